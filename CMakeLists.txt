@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(wakedb VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "An embedded state database with change-data-capture")
+
+option(WAKEDB_BUILD_PROGRAMS "Build the programs and examples" ${PROJECT_IS_TOP_LEVEL})
+option(WAKEDB_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WAKEDB_BUILD_BENCH "Build wakedb-bench" ${PROJECT_IS_TOP_LEVEL})
+option(WAKEDB_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(schema)
+
+if(WAKEDB_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,25 @@
+# How wakedb's own targets are compiled. A project that includes wakedb keeps its own settings.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+  find_program(WAKEDB_CCACHE ccache)
+  if(WAKEDB_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    # With relative paths, every checkout shares one cache.
+    set(CMAKE_CXX_COMPILER_LAUNCHER "${WAKEDB_CCACHE}" "base_dir=${PROJECT_SOURCE_DIR}")
+  endif()
+endif()
+
+add_compile_options(-Wall -Wextra -Wconversion)
+if(WAKEDB_WERROR)
+  add_compile_options(-Werror)
+endif()

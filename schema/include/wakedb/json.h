@@ -1,0 +1,37 @@
+#pragma once
+
+#include <wakedb/row.h>
+#include <wakedb/schema.h>
+
+#include <string>
+#include <string_view>
+
+namespace wakedb {
+
+// Rows print every scalar, defaults included, and leave out what is absent. Enums print by name,
+// bytes as base64, and numbers exactly. Output is one line. On input `null` means absent, and an
+// unknown or repeated member or a value out of range throws ErrorCode::invalid_argument, naming it.
+// Any thread may call these.
+
+/// Appends the row as an object.
+void append_json(std::string& out, const Row& row, Hide hide = Hide::secrets);
+std::string to_json(const Row& row, Hide hide = Hide::secrets);
+
+/// Appends the row's primary key as an array.
+void append_json_key(std::string& out, const Row& row);
+
+/// Appends `text` as a JSON string. Control characters are escaped, and bytes that are not UTF-8
+/// become U+FFFD.
+void append_json_string(std::string& out, std::string_view text);
+
+/// A row from an object, which must give every field of the primary key.
+RowBuffer row_from_json(const TableDef& table, std::string_view object);
+
+/// A row that holds only a primary key, from an array of its parts.
+RowBuffer key_from_json(const TableDef& table, std::string_view array);
+
+/// A copy of `row` with each member of `object` set, or cleared by `null`. It may not change the
+/// primary key.
+RowBuffer patch_from_json(const Row& row, std::string_view object);
+
+}  // namespace wakedb

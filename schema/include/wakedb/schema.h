@@ -1,0 +1,170 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wakedb {
+
+/// What a field, or each element of a vector field, holds. `bytes` is a whole `[ubyte]`.
+enum class Kind : std::uint8_t {
+  boolean,
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  float32,
+  float64,
+  string,
+  bytes,
+  structure,
+  table,
+};
+
+// The definitions below belong to a Schema, and live as long as any copy of it.
+
+struct EnumDef {
+  struct Member {
+    std::string name;
+    std::int64_t value = 0;  ///< For Kind::uint64, the same bits.
+  };
+  std::string name;  ///< With its namespace: "app.Color".
+  Kind kind = Kind::int32;
+  bool bit_flags = false;
+  std::vector<Member> members;
+};
+
+struct ObjectDef;
+
+struct FieldDef {
+  std::string name;
+  std::uint16_t id = 0;  ///< Its place in ObjectDef::fields, and a table's FlatBuffers field id.
+  std::uint16_t offset = 0;  ///< In a struct, where its bytes begin.
+  Kind kind = Kind::int32;
+  bool vector = false;
+  const EnumDef* enumeration = nullptr;  ///< Set when an integer kind is an enum.
+  const ObjectDef* object = nullptr;     ///< Set for Kind::structure and Kind::table.
+  std::uint64_t default_bits = 0;        ///< A scalar's default as stored, in the low bytes.
+  bool optional = false;                 ///< A scalar declared `= null`.
+  bool required = false;
+  bool deprecated = false;
+  bool secret = false;
+  bool event_omit = false;
+  bool json = false;
+};
+
+/// A FlatBuffers table or struct.
+struct ObjectDef {
+  std::string name;  ///< With its namespace: "app.Task".
+  std::vector<FieldDef> fields;
+  bool is_struct = false;
+  std::size_t struct_bytes = 0;
+  std::size_t struct_alignment = 0;
+  bool holds_secret = false;      ///< Some field is `secret`, here or at any depth below.
+  bool holds_event_omit = false;  ///< Likewise for `event_omit`.
+};
+
+/// A field of a row, or one reached through nested tables and structs.
+struct FieldPath {
+  std::string name;  ///< "address.city"
+  std::vector<const FieldDef*> steps;
+
+  const FieldDef& leaf() const { return *steps.back(); }
+};
+
+struct TableDef;
+
+struct IndexDef {
+  std::string name;
+  const TableDef* table = nullptr;
+  std::size_t ordinal = 0;  ///< Its place in TableDef::indexes.
+  std::vector<FieldPath> fields;
+  bool unique = false;
+  std::optional<std::size_t> vector_field;  ///< Which of `fields` gives an entry for each element.
+};
+
+struct SchemaData;
+
+/// A stored table.
+struct TableDef {
+  std::string name;
+  const SchemaData* owner = nullptr;  ///< See Schema::of().
+  std::size_t ordinal = 0;            ///< Its place in Schema::tables().
+  const ObjectDef* object = nullptr;
+  std::vector<FieldPath> primary_key;
+  std::vector<IndexDef> indexes;
+
+  std::string topic;                 ///< Empty when its changes make no events.
+  std::vector<FieldPath> event_key;  ///< The `event_key` field, or else the primary key.
+  std::optional<FieldPath> event_namespace;
+  std::vector<FieldPath> filter_keys;
+  bool silent_deletes = false;
+
+  /// Throws ErrorCode::invalid_argument, with the nearest name, if there is no such index.
+  const IndexDef& index(std::string_view index_name) const;
+};
+
+struct MessageDef {
+  std::string name;   ///< Without a namespace.
+  std::string event;  ///< Empty when its transactions make no events.
+};
+
+/// A checked FlatBuffers schema with wakedb's attributes. It is immutable and cheap to copy, and
+/// any thread may use it.
+class Schema {
+ public:
+  /// Reads a schema file and those that it includes. Throws ErrorCode::invalid_schema, naming the
+  /// file, table and field.
+  static Schema load(const std::string& path);
+  /// The same for text that includes only "wakedb.fbs". `file_name` is used in messages.
+  static Schema parse(std::string_view text, std::string_view file_name = "schema.fbs");
+  /// The schema that a table belongs to.
+  static Schema of(const TableDef& table);
+
+  /// The self-contained form that a database stores, and its inverse.
+  std::string serialize() const;
+  static Schema deserialize(std::string_view bytes);
+
+  /// Text that parse() turns into an equal schema.
+  std::string_view text() const;
+
+  std::span<const TableDef> tables() const;
+  std::span<const MessageDef> messages() const;
+
+  /// Null if there is none of that name.
+  const TableDef* find_table(std::string_view name) const;
+  const MessageDef* find_message(std::string_view name) const;
+  /// These throw ErrorCode::invalid_argument, with the nearest name, if there is none.
+  const TableDef& table(std::string_view name) const;
+  const MessageDef& message(std::string_view name) const;
+
+  /// Why `next` would misread or lose what was stored under this schema: a sentence for each
+  /// reason, naming its table and field. Empty when `next` can take this one's place.
+  std::vector<std::string> obstacles_to(const Schema& next) const;
+
+  /// This schema, with each field that `later` marks `secret` marked so too, and no longer used
+  /// as an event's key, namespace or filter key. Tables and indexes keep their ordinals.
+  Schema with_secrets_of(const Schema& later) const;
+
+  /// Compares by meaning: comments, layout and the order of declarations do not count.
+  bool operator==(const Schema& other) const;
+
+  /// The same for every copy of one loaded schema, and equal to its tables' `owner`.
+  const SchemaData* identity() const { return data_.get(); }
+
+ private:
+  explicit Schema(std::shared_ptr<const SchemaData> data) : data_(std::move(data)) {}
+
+  std::shared_ptr<const SchemaData> data_;
+};
+
+}  // namespace wakedb
