@@ -15,7 +15,7 @@ if(PROJECT_IS_TOP_LEVEL)
   find_program(WAKEDB_CCACHE ccache)
   if(WAKEDB_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     # With relative paths, every checkout shares one cache.
-    set(CMAKE_CXX_COMPILER_LAUNCHER "${WAKEDB_CCACHE}" "base_dir=${PROJECT_SOURCE_DIR}")
+    set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${WAKEDB_CCACHE}")
   endif()
 endif()
 
