@@ -1,0 +1,151 @@
+#pragma once
+
+#include <wakedb/clock.h>
+#include <wakedb/error.h>
+#include <wakedb/log.h>
+#include <wakedb/options.h>
+#include <wakedb/schema.h>
+#include <wakedb/snapshot.h>
+#include <wakedb/stats.h>
+#include <wakedb/write_txn.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace wakedb {
+
+namespace detail {
+class Engine;
+class LockFile;
+}  // namespace detail
+
+struct Commit {
+  /// The revision that it took or, if it changed no row, the one that it saw.
+  Revision revision = 0;
+  /// How many rows it changed.
+  std::size_t changes = 0;
+};
+
+/// A commit that is in the log and on its way to the disk. Dropping this does not cancel it.
+/// Any thread may use it.
+class PendingCommit {
+ public:
+  /// Whether wait() would return at once.
+  bool ready() const;
+  /// Blocks until the commit, and so every one before it, is durable and visible.
+  /// Throws ErrorCode::outcome_unknown if the sync fails.
+  Commit wait() const;
+
+ private:
+  friend class Database;
+  PendingCommit(std::shared_ptr<detail::Engine> engine, Commit commit, std::uint64_t end)
+      : engine_(std::move(engine)), commit_(commit), end_(end) {}
+
+  std::shared_ptr<detail::Engine> engine_;
+  Commit commit_;
+  std::uint64_t end_;
+};
+
+/// The right to be the one active instance of a consumer's name, among all threads and processes.
+/// It ends with this object, or with its process.
+class ConsumerLock {
+ public:
+  explicit ConsumerLock(std::shared_ptr<detail::LockFile> file) : file_(std::move(file)) {}
+  ConsumerLock(ConsumerLock&&) noexcept = default;
+  ConsumerLock& operator=(ConsumerLock&&) noexcept = default;
+
+ private:
+  std::shared_ptr<detail::LockFile> file_;
+};
+
+/// The unfinished end of the log that opening found after a crash. No commit in it was ever
+/// acknowledged as durable.
+struct TornTail {
+  Revision after = 0;  ///< The last whole transaction.
+  std::uint64_t bytes = 0;
+};
+
+/// A handle on a database directory. Any number of threads may share one, and any number of
+/// processes on one machine may open the same directory. Copies share the handle, which closes with
+/// the last of them. After fork(), the child must open its own. Failures throw Error.
+class Database {
+ public:
+  /// Opens a database, creating it if `path` is missing or an empty directory.
+  /// Throws ErrorCode::schema_mismatch if `schema` does not fit the one that it has.
+  static Database open(const std::string& path, const Schema& schema, const Options& options = {});
+  /// Opens an existing database, with the schema that it has.
+  static Database open(const std::string& path, const Options& options = {});
+  /// Creates a database. Throws ErrorCode::already_exists if `path` holds anything.
+  static Database create(const std::string& path, const Schema& schema,
+                         const Options& options = {});
+
+  using TxnFunction = std::function<void(WriteTxn&)>;
+
+  /// Runs `function` once, on this thread, as the only writer, and commits its net changes. Returns
+  /// once they are durable; concurrent commits share one sync. If `function` throws, nothing is
+  /// written and the exception passes on. A write inside a write throws ErrorCode::misuse.
+  Commit write(const TxnInfo& info, const TxnFunction& function) const;
+
+  /// The same, but returns before the sync, so that one thread can keep the disk busy. Later
+  /// transactions build on this one at once. Snapshots and subscribers see it when it is durable.
+  PendingCommit write_async(const TxnInfo& info, const TxnFunction& function) const;
+
+  /// The present state, with every commit that has returned.
+  Snapshot snapshot() const;
+  Revision revision() const { return snapshot().revision(); }
+  Schema schema() const { return snapshot().schema(); }
+  std::optional<std::uint64_t> last_index() const { return snapshot().last_index(); }
+
+  /// Reads the transactions that follow `after`. Throws ErrorCode::trimmed if that is below the
+  /// floor, and ErrorCode::other_history if this database has no such revision or position.
+  LogReader read_log(Revision after) const;
+  LogReader read_log(Position after) const;
+
+  /// The last revision committed at or before `time`. Throws ErrorCode::trimmed if that is below
+  /// the floor, and ErrorCode::not_found if the database did not exist yet.
+  Revision revision_at(Time time) const;
+
+  /// Sleeps until there is a revision after `seen`. False if `wait` ends first.
+  bool wait_past(Revision seen, const Wait& wait = {}) const;
+  /// Sleeps until `condition` holds, trying it after each commit, bookkeeping included. False if
+  /// `wait` ends first.
+  bool wait_until(const std::function<bool(const Snapshot&)>& condition,
+                  const Wait& wait = {}) const;
+
+  /// Becomes the active instance of `consumer`, once no other is. Empty if `wait` ends first.
+  std::optional<ConsumerLock> lock_consumer(std::string_view consumer, const Wait& wait = {}) const;
+  /// Whether anyone holds that lock.
+  bool consumer_is_active(std::string_view consumer) const;
+
+  /// Makes every commit so far durable. Only `buffered` and asynchronous commits need it.
+  void sync() const;
+  /// Folds every commit so far into the tables' file now, as the background would in time.
+  void fold() const;
+
+  /// It counts rows, so it takes time in proportion to them.
+  Stats stats() const;
+  /// What this open found to cut from the log, if anything.
+  std::optional<TornTail> torn_tail() const;
+  const std::string& path() const;
+  const Clock& clock() const;
+
+  /// Syncs and closes now, for every copy, and reports a failure that a destructor could not.
+  /// Later calls, and calls that are waiting, throw ErrorCode::misuse. Snapshots stay readable.
+  void close() const;
+
+ private:
+  friend class detail::Engine;
+  explicit Database(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
+
+  detail::Engine& engine() const;
+
+  std::shared_ptr<detail::Engine> engine_;
+};
+
+}  // namespace wakedb

@@ -1,0 +1,180 @@
+#pragma once
+
+#include <wakedb/clock.h>
+#include <wakedb/row.h>
+#include <wakedb/schema.h>
+#include <wakedb/typed.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+namespace wakedb {
+
+namespace detail {
+class Catalog;
+class LogTail;
+struct RecordOwner;
+}  // namespace detail
+
+/// A revision, with the hash of the history that led to it. Keep one of these, rather than a bare
+/// revision, to be told when a database was restored and has gone another way.
+struct Position {
+  Revision revision = 0;
+  std::uint64_t chain = 0;
+
+  bool operator==(const Position&) const = default;
+};
+
+/// One row's net change in a transaction. It lives as long as the Transaction. Its rows hold their
+/// secrets; to_json() leaves those out unless asked.
+class Change {
+ public:
+  enum class Op { insert, update, erase };
+
+  Change(const detail::Catalog& catalog, std::optional<Row> before, std::optional<Row> after)
+      : catalog_(&catalog), before_(before), after_(after) {}
+
+  Op op() const { return !before_ ? Op::insert : after_ ? Op::update : Op::erase; }
+  const std::optional<Row>& before() const { return before_; }
+  const std::optional<Row>& after() const { return after_; }
+  /// The row after the change, or before it if it was deleted.
+  const Row& row() const { return after_ ? *after_ : *before_; }
+  const TableDef& table() const { return *row().table; }
+
+  /// Whether it is a change to `table`, which may come from another version of the schema.
+  /// Throws ErrorCode::schema_mismatch if that schema would misread this database.
+  bool is_in(const TableDef& table) const;
+
+  /// An image as a view. Empty if there is no such image, or the change is to another table.
+  template <TypedTable Table>
+  std::optional<Stored<typename Table::View>> before(const Table&) const {
+    return view<Table>(before_);
+  }
+  template <TypedTable Table>
+  std::optional<Stored<typename Table::View>> after(const Table&) const {
+    return view<Table>(after_);
+  }
+
+  /// The same change with other images of its row, such as redacted ones.
+  Change with_images(std::optional<Row> before, std::optional<Row> after) const {
+    return {*catalog_, before, after};
+  }
+
+ private:
+  template <typename Table>
+  std::optional<Stored<typename Table::View>> view(const std::optional<Row>& image) const {
+    if (!image || !is_in(Table::table_definition())) return std::nullopt;
+    return Stored<typename Table::View>(*image);
+  }
+
+  const detail::Catalog* catalog_;
+  std::optional<Row> before_;
+  std::optional<Row> after_;
+};
+
+/// "insert", "update" or "delete".
+std::string_view to_string(Change::Op op);
+
+/// A committed transaction, read in place from the log. It is immutable and cheap to copy, and any
+/// thread may use it. What it returns lives as long as any copy, even past a trim or a close.
+class Transaction {
+ public:
+  /// The changes, in the order in which their rows were first written.
+  class Changes {
+   public:
+    class iterator {
+     public:
+      using value_type = Change;
+      using difference_type = std::ptrdiff_t;
+
+      iterator() = default;
+      iterator(const Transaction* owner, std::size_t ordinal) : owner_(owner), ordinal_(ordinal) {}
+      Change operator*() const { return owner_->change(ordinal_); }
+      iterator& operator++() {
+        ++ordinal_;
+        return *this;
+      }
+      iterator operator++(int) { return {owner_, ordinal_++}; }
+      bool operator==(const iterator&) const = default;
+
+     private:
+      const Transaction* owner_ = nullptr;
+      std::size_t ordinal_ = 0;
+    };
+
+    explicit Changes(const Transaction& owner) : owner_(&owner) {}
+    std::size_t size() const { return owner_->change_count(); }
+    bool empty() const { return size() == 0; }
+    Change operator[](std::size_t ordinal) const { return owner_->change(ordinal); }
+    iterator begin() const { return {owner_, 0}; }
+    iterator end() const { return {owner_, size()}; }
+
+   private:
+    const Transaction* owner_;
+  };
+
+  Transaction(std::shared_ptr<const detail::RecordOwner> owner, std::string_view record,
+              std::uint64_t chain)
+      : owner_(std::move(owner)), record_(record), chain_(chain) {}
+
+  Revision revision() const;
+  Position position() const { return {revision(), chain_}; }
+  /// Never earlier than the transaction before.
+  Time time() const;
+  std::string_view type() const;
+  std::string_view actor() const;
+  std::string_view reason() const;
+  /// The caller's index: its own, or else the last one given before it.
+  std::optional<std::uint64_t> index() const;
+
+  /// The schema in force at this revision, with the fields that are secret now marked so.
+  const Schema& schema() const;
+  /// It brought in a new schema, and changed no rows.
+  bool is_migration() const;
+
+  Changes changes() const& { return Changes(*this); }
+  void changes() const&& = delete;
+
+  /// The record as it is stored, secrets included. It is the same in every copy of this history.
+  std::string_view record() const& { return record_; }
+  void record() const&& = delete;
+
+ private:
+  std::size_t change_count() const;
+  Change change(std::size_t ordinal) const;
+
+  std::shared_ptr<const detail::RecordOwner> owner_;
+  std::string_view record_;
+  std::uint64_t chain_;
+};
+
+/// Reads transactions in order, and only those that no crash can take back. It pins no table pages
+/// and never slows a writer. One thread at a time may use it. It keeps its Database open.
+class LogReader {
+ public:
+  explicit LogReader(std::unique_ptr<detail::LogTail> tail);
+  LogReader(LogReader&&) noexcept;
+  LogReader& operator=(LogReader&&) noexcept;
+  ~LogReader();
+
+  /// The next transaction, sleeping until any process commits one. Empty if `wait` ends first; a
+  /// stop request ends it even when there is more to read. Throws ErrorCode::trimmed if a trim has
+  /// passed this reader, and ErrorCode::damaged at a bad record.
+  std::optional<Transaction> next(const Wait& wait = {});
+
+  /// The last transaction read, or where reading began.
+  Position position() const;
+
+  /// A descriptor for poll() and event loops, owned by the reader. It is readable from the start,
+  /// and whenever there may be more; call next(Wait::none()) until that is empty, which clears it.
+  int descriptor();
+
+ private:
+  std::unique_ptr<detail::LogTail> tail_;
+};
+
+}  // namespace wakedb

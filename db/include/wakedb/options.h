@@ -1,0 +1,57 @@
+#pragma once
+
+#include <wakedb/clock.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace wakedb {
+
+namespace detail {
+class FileSystem;
+}
+
+enum class Durability {
+  /// A commit that returned survives power loss.
+  synced,
+  /// A commit that returned survives the death of its process. Power loss may take back about the
+  /// last second of commits, and never corrupts.
+  buffered,
+};
+
+/// How to open a database. The defaults suit most programs.
+struct Options {
+  /// Changes neither log nor tables, and works on a write-protected copy.
+  bool read_only = false;
+
+  /// Every handle that writes to a database at one time must agree on this.
+  Durability durability = Durability::synced;
+
+  /// How long to wait for another writer or opener, which may be paused, before throwing
+  /// ErrorCode::timed_out. By default, for ever.
+  std::optional<Duration> lock_timeout = {};
+
+  /// The mode of a new database's files. Directories can be entered by whoever can read them.
+  unsigned permissions = 0600;
+
+  /// Writers slow down as this much log is waiting to be folded into the tables. It bounds memory,
+  /// and the time to open after a crash.
+  std::uint64_t max_unfolded_bytes = std::uint64_t{64} << 20;
+
+  /// The size that log files grow to. A trim frees whole files.
+  std::uint64_t segment_bytes = std::uint64_t{16} << 20;
+
+  /// Address space to reserve for the tables, which cannot grow past it. Less is taken if the
+  /// system refuses this much.
+  std::uint64_t max_table_bytes = std::uint64_t{1} << 40;
+
+  /// Snapshots that may be open at once, in all processes together.
+  unsigned max_snapshots = 1024;
+
+  /// These must outlive the database. Null means the system's.
+  const Clock* clock = nullptr;
+  detail::FileSystem* file_system = nullptr;
+};
+
+}  // namespace wakedb

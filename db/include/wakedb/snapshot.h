@@ -1,0 +1,139 @@
+#pragma once
+
+#include <wakedb/clock.h>
+#include <wakedb/log.h>
+#include <wakedb/row.h>
+#include <wakedb/scan.h>
+#include <wakedb/schema.h>
+#include <wakedb/typed.h>
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wakedb {
+
+/// An argument that names a table: by its name, or by its definition in any schema that fits.
+struct TableRef {
+  TableRef(std::string_view text) : name(text) {}
+  TableRef(const char* text) : name(text) {}
+  TableRef(const std::string& text) : name(text) {}
+  TableRef(const TableDef& table) : definition(&table) {}
+
+  std::string_view name;
+  const TableDef* definition = nullptr;
+};
+
+/// An argument that gives a primary key: `{"web", 7}`, a range of values, or a row that holds it.
+struct KeyRef {
+  KeyRef(std::initializer_list<Value> values) : parts(values.begin(), values.size()) {}
+  KeyRef(std::span<const Value> values) : parts(values) {}
+  KeyRef(const std::vector<Value>& values) : parts(values) {}
+  KeyRef(const Row& holder) : row(&holder) {}
+
+  std::span<const Value> parts;
+  const Row* row = nullptr;
+};
+
+/// How far a named consumer has read.
+struct ConsumerPosition {
+  std::string name;
+  Position position;
+};
+
+/// A piece of a consumer's own state, such as when to retry a key. It lives as long as its reader.
+struct Note {
+  std::string key;
+  std::string_view value;
+};
+
+/// The reads that Snapshot and WriteTxn share. One thread at a time may use it.
+///
+/// Rows and views point into the database and live as long as this object, across later puts, folds
+/// and trims; so reading from a temporary does not compile. A missing row is an empty result. An
+/// unknown table or index, or a key that does not fit, throws ErrorCode::invalid_argument.
+class Reader {
+ public:
+  /// The last revision that it sees.
+  Revision revision() const { return position().revision; }
+  Position position() const;
+  /// When that revision was committed.
+  Time time() const;
+  /// The lowest revision that the log could still be read from.
+  Revision floor() const;
+  /// The caller's index of the last transaction that gave one.
+  std::optional<std::uint64_t> last_index() const;
+  /// The schema in force at that revision.
+  Schema schema() const;
+
+  template <TypedTable Table, typename... Parts>
+    requires detail::WholeKey<Table, Parts...>
+  std::optional<Stored<typename Table::View>> get(const Table&, const Parts&... key) const& {
+    const auto row = get(Table::table_definition(), KeyRef({detail::key_value(key)...}));
+    if (!row) return std::nullopt;
+    return Stored<typename Table::View>(*row);
+  }
+
+  /// The rows whose key, in the table or the index, begins with `fixed`.
+  template <typename Source, typename... Parts>
+    requires(TypedTable<Source> || TypedIndex<Source>) && detail::LeadingKey<Source, Parts...>
+  TypedScan<Source, sizeof...(Parts)> scan(const Source&, const Parts&... fixed) const& {
+    const std::array<Value, sizeof...(Parts)> values{detail::key_value(fixed)...};
+    if constexpr (TypedTable<Source>) {
+      return TypedScan<Source, sizeof...(Parts)>(fix(scan(Source::table_definition()), values));
+    } else {
+      return TypedScan<Source, sizeof...(Parts)>(fix(scan(Source::index_definition()), values));
+    }
+  }
+
+  std::optional<Row> get(TableRef table, KeyRef key) const&;
+  Scan scan(TableRef table) const&;
+  Scan scan(const IndexDef& index) const&;
+  Scan scan_index(TableRef table, std::string_view index) const&;
+
+  /// Every named consumer, by name.
+  std::vector<ConsumerPosition> consumers() const;
+  std::optional<Position> consumer_position(std::string_view consumer) const;
+  std::optional<std::string_view> note(std::string_view consumer, std::string_view key) const&;
+  /// A consumer's notes whose keys begin with `prefix`, in key order.
+  std::vector<Note> notes(std::string_view consumer, std::string_view prefix = {}) const&;
+
+  template <typename... Arguments>
+  void get(const Arguments&...) const&& = delete;
+  template <typename... Arguments>
+  void scan(const Arguments&...) const&& = delete;
+  void get(TableRef, KeyRef) const&& = delete;
+  void scan_index(TableRef, std::string_view) const&& = delete;
+  void note(std::string_view, std::string_view) const&& = delete;
+  void notes(std::string_view, std::string_view = {}) const&& = delete;
+
+ protected:
+  explicit Reader(std::shared_ptr<detail::Source> source) : source_(std::move(source)) {}
+  Reader(Reader&&) noexcept = default;
+  Reader& operator=(Reader&&) noexcept = default;
+  ~Reader() = default;
+
+  detail::Source& source() const;
+
+ private:
+  static Scan fix(Scan scan, std::span<const Value> values);
+
+  std::shared_ptr<detail::Source> source_;
+};
+
+/// The database as it was at one revision. It never changes and never blocks a writer, and it may
+/// outlive its Database. While it lives, the space of rows that were since replaced is not reused,
+/// so do not keep one while waiting.
+class Snapshot : public Reader {
+ private:
+  friend class Database;
+  using Reader::Reader;
+};
+
+}  // namespace wakedb

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <wakedb/error.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace wakedb {
+
+/// A database's sizes and backlogs at one moment.
+struct Stats {
+  struct Table {
+    std::string name;
+    std::uint64_t rows = 0;
+    std::uint64_t row_bytes = 0;
+  };
+
+  /// The open snapshot, in any process, that has kept old pages from reuse the longest.
+  struct OldestSnapshot {
+    int process = 0;
+    std::uint64_t folds_behind = 0;
+  };
+
+  Revision revision = 0;
+  Revision floor = 0;
+  /// The last revision that was folded into the tables' file, and how much log has come since.
+  Revision folded_revision = 0;
+  std::uint64_t unfolded_bytes = 0;
+
+  std::uint64_t log_bytes = 0;
+  std::uint64_t log_segments = 0;
+  std::uint64_t table_file_bytes = 0;
+  std::vector<Table> tables;
+
+  std::size_t open_snapshots = 0;
+  std::optional<OldestSnapshot> oldest_snapshot;
+};
+
+}  // namespace wakedb
