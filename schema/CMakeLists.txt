@@ -1,6 +1,28 @@
-add_library(wakedb_schema
+# The loader stands apart, so that the generator need not wait for the rest of the library.
+add_library(wakedb_schema_loader
+  compatibility.cc
   error.cc
+  loader.cc
+  nearest_name.cc
+  schema.cc
+  schema_codec.cc
+  schema_data.cc
+  schema_outline.cc
+  schema_source.cc
+  table_attributes.cc
+)
+file(READ wakedb.fbs WAKEDB_BUILT_IN_SCHEMA)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS wakedb.fbs)
+configure_file(built_in_schema.h.in generated/built_in_schema.h @ONLY)
+target_include_directories(wakedb_schema_loader
+  PUBLIC include PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}/generated")
+target_compile_features(wakedb_schema_loader PUBLIC cxx_std_20)
+target_link_libraries(wakedb_schema_loader PRIVATE flatbuffers::flatbuffers fmt::fmt)
+
+add_library(wakedb_schema
+  generated.cc
 )
 target_include_directories(wakedb_schema PUBLIC include PRIVATE .)
 target_compile_features(wakedb_schema PUBLIC cxx_std_20)
 target_link_libraries(wakedb_schema PRIVATE flatbuffers::flatbuffers fmt::fmt simdjson::simdjson)
+target_link_libraries(wakedb_schema PUBLIC wakedb_schema_loader)

@@ -130,13 +130,15 @@ class Schema {
   /// The schema that a table belongs to.
   static Schema of(const TableDef& table);
 
-  /// The self-contained form that a database stores, and its inverse.
+  /// The self-contained form that a database stores, and its inverse, which throws
+  /// ErrorCode::damaged or unsupported_format.
   std::string serialize() const;
   static Schema deserialize(std::string_view bytes);
 
   /// Text that parse() turns into an equal schema.
   std::string_view text() const;
 
+  /// These, and each table's indexes, are sorted by name: equal schemas agree on every ordinal.
   std::span<const TableDef> tables() const;
   std::span<const MessageDef> messages() const;
 
@@ -150,9 +152,12 @@ class Schema {
   /// Why `next` would misread or lose what was stored under this schema: a sentence for each
   /// reason, naming its table and field. Empty when `next` can take this one's place.
   std::vector<std::string> obstacles_to(const Schema& next) const;
+  /// A sentence for each difference that is no obstacle.
+  std::vector<std::string> changes_to(const Schema& next) const;
 
   /// This schema, with each field that `later` marks `secret` marked so too, and no longer used
-  /// as an event's key, namespace or filter key. Tables and indexes keep their ordinals.
+  /// as an event's key, namespace or filter key. Tables and indexes keep their ordinals, and
+  /// text() stays as it was. If there is nothing to mark, the result has the same identity().
   Schema with_secrets_of(const Schema& later) const;
 
   /// Compares by meaning: comments, layout and the order of declarations do not count.

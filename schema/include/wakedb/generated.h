@@ -1,0 +1,297 @@
+#pragma once
+
+#include <wakedb/typed.h>
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <iterator>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+/// What the headers made by wakedb_add_schema() are built on. Programs meet only VectorView.
+namespace wakedb::generated {
+
+static_assert(std::endian::native == std::endian::little, "rows are read in place");
+
+using Bytes = std::span<const std::uint8_t>;
+
+/// Scalars and structs lie within their table or vector. All else is reached by an offset.
+template <typename T>
+concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+/// Specialized for each struct, with its `size`, `alignment`, `load` and `store`.
+template <typename T>
+struct StructLayout;
+
+template <typename T>
+concept Struct = requires { StructLayout<T>::size; };
+
+/// Specialized for each table's aggregate, with `write`.
+template <typename T>
+struct TableWriter;
+
+template <typename T>
+inline constexpr std::size_t inline_bytes = Scalar<T> ? sizeof(T) : sizeof(std::uint32_t);
+template <Struct T>
+inline constexpr std::size_t inline_bytes<T> = StructLayout<T>::size;
+
+template <typename T>
+inline constexpr std::size_t inline_alignment = inline_bytes<T>;
+template <Struct T>
+inline constexpr std::size_t inline_alignment<T> = StructLayout<T>::alignment;
+
+/// Where a table or vector begins, in a row that has been verified.
+struct Position {
+  const char* at = nullptr;
+};
+
+/// Reads the field or element that lies at `at`.
+template <typename T>
+T load(const char* at) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return *at != 0;
+  } else if constexpr (Scalar<T>) {
+    T value;
+    std::memcpy(&value, at, sizeof value);
+    return value;
+  } else if constexpr (Struct<T>) {
+    return StructLayout<T>::load(at);
+  } else {
+    const char* target = at + load<std::uint32_t>(at);
+    if constexpr (std::is_same_v<T, std::string_view> || std::is_same_v<T, Bytes>) {
+      return T(reinterpret_cast<const typename T::value_type*>(target + 4),
+               load<std::uint32_t>(target));
+    } else {
+      return T(Position{target});
+    }
+  }
+}
+
+template <typename T>
+void store(char* at, const T& value) {
+  if constexpr (Struct<T>) {
+    StructLayout<T>::store(at, value);
+  } else {
+    std::memcpy(at, &value, sizeof value);
+  }
+}
+
+/// Where a table's field lies, or null if it is absent.
+inline const char* find_field(Position table, std::size_t id) {
+  const char* vtable = table.at - load<std::int32_t>(table.at);
+  const std::size_t slot = 4 + 2 * id;
+  if (slot >= load<std::uint16_t>(vtable)) return nullptr;
+  const auto offset = load<std::uint16_t>(vtable + slot);
+  return offset == 0 ? nullptr : table.at + offset;
+}
+
+template <typename T>
+T field_or(Position table, std::size_t id, T fallback) {
+  const char* at = find_field(table, id);
+  return at == nullptr ? fallback : load<T>(at);
+}
+
+template <typename T>
+std::optional<T> optional_field(Position table, std::size_t id) {
+  const char* at = find_field(table, id);
+  return at == nullptr ? std::nullopt : std::optional<T>(load<T>(at));
+}
+
+/// A vector field, read in place. It and its iterators live as long as the row.
+template <typename T>
+class VectorView {
+ public:
+  class iterator {
+   public:
+    using iterator_concept = std::forward_iterator_tag;
+    using iterator_category = std::input_iterator_tag;
+    using value_type = T;
+    using reference = T;
+    using difference_type = std::ptrdiff_t;
+
+    iterator() = default;
+    explicit iterator(const char* at) : at_(at) {}
+
+    T operator*() const { return load<T>(at_); }
+    iterator& operator++() {
+      at_ += inline_bytes<T>;
+      return *this;
+    }
+    iterator operator++(int) {
+      const iterator before = *this;
+      ++*this;
+      return before;
+    }
+    bool operator==(const iterator&) const = default;
+
+   private:
+    const char* at_ = nullptr;
+  };
+
+  VectorView() = default;
+  explicit VectorView(Position vector)
+      : first_(vector.at + 4), size_(load<std::uint32_t>(vector.at)) {}
+
+  std::size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  /// `index` must be below size().
+  T operator[](std::size_t index) const { return load<T>(first_ + index * inline_bytes<T>); }
+  iterator begin() const { return iterator(first_); }
+  iterator end() const { return iterator(first_ + size_ * inline_bytes<T>); }
+
+ private:
+  const char* first_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+/// Copies what a view's field holds into an aggregate's.
+template <typename T>
+auto copy_of(const T& value) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    return std::string(value);
+  } else if constexpr (std::is_same_v<T, Bytes>) {
+    return std::vector<std::uint8_t>(value.begin(), value.end());
+  } else if constexpr (Scalar<T> || Struct<T>) {
+    return value;
+  } else {
+    return value.to_value();
+  }
+}
+
+template <typename T>
+auto copy_of(const VectorView<T>& view) {
+  std::vector<decltype(copy_of(view[0]))> values;
+  values.reserve(view.size());
+  for (const T element : view) values.push_back(copy_of(element));
+  return values;
+}
+
+/// Leaves `target` as it is if the field is absent.
+template <typename T>
+void copy_field(Position table, std::size_t id, auto& target) {
+  if (const char* at = find_field(table, id)) target = copy_of(load<T>(at));
+}
+
+/// Like std::optional, for a table that holds itself at some depth. It copies by value.
+template <typename T>
+class Box {
+ public:
+  Box() = default;
+  Box(std::nullopt_t) {}
+  Box(T value) { held_.push_back(std::move(value)); }
+
+  bool has_value() const { return !held_.empty(); }
+  explicit operator bool() const { return has_value(); }
+  T& operator*() { return held_.front(); }
+  const T& operator*() const { return held_.front(); }
+  T* operator->() { return held_.data(); }
+  const T* operator->() const { return held_.data(); }
+  bool operator==(const Box& other) const { return held_ == other.held_; }
+
+ private:
+  std::vector<T> held_;  // Unlike std::optional, it accepts an incomplete type.
+};
+
+/// A string, vector or table that has been written. 0 stands for an absent one.
+enum class Offset : std::uint32_t {};
+
+/// Writes one row into a buffer that the thread reuses, so a thread may have one at a time. A
+/// table's strings, vectors and tables are written first, and then its fields. Throws
+/// ErrorCode::limit_exceeded for a row that is too large or too deep.
+class Builder {
+ public:
+  explicit Builder(std::string_view table_name);
+
+  Offset write(const std::string& text);
+
+  template <typename T>
+  Offset write(const std::optional<T>& value) {
+    return value ? write(*value) : Offset{};
+  }
+
+  template <typename T>
+  Offset write(const Box<T>& value) {
+    return value ? write(*value) : Offset{};
+  }
+
+  template <typename T>
+  Offset write(const std::vector<T>& values) {
+    if constexpr (Scalar<T> || Struct<T>) {
+      char* at = nullptr;
+      const Offset vector = add_vector(values.size(), inline_bytes<T>, inline_alignment<T>, at);
+      for (const T& value : values) store(std::exchange(at, at + inline_bytes<T>), value);
+      return vector;
+    } else {
+      for (const T& value : values) push_element(write(value));
+      return pop_elements(values.size());
+    }
+  }
+
+  template <typename Record>
+  Offset write(const Record& record) {
+    descend();
+    return TableWriter<Record>::write(*this, record);
+  }
+
+  void start_table();
+  void add(std::uint16_t id, Offset offset);
+
+  template <typename T>
+  void add(std::uint16_t id, const T& value) {
+    store(add_field(id, inline_bytes<T>, inline_alignment<T>), value);
+  }
+
+  template <typename T>
+  void add(std::uint16_t id, const std::optional<T>& value) {
+    if (value) add(id, *value);
+  }
+
+  /// Compares bits, so that -0.0 is kept beside a default of 0.0.
+  template <Scalar T>
+  void add_unless_default(std::uint16_t id, T value, std::uint64_t default_bits) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &value, sizeof value);
+    if (bits != default_bits) add(id, value);
+  }
+
+  Offset end_table();
+
+  /// The row's bytes, aligned to 8, valid until the thread makes its next Builder.
+  std::string_view finish(Offset root);
+
+ private:
+  struct State;
+
+  // These two give zeroed space, which the caller fills before its next call.
+  char* add_field(std::uint16_t id, std::size_t size, std::size_t alignment);
+  Offset add_vector(std::size_t count, std::size_t size, std::size_t alignment, char*& elements);
+  void push_element(Offset element);
+  Offset pop_elements(std::size_t count);
+  void descend();
+  void check_room(std::size_t bytes) const;
+
+  State* state_;
+  std::string_view table_name_;
+  std::size_t depth_ = 0;
+  std::uint32_t table_start_ = 0;
+};
+
+struct FlagName {
+  std::uint64_t bits;
+  std::string_view name;
+};
+
+/// The names of the flags that are set, joined by spaces. What has no name is given as a number.
+std::string flags_to_string(std::uint64_t bits, std::initializer_list<FlagName> names);
+
+}  // namespace wakedb::generated
+
+template <typename T>
+inline constexpr bool std::ranges::enable_borrowed_range<wakedb::generated::VectorView<T>> = true;

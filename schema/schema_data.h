@@ -1,0 +1,76 @@
+#pragma once
+
+#include <wakedb/schema.h>
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wakedb {
+
+/// What a Schema shares among its copies. Every list is sorted by name, so equal schemas agree on
+/// every ordinal. Definitions point at each other: a list is never resized once it is filled.
+struct SchemaData : std::enable_shared_from_this<SchemaData> {
+  SchemaData() = default;
+  SchemaData(const SchemaData&) = delete;
+  SchemaData& operator=(const SchemaData&) = delete;
+
+  std::vector<EnumDef> enums;      ///< Those that stored tables use, at any depth.
+  std::vector<ObjectDef> objects;  ///< Likewise.
+  std::vector<TableDef> tables;
+  std::vector<MessageDef> messages;
+  std::string text;
+
+  // For the generator. These are not serialized.
+  std::string name_space;          ///< The one in force at the end of the main file.
+  std::vector<std::string> files;  ///< All that were read.
+
+  /// Sets what follows from the rest: owners, ordinals, vector fields and the `holds_` flags.
+  void link();
+};
+
+namespace loading {
+
+/// Null if no definition has that name.
+template <typename Definitions>
+auto find_named(Definitions& definitions, std::string_view name)
+    -> decltype(&*definitions.begin()) {
+  const auto found = std::ranges::find_if(definitions, [&](auto& one) { return one.name == name; });
+  return found == definitions.end() ? nullptr : &*found;
+}
+
+template <typename Definition>
+void sort_by_name(std::vector<Definition>& definitions) {
+  std::ranges::sort(definitions, {}, &Definition::name);
+}
+
+/// "Task" for "app.Task".
+inline std::string_view short_name(std::string_view name) {
+  return name.substr(name.rfind('.') + 1);
+}
+
+inline bool is_scalar(Kind kind) { return kind <= Kind::float64; }
+inline bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
+
+/// The width of a scalar.
+std::size_t scalar_bytes(Kind kind);
+
+/// A field's type as a schema would spell it: "[app.Color]".
+std::string type_name(const FieldDef& field);
+
+/// How many of a path's steps are vectors.
+std::size_t vectors_on(const FieldPath& path);
+
+/// Whether a path ends at a `secret` field or leads through one.
+bool reaches_secret(const FieldPath& path);
+
+/// The stored form of everything but the text. Equal schemas give equal bytes.
+std::string encode_definitions(const SchemaData& data);
+
+/// The inverse of Schema::serialize().
+std::shared_ptr<SchemaData> decode_schema(std::string_view bytes);
+
+}  // namespace loading
+}  // namespace wakedb
