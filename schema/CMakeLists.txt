@@ -20,7 +20,22 @@ target_compile_features(wakedb_schema_loader PUBLIC cxx_std_20)
 target_link_libraries(wakedb_schema_loader PRIVATE flatbuffers::flatbuffers fmt::fmt)
 
 add_library(wakedb_schema
+  base64.cc
   generated.cc
+  json_reader.cc
+  json_text.cc
+  json_writer.cc
+  key_codec.cc
+  refusal.cc
+  row_builder.cc
+  row_compare.cc
+  row_fields.cc
+  row_merge.cc
+  row_redact.cc
+  row_verify.cc
+  scalar.cc
+  utf8.cc
+  value_text.cc
 )
 target_include_directories(wakedb_schema PUBLIC include PRIVATE .)
 target_compile_features(wakedb_schema PUBLIC cxx_std_20)

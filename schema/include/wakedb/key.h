@@ -40,7 +40,8 @@ void encode_key_prefix(const KeyShape& shape, std::size_t part, std::string_view
 void encode_primary_key(const TableDef& table, std::span<const Value> key, std::string& out);
 void encode_primary_key(const Row& row, std::string& out);
 
-/// How many bytes at the start of `encoded` are one whole key of this shape.
+/// How many bytes at the start of `encoded` are one whole key of this shape. Throws
+/// ErrorCode::damaged if it holds less than one.
 std::size_t encoded_key_size(const KeyShape& shape, std::string_view encoded);
 
 /// A row's entries in one index, sorted and distinct. Reusing one object avoids allocation.
@@ -59,6 +60,7 @@ class IndexEntries {
   std::string bytes_;
   std::vector<Entry> entries_;
   std::vector<Value> elements_;
+  std::vector<std::size_t> ends_;
 };
 
 }  // namespace wakedb::detail

@@ -95,13 +95,15 @@ RowBuffer redact(const Row& row, Hide hide);
 
 /// For a row written by a program with an older schema: a row of `stored`'s table with all that
 /// `written` says, plus what `stored` holds in the fields that `written`'s table does not know.
+/// That holds too in nested tables that both rows have. In a vector of tables, an element keeps the
+/// unknown fields of the first stored element, not yet used, that equals it in the known ones.
 RowBuffer keep_unknown_fields(const Row& written, const Row& stored);
 
 /// The value of a scalar, string or bytes field. A scalar that is not optional reads as its
-/// default.
+/// default, unless a table or struct on the way to it is absent.
 Value read_field(const Row& row, const FieldPath& path);
 
-/// Appends the same, or each element if the path leads through a vector.
+/// Appends the same, even if it is absent, or each element if the path leads through a vector.
 void read_elements(const Row& row, const FieldPath& path, std::vector<Value>& values);
 
 /// A value as plain text: a string as it is, an enum by name, bytes as base64, nothing if absent.

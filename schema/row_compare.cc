@@ -1,0 +1,63 @@
+#include "row_compare.h"
+
+#include <wakedb/row.h>
+
+#include "row_layout.h"
+
+namespace wakedb {
+namespace detail {
+namespace {
+
+std::strong_ordering compare_values(const FieldDef& field, const char* left, const char* right) {
+  if (is_scalar(field.kind)) return load_bits(field.kind, left) <=> load_bits(field.kind, right);
+  if (is_text(field.kind)) return load_text(left) <=> load_text(right);
+  return compare_objects(*field.object, left, right);
+}
+
+// Either slot may be null.
+std::strong_ordering compare_fields(const FieldDef& field, const char* left, const char* right) {
+  if (has_default(field)) return bits_or_default(field, left) <=> bits_or_default(field, right);
+  if (left == nullptr || right == nullptr) return (left != nullptr) <=> (right != nullptr);
+  if (!field.vector) return compare_values(field, left, right);
+  const VectorView lefts(field, left);
+  const VectorView rights(field, right);
+  std::strong_ordering order = lefts.size() <=> rights.size();
+  for (std::size_t index = 0; std::is_eq(order) && index < lefts.size(); ++index) {
+    order = compare_values(field, lefts.slot(index), rights.slot(index));
+  }
+  return order;
+}
+
+}  // namespace
+
+std::strong_ordering compare_objects(const ObjectDef& object, const char* left, const char* right) {
+  const ObjectView lefts(object, left);
+  const ObjectView rights(object, right);
+  for (const FieldDef& field : object.fields) {
+    const std::strong_ordering order = compare_fields(field, lefts.slot(field), rights.slot(field));
+    if (std::is_neq(order)) return order;
+  }
+  return std::strong_ordering::equal;
+}
+
+}  // namespace detail
+
+bool equal(const Row& left, const Row& right) {
+  return left.bytes == right.bytes ||
+         std::is_eq(
+             detail::compare_objects(*left.table->object, left.bytes.data(), right.bytes.data()));
+}
+
+std::vector<const FieldDef*> changed_fields(const Row& before, const Row& after) {
+  const detail::ObjectView befores(before);
+  const detail::ObjectView afters(after);
+  std::vector<const FieldDef*> changed;
+  for (const FieldDef& field : after.table->object->fields) {
+    if (std::is_neq(detail::compare_fields(field, befores.slot(field), afters.slot(field)))) {
+      changed.push_back(&field);
+    }
+  }
+  return changed;
+}
+
+}  // namespace wakedb
