@@ -55,6 +55,9 @@ std::string quoted_name(std::string_view name) {
     const auto byte = static_cast<unsigned char>(c);
     if (byte < 0x20 || byte == 0x7f) {
       out += fmt::format("\\x{:02x}", byte);
+    } else if (out.back() == '\xc2' && byte >= 0x80 && byte < 0xa0) {
+      out.pop_back();
+      out += fmt::format("\\u{:04x}", byte);
     } else {
       out += c;
     }
