@@ -14,3 +14,5 @@ function(wakedb_add_test name)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} wakedb_test_support GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
+
+add_subdirectory(schema)
