@@ -9,6 +9,7 @@ option(WAKEDB_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/AddSchema.cmake)
 
 add_subdirectory(schema)
 

@@ -134,6 +134,16 @@ FieldDef define_field(const fb::StructDef& object, const fb::FieldDef& parsed) {
   return field;
 }
 
+// Fields are found by 16-bit offsets. A table may need padding before each.
+std::size_t most_inline_bytes(const fb::StructDef& object) {
+  if (object.fixed) return object.bytesize;
+  std::size_t bytes = 8;
+  for (const fb::FieldDef* field : object.fields.vec) {
+    bytes += fb::InlineSize(field->value.type) + fb::InlineAlignment(field->value.type) - 1;
+  }
+  return bytes;
+}
+
 EnumDef define_enum(const fb::EnumDef& parsed) {
   EnumDef enumeration{full_name(parsed),
                       kind_of(parsed.underlying_type),
@@ -227,7 +237,9 @@ class Loader {
       const Place place = place_of(*object);
       Attributes attributes = attributes_of(*object, object->fixed ? on_other : on_table, place);
       check_table_attributes(attributes, place);
-      if (object->bytesize > UINT16_MAX) place.refuse("a struct must be smaller than 64 KiB");
+      if (most_inline_bytes(*object) > UINT16_MAX) {
+        place.refuse("its scalars and structs must fit in 64 KiB");
+      }
       for (const fb::FieldDef* field : object->fields.vec) define_field(*object, *field);
       if (attributes.contains("message")) {
         if (find_named(data_->messages, object->name) != nullptr) {

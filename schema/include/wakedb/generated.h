@@ -15,7 +15,8 @@
 #include <utility>
 #include <vector>
 
-/// What the headers made by wakedb_add_schema() are built on. Programs meet only VectorView.
+/// What the headers made by wakedb_add_schema() are built on. Programs meet only VectorView and
+/// Box.
 namespace wakedb::generated {
 
 static_assert(std::endian::native == std::endian::little, "rows are read in place");
@@ -281,6 +282,15 @@ class Builder {
   std::string_view table_name_;
   std::size_t depth_ = 0;
   std::uint32_t table_start_ = 0;
+};
+
+/// The type of an index constant.
+template <typename Table, typename RowView, typename KeyTuple, std::size_t Ordinal>
+struct Index {
+  using View = RowView;
+  using Key = KeyTuple;
+
+  static const IndexDef& index_definition() { return Table::table_definition().indexes[Ordinal]; }
 };
 
 struct FlagName {

@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+#include "header.h"
+#include "schema_data.h"
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* usage = R"(Usage: wakedb-generate SCHEMA HEADER [--depfile FILE]
+
+Checks a wakedb schema and writes its typed C++ header. A header that is up to
+date is left untouched. In CMake, call wakedb_add_schema(TARGET SCHEMA) instead.
+
+  --depfile FILE  Also list the files that were read, as a rule for Make or Ninja
+
+Example:
+  wakedb-generate tasks.fbs generated/tasks.wakedb.h
+)";
+
+void write_if_changed(const fs::path& path, const std::string& text) {
+  if (fs::is_regular_file(path)) {
+    std::ostringstream present;
+    present << std::ifstream(path, std::ios::binary).rdbuf();
+    if (present.str() == text) return;
+  }
+  if (path.has_parent_path()) fs::create_directories(path.parent_path());
+  std::ofstream file(path, std::ios::binary);
+  file << text;
+  file.close();
+  if (!file) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+  }
+}
+
+std::string in_make_syntax(const std::string& path) {
+  std::string escaped;
+  for (const char c : fs::absolute(path).string()) {
+    if (c == ' ' || c == '#') escaped += '\\';
+    if (c == '$') escaped += '$';
+    escaped += c;
+  }
+  return escaped;
+}
+
+void write_outputs(const std::string& schema_path, const std::string& header, const char* depfile) {
+  const auto schema = wakedb::Schema::load(schema_path);
+  std::string rule = in_make_syntax(header) + ":";
+  for (const std::string& file : schema.identity()->files) {
+    for (const char* output : {header.c_str(), depfile}) {
+      if (output != nullptr && fs::exists(output) && fs::equivalent(file, output)) {
+        throw std::runtime_error(fmt::format("{} is part of the schema; write elsewhere", output));
+      }
+    }
+    rule += " " + in_make_syntax(file);
+  }
+  write_if_changed(header, wakedb::generator::header_text(schema));
+  if (depfile != nullptr) write_if_changed(depfile, rule + "\n");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.size() == 1 && (arguments[0] == "--help" || arguments[0] == "-h")) {
+    std::fputs(usage, stdout);
+    return 0;
+  }
+  const bool has_depfile = arguments.size() == 4 && arguments[2] == "--depfile";
+  if ((arguments.size() != 2 && !has_depfile) || arguments[0].starts_with('-') ||
+      arguments[1].starts_with('-')) {
+    std::fputs(usage, stderr);
+    return 2;
+  }
+  write_outputs(arguments[0], arguments[1], has_depfile ? argv[4] : nullptr);
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "wakedb-generate: %s\n", error.what());
+  return 1;
+}
