@@ -158,7 +158,9 @@ void encode_primary_key(const Row& row, std::string& out) {
 std::size_t encoded_key_size(const KeyShape& shape, std::string_view encoded) {
   std::size_t size = 0;
   for (const FieldPath& path : shape.fields()) {
-    if (shape.index != nullptr && size < encoded.size() && encoded[size++] == absent_mark) continue;
+    if (shape.index != nullptr && size < encoded.size()) {
+      if (encoded[size++] == absent_mark) continue;
+    }
     if (is_text(path.leaf().kind)) {
       size = std::min(encoded.find(terminator, size), encoded.size()) + terminator.size();
     } else {
