@@ -118,6 +118,9 @@ void check_outline(const std::vector<Token>& tokens, std::string_view file) {
                                : ""));
       }
     }
+    if (depth == 1 && previous == ":" && (token.text == "true" || token.text == "false")) {
+      refuse("an attribute that is on or off takes no value: write its name, or leave it out");
+    }
     if (token.text == "(") ++depth;
     if (token.text == ")" && --depth == 0) attributes.clear();
     previous = token.text;

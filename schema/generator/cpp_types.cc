@@ -113,9 +113,8 @@ std::string CppTypes::record_type(const ObjectDef& object, const FieldDef& field
                      : field.kind == Kind::bytes ? "std::vector<std::uint8_t>"
                      : field.kind == Kind::table ? qualified(name(*field.object))
                                                  : element_view_type(field);
-  if (field.vector) {
-    type = fmt::format("std::vector<{}>", type);
-  } else if (field.kind == Kind::table && leads_to(*field.object, object)) {
+  if (field.vector) type = fmt::format("std::vector<{}>", type);
+  if (field.kind == Kind::table && leads_to(*field.object, object)) {
     return fmt::format("::wakedb::generated::Box<{}>", type);
   }
   const bool always_there = is_key || object.is_struct || field.required ||

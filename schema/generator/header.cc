@@ -195,7 +195,9 @@ class HeaderWriter {
     }
     line("  builder.start_table();");
     // The widest go first, which leaves the least padding.
-    std::ranges::stable_sort(fields, std::greater{}, [](auto* one) { return alignment_of(*one); });
+    std::ranges::sort(fields, std::greater{}, [](const FieldDef* field) {
+      return std::pair(alignment_of(*field), field->id);
+    });
     for (const FieldDef* field : fields) {
       if (has_default(*field)) {
         line("  builder.add_unless_default({}, record.{}, {:#x}U);", field->id, types_.name(*field),

@@ -11,3 +11,5 @@ wakedb_add_schema(generator_test every_kind.fbs)
 wakedb_add_schema(generator_test ../data/nomad/orchestrator.fbs)
 set_source_files_properties(generator_test.cc PROPERTIES
   COMPILE_DEFINITIONS "WAKEDB_GENERATE=\"$<TARGET_FILE:wakedb-generate>\"")
+
+wakedb_add_test(loader_test SOURCES compatibility_test.cc loader_test.cc)

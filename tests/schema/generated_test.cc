@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <wakedb/json.h>
 #include <wakedb/limits.h>
 
 #include <cmath>
@@ -77,6 +78,15 @@ TEST(Generated, EveryKindOfFieldComesBack) {
   EXPECT_TRUE(copy == sample);
   copy.tree->forest->tallest->value = 6;
   EXPECT_FALSE(copy == sample);
+}
+
+TEST(Generated, TypedAndUntypedRowsAgree) {
+  const TableDef& table = app::samples.table_definition();
+  const Row typed{&table, app::SampleTable::encode_record(full_sample())};
+  verify(typed);
+  const RowBuffer untyped = row_from_json(table, to_json(typed));
+  EXPECT_TRUE(equal(typed, untyped.row()));
+  EXPECT_TRUE(app::SampleView::of(untyped.row().bytes).to_value() == full_sample());
 }
 
 TEST(Generated, ViewsReadEveryKindInPlace) {
@@ -164,7 +174,8 @@ TEST(Generated, NestingStopsAtTheLimit) {
   for (std::size_t depth = 2; depth < limits::nesting_depth; ++depth) {
     sample.tree = app::Tree{.left = *sample.tree};
   }
-  EXPECT_TRUE(encoded(app::samples, sample).has_tree());
+  EXPECT_NO_THROW(
+      verify({&app::samples.table_definition(), app::SampleTable::encode_record(sample)}));
   sample.tree = app::Tree{.left = *sample.tree};
   EXPECT_TRUE(throws(ErrorCode::limit_exceeded, {"samples", "64"},
                      [&] { app::SampleTable::encode_record(sample); }));

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <iterator>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -180,24 +181,34 @@ void copy_field(Position table, std::size_t id, auto& target) {
   if (const char* at = find_field(table, id)) target = copy_of(load<T>(at));
 }
 
-/// Like std::optional, for a table that holds itself at some depth. It copies by value.
+/// Like std::optional, for a field through which a table holds itself. It copies by value.
 template <typename T>
 class Box {
  public:
-  Box() = default;
+  // These two have bodies so that they are not constexpr: Clang would need T complete too early.
+  Box() noexcept {}
+  ~Box() {}
   Box(std::nullopt_t) {}
-  Box(T value) { held_.push_back(std::move(value)); }
+  Box(T value) : held_(std::make_unique<T>(std::move(value))) {}
+  Box(const Box& other) : held_(other ? std::make_unique<T>(*other) : nullptr) {}
+  Box(Box&& other) noexcept : held_(std::move(other.held_)) {}
+  Box& operator=(Box other) noexcept {
+    held_.swap(other.held_);
+    return *this;
+  }
 
-  bool has_value() const { return !held_.empty(); }
+  bool has_value() const { return held_ != nullptr; }
   explicit operator bool() const { return has_value(); }
-  T& operator*() { return held_.front(); }
-  const T& operator*() const { return held_.front(); }
-  T* operator->() { return held_.data(); }
-  const T* operator->() const { return held_.data(); }
-  bool operator==(const Box& other) const { return held_ == other.held_; }
+  T& operator*() { return *held_; }
+  const T& operator*() const { return *held_; }
+  T* operator->() { return held_.get(); }
+  const T* operator->() const { return held_.get(); }
+  bool operator==(const Box& other) const {
+    return held_ && other.held_ ? *held_ == *other.held_ : held_ == other.held_;
+  }
 
  private:
-  std::vector<T> held_;  // Unlike std::optional, it accepts an incomplete type.
+  std::unique_ptr<T> held_;
 };
 
 /// A string, vector or table that has been written. 0 stands for an absent one.
