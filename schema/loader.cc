@@ -9,6 +9,7 @@
 
 #include "built_in_schema.h"
 #include "nearest_name.h"
+#include "row_layout.h"
 #include "schema_data.h"
 #include "schema_source.h"
 #include "table_attributes.h"
@@ -96,7 +97,7 @@ std::uint64_t default_bits(Kind kind, const std::string& text, const Place& plac
   if (kind == Kind::uint64) return parse_bits<std::uint64_t>(text, place);
   const std::uint64_t bits = parse_bits<std::int64_t>(text, place);
   if (kind == Kind::boolean) return bits == 0 ? 0 : 1;
-  return bits & (UINT64_MAX >> (64 - 8 * scalar_bytes(kind)));
+  return bits & detail::mask_of(kind);
 }
 
 // All of a field but its references to other definitions.

@@ -11,6 +11,7 @@
 
 #include <bit>
 
+#include "row_layout.h"
 #include "schema_data.h"
 
 namespace wakedb {
@@ -192,10 +193,9 @@ void check_layout(const ObjectDef& object, std::size_t depth_left) {
     require(field.enumeration == nullptr || field.enumeration->kind == field.kind);
     require(field.enumeration == nullptr || field.kind <= Kind::uint64);
     if (!object.is_struct) continue;
-    require(!field.vector && (is_scalar(field.kind) || field.kind == Kind::structure));
+    require(!field.vector && detail::is_inline(field));
     if (field.object != nullptr) check_layout(*field.object, depth_left - 1);
-    const std::size_t size = field.object ? field.object->struct_bytes : scalar_bytes(field.kind);
-    require(field.offset + size <= object.struct_bytes);
+    require(field.offset + detail::element_bytes(field) <= object.struct_bytes);
   }
 }
 

@@ -40,11 +40,6 @@ void SchemaData::link() {
 
 namespace loading {
 
-std::size_t scalar_bytes(Kind kind) {
-  static constexpr std::array<std::size_t, 11> widths = {1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
-  return widths.at(static_cast<std::size_t>(kind));
-}
-
 std::string type_name(const FieldDef& field) {
   static constexpr std::array names = {"bool",   "byte",   "ubyte",  "short", "ushort",
                                        "int",    "uint",   "long",   "ulong", "float",

@@ -51,12 +51,6 @@ inline std::string_view short_name(std::string_view name) {
   return name.substr(name.rfind('.') + 1);
 }
 
-inline bool is_scalar(Kind kind) { return kind <= Kind::float64; }
-inline bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
-
-/// The width of a scalar.
-std::size_t scalar_bytes(Kind kind);
-
 /// A field's type as a schema would spell it: "[app.Color]".
 std::string type_name(const FieldDef& field);
 

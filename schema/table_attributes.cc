@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "nearest_name.h"
+#include "row_layout.h"
 #include "schema_data.h"
 
 namespace wakedb::loading {
@@ -90,7 +91,7 @@ std::vector<FieldPath> primary_key_of(const FieldList& key) {
   for (const FieldPath& path : key.paths()) {
     const FieldDef& field = path.leaf();
     if (path.steps.size() > 1) key.refuse(path, "may not use a nested field");
-    if (is_float(field.kind)) key.refuse(path, "may not use a float");
+    if (detail::is_float(field.kind)) key.refuse(path, "may not use a float");
     if (field.optional) key.refuse(path, "may not use an optional field");
     if (field.json) key.refuse(path, "may not use a json field");
     if (field.event_omit) key.refuse(path, "may not use an event_omit field");

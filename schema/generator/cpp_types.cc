@@ -8,11 +8,11 @@
 #include <set>
 
 #include "cpp_names.h"
+#include "row_layout.h"
 
 namespace wakedb::generator {
 namespace {
 
-using loading::is_scalar;
 using loading::short_name;
 
 // Adds `object`, after all that it holds.
@@ -117,8 +117,8 @@ std::string CppTypes::record_type(const ObjectDef& object, const FieldDef& field
   if (field.kind == Kind::table && leads_to(*field.object, object)) {
     return fmt::format("::wakedb::generated::Box<{}>", type);
   }
-  const bool always_there = is_key || object.is_struct || field.required ||
-                            (is_scalar(field.kind) && !field.vector && !field.optional);
+  const bool always_there =
+      is_key || object.is_struct || field.required || detail::has_default(field);
   return always_there ? type : fmt::format("std::optional<{}>", type);
 }
 
@@ -155,8 +155,8 @@ std::string scalar_type(Kind kind) {
 }
 
 std::string integer_literal(Kind kind, std::uint64_t bits) {
-  const std::size_t unused = 64 - 8 * loading::scalar_bytes(kind);
-  if (scalar_type(kind).starts_with("std::uint")) return fmt::format("{}U", bits);
+  const std::size_t unused = 64 - 8 * detail::width_of(kind);
+  if (!detail::is_signed_integer(kind)) return fmt::format("{}U", bits);
   const std::int64_t value = static_cast<std::int64_t>(bits << unused) >> unused;
   return value == INT64_MIN ? "INT64_MIN" : std::to_string(value);
 }

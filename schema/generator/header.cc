@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include "cpp_types.h"
+#include "row_layout.h"
 
 namespace wakedb::generator {
 namespace {
 
-using loading::is_scalar;
+using detail::has_default;
 
 std::vector<const FieldDef*> live_fields(const ObjectDef& object) {
   std::vector<const FieldDef*> fields;
@@ -17,23 +18,14 @@ std::vector<const FieldDef*> live_fields(const ObjectDef& object) {
   return fields;
 }
 
-bool has_default(const FieldDef& field) {
-  return is_scalar(field.kind) && !field.vector && !field.optional;
-}
-
 // Whether it lies within its table, and not behind an offset.
-bool is_inline(const FieldDef& field) {
-  return !field.vector && (is_scalar(field.kind) || field.kind == Kind::structure);
-}
+bool lies_in_table(const FieldDef& field) { return !field.vector && detail::is_inline(field); }
 
 // Whether a view gives it as empty when it is absent.
-bool is_sequence(const FieldDef& field) {
-  return field.vector || field.kind == Kind::string || field.kind == Kind::bytes;
-}
+bool is_sequence(const FieldDef& field) { return field.vector || detail::is_text(field.kind); }
 
 std::size_t alignment_of(const FieldDef& field) {
-  if (!is_inline(field)) return sizeof(std::uint32_t);
-  return field.object ? field.object->struct_alignment : loading::scalar_bytes(field.kind);
+  return field.vector ? detail::offset_bytes : detail::element_alignment(field);
 }
 
 std::string string_literal(std::string_view bytes) {
@@ -190,7 +182,7 @@ class HeaderWriter {
     line("    Builder& builder, [[maybe_unused]] const {}& record) {{", type_of(object));
     std::vector<const FieldDef*> fields = live_fields(object);
     for (const FieldDef* field : fields) {
-      if (is_inline(*field)) continue;
+      if (lies_in_table(*field)) continue;
       line("  const Offset offset_{} = builder.write(record.{});", field->id, types_.name(*field));
     }
     line("  builder.start_table();");
@@ -202,7 +194,7 @@ class HeaderWriter {
       if (has_default(*field)) {
         line("  builder.add_unless_default({}, record.{}, {:#x}U);", field->id, types_.name(*field),
              field->default_bits);
-      } else if (is_inline(*field)) {
+      } else if (lies_in_table(*field)) {
         line("  builder.add({}, record.{});", field->id, types_.name(*field));
       } else {
         line("  builder.add({0}, offset_{0});", field->id);
