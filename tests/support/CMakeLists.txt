@@ -1,5 +1,6 @@
 add_library(wakedb_test_support STATIC
   files.cc
+  process.cc
   seed.cc
 )
 target_include_directories(wakedb_test_support PUBLIC ..)
