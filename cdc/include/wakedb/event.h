@@ -1,0 +1,150 @@
+#pragma once
+
+#include <wakedb/clock.h>
+#include <wakedb/log.h>
+#include <wakedb/row.h>
+#include <wakedb/schema.h>
+#include <wakedb/typed.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace wakedb {
+
+namespace detail {
+class BatchBuilder;
+class EventPlan;
+struct BatchData;
+}  // namespace detail
+
+/// One row's change, or one row of a snapshot, as a subscriber sees it. Its images hold no `secret`
+/// or `event_omit` field. It and all that it returns live as long as its Batch, and any thread may
+/// read it.
+class Event {
+ public:
+  enum class Op { insert, update, erase, snapshot };
+
+  Op op() const { return op_; }
+  std::string_view topic() const { return table().topic; }
+  /// The `event` of the transaction's message type, or "Snapshot". Where the schema declares no
+  /// message types, the transaction's own type, or else "Inserted", "Updated" or "Deleted".
+  std::string_view type() const { return type_; }
+  /// The `event_key` field as text, or else the primary key with its parts joined by '/'.
+  std::string_view key() const { return key_; }
+  /// Empty if the table has no `event_namespace`.
+  std::string_view event_namespace() const { return namespace_; }
+  /// One for each of the table's `filter_keys`, empty where the field is absent.
+  std::span<const std::string_view> filter_keys() const { return filter_keys_; }
+  Revision revision() const { return revision_; }
+  /// The caller's index where there is one, else the revision.
+  std::uint64_t index() const { return index_; }
+
+  /// An insert and a snapshot event have no before image, and a delete has no after image.
+  const std::optional<Row>& before() const { return before_; }
+  const std::optional<Row>& after() const { return after_; }
+  /// The after image, or the before image of a delete. The key, namespace and filter keys are its.
+  const Row& row() const { return after_ ? *after_ : *before_; }
+  const TableDef& table() const { return *row().table; }
+
+  /// An image as a view. Empty if there is no such image, or the event is from another table.
+  /// Throws ErrorCode::schema_mismatch if the table's schema would misread this database.
+  template <TypedTable Table>
+  std::optional<Stored<typename Table::View>> before(const Table&) const {
+    return before_ ? view<Table>(*before_) : std::nullopt;
+  }
+  template <TypedTable Table>
+  std::optional<Stored<typename Table::View>> after(const Table&) const {
+    return after_ ? view<Table>(*after_) : std::nullopt;
+  }
+  template <TypedTable Table>
+  std::optional<Stored<typename Table::View>> row(const Table&) const {
+    return view<Table>(row());
+  }
+
+ private:
+  friend class detail::BatchBuilder;
+  Event() = default;
+
+  template <typename Table>
+  std::optional<Stored<typename Table::View>> view(const Row& image) const {
+    if (!is_in(Table::table_definition())) return std::nullopt;
+    return Stored<typename Table::View>(image);
+  }
+  bool is_in(const TableDef& generated) const;
+
+  const detail::EventPlan* plan_ = nullptr;
+  Op op_ = Op::insert;
+  Revision revision_ = 0;
+  std::uint64_t index_ = 0;
+  std::string_view type_;
+  std::string_view key_;
+  std::string_view namespace_;
+  std::span<const std::string_view> filter_keys_;
+  std::optional<Row> before_;
+  std::optional<Row> after_;
+};
+
+/// "insert", "update", "delete" or "snapshot".
+std::string_view to_string(Event::Op op);
+
+/// The events of one transaction that match a subscription, or some rows of its snapshot. It is
+/// immutable and cheap to copy, and any thread may use it. Its events live as long as any copy,
+/// past later batches, folds, trims and a close; so reading from a temporary does not compile.
+class Batch {
+ public:
+  /// In the order in which their rows were first written. A snapshot's come in order of table name
+  /// and then primary key.
+  std::span<const Event> events() const&;
+  const Event* begin() const& { return events().data(); }
+  const Event* end() const& { return begin() + size(); }
+  const Event& operator[](std::size_t ordinal) const& { return events()[ordinal]; }
+  std::size_t size() const { return events().size(); }
+  /// Only a batch that ends a snapshot can be empty.
+  bool empty() const { return size() == 0; }
+
+  /// Its events are rows that existed at revision(), and not changes.
+  bool is_snapshot() const;
+  /// It is the snapshot's last batch. Every snapshot has one, even with no rows.
+  bool ends_snapshot() const;
+
+  /// Where to resume once this batch is handled. Within a snapshot, only the last batch's will do.
+  Position position() const;
+  Revision revision() const { return position().revision; }
+  /// The caller's index where there is one, else the revision.
+  std::uint64_t index() const;
+  /// When that revision was committed.
+  Time time() const;
+  /// These are empty in a snapshot.
+  std::string_view actor() const&;
+  std::string_view reason() const&;
+
+  void events() const&& = delete;
+  void begin() const&& = delete;
+  void end() const&& = delete;
+  void operator[](std::size_t) const&& = delete;
+  void actor() const&& = delete;
+  void reason() const&& = delete;
+
+ private:
+  friend class detail::BatchBuilder;
+  explicit Batch(std::shared_ptr<const detail::BatchData> data) : data_(std::move(data)) {}
+
+  std::shared_ptr<const detail::BatchData> data_;
+};
+
+/// Appends the batch as a frame, on one line: `{"Index":2,"Revision":2,"Events":[...]}`.
+void append_json(std::string& out, const Batch& batch);
+std::string to_json(const Batch& batch);
+
+/// Appends one member of a frame's "Events". Its "Payload" holds row(), and its "FilterKeys" is
+/// null if the table has none.
+void append_json(std::string& out, const Event& event);
+std::string to_json(const Event& event);
+
+}  // namespace wakedb
