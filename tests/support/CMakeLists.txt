@@ -7,3 +7,6 @@ target_include_directories(wakedb_test_support PUBLIC ..)
 target_link_libraries(wakedb_test_support PUBLIC wakedb_schema GTest::gtest)
 set_source_files_properties(files.cc PROPERTIES
   COMPILE_DEFINITIONS "WAKEDB_TEST_DATA=\"${PROJECT_SOURCE_DIR}/tests/data\"")
+
+add_library(wakedb_test_nomad STATIC nomad.cc)
+target_link_libraries(wakedb_test_nomad PUBLIC wakedb_test_support PRIVATE simdjson::simdjson)
