@@ -12,6 +12,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/AddSchema.cmake)
 
 add_subdirectory(schema)
+add_subdirectory(db)
 
 if(WAKEDB_BUILD_TESTS)
   enable_testing()

@@ -16,3 +16,4 @@ function(wakedb_add_test name)
 endfunction()
 
 add_subdirectory(schema)
+add_subdirectory(db)

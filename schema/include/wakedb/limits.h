@@ -21,5 +21,7 @@ inline constexpr std::size_t nesting_depth = 64;
 inline constexpr std::size_t tables_and_indexes = 32000;
 /// The name of a consumer.
 inline constexpr std::size_t consumer_name_bytes = 128;
+/// The key of a consumer's note.
+inline constexpr std::size_t note_key_bytes = std::size_t{8} << 10;
 
 }  // namespace wakedb::limits

@@ -1,0 +1,60 @@
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+add_custom_command(
+  OUTPUT "${generated}/record_generated.h"
+  COMMAND flatbuffers::flatc --cpp --scoped-enums -o "${generated}" log/record.fbs
+  DEPENDS log/record.fbs
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_library(wakedb_db
+  "${generated}/record_generated.h"
+  database.cc
+  admin/create.cc
+  admin/stats.cc
+  history/log_tail.cc
+  history/record_finder.cc
+  history/transaction.cc
+  log/frame.cc
+  log/frame_reader.cc
+  log/log_writer.cc
+  log/recovery.cc
+  log/segment.cc
+  log/spare_segment.cc
+  log/syncer.cc
+  os/clock.cc
+  os/control.cc
+  os/descriptor.cc
+  os/directory.cc
+  os/file_header.cc
+  os/file_system.cc
+  os/fork_guard.cc
+  os/hash.cc
+  os/lock_file.cc
+  os/ready_signal.cc
+  os/system_error.cc
+  os/wake_word.cc
+  os/worker.cc
+  store/checkpoint.cc
+  store/keys.cc
+  store/layer_cursor.cc
+  store/lmdb_environment.cc
+  store/store_view.cc
+  store/stored_entry.cc
+  store/versioned_map.cc
+  txn/catalog.cc
+  txn/commit.cc
+  txn/consumer_keys.cc
+  txn/engine.cc
+  txn/folder.cc
+  txn/follower.cc
+  txn/positions.cc
+  txn/reader.cc
+  txn/row_cursors.cc
+  txn/row_entries.cc
+  txn/scan.cc
+  txn/write_set.cc
+  txn/write_txn.cc
+)
+target_include_directories(wakedb_db PUBLIC include PRIVATE . "${generated}")
+target_link_libraries(wakedb_db
+  PUBLIC wakedb_schema Threads::Threads
+  PRIVATE flatbuffers::flatbuffers fmt::fmt PkgConfig::xxhash wakedb::lmdb)

@@ -1,0 +1,120 @@
+#include "admin/create.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "txn/commit.h"
+
+namespace wakedb::detail {
+namespace {
+
+bool is_database(const Location& location) {
+  return location.files.status(location / names::identity).has_value();
+}
+
+std::string parent_of(const std::string& path) {
+  return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
+}
+
+/// Whether the directory is empty, or has only an unfinished database.
+bool is_vacant(const Location& location) {
+  std::vector<std::string> names = location.files.list(location.path);
+  // The root of a fresh file system has this.
+  std::erase(names, "lost+found");
+  return names.empty() || std::ranges::count(names, names::unfinished_identity) > 0;
+}
+
+}  // namespace
+
+std::unique_ptr<NewDatabase> NewDatabase::begin(const std::string& path, const Options& options) {
+  Location location(path, options);
+  FileSystem& files = location.files;
+  if (is_database(location)) return nullptr;
+  files.create_directory(location.path, location.permissions);
+  const auto status = files.status(location.path);
+  if (!status || !status->is_directory || !is_vacant(location)) {
+    if (is_database(location)) return nullptr;
+    throw Error(ErrorCode::not_a_database,
+                fmt::format("{} is neither a wakedb database nor an empty directory", path));
+  }
+  location.permissions.owner = status->permissions.owner;
+
+  // Those who race to create it meet at this file's lock. The winner renames the file.
+  const std::string unfinished = location / names::unfinished_identity;
+  files.create(unfinished, location.permissions);
+  std::unique_ptr<LockFile> lock;
+  try {
+    lock = std::make_unique<LockFile>(unfinished, true);
+  } catch (const Error&) {
+    if (!is_database(location)) throw;
+  }
+  if (lock && !lock->exclusive(Lock::gate, {location.clock, {options.lock_timeout, {}}})) {
+    throw Error(ErrorCode::timed_out,
+                fmt::format("timed out waiting for another process to create {}", path));
+  }
+  if (is_database(location)) {
+    files.remove(unfinished);
+    return nullptr;
+  }
+  // Without this name, what is written next would look like a stranger's files after a power cut.
+  files.sync_directory(location.path);
+
+  location.database_id = random_id();
+  std::unique_ptr<NewDatabase> made(new NewDatabase(std::move(location), options, std::move(lock)));
+  made->clear_leftovers();
+  return made;
+}
+
+void NewDatabase::clear_leftovers() {
+  FileSystem& files = location_.files;
+  const std::string log = location_ / names::log;
+  if (files.status(log)) {
+    for (const std::string& name : files.list(log)) files.remove(fmt::format("{}/{}", log, name));
+  }
+  for (const std::string_view name : {names::control, names::tables, names::tables_lock}) {
+    files.remove(location_ / name);
+  }
+  files.create_directory(log, location_.permissions);
+}
+
+void NewDatabase::start_log(std::string_view record) {
+  Segments segments(location_);
+  const Payload payload{.record = record};
+  const std::uint64_t blocks = frame_bytes(payload) / Segment::block_bytes + 2;
+  write_blank_segment(location_, segments.path_of(0),
+                      std::max(Segment::first_bytes, blocks * Segment::block_bytes));
+  const auto segment = segments.containing(0);
+  const auto file = segments.open(*segment, FileSystem::Access::write);
+  write_frame(*file, *segment, segment->first_frame(), payload, 0);
+  file->sync();
+  Checkpoint::create(location_, location_ / names::tables, options_);
+}
+
+void NewDatabase::finish() {
+  FileSystem& files = location_.files;
+  const std::string unfinished = location_ / names::unfinished_identity;
+  const auto identity = files.create(unfinished, location_.permissions);
+  identity->write_bytes(
+      0, bytes_of(FileHeader::make(FileKind::identity, location_.database_id, sizeof(FileHeader))));
+  identity->sync();
+  files.sync_directory(location_ / names::log);
+  files.sync_directory(location_.path);
+  files.sync_directory(parent_of(location_.path));
+  files.rename(unfinished, location_ / names::identity);
+  files.sync_directory(location_.path);
+  lock_.reset();
+}
+
+bool create_database(const std::string& path, const Schema& schema, const Options& options) {
+  const auto made = NewDatabase::begin(path, options);
+  if (!made) return false;
+  flatbuffers::FlatBufferBuilder record;
+  const RecordBody body{.schema_change = Catalog(schema, 0, nullptr).encode(record)};
+  finish_record(record, {.chain = random_id()}, {}, made->location().clock.now(), body);
+  made->start_log(view_of(record));
+  made->finish();
+  return true;
+}
+
+}  // namespace wakedb::detail

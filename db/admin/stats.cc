@@ -1,0 +1,35 @@
+#include "admin/stats.h"
+
+namespace wakedb::detail {
+
+Stats gather_stats(Engine& engine) {
+  Stats stats;
+  // Before taking a snapshot, which would count itself.
+  engine.checkpoint().describe(stats);
+
+  const State state = engine.published_state();
+  const Head& folded = state.view.checkpoint->head();
+  stats.revision = state.head.revision;
+  stats.floor = state.head.floor;
+  stats.folded_revision = folded.revision;
+  stats.unfolded_bytes = state.head.end - folded.end;
+
+  for (const Place start : engine.segments().list()) {
+    const auto status = engine.location().files.status(engine.segments().path_of(start));
+    if (!status) continue;
+    ++stats.log_segments;
+    stats.log_bytes += status->size;
+  }
+  for (const StoredTable& table : state.catalog->tables()) {
+    Stats::Table counted{.name = table.definition->name};
+    for (StoreCursor rows(state.view, KeyRange::starting_with(table.space)); rows.valid();
+         rows.advance()) {
+      ++counted.rows;
+      counted.row_bytes += rows.entry().data.size();
+    }
+    stats.tables.push_back(std::move(counted));
+  }
+  return stats;
+}
+
+}  // namespace wakedb::detail

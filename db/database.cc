@@ -1,0 +1,145 @@
+#include <fmt/core.h>
+#include <wakedb/database.h>
+
+#include "admin/create.h"
+#include "admin/stats.h"
+#include "history/log_tail.h"
+#include "history/record_finder.h"
+#include "txn/commit.h"
+#include "txn/consumer_keys.h"
+#include "txn/source.h"
+
+namespace wakedb {
+namespace {
+
+void check_schema_fits(const Schema& program, const Schema& stored, const std::string& path) {
+  if (program == stored) return;
+  const std::vector<std::string> obstacles = stored.obstacles_to(program);
+  throw Error(ErrorCode::schema_mismatch,
+              fmt::format("{} has another schema{}", path,
+                          obstacles.empty() ? "" : ": " + obstacles.front()));
+}
+
+detail::Lock lock_of(std::string_view consumer) {
+  detail::check_consumer_name(consumer);
+  return detail::consumer_lock(detail::hash(consumer));
+}
+
+}  // namespace
+
+bool PendingCommit::ready() const { return engine_->control().published >= end_; }
+
+Commit PendingCommit::wait() const {
+  engine_->fork_guard().check();
+  engine_->settle(end_);
+  return commit_;
+}
+
+Database Database::open(const std::string& path, const Schema& schema, const Options& options) {
+  detail::check_options(options);
+  if (!options.read_only) detail::create_database(path, schema, options);
+  Database database = open(path, options);
+  check_schema_fits(schema, database.schema(), path);
+  return database;
+}
+
+Database Database::open(const std::string& path, const Options& options) {
+  detail::check_options(options);
+  return Database(detail::Engine::open(path, options));
+}
+
+Database Database::create(const std::string& path, const Schema& schema, const Options& options) {
+  detail::check_options(options);
+  if (options.read_only) throw Error(ErrorCode::read_only, "a read-only open creates no database");
+  try {
+    if (detail::create_database(path, schema, options)) return open(path, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_a_database) throw;
+    throw Error(ErrorCode::already_exists,
+                fmt::format("{} exists and is not an empty directory", path));
+  }
+  throw Error(ErrorCode::already_exists, fmt::format("{} already holds a database", path));
+}
+
+detail::Engine& Database::engine() const {
+  if (!engine_) throw Error(ErrorCode::misuse, "this database handle was moved from");
+  engine_->check_open();
+  return *engine_;
+}
+
+Commit Database::write(const TxnInfo& info, const TxnFunction& function) const {
+  const detail::LoggedCommit logged = detail::log_transaction(engine(), info, function);
+  engine_->settle(logged.end);
+  return logged.commit;
+}
+
+PendingCommit Database::write_async(const TxnInfo& info, const TxnFunction& function) const {
+  const detail::LoggedCommit logged = detail::log_transaction(engine(), info, function);
+  engine_->settle_later(logged.end);
+  return {engine_, logged.commit, logged.end};
+}
+
+Snapshot Database::snapshot() const {
+  return Snapshot(std::make_shared<detail::Source>(engine().published_state()));
+}
+
+LogReader Database::read_log(Revision after) const {
+  engine();
+  return LogReader(std::make_unique<detail::LogTail>(engine_, after, std::nullopt));
+}
+
+LogReader Database::read_log(Position after) const {
+  engine();
+  return LogReader(std::make_unique<detail::LogTail>(engine_, after.revision, after.chain));
+}
+
+Revision Database::revision_at(Time time) const {
+  return detail::find_revision(engine(), engine().published_state(), time);
+}
+
+bool Database::wait_past(Revision seen, const Wait& wait) const {
+  return engine().wait(engine().control().on_record, {clock(), wait},
+                       [&] { return revision() > seen; });
+}
+
+bool Database::wait_until(const std::function<bool(const Snapshot&)>& condition,
+                          const Wait& wait) const {
+  return engine().wait(engine().control().on_frame, {clock(), wait},
+                       [&] { return condition(snapshot()); });
+}
+
+std::optional<ConsumerLock> Database::lock_consumer(std::string_view consumer,
+                                                    const Wait& wait) const {
+  const detail::Lock lock = lock_of(consumer);
+  engine().check_writable();
+  // A description of its own, so that it also excludes the other threads of this handle.
+  auto file =
+      std::make_shared<detail::LockFile>(engine().location() / detail::names::identity, true);
+  if (!file->exclusive(lock, {clock(), wait})) return std::nullopt;
+  return ConsumerLock(std::move(file));
+}
+
+bool Database::consumer_is_active(std::string_view consumer) const {
+  return engine().directory().locks().held_by_another(lock_of(consumer));
+}
+
+void Database::sync() const { engine().syncer().sync_through(engine().control().written); }
+
+void Database::fold() const {
+  engine().check_writable();
+  engine().folder().fold();
+}
+
+Stats Database::stats() const { return detail::gather_stats(engine()); }
+
+std::optional<TornTail> Database::torn_tail() const { return engine().torn_tail(); }
+
+const std::string& Database::path() const { return engine().location().path; }
+
+const Clock& Database::clock() const { return engine().location().clock; }
+
+void Database::close() const {
+  if (engine_) engine_->close();
+}
+
+}  // namespace wakedb

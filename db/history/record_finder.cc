@@ -1,0 +1,74 @@
+#include "history/record_finder.h"
+
+#include <fmt/core.h>
+
+#include "txn/positions.h"
+
+namespace wakedb::detail {
+namespace {
+
+/// The last record, at or before `revision`, whose place is known.
+std::pair<Revision, Place> nearest_mark(const State& state, Revision revision) {
+  if (revision == state.head.revision) return {revision, state.head.record_place};
+  const StoreCursor marks(state.view,
+                          {make_key(spaces::marks), revision_key(spaces::marks, revision + 1)},
+                          Direction::backward);
+  if (!marks.valid()) {
+    throw Error(
+        ErrorCode::damaged,
+        fmt::format("the tables are damaged: they lack the place of revision {}", revision));
+  }
+  Place place = 0;
+  std::memcpy(&place, marks.entry().data.data(), sizeof place);
+  return {revision_in(marks.key()), place};
+}
+
+}  // namespace
+
+FoundRecord find_record(Engine& engine, const State& state, Revision revision) {
+  check_readable(state.head, revision);
+  auto [passing, place] = nearest_mark(state, revision);
+  try {
+    // Records follow one another without gaps, so those before the wanted one need only be counted.
+    FrameReader frames(engine.segments(), place);
+    while (true) {
+      const Frame frame = frames.skim(passing);
+      if (frame.record.empty() || passing++ < revision) continue;
+      if (!frame.intact()) report_bad_frame(*frames.segment(), frame.place, revision);
+      return {frame, frames.segment()};
+    }
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::damaged) blame_trim(engine, revision);
+    throw;
+  }
+}
+
+Revision find_revision(Engine& engine, const State& state, Time time) {
+  const auto is_later = [&](Revision revision) {
+    const FoundRecord found = find_record(engine, state, revision);
+    return record_in(found.frame.record).time() > time.time_since_epoch().count();
+  };
+  Revision low = state.head.floor;
+  if (is_later(low)) {
+    if (low == 0) throw Error(ErrorCode::not_found, "the database did not exist yet at that time");
+    throw Error(ErrorCode::trimmed,
+                fmt::format("that time was trimmed from the log, whose floor is revision {}", low),
+                low);
+  }
+  for (Revision high = state.head.revision; low < high;) {
+    const Revision middle = high - (high - low) / 2;
+    if (is_later(middle)) {
+      high = middle - 1;
+    } else {
+      low = middle;
+    }
+  }
+  return low;
+}
+
+void blame_trim(Engine& engine, Revision after) {
+  const Revision floor = engine.published_state().head.floor;
+  if (after < floor) report_trimmed(after, floor);
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,59 @@
+#include <wakedb/log.h>
+
+#include "history/record_owner.h"
+
+namespace wakedb {
+
+using detail::record_in;
+using detail::view_of;
+
+std::string_view to_string(Change::Op op) {
+  return op == Change::Op::insert ? "insert" : op == Change::Op::update ? "update" : "delete";
+}
+
+bool Change::is_in(const TableDef& table) const {
+  const detail::StoredTable* stored = catalog_->match(table).table;
+  return stored != nullptr && stored->definition == row().table;
+}
+
+Revision Transaction::revision() const { return record_in(record_).revision(); }
+
+Time Transaction::time() const { return Time(Time::duration(record_in(record_).time())); }
+
+std::string_view Transaction::type() const { return view_of(record_in(record_).type()); }
+
+std::string_view Transaction::actor() const { return view_of(record_in(record_).actor()); }
+
+std::string_view Transaction::reason() const { return view_of(record_in(record_).reason()); }
+
+std::optional<std::uint64_t> Transaction::index() const {
+  const auto index = record_in(record_).index();
+  if (!index) return std::nullopt;
+  return *index;
+}
+
+const Schema& Transaction::schema() const { return owner_->catalog->schema(); }
+
+bool Transaction::is_migration() const { return record_in(record_).schema_change() != nullptr; }
+
+std::size_t Transaction::change_count() const {
+  const auto* changes = record_in(record_).changes();
+  return changes != nullptr ? changes->size() : 0;
+}
+
+Change Transaction::change(std::size_t ordinal) const {
+  if (ordinal >= change_count()) {
+    throw Error(ErrorCode::invalid_argument, "the transaction has no change of that number");
+  }
+  const format::Record& record = record_in(record_);
+  const format::Change& change = *record.changes()->Get(static_cast<std::uint32_t>(ordinal));
+  const TableDef* table = owner_->catalog->table_in(change.table_id()).definition;
+  const auto image = [&](const detail::ByteVector* bytes, Revision modified) -> std::optional<Row> {
+    if (bytes == nullptr) return std::nullopt;
+    return Row{table, view_of(bytes), change.created(), modified};
+  };
+  return {*owner_->catalog, image(change.before(), change.previous_revision()),
+          image(change.after(), record.revision())};
+}
+
+}  // namespace wakedb

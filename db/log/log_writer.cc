@@ -1,0 +1,107 @@
+#include "log/log_writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "log/record.h"
+
+namespace wakedb::detail {
+namespace {
+
+constexpr std::uint64_t seal_bytes = frame_bytes({});
+constexpr std::uint64_t reserved_bytes = 2048;
+
+std::uint64_t whole_blocks(std::uint64_t bytes) {
+  return (bytes + Segment::block_bytes - 1) / Segment::block_bytes * Segment::block_bytes;
+}
+
+}  // namespace
+
+LogWriter::LogWriter(Directory& directory, Segments& segments, Syncer& syncer,
+                     std::uint64_t segment_bytes)
+    : control_(directory.control()),
+      segments_(segments),
+      syncer_(syncer),
+      segment_bytes_(whole_blocks(segment_bytes)),
+      spare_(directory, segments),
+      spare_maker_(directory.location().clock, std::nullopt,
+                   [this] { spare_.prepare(spare_bytes_); }) {}
+
+void LogWriter::cut_torn_tail() {
+  const Place written = control_.written;
+  if (control_.dirty_end <= written) return;
+  open_tail();
+  syncer_.wipe(*file_, next_place() - tail_->start, control_.dirty_end - next_place());
+  control_.dirty_end = written;
+}
+
+Place LogWriter::append(const Payload& payload, Space space) {
+  open_tail();
+  const std::uint64_t needed =
+      frame_bytes(payload) + seal_bytes + (space == Space::ordinary ? reserved_bytes : 0);
+  if (next_place() + needed > tail_->end) roll(needed);
+
+  // No frame may reach the disk ahead of the seal that leads to its segment.
+  if (control_.synced < tail_->start) {
+    try {
+      syncer_.sync_through(tail_->start);
+    } catch (const Error& error) {
+      throw Error(ErrorCode::io, fmt::format("nothing was written, because {}", error.what()));
+    }
+  }
+
+  const Place end = write(payload);
+  if (!spare_requested_ && end - tail_->start > (tail_->end - tail_->start) / 2) {
+    spare_requested_ = true;
+    spare_bytes_ = next_segment_bytes();
+    spare_maker_.request();
+  }
+  return end;
+}
+
+void LogWriter::open_tail() {
+  const Place written = control_.written;
+  if (tail_ && tail_->contains(written)) return;
+  auto tail = segments_.containing(written);
+  file_ = segments_.open(*tail, FileSystem::Access::write);
+  tail_ = std::move(tail);
+  spare_requested_ = false;
+}
+
+void LogWriter::roll(std::uint64_t needed_bytes) {
+  spare_.install(tail_->end,
+                 std::max(next_segment_bytes(), whole_blocks(sizeof(FileHeader) + needed_bytes)));
+  write({.kind = FrameKind::seal});
+  open_tail();
+}
+
+Place LogWriter::write(const Payload& payload) {
+  const Place place = next_place();
+  const Place end = place + frame_bytes(payload);
+  control_.dirty_end = end;
+  try {
+    write_frame(*file_, *tail_, place, payload, control_.synced);
+  } catch (const Error& error) {
+    if (attempt([this] { cut_torn_tail(); }) || payload.kind != FrameKind::commit) throw;
+    throw Error(ErrorCode::outcome_unknown,
+                fmt::format("the commit may or may not be in the log: {}", error.what()));
+  }
+  if (!payload.record.empty()) {
+    control_.record_end = end;
+    if (record_in(payload.record).schema_change() != nullptr) control_.schema_end = end;
+  }
+  if (payload.kind == FrameKind::close) control_.close_end = end;
+  control_.written = payload.kind == FrameKind::seal ? tail_->end : end;
+  return end;
+}
+
+Place LogWriter::next_place() const {
+  return std::max<Place>(control_.written, tail_->first_frame());
+}
+
+std::uint64_t LogWriter::next_segment_bytes() const {
+  return std::min(segment_bytes_, 4 * (tail_->end - tail_->start));
+}
+
+}  // namespace wakedb::detail

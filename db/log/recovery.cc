@@ -1,0 +1,74 @@
+#include "log/recovery.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "log/frame_reader.h"
+#include "log/record.h"
+#include "log/syncer.h"
+#include "os/worker.h"
+
+namespace wakedb::detail {
+namespace {
+
+/// Looks through the rest of a segment, and returns the end of what is not zero, or 0. Unsynced
+/// frames reach the disk in any order, so frames may follow zeros; each raises `synced`.
+Place scan_debris(const Segment& segment, Place from, Place& synced) {
+  Place debris_end = 0;
+  for (Place place = std::max(from, segment.first_frame()); place < segment.end; place += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, segment.bytes(place, place + 8).data(), sizeof word);
+    if (word == 0) continue;
+    debris_end = place + 8;
+    if (const auto frame = frame_at(segment, place))
+      synced = std::max(synced, frame->header.synced);
+  }
+  return debris_end;
+}
+
+}  // namespace
+
+LogEnd find_log_end(Segments& segments, Place from, Revision revision, Place synced) {
+  LogEnd found{.revision = revision, .synced = std::max(from, synced)};
+  FrameReader frames(segments, from);
+  while (const auto frame = frames.try_next()) {
+    found.synced = std::max(found.synced, frame->header.synced);
+    found.closed_cleanly = frame->kind == FrameKind::close;
+    if (!frame->record.empty()) found.revision = record_in(frame->record).revision();
+  }
+  found.end = frames.place();
+
+  found.debris_end = scan_debris(*frames.segment(), found.end, found.synced);
+  for (const Place start : segments.list()) {
+    const auto later = start > found.end ? segments.map(start) : nullptr;
+    // Nothing is written to a segment until all before it is synced.
+    if (later && scan_debris(*later, start, found.synced) != 0) {
+      found.synced = std::max(found.synced, start);
+    }
+  }
+  // Revision 0 was synced before the database had a name.
+  if (found.end == 0) frames.report_damage(0);
+  if (found.synced > found.end) frames.report_damage(found.revision + 1);
+  return found;
+}
+
+void adopt_log_end(Directory& directory, Segments& segments, const LogEnd& found) {
+  if (found.synced < found.end) {
+    if (directory.frozen()) {
+      // It fails on file systems that cannot be written, where there is nothing to sync.
+      const auto file = segments.open(*segments.containing(found.synced), FileSystem::Access::read);
+      attempt([&] { file->sync(); });
+    } else if (!rewrite_and_sync(segments, found.synced, found.end)) {
+      throw Error(ErrorCode::io, "the end of the log changed while it was read; open it again");
+    }
+  }
+  directory.reset_control();
+  Control& control = directory.control();
+  control.written = found.end;
+  control.dirty_end = found.debris_end;
+  control.close_end = found.closed_cleanly ? found.end : 0;
+  control.set_synced(found.end);
+  control.published = found.end;
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/directory.h"
+
+namespace wakedb::detail {
+
+/// One file of the log, mapped whole. It has its full size from the start, and is never cut or
+/// reused. Its successor starts at its end.
+struct Segment {
+  /// Sizes are multiples of this.
+  static constexpr std::uint64_t block_bytes = std::uint64_t{16} << 10;
+  static constexpr std::uint64_t first_bytes = 4 * block_bytes;
+
+  Place first_frame() const { return start + sizeof(FileHeader); }
+  bool contains(Place place) const { return place >= start && place < end; }
+  std::string_view bytes(Place from, Place to) const {
+    return {content.get() + (from - start), to - from};
+  }
+
+  std::string path;
+  std::uint64_t database_id = 0;
+  Place start = 0;
+  Place end = 0;
+  Mapping content;
+};
+
+/// Writes a segment of zeros under a name that no reader looks for, and syncs it.
+void write_blank_segment(const Location& location, const std::string& path, std::uint64_t bytes);
+
+/// Finds segments, and keeps them mapped. Any thread may call it.
+class Segments {
+ public:
+  explicit Segments(Location location) : location_(std::move(location)) {}
+
+  /// The segment that holds `place`, which must be one that was written.
+  /// Throws ErrorCode::damaged if it is missing, cut or another database's.
+  std::shared_ptr<const Segment> containing(Place place);
+  /// Maps a segment afresh, which may be one that no seal names. Null if there is none.
+  std::shared_ptr<const Segment> map(Place start) const;
+  /// The starts of the files that are there now, in order.
+  std::vector<Place> list() const;
+  /// Lets go of trimmed segments, whose disk space is not freed while they are mapped.
+  void forget_below(Place place);
+
+  std::unique_ptr<File> open(const Segment& segment, FileSystem::Access access) const;
+  std::string path_of(Place start) const;
+  std::string directory() const { return location_ / names::log; }
+
+ private:
+  std::shared_ptr<const Segment> find(Place place) const;
+
+  const Location location_;
+  std::mutex mutex_;
+  std::map<Place, std::shared_ptr<const Segment>> by_end_;
+};
+
+}  // namespace wakedb::detail

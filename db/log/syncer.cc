@@ -1,0 +1,114 @@
+#include "log/syncer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <exception>
+
+#include "log/frame_reader.h"
+#include "os/worker.h"
+
+namespace wakedb::detail {
+
+bool rewrite_and_sync(Segments& segments, Place from, Place to) {
+  FrameReader frames(segments, from);
+  while (frames.place() < to) {
+    const auto segment = segments.containing(frames.place());
+    const auto file = segments.open(*segment, FileSystem::Access::write);
+    while (frames.place() < std::min(to, segment->end)) {
+      const auto frame = frames.try_next();
+      if (!frame) return false;
+      // The copy is what gets checked, since a clean page may be dropped at any moment.
+      const std::string copy(segment->bytes(frame->place, frame->place + frame_bytes(*frame)));
+      const auto again = frame_at(*segment, frame->place);
+      if (!again || !again->intact()) return false;
+      file->write_bytes(frame->place - segment->start, copy);
+    }
+    file->sync();
+  }
+  return true;
+}
+
+Syncer::Syncer(Directory& directory, Segments& segments)
+    : directory_(directory),
+      control_(directory.control()),
+      segments_(segments),
+      lock_(directory.locks(), Lock::syncer, "a sync of the log") {}
+
+void Syncer::sync_through(Place place) {
+  std::unique_lock guard(mutex_);
+  round_over_.wait(guard, [&] { return !has_leader_ || control_.synced >= place; });
+  std::exception_ptr failure;
+  if (control_.synced < place) {
+    has_leader_ = true;
+    guard.unlock();
+    try {
+      const auto held = lock_.acquire(directory_.lock_deadline());
+      if (control_.synced < place) sync_written();
+    } catch (const std::exception& error) {
+      failure = std::make_exception_ptr(
+          Error(ErrorCode::outcome_unknown,
+                fmt::format("the last commits may or may not be durable: {}", error.what())));
+    }
+    guard.lock();
+    has_leader_ = false;
+    round_over_.notify_all();
+  }
+  guard.unlock();
+  if (failure) std::rethrow_exception(failure);
+  // Whoever synced it may have died before publishing.
+  control_.publish(control_.synced);
+}
+
+void Syncer::wipe(File& tail, std::uint64_t offset, std::uint64_t bytes) {
+  // With the lock held throughout, no other sync can fail and mark these zeros clean.
+  const auto held = lock_.acquire(directory_.lock_deadline());
+  sync_written();
+  control_.sync_in_doubt = 1;
+  tail.write_zeros(offset, bytes);
+  file_at(control_.written).sync();
+  control_.sync_in_doubt = 0;
+}
+
+void Syncer::rescue() noexcept {
+  if (control_.published >= control_.written) return;
+  attempt([this] {
+    const auto held = lock_.acquire({directory_.location().clock, Wait::none()});
+    sync_written();
+  });
+}
+
+void Syncer::check_tail() const {
+  if (control_.tail_lost == 0) return;
+  throw Error(ErrorCode::io,
+              fmt::format("the end of the log in {} was lost in a failed sync: close "
+                          "every handle, and open it again",
+                          directory_.location().path));
+}
+
+void Syncer::sync_written() {
+  check_tail();
+  const Place from = control_.synced;
+  const Place to = control_.written;
+  if (control_.sync_in_doubt.exchange(1) != 0) {
+    if (!rewrite_and_sync(segments_, from, to)) control_.tail_lost = 1;
+    check_tail();
+  } else if (from < to) {
+    // A writer syncs a segment before it appends to the next, so one file holds all of this.
+    file_at(from).sync();
+  }
+  control_.set_synced(to);
+  control_.sync_in_doubt = 0;
+  control_.publish(to);
+}
+
+File& Syncer::file_at(Place place) {
+  if (!segment_ || !segment_->contains(place)) {
+    auto segment = segments_.containing(place);
+    file_ = segments_.open(*segment, FileSystem::Access::read);
+    segment_ = std::move(segment);
+  }
+  return *file_;
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+
+#include "log/segment.h"
+#include "os/directory.h"
+
+namespace wakedb::detail {
+
+/// Writes the frames from `from` to `to` over themselves, and syncs them. After a failed sync Linux
+/// marks the pages clean, so another sync alone would succeed and save nothing.
+/// False if the frames are no longer whole.
+bool rewrite_and_sync(Segments& segments, Place from, Place to);
+
+/// Group commit. Of all who wait for the log to be durable, in any process, one syncs everything
+/// that was written and publishes it. Any thread may call this.
+class Syncer {
+ public:
+  Syncer(Directory& directory, Segments& segments);
+
+  /// Returns once the log is durable and published up to `place`.
+  /// Throws ErrorCode::outcome_unknown.
+  void sync_through(Place place);
+  /// Durably zeroes a part of the log's last segment. The caller holds the writer lock.
+  void wipe(File& tail, std::uint64_t offset, std::uint64_t bytes);
+  /// Syncs and publishes what a dead writer left, unless someone else is syncing.
+  void rescue() noexcept;
+
+  /// Throws if frames were lost that this handle may have built on.
+  void check_tail() const;
+
+ private:
+  /// These need the sync lock.
+  void sync_written();
+  File& file_at(Place place);
+
+  Directory& directory_;
+  Control& control_;
+  Segments& segments_;
+  ExclusiveLock lock_;
+
+  // The threads of this handle wait here, not for the lock, so that each leaves as soon as a sync
+  // has covered it.
+  std::mutex mutex_;
+  std::condition_variable round_over_;
+  bool has_leader_ = false;
+
+  std::shared_ptr<const Segment> segment_;
+  std::unique_ptr<File> file_;
+};
+
+}  // namespace wakedb::detail

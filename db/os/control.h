@@ -1,0 +1,78 @@
+#pragma once
+
+#include <wakedb/error.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "os/file_header.h"
+#include "os/wake_word.h"
+
+namespace wakedb::detail {
+
+/// A byte position in the log as a whole. A segment is named by its first place.
+using Place = std::uint64_t;
+
+/// What the live handles of a database share: the content of the mapped control file. It is never
+/// synced, and whoever opens the database alone builds it anew from the log.
+///
+///     checkpoint <= synced <= published <= written
+///
+/// With Durability::synced, published is synced. With buffered, it is written.
+struct Control {
+  FileHeader header;
+
+  // Changed under the writer lock.
+
+  /// The end of the last whole frame.
+  alignas(64) std::atomic<Place> written = 0;
+  /// Set before each append. Past `written`, it marks bytes that must be wiped.
+  std::atomic<Place> dirty_end = 0;
+  /// The ends of the last frames that hold a record, a schema and a clean close. They are set
+  /// before `written`, and so may be ahead of it.
+  std::atomic<Place> record_end = 0;
+  std::atomic<Place> schema_end = 0;
+  std::atomic<Place> close_end = 0;
+  /// The trim floor, and the first place that is still kept. The log's own record is the authority.
+  std::atomic<Revision> floor = 0;
+  std::atomic<Place> floor_place = 0;
+
+  // Changed under the sync lock.
+
+  alignas(64) std::atomic<Place> synced = 0;
+  /// A hash of `synced`, without which recovery does not take it as evidence.
+  std::atomic<std::uint64_t> synced_check = 0;
+  /// Set for the length of a sync. Found set, it means that a sync failed or its process died.
+  std::atomic<std::uint32_t> sync_in_doubt = 0;
+  /// The kernel dropped frames that handles have already applied. All must close and reopen.
+  std::atomic<std::uint32_t> tail_lost = 0;
+
+  // Raised by anyone.
+
+  /// What readers may see.
+  alignas(64) std::atomic<Place> published = 0;
+  /// How much has been folded. The tables' file is the authority.
+  std::atomic<Place> checkpoint = 0;
+  /// Woken when a record is published, and when any frame is.
+  WakeWord on_record;
+  WakeWord on_frame;
+
+  /// Lets readers see up to `place`, and wakes those who wait.
+  void publish(Place place);
+  void set_synced(Place place);
+};
+
+static_assert(std::atomic<Place>::is_always_lock_free, "other processes must see the same atomics");
+
+/// Raises `value` to `at_least`, and returns what it was.
+inline std::uint64_t raise_to(std::atomic<std::uint64_t>& value, std::uint64_t at_least) {
+  std::uint64_t seen = value.load();
+  while (seen < at_least && !value.compare_exchange_weak(seen, at_least)) {
+  }
+  return seen;
+}
+
+/// How far a control file left by earlier handles shows that the log was synced, or 0.
+Place synced_according_to(const Control& stale, std::uint64_t database_id);
+
+}  // namespace wakedb::detail

@@ -1,0 +1,153 @@
+#include "os/directory.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+namespace wakedb::detail {
+namespace {
+
+constexpr std::size_t control_file_bytes = 512;
+static_assert(sizeof(Control) <= control_file_bytes);
+
+/// Reads the identity file into `location`.
+FileStatus identify(Location& location, const std::string& given_path) {
+  const std::string path = location / names::identity;
+  const auto status = location.files.status(path);
+  if (!status || status->is_directory) {
+    const char* reason = !location.files.status(location.path) ? "it does not exist"
+                         : location.files.status(location / names::unfinished_identity)
+                             ? "its creation was never finished"
+                             : "it has no identity file";
+    throw Error(ErrorCode::not_a_database,
+                fmt::format("{} is not a wakedb database: {}", given_path, reason));
+  }
+  const auto file = location.files.open(path, FileSystem::Access::read);
+  const Mapping content = file && status->size > 0 ? file->map(status->size) : nullptr;
+  const std::string_view bytes(content.get(), content ? status->size : 0);
+  location.database_id = FileHeader::read(bytes, FileKind::identity, path).database_id;
+  location.permissions = status->permissions;
+  return *status;
+}
+
+bool is_write_protected(const Location& location, bool read_only) {
+  for (const std::string& path :
+       {location.path, location / names::identity, location / names::control,
+        location / names::tables, location / names::tables_lock}) {
+    if (location.files.may_write(path)) continue;
+    if (read_only) return true;
+    throw Error(ErrorCode::read_only, fmt::format("cannot write {}: it is write-protected", path));
+  }
+  return false;
+}
+
+}  // namespace
+
+Location::Location(const std::string& directory, const Options& options)
+    : files(options.file_system != nullptr ? *options.file_system : FileSystem::system()),
+      clock(options.clock != nullptr ? *options.clock : Clock::system()),
+      permissions{.mode = (options.permissions & 0666U) | 0600U} {
+  if (directory.empty() || directory.find('\0') != std::string::npos) {
+    throw Error(ErrorCode::invalid_argument, "the database's path is empty or holds a NUL byte");
+  }
+  path = absolute_path(directory);
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+}
+
+Directory::Directory(const std::string& path, const Options& options)
+    : location_(path, options),
+      identity_(identify(location_, path)),
+      lock_timeout_(options.lock_timeout),
+      frozen_(is_write_protected(location_, options.read_only)),
+      locks_(location_ / names::identity, !frozen_) {
+  if (frozen_) {
+    freeze();
+  } else {
+    if (!locks_.exclusive(Lock::gate, lock_deadline())) {
+      throw Error(ErrorCode::timed_out,
+                  fmt::format("timed out waiting for another process to open {}", location_.path));
+    }
+    if (!options.read_only) claim_durability(options.durability);
+    alone_ = locks_.try_exclusive(Lock::liveness);
+    // Only the holder of the gate has it exclusively, so this succeeds.
+    if (!alone_) locks_.try_shared(Lock::liveness);
+  }
+  map_control();
+}
+
+// Writers and frozen readers each take their own lock before they look for the other's, so at least
+// one of two that race sees the other.
+
+void Directory::claim_durability(Durability durability) {
+  const bool buffered = durability == Durability::buffered;
+  locks_.try_shared(buffered ? Lock::buffered : Lock::synced);
+  if (locks_.held_by_another(buffered ? Lock::synced : Lock::buffered)) {
+    throw Error(ErrorCode::busy,
+                fmt::format("{} is open with {} durability, and all its writers must agree",
+                            location_.path, buffered ? "synced" : "buffered"));
+  }
+  if (locks_.held_by_another(Lock::frozen)) {
+    throw Error(ErrorCode::busy, fmt::format("{} is open in a reader that may not write its lock "
+                                             "files, which keeps writers out",
+                                             location_.path));
+  }
+}
+
+void Directory::freeze() {
+  if (!locks_.try_shared(Lock::frozen) || locks_.held_by_another(Lock::synced) ||
+      locks_.held_by_another(Lock::buffered)) {
+    throw Error(
+        ErrorCode::busy,
+        fmt::format("{} is open for writing, and reading beside a writer needs write access "
+                    "to the directory and its files",
+                    location_.path));
+  }
+}
+
+void Directory::map_control() {
+  const std::string path = location_ / names::control;
+  const auto file = frozen_ || !alone_
+                        ? location_.files.open(
+                              path, frozen_ ? FileSystem::Access::read : FileSystem::Access::write)
+                        : location_.files.create(path, location_.permissions);
+  const bool whole = file && file->size() >= control_file_bytes;
+  if (!alone_ && !whole) {
+    throw Error(ErrorCode::damaged,
+                fmt::format("{} was removed or cut while the database was open: "
+                            "close every handle, and open it again",
+                            path));
+  }
+  // Real zeros, not a hole: a store into a hole on a full disk would be a crash.
+  if (!whole && !frozen_) file->write_zeros(0, control_file_bytes);
+  if (whole || !frozen_) {
+    control_ = file->map(control_file_bytes);
+    synced_before_ = synced_according_to(control(), location_.database_id);
+  }
+  if (!alone_) {
+    FileHeader::read({control_.get(), control_file_bytes}, FileKind::control, path,
+                     location_.database_id);
+  }
+  if (frozen_) {
+    const auto own = std::make_shared<Control>();
+    control_ = Mapping(own, reinterpret_cast<char*>(own.get()));
+  }
+}
+
+void Directory::reset_control() {
+  std::construct_at(&control())->header =
+      FileHeader::make(FileKind::control, location_.database_id, control_file_bytes);
+}
+
+void Directory::open_gate() {
+  if (frozen_) return;
+  if (alone_) locks_.try_shared(Lock::liveness);
+  locks_.unlock(Lock::gate);
+}
+
+void Directory::stop_writing() {
+  locks_.unlock(Lock::synced);
+  locks_.unlock(Lock::buffered);
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <wakedb/clock.h>
+#include <wakedb/options.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "os/control.h"
+#include "os/file_system.h"
+#include "os/lock_file.h"
+
+namespace wakedb::detail {
+
+/// The names in a database's directory.
+namespace names {
+inline constexpr std::string_view identity = "identity";
+/// The identity file while the database is being made. Renaming it is what completes a database.
+inline constexpr std::string_view unfinished_identity = "identity.unfinished";
+inline constexpr std::string_view control = "control";
+inline constexpr std::string_view log = "log";
+inline constexpr std::string_view tables = "tables.mdb";
+inline constexpr std::string_view tables_lock = "tables.mdb-lock";
+}  // namespace names
+
+/// Where a database's files are, and how to make more.
+struct Location {
+  /// Takes the seams and permissions from `options`.
+  Location(const std::string& directory, const Options& options);
+
+  std::string operator/(std::string_view name) const { return path + "/" + std::string(name); }
+
+  FileSystem& files;
+  const Clock& clock;
+  std::string path;
+  Permissions permissions;
+  std::uint64_t database_id = 0;
+};
+
+/// One handle's hold on a database directory: its locks and the control file.
+///
+/// It is made holding the gate, so that nobody else opens until open_gate().
+class Directory {
+ public:
+  /// Throws ErrorCode::not_a_database, or busy if a live handle conflicts with `options`.
+  Directory(const std::string& path, const Options& options);
+
+  /// No other handle is live, so the control file means nothing until reset_control().
+  bool alone() const { return alone_; }
+  /// This handle cannot write the control file. It has a private one, and keeps writers out.
+  bool frozen() const { return frozen_; }
+  /// How far the control file that was found shows that the log was synced.
+  Place synced_before() const { return synced_before_; }
+  void reset_control();
+  void open_gate();
+  /// Gives up the right to write, and with it the claim on a durability.
+  void stop_writing();
+
+  const Location& location() const { return location_; }
+  Control& control() const { return *reinterpret_cast<Control*>(control_.get()); }
+  LockFile& locks() { return locks_; }
+  const LockFile& locks() const { return locks_; }
+  /// The same for every path to this database.
+  std::pair<std::uint64_t, std::uint64_t> device_and_inode() const {
+    return {identity_.device, identity_.inode};
+  }
+  /// When a wait for a lock that begins now must end.
+  Deadline lock_deadline() const { return {location_.clock, {lock_timeout_, {}}}; }
+
+ private:
+  void claim_durability(Durability durability);
+  void freeze();
+  void map_control();
+
+  Location location_;
+  FileStatus identity_;
+  std::optional<Duration> lock_timeout_;
+  bool frozen_;
+  LockFile locks_;
+  bool alone_ = true;
+  Place synced_before_ = 0;
+  Mapping control_;
+};
+
+}  // namespace wakedb::detail

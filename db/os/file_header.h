@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace wakedb::detail {
+
+inline constexpr std::uint32_t format_version = 1;
+
+enum class FileKind : std::uint32_t { identity = 1, control = 2, segment = 3, tables = 4 };
+
+/// How every file of a database begins. The tables' file keeps it under a key instead.
+struct FileHeader {
+  static FileHeader make(FileKind kind, std::uint64_t database_id, std::uint64_t file_bytes);
+
+  /// Reads the header from a file's whole content. Throws ErrorCode::unsupported_format for a newer
+  /// version, and ErrorCode::damaged if it is not intact, of this kind and as long as it says.
+  static FileHeader read(std::string_view content, FileKind kind, const std::string& path);
+  /// The same, and the file must belong to this database.
+  static FileHeader read(std::string_view content, FileKind kind, const std::string& path,
+                         std::uint64_t database_id);
+
+  std::array<char, 8> magic{};
+  std::uint32_t version = 0;
+  FileKind kind{};
+  std::uint64_t database_id = 0;
+  std::uint64_t file_bytes = 0;
+  std::uint64_t checksum = 0;
+};
+
+}  // namespace wakedb::detail

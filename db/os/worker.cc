@@ -1,0 +1,67 @@
+#include "os/worker.h"
+
+#include <pthread.h>
+
+#include <csignal>
+
+namespace wakedb::detail {
+namespace {
+
+/// Blocks asynchronous signals on this thread, and so on the threads that it starts meanwhile.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t blocked;
+    ::sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) ::sigdelset(&blocked, fault);
+    ::pthread_sigmask(SIG_BLOCK, &blocked, &previous_);
+  }
+  ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ private:
+  sigset_t previous_{};
+};
+
+}  // namespace
+
+std::jthread start_quiet_thread(std::function<void(std::stop_token)> body) {
+  const BlockedSignals blocked;
+  return std::jthread(std::move(body));
+}
+
+void Worker::request() noexcept {
+  if (requested_.load()) return;
+  {
+    const std::lock_guard guard(mutex_);
+    if (stopped_) return;
+    const auto start = [this] { thread_ = start_quiet_thread([this](std::stop_token) { run(); }); };
+    requested_ = thread_.joinable() || attempt(start);
+  }
+  changed_.notify_one();
+}
+
+void Worker::stop() {
+  {
+    const std::lock_guard guard(mutex_);
+    stopped_ = true;
+  }
+  changed_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Worker::run() {
+  std::unique_lock guard(mutex_);
+  while (true) {
+    const Deadline next_period(clock_, {period_, {}});
+    while (!stopped_ && !requested_ && !next_period.over()) {
+      changed_.wait_for(guard, next_period.slice(std::chrono::hours(1)));
+    }
+    if (stopped_) return;
+    requested_ = false;
+    guard.unlock();
+    attempt(task_);
+    guard.lock();
+  }
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <wakedb/clock.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <thread>
+
+namespace wakedb::detail {
+
+/// Starts a thread on which no signal is delivered, so that the program's own handling is
+/// undisturbed.
+std::jthread start_quiet_thread(std::function<void(std::stop_token)> body);
+
+/// Runs a task in the background: on request and, given a period, that often too. Its thread starts
+/// at the first request. The task is housekeeping that a foreground call would otherwise do and
+/// report, so a failure only ends that run.
+class Worker {
+ public:
+  Worker(const Clock& clock, std::optional<Duration> period, std::function<void()> task)
+      : clock_(clock), period_(period), task_(std::move(task)) {}
+  ~Worker() { stop(); }
+
+  /// Has the task start once more after this call. Cheap when that is already due.
+  void request() noexcept;
+  /// Waits for a run in progress, and ignores later requests. Only one thread may call it.
+  void stop();
+
+ private:
+  void run();
+
+  const Clock& clock_;
+  const std::optional<Duration> period_;
+  const std::function<void()> task_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<bool> requested_ = false;
+  bool stopped_ = false;
+  std::jthread thread_;
+};
+
+/// Runs housekeeping whose failure loses nothing, and returns whether it succeeded.
+template <typename Task>
+bool attempt(const Task& task) noexcept {
+  try {
+    task();
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,234 @@
+#include "store/checkpoint.h"
+
+#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cinttypes>
+#include <cstdio>
+
+#include "os/worker.h"
+#include "store/lmdb_environment.h"
+
+namespace wakedb::detail {
+namespace {
+
+MDB_val to_lmdb(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
+
+std::string_view from_lmdb(const MDB_val& value) {
+  return {static_cast<const char*>(value.mv_data), value.mv_size};
+}
+
+std::shared_ptr<LmdbEnvironment> open_existing(const Location& location, const std::string& path,
+                                               const Options& options, bool frozen) {
+  // LMDB would take either for a new database.
+  const auto status = location.files.status(path);
+  if (!status || status->size == 0) {
+    throw Error(ErrorCode::damaged, fmt::format("{} is {}", path, status ? "empty" : "missing"));
+  }
+  return LmdbEnvironment::share(location, path, options, frozen);
+}
+
+}  // namespace
+
+void Checkpoint::create(const Location& location, const std::string& path, const Options& options) {
+  location.files.create(path, location.permissions);
+  const Checkpoint empty(LmdbEnvironment::share(location, path, options, false),
+                         location.database_id);
+  const auto header = FileHeader::make(FileKind::tables, location.database_id, sizeof(FileHeader));
+  const Head nothing_folded;
+  CheckpointWriter writer(empty);
+  writer.put(make_key(spaces::format), {bytes_of(header)});
+  writer.put(Head::key, {bytes_of(nothing_folded)});
+  writer.commit();
+}
+
+Checkpoint::Checkpoint(const Location& location, const std::string& path, const Options& options,
+                       bool frozen)
+    : Checkpoint(open_existing(location, path, options, frozen), location.database_id) {
+  const CheckpointReader reader(*this);
+  const auto header = reader.find(make_key(spaces::format));
+  FileHeader::read(header ? header->data : "", FileKind::tables, path, database_id_);
+}
+
+void Checkpoint::describe(Stats& stats) const {
+  stats.table_file_bytes = environment_->used_bytes();
+  environment_->clear_dead_readers();
+
+  // LMDB lists its readers only as text: process, thread and version, or '-' for an idle slot.
+  std::vector<std::string> lines;
+  const auto collect = [](const char* line, void* context) {
+    auto& collected = *static_cast<std::vector<std::string>*>(context);
+    return attempt([&] { collected.emplace_back(line); }) ? 0 : -1;
+  };
+  mdb_reader_list(environment_->handle(), collect, &lines);
+  MDB_envinfo info{};
+  environment_->check(mdb_env_info(environment_->handle(), &info), "examine");
+
+  for (const std::string& line : lines) {
+    int process = 0;
+    std::uint64_t version = 0;
+    if (std::sscanf(line.c_str(), "%d %*x %" SCNu64, &process, &version) != 2) continue;
+    ++stats.open_snapshots;
+    const std::uint64_t behind = info.me_last_txnid - version;
+    if (!stats.oldest_snapshot || behind > stats.oldest_snapshot->folds_behind) {
+      stats.oldest_snapshot = {process, behind};
+    }
+  }
+}
+
+void CheckpointReader::EndRead::operator()(MDB_txn* txn) const { environment->end_read(txn); }
+
+CheckpointReader::CheckpointReader(const Checkpoint& checkpoint)
+    : txn_(checkpoint.environment_->begin_read(), {checkpoint.environment_}),
+      database_id_(checkpoint.database_id_) {
+  const auto stored = find(Head::key);
+  if (!stored || stored->data.size() != sizeof head_)
+    environment().report_damage("it has no checkpoint");
+  head_ = Head::from(stored->data);
+}
+
+std::optional<Entry> CheckpointReader::find(std::string_view key) const {
+  std::string storage;
+  MDB_val wanted = to_lmdb(stored_key(key, database_id_, storage));
+  MDB_val value{};
+  const int result = mdb_get(txn_.get(), environment().map(), &wanted, &value);
+  if (result == MDB_NOTFOUND) return std::nullopt;
+  environment().check(result, "read");
+  return decode(from_lmdb(wanted), from_lmdb(value)).entry;
+}
+
+KeyedEntry CheckpointReader::decode(std::string_view key, std::string_view value) const {
+  auto decoded = read_stored(key, value);
+  if (!decoded) {
+    const auto* shown = reinterpret_cast<const std::uint8_t*>(key.data());
+    environment().report_damage(
+        fmt::format("the entry with key {:02x} fails its checksum",
+                    fmt::join(shown, shown + std::min<std::size_t>(key.size(), 64), "")));
+  }
+  if (std::string_view& data = decoded->entry.data;
+      reinterpret_cast<std::uintptr_t>(data.data()) % 8 != 0) {
+    auto* copy = reinterpret_cast<char*>(realigned_.emplace_back(data.size() / 8 + 1).data());
+    data = {copy, data.copy(copy, data.size())};
+  }
+  return *decoded;
+}
+
+CheckpointCursor::CheckpointCursor(const CheckpointReader& reader, const KeyRange& range,
+                                   Direction direction)
+    : reader_(reader),
+      range_(range),
+      forward_(direction == Direction::forward),
+      cursor_(nullptr, mdb_cursor_close) {
+  MDB_cursor* cursor = nullptr;
+  reader.environment().check(
+      mdb_cursor_open(reader.txn_.get(), reader.environment().map(), &cursor), "read");
+  cursor_.reset(cursor);
+
+  // For a long bound, begin outside all the keys that share its first bytes.
+  const std::string_view bound = forward_ ? range.low : range.high;
+  std::string start(bound.substr(0, max_short_key_bytes));
+  if (!forward_ && is_long_key(bound)) start.append(17, '\xff');
+  next_key_ = start;
+  move(MDB_SET_RANGE);
+  if (!forward_) move(next_key_.empty() ? MDB_LAST : MDB_PREV);
+  advance();
+}
+
+void CheckpointCursor::advance() {
+  while (true) {
+    if (long_keys_.empty() && is_long_key(next_key_)) gather_long_keys();
+    if (!long_keys_.empty()) {
+      current_ = long_keys_.back();
+      long_keys_.pop_back();
+      valid_ = true;
+      return;
+    }
+    if (!is_long_key(next_key_)) break;
+  }
+  if (next_key_.size() % 8 != 0) reader_.environment().report_damage("a key has the wrong length");
+  valid_ = !next_key_.empty() && (forward_ ? compare_keys(next_key_, range_.high) < 0
+                                           : compare_keys(next_key_, range_.low) >= 0);
+  if (!valid_) return;
+  current_ = reader_.decode(next_key_, next_value_);
+  step();
+}
+
+void CheckpointCursor::gather_long_keys() {
+  const std::string_view shared = next_key_.substr(0, max_short_key_bytes);
+  if (forward_ ? shared >= range_.high : shared < range_.low.substr(0, max_short_key_bytes)) {
+    next_key_ = {};
+    return;
+  }
+  for (; is_long_key(next_key_) && next_key_.starts_with(shared); step()) {
+    const KeyedEntry found = reader_.decode(next_key_, next_value_);
+    if (range_.contains(found.key)) long_keys_.push_back(found);
+  }
+  std::ranges::sort(long_keys_, [this](const KeyedEntry& left, const KeyedEntry& right) {
+    return forward_ ? left.key > right.key : left.key < right.key;
+  });
+}
+
+void CheckpointCursor::step() { move(forward_ ? MDB_NEXT : MDB_PREV); }
+
+void CheckpointCursor::move(int operation) {
+  MDB_val key = to_lmdb(next_key_);
+  MDB_val value{};
+  const int result =
+      mdb_cursor_get(cursor_.get(), &key, &value, static_cast<MDB_cursor_op>(operation));
+  if (result != MDB_NOTFOUND) reader_.environment().check(result, "read");
+  next_key_ = result == MDB_SUCCESS ? from_lmdb(key) : std::string_view();
+  next_value_ = from_lmdb(value);
+}
+
+CheckpointWriter::CheckpointWriter(const Checkpoint& checkpoint)
+    : environment_(*checkpoint.environment_),
+      database_id_(checkpoint.database_id_),
+      txn_(environment_.begin_write(), mdb_txn_abort) {
+  environment_.clear_dead_readers();
+  environment_.check(mdb_cursor_open(txn_.get(), environment_.map(), &cursor_), "write");
+}
+
+void CheckpointWriter::put(std::string_view key, const Entry& entry) {
+  MDB_val stored = to_lmdb(stored_key(key, database_id_, key_storage_));
+  MDB_val value{stored_value_bytes(key, entry), nullptr};
+  bytes_put_ += stored.mv_size + value.mv_size;
+  environment_.check(mdb_cursor_put(cursor_, &stored, &value, MDB_RESERVE), "write");
+  write_stored_value(key, entry, static_cast<char*>(value.mv_data));
+}
+
+void CheckpointWriter::erase(std::string_view key) {
+  MDB_val stored = to_lmdb(stored_key(key, database_id_, key_storage_));
+  const int result = mdb_del(txn_.get(), environment_.map(), &stored, nullptr);
+  if (result != MDB_NOTFOUND) environment_.check(result, "write");
+}
+
+void CheckpointWriter::clear(Space space) {
+  const std::string first = make_key(space);
+  while (true) {
+    MDB_val key = to_lmdb(first);
+    MDB_val value{};
+    const int result = mdb_cursor_get(cursor_, &key, &value, MDB_SET_RANGE);
+    if (result == MDB_NOTFOUND) return;
+    environment_.check(result, "write");
+    if (space_of(from_lmdb(key)) != space) return;
+    environment_.check(mdb_cursor_del(cursor_, 0), "write");
+  }
+}
+
+void CheckpointWriter::commit() {
+  // LMDB skips pages that it took and freed in one transaction, so a sound file could end before
+  // its last page and look cut. A hole at the end prevents that. It is long enough for a copy of
+  // every page and for all that was put, and is taken off again afterwards.
+  constexpr std::uint64_t slack = std::uint64_t{1} << 20;
+  environment_.resize_file(2 * environment_.used_bytes() + 8 * bytes_put_ + slack);
+  const int result = mdb_txn_commit(txn_.release());
+  attempt([this] {
+    txn_.reset(environment_.begin_write());
+    environment_.resize_file(environment_.used_bytes());
+  });
+  txn_.reset();
+  environment_.check(result, "write");
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <wakedb/options.h>
+#include <wakedb/stats.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/directory.h"
+#include "os/fork_guard.h"
+#include "store/head.h"
+#include "store/stored_entry.h"
+
+struct MDB_txn;
+struct MDB_cursor;
+
+namespace wakedb::detail {
+
+class LmdbEnvironment;
+
+/// The store as it was at one place in the log, kept in LMDB. Any thread may call it.
+class Checkpoint {
+ public:
+  /// Makes a tables' file that has folded nothing, at `path`.
+  static void create(const Location& location, const std::string& path, const Options& options);
+
+  /// Throws ErrorCode::damaged if the file is missing, cut or another database's.
+  Checkpoint(const Location& location, const std::string& path, const Options& options,
+             bool frozen);
+
+  /// Fills in the file's size and the open snapshots.
+  void describe(Stats& stats) const;
+
+ private:
+  friend class CheckpointReader;
+  friend class CheckpointWriter;
+  Checkpoint(std::shared_ptr<LmdbEnvironment> environment, std::uint64_t database_id)
+      : environment_(std::move(environment)), database_id_(database_id) {}
+
+  std::shared_ptr<LmdbEnvironment> environment_;
+  std::uint64_t database_id_;
+};
+
+/// One version of the checkpoint, whose entries live as long as this does. One thread at a time may
+/// use it. An entry that fails its checksum throws ErrorCode::damaged.
+class CheckpointReader {
+ public:
+  explicit CheckpointReader(const Checkpoint& checkpoint);
+
+  const Head& head() const { return head_; }
+  std::optional<Entry> find(std::string_view key) const;
+
+ private:
+  friend class CheckpointCursor;
+  struct EndRead {
+    void operator()(MDB_txn* txn) const;
+    std::shared_ptr<LmdbEnvironment> environment;
+  };
+
+  LmdbEnvironment& environment() const { return *txn_.get_deleter().environment; }
+  KeyedEntry decode(std::string_view key, std::string_view value) const;
+
+  std::unique_ptr<MDB_txn, EndRead> txn_;
+  std::uint64_t database_id_;
+  Head head_;
+  /// Copies of values that LMDB left unaligned.
+  mutable std::vector<std::vector<std::uint64_t>> realigned_;
+};
+
+/// Walks a range of a CheckpointReader's keys. The reader and the range must outlive it.
+class CheckpointCursor {
+ public:
+  CheckpointCursor(const CheckpointReader& reader, const KeyRange& range, Direction direction);
+
+  bool valid() const { return valid_; }
+  std::string_view key() const { return current_.key; }
+  const Entry& entry() const { return current_.entry; }
+  void advance();
+
+ private:
+  void move(int operation);
+  void step();
+  void gather_long_keys();
+
+  const CheckpointReader& reader_;
+  const KeyRange& range_;
+  const bool forward_;
+  std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> cursor_;
+
+  /// What LMDB's cursor is on, which has not been shown yet. An empty key is the end.
+  std::string_view next_key_;
+  std::string_view next_value_;
+  /// Long keys with the same first bytes, sorted, with the next to show at the back.
+  std::vector<KeyedEntry> long_keys_;
+  KeyedEntry current_;
+  bool valid_ = false;
+};
+
+/// A change to the checkpoint, which is made whole and durable by commit() or not at all. There is
+/// one at a time among all processes, and it stays on the thread that began it.
+class CheckpointWriter {
+ public:
+  explicit CheckpointWriter(const Checkpoint& checkpoint);
+
+  void put(std::string_view key, const Entry& entry);
+  void erase(std::string_view key);
+  /// Erases every key in a space.
+  void clear(Space space);
+  void commit();
+
+ private:
+  LmdbEnvironment& environment_;
+  std::uint64_t database_id_;
+  std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> txn_;
+  MDB_cursor* cursor_ = nullptr;
+  std::string key_storage_;
+  std::uint64_t bytes_put_ = 0;
+};
+
+}  // namespace wakedb::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <lmdb.h>
+#include <wakedb/options.h>
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/directory.h"
+#include "os/fork_guard.h"
+
+namespace wakedb::detail {
+
+/// The tables' file, open in LMDB. A second open in one process would wipe LMDB's table of readers,
+/// so all handles on one file share this. Any thread may call it.
+class LmdbEnvironment {
+ public:
+  /// A `frozen` one is read-only and takes no locks. The file must exist; if it is empty, LMDB
+  /// makes it a new database.
+  static std::shared_ptr<LmdbEnvironment> share(const Location& location, const std::string& path,
+                                                const Options& options, bool frozen);
+
+  LmdbEnvironment(const LmdbEnvironment&) = delete;
+  LmdbEnvironment& operator=(const LmdbEnvironment&) = delete;
+
+  MDB_env* handle() const { return handle_.get(); }
+  MDB_dbi map() const { return map_; }
+  const std::string& path() const { return path_; }
+  const ForkGuard& fork_guard() const { return fork_guard_; }
+
+  MDB_txn* begin_read();
+  void end_read(MDB_txn* txn) noexcept;
+  /// Blocks while another thread or process has one.
+  MDB_txn* begin_write();
+  /// Frees the reader slots of dead processes, which would keep pages from being reused.
+  void clear_dead_readers();
+
+  /// How much of the file LMDB has used, and how long the file is.
+  std::uint64_t used_bytes() const;
+  std::uint64_t file_bytes() const;
+  void resize_file(std::uint64_t bytes) const;
+
+  /// Throws the Error that an LMDB result stands for, unless it is success.
+  void check(int result, std::string_view action) const {
+    if (result != MDB_SUCCESS) fail(result, action);
+  }
+  [[noreturn]] void report_damage(std::string_view fault) const;
+
+ private:
+  LmdbEnvironment(std::string path, const Options& options, bool frozen);
+  ~LmdbEnvironment();
+
+  int open(const Options& options, std::uint64_t map_bytes);
+  int descriptor() const;
+  [[noreturn]] void fail(int result, std::string_view action) const;
+
+  const ForkGuard fork_guard_;
+  const std::string path_;
+  const bool frozen_;
+  std::unique_ptr<MDB_env, void (*)(MDB_env*)> handle_{nullptr, mdb_env_close};
+  MDB_dbi map_ = 0;
+
+  /// Ended transactions, kept for their reader slots. They pin no pages.
+  std::mutex mutex_;
+  std::vector<MDB_txn*> idle_;
+};
+
+}  // namespace wakedb::detail

@@ -1,0 +1,74 @@
+#include "store/store_view.h"
+
+namespace wakedb::detail {
+namespace {
+
+const VersionedMap::Version* find_in(const VersionedMap& map, std::uint64_t stamp,
+                                     std::string_view key, std::uint64_t key_hash) {
+  const VersionedMap::Node* node = map.find(key, key_hash);
+  return node != nullptr ? node->at(stamp) : nullptr;
+}
+
+std::vector<Layer> all_layers(const StoreView& view) {
+  std::vector<Layer> layers = layers_of(*view.overlay, view.place);
+  if (view.pending) layers.insert(layers.begin(), {view.pending.get(), view.pending_stamp});
+  return layers;
+}
+
+}  // namespace
+
+std::vector<Layer> layers_of(const Overlay& overlay, Place place) {
+  std::vector<Layer> layers;
+  layers.reserve(overlay.generations.size() + 1);
+  for (const auto& generation : overlay.generations) layers.push_back({&generation->map, place});
+  return layers;
+}
+
+std::optional<Entry> StoreView::find(std::string_view key) const {
+  const std::uint64_t key_hash = hash(key);
+  const auto* version = pending ? find_in(*pending, pending_stamp, key, key_hash) : nullptr;
+  for (const auto& generation : overlay->generations) {
+    if (version != nullptr) break;
+    version = find_in(generation->map, place, key, key_hash);
+  }
+  if (version == nullptr) return checkpoint->find(key);
+  if (version->erased) return std::nullopt;
+  return version->entry;
+}
+
+Head StoreView::head() const {
+  return place == checkpoint->head().end ? checkpoint->head() : Head::from(find(Head::key)->data);
+}
+
+StoreCursor::StoreCursor(StoreView view, KeyRange range, Direction direction)
+    : view_(std::move(view)),
+      range_(std::move(range)),
+      forward_(direction == Direction::forward),
+      layers_(all_layers(view_), range_, direction),
+      below_(*view_.checkpoint, range_, direction) {
+  settle();
+}
+
+void StoreCursor::advance() {
+  if (from_layers_) {
+    layers_.advance();
+  } else {
+    below_.advance();
+  }
+  settle();
+}
+
+void StoreCursor::settle() {
+  from_layers_ = false;
+  for (; layers_.valid(); layers_.advance()) {
+    if (below_.valid()) {
+      const int order = compare_keys(below_.key(), layers_.key());
+      if (forward_ ? order < 0 : order > 0) return;
+      if (order == 0) below_.advance();
+    }
+    from_layers_ = !layers_.version().erased;
+    if (from_layers_) return;
+  }
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,80 @@
+#include "store/stored_entry.h"
+
+namespace wakedb::detail {
+namespace {
+
+constexpr std::uint32_t has_revisions = 1U << 31U;
+
+struct Prefix {
+  std::uint32_t checksum = 0;
+  std::uint32_t size = 0;
+};
+
+struct Revisions {
+  Revision created = 0;
+  Revision modified = 0;
+  std::uint32_t ordinal = 0;
+  std::uint32_t unused = 0;
+};
+
+std::uint32_t checksum_of(std::string_view key, std::string_view value) {
+  return static_cast<std::uint32_t>(hash(key) + hash(value.substr(sizeof Prefix::checksum)));
+}
+
+}  // namespace
+
+std::string_view stored_key(std::string_view key, std::uint64_t database_id, std::string& storage) {
+  if (!is_long_key(key)) return key;
+  storage = key.substr(0, max_short_key_bytes);
+  storage += bytes_of(wide_hash(key, database_id));
+  return storage;
+}
+
+std::size_t stored_value_bytes(std::string_view key, const Entry& entry) {
+  return sizeof(Prefix) + (entry.modified != 0 ? sizeof(Revisions) : 0) +
+         padded(entry.data.size()) + (is_long_key(key) ? key.size() : 0);
+}
+
+void write_stored_value(std::string_view key, const Entry& entry, char* out) {
+  char* at = out + sizeof(Prefix);
+  const auto append = [&at](std::string_view bytes) { at += bytes.copy(at, bytes.size()); };
+  Prefix prefix{.size = static_cast<std::uint32_t>(entry.data.size())};
+  if (entry.modified != 0) {
+    prefix.size |= has_revisions;
+    append(bytes_of(Revisions{entry.created, entry.modified, entry.ordinal}));
+  }
+  append(entry.data);
+  at = std::fill_n(at, padded(entry.data.size()) - entry.data.size(), '\0');
+  if (is_long_key(key)) append(key);
+
+  std::memcpy(out, &prefix, sizeof prefix);
+  prefix.checksum = checksum_of(key, {out, at});
+  std::memcpy(out, &prefix, sizeof prefix);
+}
+
+std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value) {
+  Prefix prefix;
+  if (value.size() < sizeof prefix) return std::nullopt;
+  std::memcpy(&prefix, value.data(), sizeof prefix);
+  const std::size_t data_at =
+      sizeof prefix + ((prefix.size & has_revisions) != 0 ? sizeof(Revisions) : 0);
+  const std::size_t data_bytes = prefix.size & ~has_revisions;
+  const std::size_t data_end = data_at + padded(data_bytes);
+
+  // The sizes are compared before anything is hashed, as a damaged one could lead out of the file.
+  constexpr std::size_t max_key_bytes = std::size_t{1} << 24;
+  if (value.size() < data_end || value.size() - data_end > (is_long_key(key) ? max_key_bytes : 0)) {
+    return std::nullopt;
+  }
+  if (is_long_key(key)) key = value.substr(data_end);
+  if (prefix.checksum != checksum_of(key, value)) return std::nullopt;
+
+  Revisions revisions;
+  if (data_at > sizeof prefix)
+    std::memcpy(&revisions, value.data() + sizeof prefix, sizeof revisions);
+  return KeyedEntry{key,
+                    {value.substr(data_at, data_bytes), revisions.created, revisions.modified,
+                     revisions.ordinal}};
+}
+
+}  // namespace wakedb::detail

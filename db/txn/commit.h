@@ -1,0 +1,29 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include "txn/engine.h"
+
+namespace wakedb::detail {
+
+struct LoggedCommit {
+  Commit commit;
+  /// How far the log must be settled before the commit may be reported.
+  Place end = 0;
+};
+
+/// Runs a transaction and logs its net changes, without waiting for the disk.
+LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
+                             const Database::TxnFunction& function);
+
+/// What a record holds: changes to rows, or a new schema.
+struct RecordBody {
+  flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<format::Change>>> changes = {};
+  flatbuffers::Offset<format::SchemaChange> schema_change = {};
+};
+
+/// Finishes `builder` as the record that follows `head`.
+void finish_record(flatbuffers::FlatBufferBuilder& builder, const Head& head, const TxnInfo& info,
+                   Time now, const RecordBody& body);
+
+}  // namespace wakedb::detail

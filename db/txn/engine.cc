@@ -1,0 +1,218 @@
+#include "txn/engine.h"
+
+#include <fmt/core.h>
+
+#include "log/recovery.h"
+
+namespace wakedb::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How often a sleeper looks for commits whose writer died before it published them.
+constexpr Duration rescue_period = 1s;
+constexpr Duration buffered_sync_period = 500ms;
+
+thread_local const Engine::Writer* innermost_writer = nullptr;
+
+}  // namespace
+
+void check_options(const Options& options) {
+  const auto require = [](bool holds, std::string_view rule) {
+    if (!holds) throw Error(ErrorCode::invalid_argument, fmt::format("Options::{}", rule));
+  };
+  require(options.max_unfolded_bytes >= 4096, "max_unfolded_bytes must be at least 4096");
+  require(options.segment_bytes >= Segment::block_bytes && options.segment_bytes <= (1U << 30U),
+          "segment_bytes must be from 16 KiB to 1 GiB");
+  require(options.max_snapshots >= 8, "max_snapshots must be at least 8");
+}
+
+std::shared_ptr<Engine> Engine::open(const std::string& path, const Options& options) {
+  return {new Engine(path, options), [](Engine* engine) {
+            if (!engine->fork_guard_.forked()) delete engine;
+          }};
+}
+
+Engine::Engine(const std::string& path, const Options& options)
+    : options_(options),
+      directory_(path, options),
+      segments_(location()),
+      checkpoint_(location(), location() / names::tables, options, directory_.frozen()),
+      follower_(segments_, checkpoint_, catalogs_, options.max_unfolded_bytes),
+      syncer_(directory_, segments_),
+      writer_lock_(directory_.locks(), Lock::writer, "another writer"),
+      log_(directory_, segments_, syncer_, options.segment_bytes),
+      folder_(directory_, syncer_, checkpoint_, follower_, options.max_unfolded_bytes),
+      background_sync_(location().clock,
+                       options.durability == Durability::buffered
+                           ? std::optional(buffered_sync_period)
+                           : std::nullopt,
+                       [this] { syncer_.sync_through(control().written); }),
+      next_rescue_(location().clock.steady() + rescue_period) {
+  if (directory_.alone()) recover();
+  directory_.open_gate();
+  syncer_.check_tail();
+  if (options.read_only) return;
+
+  // The creator may have died between naming the database and syncing that name.
+  location().files.sync_directory(location().path);
+  // A buffered writer that died may have published more than is durable.
+  if (options.durability == Durability::synced) syncer_.sync_through(control().published);
+  if (torn_tail_) const Writer cuts_it(*this, directory_.lock_deadline());
+}
+
+Engine::~Engine() {
+  attempt([this] { close(); });
+}
+
+void Engine::recover() {
+  const Head folded = CheckpointReader(checkpoint_).head();
+  const LogEnd found =
+      find_log_end(segments_, folded.end, folded.revision, directory_.synced_before());
+  adopt_log_end(directory_, segments_, found);
+  control().checkpoint = folded.end;
+  if (found.debris_end != 0) torn_tail_ = {found.revision, found.debris_end - found.end};
+}
+
+void Engine::check_open() const {
+  fork_guard_.check();
+  if (closed_) throw Error(ErrorCode::misuse, fmt::format("{} was closed", location().path));
+}
+
+void Engine::check_writable() const {
+  check_open();
+  if (options_.read_only) {
+    throw Error(ErrorCode::read_only, fmt::format("{} is open read-only", location().path));
+  }
+}
+
+void Engine::check_may_write() const {
+  check_writable();
+  for (const Writer* writer = innermost_writer; writer != nullptr; writer = writer->outer_) {
+    if (writer->engine_.directory_.device_and_inode() == directory_.device_and_inode()) {
+      throw Error(ErrorCode::misuse,
+                  fmt::format("this thread is already in a write to {}, and would wait for itself",
+                              location().path));
+    }
+  }
+}
+
+Deadline Engine::write_deadline() const {
+  check_may_write();
+  return directory_.lock_deadline();
+}
+
+void Engine::close() {
+  fork_guard_.check();
+  for (const Writer* writer = innermost_writer; writer != nullptr; writer = writer->outer_) {
+    if (&writer->engine_ == this) check_may_write();
+  }
+  const std::lock_guard closing(closing_mutex_);
+  if (closed_.exchange(true)) return;
+  control().on_record.wake();
+  control().on_frame.wake();
+  if (options_.read_only) return;
+
+  // Transactions that are under way finish. Those that wait will find the handle closed.
+  writer_lock_.wait_for_own_threads();
+  log_.stop();
+  background_sync_.stop();
+  std::exception_ptr failure;
+  if (has_written_) {
+    try {
+      syncer_.sync_through(control().written);
+      attempt([this] { log_clean_close(); });
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+  }
+  folder_.finish();
+  directory_.stop_writing();
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Engine::log_clean_close() {
+  Place end = 0;
+  {
+    // If another handle is writing, its frames give the same evidence.
+    Writer writer(*this, {location().clock, Wait::none()});
+    if (control().close_end == control().written) return;
+    end = writer.append({.kind = FrameKind::close}, LogWriter::Space::reserved);
+  }
+  syncer_.sync_through(end);
+}
+
+State Engine::state_at(Place place) {
+  State state{follower_.view_at(place), {}, {}};
+  state.head = state.view.head();
+  state.catalog = catalogs_.at(state.view, state.head.schema_revision);
+  return state;
+}
+
+Engine::Writer::Writer(Engine& engine) : Writer(engine, engine.write_deadline()) {
+  engine.check_open();
+}
+
+Engine::Writer::Writer(Engine& engine, const Deadline& deadline)
+    : engine_(engine), lock_(engine.writer_lock_.acquire(deadline)), outer_(innermost_writer) {
+  engine.syncer_.check_tail();
+  engine.log_.cut_torn_tail();
+  state_ = engine.state_at(engine.control().written);
+  innermost_writer = this;
+}
+
+Engine::Writer::~Writer() { innermost_writer = outer_; }
+
+Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
+  const Place end = engine_.log_.append(payload, space);
+  const bool buffered = engine_.options_.durability == Durability::buffered;
+  if (buffered) engine_.control().publish(end);
+  if (!engine_.has_written_.exchange(true)) {
+    engine_.folder_.start();
+    if (buffered) engine_.background_sync_.request();
+  }
+  engine_.folder_.wrote(frame_bytes(payload));
+  return end;
+}
+
+void Engine::settle(Place place) {
+  if (control().published >= place) return;
+  if (options_.durability == Durability::buffered) {
+    control().publish(place);
+  } else {
+    syncer_.sync_through(place);
+  }
+}
+
+void Engine::settle_later(Place place) {
+  if (options_.durability == Durability::buffered) {
+    control().publish(place);
+  } else if (control().published < place) {
+    background_sync_.request();
+  }
+}
+
+bool Engine::wait(WakeWord& word, const Deadline& deadline,
+                  const std::function<bool()>& condition) {
+  std::optional<std::stop_callback<std::function<void()>>> wake_on_stop;
+  std::uint32_t prepared = 0;
+  for (bool may_sleep = false;; may_sleep = !may_sleep) {
+    check_open();
+    if (const Instant now = location().clock.steady(); now >= next_rescue_.load()) {
+      next_rescue_ = now + rescue_period;
+      syncer_.rescue();
+      syncer_.check_tail();
+    }
+    if (condition()) return true;
+    if (deadline.over()) return false;
+    // Each sleep comes after a look at the condition that itself came after prepare().
+    if (may_sleep) {
+      word.sleep(prepared, deadline.slice(rescue_period));
+    } else {
+      if (!wake_on_stop) wake_on_stop.emplace(deadline.stop(), [&word] { word.wake(); });
+      prepared = word.prepare();
+    }
+  }
+}
+
+}  // namespace wakedb::detail

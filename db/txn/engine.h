@@ -1,0 +1,131 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "log/log_writer.h"
+#include "os/fork_guard.h"
+#include "txn/folder.h"
+#include "txn/follower.h"
+
+namespace wakedb::detail {
+
+/// Throws ErrorCode::invalid_argument for a value out of range.
+void check_options(const Options& options);
+
+/// The database at one place in the log.
+struct State {
+  StoreView view;
+  Head head;
+  std::shared_ptr<const Catalog> catalog;
+};
+
+/// What stands behind a Database and its copies. Any thread may call it.
+///
+///   write -> LogWriter -> Syncer -> published --> LogReader
+///                |                       |
+///             Follower -> overlay -> Snapshot
+///                            |           |
+///                         Folder -> Checkpoint
+///
+/// Locks are taken in this order: writer, LMDB's, spare, sync. The follower's come last.
+class Engine {
+ public:
+  /// Opens an existing database, and recovers it if no other handle is live.
+  static std::shared_ptr<Engine> open(const std::string& path, const Options& options);
+  static Database wrap(std::shared_ptr<Engine> engine) { return Database(std::move(engine)); }
+  static Engine& behind(const Database& database) { return database.engine(); }
+
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  /// Throws ErrorCode::misuse after close() or fork().
+  void check_open() const;
+  /// The same, and ErrorCode::read_only.
+  void check_writable() const;
+  /// The same, and ErrorCode::misuse if this thread is already writing.
+  void check_may_write() const;
+  void close();
+
+  /// What snapshots see.
+  State published_state() { return state_at(control().published); }
+
+  /// Holds the writer lock, and has the state that the next frame builds on.
+  class Writer {
+   public:
+    explicit Writer(Engine& engine);
+    ~Writer();
+    Writer(const Writer&) = delete;
+    Writer& operator=(const Writer&) = delete;
+
+    const State& state() const { return state_; }
+    /// Logs a frame, and returns its end. The caller must then settle() or settle_later() that.
+    Place append(const Payload& payload, LogWriter::Space space = LogWriter::Space::ordinary);
+
+   private:
+    friend class Engine;
+    Writer(Engine& engine, const Deadline& deadline);
+
+    Engine& engine_;
+    std::unique_lock<ExclusiveLock> lock_;
+    State state_;
+    /// This thread's writer on another database, inside which this one runs.
+    const Writer* outer_;
+  };
+
+  /// Returns once the log up to `place` is published, and as durable as this handle promises.
+  void settle(Place place);
+  /// Has that done in the background.
+  void settle_later(Place place);
+
+  /// Sleeps on `word` until `condition` holds, or returns false when the deadline passes.
+  bool wait(WakeWord& word, const Deadline& deadline, const std::function<bool()>& condition);
+
+  const Options& options() const { return options_; }
+  const Location& location() const { return directory_.location(); }
+  const Directory& directory() const { return directory_; }
+  Control& control() const { return directory_.control(); }
+  Segments& segments() { return segments_; }
+  Syncer& syncer() { return syncer_; }
+  const Checkpoint& checkpoint() const { return checkpoint_; }
+  Catalogs& catalogs() { return catalogs_; }
+  Folder& folder() { return folder_; }
+  const ForkGuard& fork_guard() const { return fork_guard_; }
+  std::optional<TornTail> torn_tail() const { return torn_tail_; }
+
+ private:
+  Engine(const std::string& path, const Options& options);
+  ~Engine();
+
+  void recover();
+  Deadline write_deadline() const;
+  State state_at(Place place);
+  void log_clean_close();
+
+  const ForkGuard fork_guard_;
+  const Options options_;
+  Directory directory_;
+  Segments segments_;
+  Checkpoint checkpoint_;
+  Catalogs catalogs_;
+  Follower follower_;
+  Syncer syncer_;
+  ExclusiveLock writer_lock_;
+  LogWriter log_;
+  Folder folder_;
+  Worker background_sync_;
+
+  std::optional<TornTail> torn_tail_;
+  std::atomic<bool> has_written_ = false;
+  std::atomic<bool> closed_ = false;
+  std::mutex closing_mutex_;
+  std::atomic<Instant> next_rescue_;
+};
+
+}  // namespace wakedb::detail

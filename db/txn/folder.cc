@@ -1,0 +1,162 @@
+#include "txn/folder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace wakedb::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Less than this is replayed at open in about a millisecond, and is not worth two syncs.
+constexpr std::uint64_t worth_folding_bytes = std::uint64_t{256} << 10;
+constexpr Duration idle_after = 2s;
+
+/// Erases the spaces of indexes that the schema no longer has.
+void clear_dropped_indexes(const StoreView& view, CheckpointWriter& writer) {
+  const Revision schema_revision = view.head().schema_revision;
+  if (schema_revision == view.checkpoint->head().schema_revision) return;
+  const auto record = view.find(revision_key(spaces::schemas, schema_revision));
+  const format::SchemaChange& change = *record_in(record->data).schema_change();
+  std::vector<bool> in_use(change.next_id());
+  for (const format::TableIds* table : *change.tables()) {
+    in_use.at(table->id()) = true;
+    for (const Space index : *table->index_ids()) in_use.at(index) = true;
+  }
+  for (Space space = spaces::first_table; space < change.next_id(); ++space) {
+    if (!in_use[space]) writer.clear(space);
+  }
+}
+
+void write_overlay(const StoreView& view, CheckpointWriter& writer) {
+  const Place folded = view.checkpoint->head().end;
+  const KeyRange everything = KeyRange::everything();
+  for (LayerCursor cursor(layers_of(*view.overlay, view.place), everything, Direction::forward);
+       cursor.valid(); cursor.advance()) {
+    const VersionedMap::Version& version = cursor.version();
+    if (version.stamp <= folded) continue;
+    if (version.erased) {
+      writer.erase(cursor.key());
+    } else {
+      writer.put(cursor.key(), version.entry);
+    }
+  }
+}
+
+}  // namespace
+
+Folder::Folder(Directory& directory, Syncer& syncer, const Checkpoint& checkpoint,
+               Follower& follower, std::uint64_t max_unfolded_bytes)
+    : directory_(directory),
+      control_(directory.control()),
+      syncer_(syncer),
+      checkpoint_(checkpoint),
+      follower_(follower),
+      bound_bytes_(max_unfolded_bytes),
+      worker_(directory.location().clock, 1s, [this] { tend(); }) {}
+
+void Folder::fold(std::uint64_t min_bytes) {
+  // LMDB's write lock elects the folder, so the checkpoint stands still from here.
+  CheckpointWriter writer(checkpoint_);
+  raise_to(control_.checkpoint, CheckpointReader(checkpoint_).head().end);
+  if (unfolded_bytes() < min_bytes) return;
+
+  Place folded = 0;
+  {
+    const StoreView view = follower_.end_generation(control_.written);
+    folded = view.place;
+    // The checkpoint must never be ahead of the log on disk.
+    syncer_.sync_through(folded);
+    write_overlay(view, writer);
+    clear_dropped_indexes(view, writer);
+  }
+  writer.commit();
+  raise_to(control_.checkpoint, folded);
+  // Frees the folded generations here, rather than in the way of a writer.
+  follower_.view_at(folded);
+}
+
+void Folder::wrote(std::uint64_t bytes) {
+  const std::uint64_t unfolded = unfolded_bytes();
+  if (unfolded < bound_bytes_ / 2) return;
+  worker_.request();
+
+  // Over the last quarter, each byte costs more the less room there is left.
+  const double fullness =
+      4.0 * static_cast<double>(unfolded) / static_cast<double>(bound_bytes_) - 3;
+  if (fullness <= 0 || fullness >= 1) return;
+  constexpr double nanoseconds_a_byte = 10;
+  const double delay =
+      static_cast<double>(bytes) * nanoseconds_a_byte * fullness / (1.01 - fullness);
+  debt_ += static_cast<Duration::rep>(delay);
+}
+
+void Folder::pace_writer() {
+  if (unfolded_bytes() >= bound_bytes_) {
+    wait_for_room();
+  } else if (Duration(debt_.load()) > 100us) {
+    const Duration delay = std::min<Duration>(Duration(debt_.exchange(0)), 20ms);
+    std::this_thread::sleep_for(directory_.location().clock.real_wait(delay));
+  }
+}
+
+void Folder::finish() {
+  {
+    const std::lock_guard guard(mutex_);
+    finished_ = true;
+  }
+  tended_.notify_all();
+  worker_.stop();
+  if (unfolded_bytes() >= worth_folding_bytes) attempt([this] { fold(worth_folding_bytes); });
+}
+
+std::uint64_t Folder::unfolded_bytes() const {
+  const Place checkpoint = control_.checkpoint;
+  return control_.written - checkpoint;
+}
+
+void Folder::tend() {
+  const Instant now = directory_.location().clock.steady();
+  const Place written = control_.written;
+  if (std::exchange(last_seen_written_, written) != written) last_growth_ = now;
+  std::uint64_t threshold = bound_bytes_ / 2;
+  if (now - last_growth_ >= idle_after) threshold = std::min(threshold, worth_folding_bytes);
+
+  std::optional<Error> failure;
+  try {
+    if (unfolded_bytes() >= threshold) fold(threshold);
+  } catch (const Error& error) {
+    failure = error;
+  } catch (const std::exception& error) {
+    failure = Error(ErrorCode::io, error.what());
+  }
+  std::unique_lock guard(mutex_);
+  ++runs_;
+  last_failure_ = failure;
+  tended_.notify_all();
+  // Each commit asks for a fold, and one that has just failed will most likely fail again.
+  if (failure) tended_.wait_for(guard, 100ms, [this] { return finished_; });
+}
+
+void Folder::wait_for_room() {
+  const Deadline deadline = directory_.lock_deadline();
+  std::unique_lock guard(mutex_);
+  // A run that is under way may have begun before the fault was mended.
+  const std::uint64_t fresh_run = runs_ + 2;
+  while (unfolded_bytes() >= bound_bytes_ && !finished_) {
+    if (runs_ >= fresh_run && last_failure_) {
+      const ErrorCode code = last_failure_->code();
+      throw Error(code == ErrorCode::outcome_unknown ? ErrorCode::io : code,
+                  fmt::format("nothing was written, because the log cannot be folded: {}",
+                              last_failure_->what()));
+    }
+    if (deadline.over())
+      throw Error(ErrorCode::timed_out, "timed out waiting for the log to be folded");
+    worker_.request();
+    tended_.wait_for(guard, deadline.slice(100ms));
+  }
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "log/frame_reader.h"
+#include "store/store_view.h"
+#include "txn/catalog.h"
+#include "txn/row_entries.h"
+
+namespace wakedb::detail {
+
+/// Applies the log to this handle's overlay. It is the only way in which state changes, whether a
+/// frame was written by this handle, by another process or before a crash. Any thread may call it.
+class Follower {
+ public:
+  Follower(Segments& segments, const Checkpoint& checkpoint, Catalogs& catalogs,
+           std::uint64_t generation_bytes);
+
+  /// The store at `place`, which must have been written, or at the checkpoint if that is later.
+  StoreView view_at(Place place);
+  /// Applies the log up to `place`, and ends the newest generation there or later, so that it can
+  /// be dropped once it is folded. Returns the store at that end.
+  StoreView end_generation(Place place);
+
+ private:
+  std::shared_ptr<const Overlay> overlay() const;
+  void set_overlay(Overlay overlay);
+
+  // These need `apply_mutex_`.
+  void catch_up(const StoreView& view);
+  void drop_folded(const Head& checkpoint);
+  Generation& generation_for(const Frame& frame);
+  void apply(const Frame& frame, const StoreView& view);
+  void apply_record(const Frame& frame, const StoreView& view, VersionedMap& map, Head& head);
+
+  Segments& segments_;
+  const Checkpoint& checkpoint_;
+  Catalogs& catalogs_;
+  const std::uint64_t generation_bytes_;
+
+  std::mutex apply_mutex_;
+  Head head_;
+  FrameReader frames_;
+  std::shared_ptr<Generation> open_generation_;
+  std::shared_ptr<const Catalog> catalog_;
+  RowEntries row_entries_;
+
+  /// Readers need only these, so that they do not wait for frames that they will not see.
+  mutable std::mutex overlay_mutex_;
+  std::shared_ptr<const Overlay> overlay_;
+  std::atomic<Place> applied_ = 0;
+};
+
+}  // namespace wakedb::detail

@@ -1,0 +1,31 @@
+#include "txn/positions.h"
+
+#include <fmt/core.h>
+
+namespace wakedb::detail {
+
+void report_trimmed(Revision revision, Revision floor) {
+  throw Error(
+      ErrorCode::trimmed,
+      fmt::format("revision {} was trimmed from the log, whose floor is {}", revision, floor),
+      floor);
+}
+
+void check_readable(const Head& head, Revision revision) {
+  if (revision < head.floor) report_trimmed(revision, head.floor);
+  if (revision > head.revision) {
+    throw Error(ErrorCode::other_history,
+                fmt::format("revision {} belongs to another history: this database ends at {}",
+                            revision, head.revision));
+  }
+}
+
+void check_chain(Position position, std::uint64_t chain) {
+  if (position.chain == chain) return;
+  throw Error(ErrorCode::other_history,
+              fmt::format("this position belongs to another history: the database has a different "
+                          "revision {}, so it may have been restored",
+                          position.revision));
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <wakedb/key.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "store/versioned_map.h"
+#include "txn/catalog.h"
+
+namespace wakedb::detail {
+
+/// The key of a row in the store. It views `key`.
+std::string_view row_key(const StoredTable& table, KeyRef wanted, std::string& key);
+
+/// The key of an index entry. It views `key`.
+std::string_view index_key(Space index, std::string_view fields, std::string_view primary_key,
+                           std::string& key);
+
+inline Row row_of(const StoredTable& table, const Entry& entry) {
+  return {table.definition, entry.data, entry.created, entry.modified};
+}
+
+/// Turns a row's change into the store's entries: the row or its tombstone, and its indexes.
+/// Reusing one avoids allocation.
+class RowEntries {
+ public:
+  /// `before` is empty for an insert, and `after.data` for a delete.
+  void write(VersionedMap& map, std::uint64_t stamp, const StoredTable& table,
+             std::string_view before, const Entry& after);
+
+ private:
+  std::string primary_key_;
+  std::string key_;
+  IndexEntries old_entries_;
+  IndexEntries new_entries_;
+};
+
+}  // namespace wakedb::detail

@@ -1,0 +1,235 @@
+#include "txn/write_set.h"
+
+#include <fmt/core.h>
+#include <wakedb/json.h>
+#include <wakedb/limits.h>
+
+#include "txn/row_cursors.h"
+
+namespace wakedb::detail {
+namespace {
+
+/// The most that a record spends on one change or setting, besides its bytes.
+constexpr std::uint64_t overhead_bytes = 80;
+
+std::uint64_t log_bytes_of(const WriteSet::RowChange& change) {
+  return change.changed ? overhead_bytes + change.before.data.size() + change.after.size() : 0;
+}
+
+/// Names a row in a message: `tasks ["web",7]`.
+std::string describe(const TableDef& table, KeyRef key) {
+  std::string text = table.name + " ";
+  if (key.row != nullptr) {
+    append_json_key(text, *key.row);
+    return text;
+  }
+  std::string part;
+  for (std::size_t i = 0; i < key.parts.size(); ++i) {
+    text += i == 0 ? '[' : ',';
+    part.clear();
+    append_text(part, table.primary_key[i].leaf(), key.parts[i]);
+    if (std::holds_alternative<std::string_view>(key.parts[i].variant())) {
+      append_json_string(text, part);
+    } else {
+      text += part;
+    }
+  }
+  return text + "]";
+}
+
+}  // namespace
+
+WriteSet::WriteSet(State state, const TxnInfo& info)
+    : Source(std::move(state)),
+      may_write_rows_(!info.type.name.empty() || catalog().schema().messages().empty()),
+      memory_(4096) {
+  if (!info.type.name.empty() && !catalog().schema().messages().empty()) {
+    catalog().schema().message(info.type.name);
+  }
+  if (const auto last = head().last_index(); info.index && last && *info.index < *last) {
+    throw Error(ErrorCode::conflict,
+                fmt::format("index {} is lower than the last one, {}", *info.index, *last));
+  }
+  account(2 * overhead_bytes + info.type.name.size() + info.actor.size() + info.reason.size(), 0);
+}
+
+void WriteSet::run(const Database::TxnFunction& function) {
+  WriteTxn txn(shared_from_this());
+  function(txn);
+}
+
+void WriteSet::put(const Row& given, Expect expect) {
+  if (given.table == nullptr) throw Error(ErrorCode::invalid_argument, "the row has no table");
+  const StoredTable& table = catalog().table(*given.table);
+  const bool program_is_older = catalog().match(*given.table).program_is_older;
+  if (given.bytes.size() > limits::row_bytes) verify(given);
+  Row row{table.definition, keep(given.bytes)};
+  // An older schema's row must be sound as that, before it is merged and checked as a whole.
+  verify(program_is_older ? Row{given.table, row.bytes} : row);
+
+  const std::string_view key = row_key(table, row, key_);
+  const RowChange change = look_up(table, key);
+  check(change, row, expect);
+  if (program_is_older) {
+    if (!change.after.empty()) {
+      const RowBuffer merged =
+          keep_unknown_fields({given.table, row.bytes}, {table.definition, change.after});
+      row.bytes = keep(merged.row().bytes);
+    }
+    verify(row);
+  }
+  check_indexes(change, row);
+  record(key, change, row.bytes);
+}
+
+bool WriteSet::erase(TableRef table, KeyRef key, Expect expect) {
+  const StoredTable& stored = catalog().table(table);
+  const std::string_view encoded = row_key(stored, key, key_);
+  const RowChange change = look_up(stored, encoded);
+  check(change, key, expect);
+  if (change.after.empty()) return false;
+  record(encoded, change, {});
+  return true;
+}
+
+void WriteSet::set(const std::string& key, std::optional<std::string_view> value) {
+  const auto old = store().find(key);
+  if (old ? value == old->data : !value) return;
+  account(overhead_bytes + key.size() + value.value_or("").size(), 0);
+  if (value) {
+    value = keep(*value);
+    ordered().put(key, stamp_, {*value});
+  } else {
+    ordered().erase(key, stamp_);
+  }
+  settings_[key] = value;
+}
+
+std::optional<Entry> WriteSet::find_row(std::string_view key) {
+  const auto written = row_by_key_.find(key);
+  if (written == row_by_key_.end()) return state().view.find(key);
+  const RowChange& change = rows_[written->second];
+  if (change.after.empty()) return std::nullopt;
+  return current(change);
+}
+
+StoreView WriteSet::store() {
+  for (; !unordered_.empty(); unordered_.pop_back()) {
+    RowChange& change = rows_[unordered_.back()];
+    row_entries_.write(ordered(), stamp_, *change.table, change.ordered, current(change));
+    change.ordered = change.after;
+    change.queued = false;
+  }
+  StoreView view = state().view;
+  if (ordered_) {
+    view.pending = {shared_from_this(), &*ordered_};
+    view.pending_stamp = stamp_++;
+  }
+  return view;
+}
+
+WriteSet::RowChange WriteSet::look_up(const StoredTable& table, std::string_view key) const {
+  if (const auto written = row_by_key_.find(key); written != row_by_key_.end()) {
+    return rows_[written->second];
+  }
+  auto before = state().view.find(key);
+  if (!before)
+    before = state().view.find(make_key(spaces::tombstones_of(table.space), body_of(key)));
+  const Entry entry = before.value_or(Entry());
+  return {.table = &table, .before = entry, .after = entry.data, .ordered = entry.data};
+}
+
+Entry WriteSet::current(const RowChange& change) const {
+  const bool existed = !change.before.data.empty();
+  return {change.after, existed ? change.before.created : next_revision(),
+          change.changed ? next_revision() : change.before.modified};
+}
+
+void WriteSet::check(const RowChange& change, KeyRef key, Expect expect) const {
+  const TableDef& table = *change.table->definition;
+  if (!may_write_rows_) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("this schema declares message types, so a transaction must name one, "
+                            "such as '{}'",
+                            catalog().schema().messages().front().name));
+  }
+  const Revision actual = change.after.empty() ? 0 : current(change).modified;
+  if (expect.new_row && actual != 0) {
+    throw Error(ErrorCode::already_exists, fmt::format("{} already exists", describe(table, key)));
+  }
+  if (expect.revision && *expect.revision != actual) {
+    const auto state = [](Revision revision) {
+      return revision == 0 ? "absent" : fmt::format("at revision {}", revision);
+    };
+    throw Error(ErrorCode::conflict,
+                fmt::format("{} is {}, but was expected to be {}", describe(table, key),
+                            state(actual), state(*expect.revision)));
+  }
+}
+
+void WriteSet::check_indexes(const RowChange& change, const Row& row) {
+  const StoredTable& table = *change.table;
+  std::string primary_key;
+  for (const IndexDef& index : table.definition->indexes) {
+    // Computing the entries is what checks their size, which a small row cannot exceed.
+    if (!index.unique && row.bytes.size() <= limits::indexed_value_bytes) continue;
+    for (const IndexEntries::Entry& entry : index_entries_.compute(index, row.bytes)) {
+      if (!index.unique || !entry.complete) continue;
+      const StoreCursor holder(
+          store(), KeyRange::starting_with(table.index_spaces[index.ordinal], entry.key));
+      if (!holder.valid()) continue;
+      if (primary_key.empty()) encode_primary_key(row, primary_key);
+      const std::string_view other_key = primary_key_in(holder.key(), index);
+      if (other_key == primary_key) continue;
+
+      // The value is not shown, as it may be a secret.
+      std::string message = fmt::format("{} has the same value in unique index '{}' as ",
+                                        describe(*table.definition, row), index.name);
+      const auto other = holder.view().find(make_key(table.space, other_key));
+      if (other) append_json_key(message, row_of(table, *other));
+      throw Error(ErrorCode::unique_violation, message);
+    }
+  }
+}
+
+void WriteSet::record(std::string_view key, RowChange change, std::string_view after) {
+  const std::uint64_t old_bytes = log_bytes_of(change);
+  const TableDef* table = change.table->definition;
+  const std::string_view before = change.before.data;
+  change.after = after;
+  change.changed = before.empty() || after.empty() ? before.empty() != after.empty()
+                                                   : !equal({table, before}, {table, after});
+  account(log_bytes_of(change), old_bytes);
+
+  auto written = row_by_key_.find(key);
+  if (written == row_by_key_.end()) {
+    rows_.push_back(
+        {.table = change.table, .before = change.before, .after = before, .ordered = before});
+    written = row_by_key_.emplace(keep(key), rows_.size() - 1).first;
+  }
+  RowChange& kept = rows_[written->second];
+  if (!kept.queued) unordered_.push_back(written->second);
+  kept.queued = true;
+  kept.after = after;
+  kept.changed = change.changed;
+}
+
+void WriteSet::account(std::uint64_t added_bytes, std::uint64_t removed_bytes) {
+  const std::uint64_t total = log_bytes_ + added_bytes - removed_bytes;
+  if (total > limits::transaction_bytes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("the transaction is over the limit of {} MiB, counting each row before "
+                            "and after",
+                            limits::transaction_bytes >> 20U));
+  }
+  log_bytes_ = total;
+}
+
+std::string_view WriteSet::keep(std::string_view bytes) {
+  auto* copy = static_cast<char*>(memory_.allocate(bytes.size() + 1, 8));
+  return {copy, bytes.copy(copy, bytes.size())};
+}
+
+VersionedMap& WriteSet::ordered() { return ordered_ ? *ordered_ : ordered_.emplace(); }
+
+}  // namespace wakedb::detail

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <wakedb/write_txn.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <memory_resource>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "txn/row_entries.h"
+#include "txn/source.h"
+
+namespace wakedb::detail {
+
+/// What a transaction has written so far, laid over the state that it began with.
+class WriteSet final : public Source, public std::enable_shared_from_this<WriteSet> {
+ public:
+  /// All that the transaction has done to one row. An image is empty where there is no row.
+  struct RowChange {
+    const StoredTable* table = nullptr;
+    /// If there is no row, this has the revisions of its tombstone, if any.
+    Entry before;
+    std::string_view after;
+    /// Whether the two differ by value.
+    bool changed = false;
+    /// The image that `ordered_` has, and whether this is in `unordered_`.
+    std::string_view ordered;
+    bool queued = false;
+  };
+
+  /// What a write demands of the row that is there.
+  struct Expect {
+    std::optional<Revision> revision = {};
+    bool new_row = false;
+  };
+
+  /// Checks the description against the schema and the last index.
+  WriteSet(State state, const TxnInfo& info);
+
+  /// Lends `function` a transaction that writes here.
+  void run(const Database::TxnFunction& function);
+
+  void put(const Row& row, Expect expect);
+  bool erase(TableRef table, KeyRef key, Expect expect);
+  /// Sets a bookkeeping key, or erases it if `value` is empty.
+  void set(const std::string& key, std::optional<std::string_view> value);
+
+  std::optional<Entry> find_row(std::string_view key) override;
+  StoreView store() override;
+
+  /// In order of first write.
+  const std::pmr::vector<RowChange>& rows() const { return rows_; }
+  const std::map<std::string, std::optional<std::string_view>>& settings() const {
+    return settings_;
+  }
+  Revision next_revision() const { return head().revision + 1; }
+  /// The most that logging all this will take.
+  std::uint64_t log_bytes() const { return log_bytes_; }
+
+ private:
+  /// The row's change so far, or a new one that is not yet in `rows_`.
+  RowChange look_up(const StoredTable& table, std::string_view key) const;
+  Entry current(const RowChange& change) const;
+  void check(const RowChange& change, KeyRef key, Expect expect) const;
+  void check_indexes(const RowChange& change, const Row& row);
+  void record(std::string_view key, RowChange change, std::string_view after);
+  void account(std::uint64_t added_bytes, std::uint64_t removed_bytes);
+  std::string_view keep(std::string_view bytes);
+  VersionedMap& ordered();
+
+  const bool may_write_rows_;
+  std::uint64_t log_bytes_ = 0;
+  std::string key_;
+
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::vector<RowChange> rows_{&memory_};
+  std::pmr::unordered_map<std::string_view, std::size_t> row_by_key_{&memory_};
+  std::map<std::string, std::optional<std::string_view>> settings_;
+
+  // Scans need the writes in key order and with their index entries. Most transactions never scan,
+  // so that is worked out only when one does.
+  std::optional<VersionedMap> ordered_;
+  std::uint64_t stamp_ = 1;
+  std::pmr::vector<std::size_t> unordered_{&memory_};
+  RowEntries row_entries_;
+  IndexEntries index_entries_;
+};
+
+}  // namespace wakedb::detail

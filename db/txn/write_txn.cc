@@ -1,0 +1,49 @@
+#include <wakedb/write_txn.h>
+
+#include "txn/consumer_keys.h"
+#include "txn/positions.h"
+#include "txn/write_set.h"
+
+namespace wakedb {
+
+detail::WriteSet& WriteTxn::write_set() const { return static_cast<detail::WriteSet&>(source()); }
+
+void WriteTxn::put(const Row& row) { write_set().put(row, {}); }
+
+void WriteTxn::insert(const Row& row) { write_set().put(row, {.new_row = true}); }
+
+bool WriteTxn::erase(TableRef table, KeyRef key) { return write_set().erase(table, key, {}); }
+
+void WriteTxn::put_if(Revision expected, const Row& row) {
+  write_set().put(row, {.revision = expected});
+}
+
+bool WriteTxn::erase_if(Revision expected, TableRef table, KeyRef key) {
+  return write_set().erase(table, key, {.revision = expected});
+}
+
+void WriteTxn::set_consumer_position(std::string_view consumer, Position position) {
+  const std::string key = detail::position_key(consumer);
+  const detail::Head& head = write_set().head();
+  detail::check_readable(head, position.revision);
+  if (position.revision == head.revision) detail::check_chain(position, head.chain);
+  write_set().set(key, detail::bytes_of(position));
+}
+
+void WriteTxn::set_note(std::string_view consumer, std::string_view key, std::string_view value) {
+  write_set().set(detail::note_key(consumer, key), value);
+}
+
+void WriteTxn::erase_note(std::string_view consumer, std::string_view key) {
+  write_set().set(detail::note_key(consumer, key), std::nullopt);
+}
+
+bool WriteTxn::drop_consumer(std::string_view consumer) {
+  const std::vector<Note> all = notes(consumer);
+  const bool existed = !all.empty() || consumer_position(consumer);
+  for (const Note& note : all) erase_note(consumer, note.key);
+  write_set().set(detail::position_key(consumer), std::nullopt);
+  return existed;
+}
+
+}  // namespace wakedb

@@ -1,0 +1,8 @@
+add_library(db_test_schema INTERFACE)
+wakedb_add_schema(db_test_schema things.fbs)
+target_link_libraries(db_test_schema INTERFACE wakedb_db)
+
+wakedb_add_test(db_test
+  SOURCES
+    tables_test.cc
+  LIBRARIES db_test_schema)

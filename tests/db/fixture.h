@@ -1,0 +1,65 @@
+#pragma once
+
+#include <gtest/gtest.h>
+#include <wakedb/database.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/errors.h"
+#include "support/files.h"
+#include "things.wakedb.h"
+
+namespace wakedb::testing {
+
+/// Small enough that a short test rolls segments and folds.
+inline constexpr Options small_limits = {.max_unfolded_bytes = 64 << 10, .segment_bytes = 32 << 10};
+
+inline Commit set_counter(const Database& db, const std::string& name, std::int64_t value,
+                          std::size_t payload_bytes = 0) {
+  return db.write({}, [&](WriteTxn& txn) {
+    txn.put(things::counters,
+            {.name = name, .value = value, .payload = std::vector<std::uint8_t>(payload_bytes, 7)});
+  });
+}
+
+inline std::optional<std::int64_t> counter(const Reader& reader, std::string_view name) {
+  const auto row = reader.get(things::counters, name);
+  return row ? std::optional(row->value()) : std::nullopt;
+}
+
+template <typename TaskScan>
+std::vector<std::int64_t> ids(TaskScan scan) {
+  std::vector<std::int64_t> found;
+  for (const auto task : scan) found.push_back(task.id());
+  return found;
+}
+
+/// A database with the schema of things.fbs, in a directory of its own.
+class DatabaseTest : public ::testing::Test {
+ protected:
+  void reopen(const Options& options = {}) {
+    db.close();
+    db = Database::open(directory / "elsewhere", things::schema());
+    db = Database::open(path, things::schema(), options);
+  }
+
+  Commit put(const things::Task& task) {
+    return db.write({}, [&](WriteTxn& txn) { txn.put(things::tasks, task); });
+  }
+
+  /// Runs `check` on a snapshot while the rows are in the overlay, and again once they are folded.
+  template <typename Check>
+  void before_and_after_fold(const Check& check) {
+    check(db.snapshot());
+    db.fold();
+    check(db.snapshot());
+  }
+
+  TempDirectory directory;
+  std::string path = directory / "db";
+  Database db = Database::open(path, things::schema());
+};
+
+}  // namespace wakedb::testing
