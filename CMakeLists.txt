@@ -14,6 +14,10 @@ include(cmake/AddSchema.cmake)
 add_subdirectory(schema)
 add_subdirectory(db)
 
+if(WAKEDB_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+
 if(WAKEDB_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

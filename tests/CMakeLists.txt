@@ -17,3 +17,6 @@ endfunction()
 
 add_subdirectory(schema)
 add_subdirectory(db)
+if(WAKEDB_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,59 @@
+#include "command_line.h"
+
+#include <benchmark/benchmark.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "item.h"
+
+namespace wakedb::bench {
+namespace {
+
+// glance_at() reads eight bytes of payload.
+constexpr std::size_t min_row_bytes = item_fixed_bytes + 8;
+constexpr std::size_t max_row_bytes = std::size_t{64} << 10;
+constexpr std::size_t max_count = 1'000'000'000;
+
+void add_number(CLI::App& app, const std::string& name, std::size_t& number, std::size_t min,
+                std::size_t max, const std::string& description) {
+  app.add_option(name, number, description)->check(CLI::Range(min, max));
+}
+
+}  // namespace
+
+std::optional<CommandLine> parse_command_line(int argc, char** argv) {
+  Settings settings;
+  std::string distribution = "uniform";
+
+  CLI::App app("Compares wakedb with other embedded databases.", "wakedb-bench");
+  app.allow_extras();
+  app.option_defaults()->always_capture_default();
+  add_number(app, "--rows", settings.rows, largest_transaction, max_count, "Rows in the table");
+  add_number(app, "--row-size", settings.row_bytes, min_row_bytes, max_row_bytes,
+             "Bytes in a row, with its key");
+  add_number(app, "--changes", settings.changes, 1, max_count, "Changes in a run that writes");
+  add_number(app, "--gets", settings.gets, 1, max_count, "Gets in a run that reads");
+  app.add_option("--distribution", distribution, "How rows are chosen")
+      ->check(CLI::IsMember({"uniform", "zipfian"}));
+  app.add_option("--directory", settings.directory, "A directory on the disk to measure")
+      ->check(CLI::ExistingDirectory);
+  app.footer(
+      "Example:\n"
+      "  wakedb-bench --benchmark_filter='^(write_durable_100|get)/' --directory /var/tmp\n\n"
+      "Google Benchmark's flags also apply:");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    std::cout << app.help() << std::flush;
+    benchmark::PrintDefaultHelp();
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (distribution == "zipfian") settings.distribution = Distribution::zipfian;
+  return CommandLine{settings, app.remaining()};
+}
+
+}  // namespace wakedb::bench

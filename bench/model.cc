@@ -1,0 +1,75 @@
+#include "model.h"
+
+#include <unordered_set>
+
+namespace wakedb::bench {
+namespace {
+
+constexpr std::size_t payload_offsets = std::size_t{1} << 18;
+constexpr std::uint64_t updates_per_owner_change = 4;
+
+}  // namespace
+
+Model::Model(const Settings& settings)
+    : picker_(settings.rows, settings.distribution),
+      payload_bytes_(settings.row_bytes - item_fixed_bytes),
+      noise_(payload_offsets + payload_bytes_, '\0'),
+      rows_(settings.rows) {
+  const auto draw_byte = [this] { return static_cast<char>(random_()); };
+  std::ranges::generate(noise_, draw_byte);
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    State& state = rows_[row];
+    std::ranges::generate(state.key, draw_byte);
+    state.owner = draw_below(owner_count);
+    state.payload_offset = draw_below(payload_offsets);
+    changes_.add_change(std::nullopt, item(row));
+  }
+}
+
+Item Model::item(std::size_t row) const {
+  const State& state = rows_[row];
+  return {view_of(state.key), state.owner, state.version,
+          std::string_view(noise_).substr(state.payload_offset, payload_bytes_)};
+}
+
+std::vector<Update> Model::plan_updates(std::size_t count, std::size_t transaction_size) {
+  std::vector<Update> updates;
+  updates.reserve(count);
+  std::unordered_set<std::size_t> in_transaction;
+  while (updates.size() < count) {
+    if (in_transaction.size() == transaction_size) in_transaction.clear();
+    const std::size_t row = pick_row();
+    if (in_transaction.insert(row).second) updates.push_back(plan_update(row));
+  }
+  return updates;
+}
+
+Contents Model::contents() const {
+  Contents contents = changes_;
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    contents.add_row(item(row));
+    contents.add_index_entry(rows_[row].owner, view_of(rows_[row].key));
+  }
+  return contents;
+}
+
+std::uint32_t Model::draw_below(std::uint64_t bound) {
+  return static_cast<std::uint32_t>(random_() % bound);
+}
+
+Update Model::plan_update(std::size_t row) {
+  const Item before = item(row);
+  State& state = rows_[row];
+  std::optional<std::uint64_t> new_owner;
+  if (++updates_ % updates_per_owner_change == 0) {
+    new_owner = (before.owner + 1 + draw_below(owner_count - 1)) % owner_count;
+    state.owner = static_cast<std::uint32_t>(*new_owner);
+  }
+  ++state.version;
+  state.payload_offset = draw_below(payload_offsets);
+  const Item after = item(row);
+  changes_.add_change(before, after);
+  return {state.key, new_owner, after.payload};
+}
+
+}  // namespace wakedb::bench

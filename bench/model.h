@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <random>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "contents.h"
+#include "item.h"
+#include "row_picker.h"
+#include "settings.h"
+
+namespace wakedb::bench {
+
+/// Makes up a run's operations, and knows what an engine must hold once it has done them all. The
+/// same settings and calls give the same operations. Items and updates view this object.
+class Model {
+ public:
+  explicit Model(const Settings& settings);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+
+  std::size_t rows() const { return rows_.size(); }
+  /// A row as the updates planned so far leave it.
+  Item item(std::size_t row) const;
+  const ItemKey& key(std::size_t row) const { return rows_[row].key; }
+  std::size_t pick_row() { return picker_.pick(random_); }
+
+  /// The next updates, of which every fourth changes the owner. No row comes twice in a
+  /// transaction, because wakedb alone would record that as one change.
+  std::vector<Update> plan_updates(std::size_t count, std::size_t transaction_size);
+
+  /// The rows, their index, and a change for each insert and update.
+  Contents contents() const;
+
+ private:
+  struct State {
+    ItemKey key;
+    std::uint32_t owner;
+    std::uint32_t version;
+    std::uint32_t payload_offset;
+  };
+
+  std::uint32_t draw_below(std::uint64_t bound);
+  Update plan_update(std::size_t row);
+
+  std::mt19937_64 random_;
+  RowPicker picker_;
+  std::size_t payload_bytes_;
+  /// Random bytes, of which every payload is a slice.
+  std::string noise_;
+  std::vector<State> rows_;
+  std::uint64_t updates_ = 0;
+  Contents changes_;
+};
+
+/// Calls `visit` with consecutive slices of `all`. Only the last may be shorter than `size`.
+template <typename T, typename Visit>
+void for_each_batch(const std::vector<T>& all, std::size_t size, const Visit& visit) {
+  for (std::span<const T> rest = all; !rest.empty();) {
+    const auto batch = rest.first(std::min(size, rest.size()));
+    visit(batch);
+    rest = rest.subspan(batch.size());
+  }
+}
+
+}  // namespace wakedb::bench

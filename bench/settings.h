@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace wakedb::bench {
+
+enum class Distribution { uniform, zipfian };
+
+/// The most rows that any workload changes in one transaction, and so the smallest table.
+inline constexpr std::size_t largest_transaction = 1000;
+
+/// What the command line chooses.
+struct Settings {
+  std::size_t rows = 200'000;
+  std::size_t row_bytes = 256;
+  Distribution distribution = Distribution::uniform;
+  /// The length of a run that writes, and of one that reads.
+  std::size_t changes = 200'000;
+  std::size_t gets = 2'000'000;
+  /// Where each run makes a directory of its own.
+  std::string directory = ".";
+};
+
+}  // namespace wakedb::bench

@@ -1,0 +1,13 @@
+wakedb_add_test(bench_test SOURCES trial_test.cc LIBRARIES wakedb_bench_trial)
+
+# Each run checks what it wrote and read, and the program fails if any run does.
+function(wakedb_add_bench_run name)
+  add_test(NAME Bench.${name}
+    COMMAND wakedb-bench --rows 1000 --changes 120 --gets 1050 ${ARGN})
+  set_tests_properties(Bench.${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+wakedb_add_bench_run(EveryEngineDoesEveryWorkload)
+wakedb_add_bench_run(RowSizeAndDistributionCanBeChosen
+  --row-size 5000 --distribution zipfian "--benchmark_filter=^(write_durable_100|get)/")
+wakedb_add_bench_run(NamesHaveNoSuffix "--benchmark_filter=^get/wakedb$")
