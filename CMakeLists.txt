@@ -13,6 +13,11 @@ include(cmake/AddSchema.cmake)
 
 add_subdirectory(schema)
 add_subdirectory(db)
+add_subdirectory(cdc)
+
+if(WAKEDB_BUILD_PROGRAMS)
+  add_subdirectory(examples)
+endif()
 
 if(WAKEDB_BUILD_BENCH)
   add_subdirectory(bench)

@@ -39,7 +39,7 @@ class Event {
   std::string_view key() const { return key_; }
   /// Empty if the table has no `event_namespace`.
   std::string_view event_namespace() const { return namespace_; }
-  /// One for each of the table's `filter_keys`, empty where the field is absent.
+  /// The table's `filter_keys` as text: empty for an absent field, and each element of a vector.
   std::span<const std::string_view> filter_keys() const { return filter_keys_; }
   Revision revision() const { return revision_; }
   /// The caller's index where there is one, else the revision.
@@ -105,7 +105,7 @@ class Batch {
   const Event* end() const& { return begin() + size(); }
   const Event& operator[](std::size_t ordinal) const& { return events()[ordinal]; }
   std::size_t size() const { return events().size(); }
-  /// Only a batch that ends a snapshot can be empty.
+  /// Only the one batch of a snapshot with no rows is empty.
   bool empty() const { return size() == 0; }
 
   /// Its events are rows that existed at revision(), and not changes.

@@ -98,7 +98,7 @@ class Subscription {
   /// committed before the call has been read. A stop request ends it even when there is more.
   ///
   /// Throws ErrorCode::trimmed if a trim has passed it, damaged at a bad record, and misuse once
-  /// the database is closed. No event is skipped by a call that throws.
+  /// the database is closed. Every later call then throws the same, so that no event is skipped.
   MaybeBatch next(const Wait& wait = {});
 
   /// The last transaction read, matching or not, or where reading began. Start::after() resumes

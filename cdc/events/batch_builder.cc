@@ -1,0 +1,86 @@
+#include "events/batch_builder.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace wakedb::detail {
+namespace {
+
+// A large transaction may have few matching changes, so room is not made for all of them at once.
+constexpr std::size_t most_events_reserved = 256;
+constexpr std::size_t row_alignment = 8;
+
+Event::Op event_op(Change::Op op) {
+  if (op == Change::Op::update) return Event::Op::update;
+  return op == Change::Op::insert ? Event::Op::insert : Event::Op::erase;
+}
+
+}  // namespace
+
+void BatchBuilder::begin(std::shared_ptr<const EventPlan> plan, const Transaction& transaction,
+                         std::size_t most_events) {
+  data_ = std::make_shared<BatchData>(std::move(plan));
+  data_->transaction = transaction;
+  data_->position = transaction.position();
+  data_->index = transaction.index().value_or(data_->position.revision);
+  data_->time = transaction.time();
+  data_->events.reserve(std::min(most_events, most_events_reserved));
+}
+
+void BatchBuilder::add(const Change& change, std::string_view type) {
+  Event& event = add_event(event_op(change.op()), type, change.row());
+  if (change.before()) event.before_ = shown(*change.before());
+  if (change.after()) event.after_ = shown(*change.after());
+}
+
+void BatchBuilder::begin(std::shared_ptr<const EventPlan> plan, const Snapshot& snapshot) {
+  data_ = std::make_shared<BatchData>(std::move(plan));
+  data_->position = snapshot.position();
+  data_->index = snapshot.last_index().value_or(data_->position.revision);
+  data_->time = snapshot.time();
+}
+
+void BatchBuilder::add(const Row& row) {
+  Row image = shown(row);
+  if (image.bytes.data() == row.bytes.data()) image.bytes = copy(row.bytes, row_alignment);
+  add_event(Event::Op::snapshot, snapshot_type, row).after_ = image;
+}
+
+// The keys come from the stored row, since an `event_omit` field may be one.
+Event& BatchBuilder::add_event(Event::Op op, std::string_view type, const Row& row) {
+  Event& event = data_->events.emplace_back(Event());
+  event.plan_ = data_->plan.get();
+  event.op_ = op;
+  event.revision_ = data_->position.revision;
+  event.index_ = data_->index;
+  event.type_ = type;
+  event.key_ = copy(fields_.key(row));
+  event.namespace_ = copy(fields_.event_namespace(row));
+
+  filter_keys_.clear();
+  fields_.for_each_filter_key(row,
+                              [&](std::string_view key) { filter_keys_.push_back(copy(key)); });
+  if (!filter_keys_.empty()) {
+    std::pmr::polymorphic_allocator<std::string_view> allocator(&data_->arena);
+    std::string_view* keys = allocator.allocate(filter_keys_.size());
+    std::uninitialized_copy(filter_keys_.begin(), filter_keys_.end(), keys);
+    event.filter_keys_ = {keys, filter_keys_.size()};
+  }
+  return event;
+}
+
+Row BatchBuilder::shown(const Row& image) {
+  if (!needs_redaction(image, Hide::for_events)) return image;
+  const RowBuffer& redacted = data_->redacted.emplace_back(redact(image, Hide::for_events));
+  return {image.table, redacted.row().bytes, image.created, image.modified};
+}
+
+std::string_view BatchBuilder::copy(std::string_view bytes, std::size_t alignment) {
+  if (bytes.empty()) return "";
+  void* place = data_->arena.allocate(bytes.size(), alignment);
+  std::memcpy(place, bytes.data(), bytes.size());
+  return {static_cast<const char*>(place), bytes.size()};
+}
+
+}  // namespace wakedb::detail

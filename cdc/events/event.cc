@@ -1,0 +1,42 @@
+#include <wakedb/event.h>
+
+#include "events/batch_data.h"
+
+namespace wakedb {
+
+bool Event::is_in(const TableDef& generated) const {
+  if (table().name != generated.name) return false;
+  plan_->check_readable_as(generated);
+  return true;
+}
+
+std::string_view to_string(Event::Op op) {
+  switch (op) {
+    case Event::Op::insert:
+      return "insert";
+    case Event::Op::update:
+      return "update";
+    case Event::Op::erase:
+      return "delete";
+    case Event::Op::snapshot:
+      break;
+  }
+  return "snapshot";
+}
+
+std::span<const Event> Batch::events() const& { return data_->events; }
+bool Batch::is_snapshot() const { return !data_->transaction; }
+bool Batch::ends_snapshot() const { return data_->ends_snapshot; }
+Position Batch::position() const { return data_->position; }
+std::uint64_t Batch::index() const { return data_->index; }
+Time Batch::time() const { return data_->time; }
+
+std::string_view Batch::actor() const& {
+  return data_->transaction ? data_->transaction->actor() : "";
+}
+
+std::string_view Batch::reason() const& {
+  return data_->transaction ? data_->transaction->reason() : "";
+}
+
+}  // namespace wakedb

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <wakedb/row.h>
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace wakedb::detail {
+
+/// Reads a row's key, namespace and filter keys as text. A string field is viewed in place, and
+/// anything else is printed into a buffer that is reused; so a result lives until the next call.
+class EventFields {
+ public:
+  std::string_view key(const Row& row) {
+    const std::vector<FieldPath>& parts = row.table->event_key;
+    if (parts.size() == 1) return text(parts[0], read_field(row, parts[0]));
+    buffer_.clear();
+    for (const FieldPath& part : parts) {
+      if (&part != parts.data()) buffer_ += '/';
+      append_text(buffer_, part.leaf(), read_field(row, part));
+    }
+    return buffer_;
+  }
+
+  std::string_view event_namespace(const Row& row) {
+    const std::optional<FieldPath>& path = row.table->event_namespace;
+    return path ? text(*path, read_field(row, *path)) : std::string_view();
+  }
+
+  /// Calls `visit` with each filter key in order.
+  template <typename Visitor>
+  void for_each_filter_key(const Row& row, Visitor&& visit) {
+    for (const FieldPath& path : row.table->filter_keys) {
+      values_.clear();
+      read_elements(row, path, values_);
+      for (const Value& value : values_) visit(text(path, value));
+    }
+  }
+
+ private:
+  std::string_view text(const FieldPath& path, const Value& value) {
+    const auto* string = std::get_if<std::string_view>(&value.variant());
+    if (string != nullptr && path.leaf().kind == Kind::string) return *string;
+    buffer_.clear();
+    append_text(buffer_, path.leaf(), value);
+    return buffer_;
+  }
+
+  std::string buffer_;
+  std::vector<Value> values_;
+};
+
+}  // namespace wakedb::detail

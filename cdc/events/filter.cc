@@ -1,0 +1,92 @@
+#include "events/filter.h"
+
+#include <wakedb/json.h>
+
+#include <set>
+
+namespace wakedb {
+
+TopicFilter TopicFilter::parse(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) return text;
+  return {text.substr(0, colon), text.substr(colon + 1)};
+}
+
+namespace detail {
+namespace {
+
+constexpr std::string_view wildcard = "*";
+
+NameSet all_if_empty(const std::vector<std::string>& names) {
+  NameSet set;
+  if (names.empty()) set.add(wildcard);
+  for (const std::string& name : names) set.add(name);
+  return set;
+}
+
+void refuse_unless_known(const std::string& kind, std::string_view name,
+                         const std::set<std::string_view>& known) {
+  if (name == wildcard || known.contains(name)) return;
+  std::string message = "unknown " + kind + " ";
+  append_json_string(message, name);
+  message += known.empty() ? "; the schema has none" : "; the schema has ";
+  for (const std::string_view each : known) {
+    if (each != *known.begin()) message += ", ";
+    message += each;
+  }
+  throw Error(ErrorCode::invalid_argument, message);
+}
+
+}  // namespace
+
+void NameSet::add(std::string_view name) {
+  if (name == wildcard) {
+    all_ = true;
+  } else {
+    sorted_.emplace(std::lower_bound(sorted_.begin(), sorted_.end(), name), name);
+  }
+}
+
+Filter::Filter(const SubscribeOptions& options)
+    : topics_(options.topics),
+      namespaces_(all_if_empty(options.namespaces)),
+      types_(all_if_empty(options.types)),
+      complete_(options.complete) {
+  if (topics_.empty()) topics_.emplace_back(wildcard);
+  // In this order, each key is added at the end of its set.
+  std::ranges::sort(topics_, {}, &TopicFilter::key);
+}
+
+NameSet Filter::keys_of(std::string_view topic) const {
+  NameSet keys;
+  for (const TopicFilter& wanted : topics_) {
+    if (wanted.topic == topic || wanted.topic == wildcard) keys.add(wanted.key);
+  }
+  return keys;
+}
+
+std::string_view event_type_of(const MessageDef& message, bool complete) {
+  return message.event.empty() && complete ? message.name : message.event;
+}
+
+void refuse_unknown_names(const SubscribeOptions& options, const Schema& schema) {
+  std::set<std::string_view> topics;
+  for (const TableDef& table : schema.tables()) topics.insert(table.topic);
+  topics.erase("");
+  for (const TopicFilter& wanted : options.topics) {
+    refuse_unless_known("topic", wanted.topic, topics);
+  }
+
+  if (schema.messages().empty()) return;
+  std::set<std::string_view> types;
+  for (const MessageDef& message : schema.messages()) {
+    types.insert(event_type_of(message, options.complete));
+  }
+  types.erase("");
+  for (const std::string& type : options.types) {
+    if (type != snapshot_type) refuse_unless_known("event type", type, types);
+  }
+}
+
+}  // namespace detail
+}  // namespace wakedb

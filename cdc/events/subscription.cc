@@ -1,0 +1,156 @@
+#include <fmt/core.h>
+#include <wakedb/subscription.h>
+
+#include <exception>
+#include <limits>
+
+#include "events/filter.h"
+#include "events/mapper.h"
+#include "events/snapshot_batches.h"
+
+namespace wakedb {
+namespace detail {
+namespace {
+
+// How many transactions a poll passes over before it pays for a look at where the log ends.
+constexpr int skips_before_horizon = 64;
+
+/// One call's Wait, spread over its many reads. It reads the clock only if there is time to count.
+class Patience {
+ public:
+  Patience(const Database& db, const Wait& wait) : db_(db), wait_(wait) {
+    if (wait.timeout && !polling()) deadline_.emplace(db.clock(), wait);
+  }
+
+  bool over() const { return deadline_ ? deadline_->over() : wait_.stop.stop_requested(); }
+
+  std::optional<Transaction> read(LogReader& reader) const {
+    return deadline_ ? reader.next(deadline_->rest()) : reader.next(wait_);
+  }
+
+  /// Whether to give up after a transaction that did not match. A poll reads all that was there
+  /// when it began, but busy writers cannot keep it going for ever.
+  bool over_after_skipping(Revision revision) {
+    if (polling() && !horizon_ && ++skips_ == skips_before_horizon) horizon_ = db_.revision();
+    return over() || (horizon_ && revision > *horizon_);
+  }
+
+ private:
+  bool polling() const { return wait_.timeout && *wait_.timeout <= Duration::zero(); }
+
+  const Database& db_;
+  const Wait& wait_;
+  std::optional<Deadline> deadline_;
+  int skips_ = 0;
+  std::optional<Revision> horizon_;
+};
+
+}  // namespace
+
+/// A snapshot's rows, if they were asked for, and then the log from that snapshot's own position.
+/// That one position is why there is no seam.
+class Feed {
+ public:
+  Feed(Database db, const SubscribeOptions& options)
+      : db_(std::move(db)),
+        last_(options.to.value_or(std::numeric_limits<Revision>::max())),
+        mapper_(Filter(options)) {
+    refuse_unknown_names(options, db_.schema());
+    const Start::Where& where = options.start.where_;
+    if (const auto* revision = std::get_if<Revision>(&where)) {
+      reader_ = db_.read_log(*revision);
+    } else if (const auto* position = std::get_if<Position>(&where)) {
+      reader_ = db_.read_log(*position);
+    } else {
+      begin_at(std::get<Start::Place>(where), options);
+    }
+    position_ = reader_->position();
+  }
+
+  MaybeBatch next(const Wait& wait) {
+    if (failure_) std::rethrow_exception(failure_);
+    try {
+      Patience patience(db_, wait);
+      if (wait.stop.stop_requested()) return {};
+      return in_snapshot() ? next_from_snapshot(patience) : next_from_log(patience);
+    } catch (...) {
+      // Going on would leave a gap where the failure was.
+      failure_ = std::current_exception();
+      throw;
+    }
+  }
+
+  Position position() const { return position_; }
+  bool in_snapshot() const { return snapshot_.has_value(); }
+  bool finished() const { return !in_snapshot() && position_.revision >= last_; }
+  int descriptor() { return reader_->descriptor(); }
+
+ private:
+  void begin_at(Start::Place place, const SubscribeOptions& options) {
+    Snapshot snapshot = db_.snapshot();
+    try {
+      reader_ = place == Start::Place::floor ? db_.read_log(snapshot.floor())
+                                             : db_.read_log(snapshot.position());
+    } catch (const Error& error) {
+      // The caller named no revision, so a trim since the snapshot only moves the start.
+      if (error.code() != ErrorCode::trimmed || error.floor() <= snapshot.floor()) throw;
+      return begin_at(place, options);
+    }
+    if (place != Start::Place::snapshot) return;
+    if (snapshot.revision() > last_) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("a subscription cannot end at revision {}: its snapshot is of {}",
+                              last_, snapshot.revision()));
+    }
+    snapshot_.emplace(std::move(snapshot), Filter(options));
+  }
+
+  MaybeBatch next_from_snapshot(const Patience& patience) {
+    do {
+      if (MaybeBatch batch = snapshot_->advance()) {
+        if (batch->ends_snapshot()) snapshot_.reset();
+        return batch;
+      }
+    } while (!patience.over());
+    return {};
+  }
+
+  MaybeBatch next_from_log(Patience& patience) {
+    while (!finished()) {
+      const std::optional<Transaction> transaction = patience.read(*reader_);
+      if (!transaction) break;
+      MaybeBatch batch = mapper_.map(*transaction);
+      position_ = transaction->position();
+      if (batch) return batch;
+      if (patience.over_after_skipping(position_.revision)) break;
+    }
+    return {};
+  }
+
+  Database db_;
+  Revision last_;
+  Mapper mapper_;
+  std::optional<LogReader> reader_;
+  std::optional<SnapshotBatches> snapshot_;
+  Position position_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace detail
+
+Subscription::Subscription(std::unique_ptr<detail::Feed> feed) : feed_(std::move(feed)) {}
+Subscription::Subscription(Subscription&&) noexcept = default;
+Subscription& Subscription::operator=(Subscription&&) noexcept = default;
+Subscription::~Subscription() = default;
+
+MaybeBatch Subscription::next(const Wait& wait) { return feed_->next(wait); }
+Position Subscription::position() const { return feed_->position(); }
+bool Subscription::in_snapshot() const { return feed_->in_snapshot(); }
+bool Subscription::finished() const { return feed_->finished(); }
+int Subscription::descriptor() { return feed_->descriptor(); }
+
+Subscription subscribe(const Database& db, const SubscribeOptions& options) {
+  return Subscription(std::make_unique<detail::Feed>(db, options));
+}
+
+}  // namespace wakedb
