@@ -4,5 +4,9 @@ target_link_libraries(db_test_schema INTERFACE wakedb_db)
 
 wakedb_add_test(db_test
   SOURCES
+    commit_test.cc
+    model_test.cc
+    open_test.cc
+    recovery_test.cc
     tables_test.cc
   LIBRARIES db_test_schema)

@@ -1,4 +1,5 @@
 add_library(wakedb_test_support STATIC
+  child.cc
   files.cc
   process.cc
   seed.cc
