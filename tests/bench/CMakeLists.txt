@@ -11,3 +11,4 @@ wakedb_add_bench_run(EveryEngineDoesEveryWorkload)
 wakedb_add_bench_run(RowSizeAndDistributionCanBeChosen
   --row-size 5000 --distribution zipfian "--benchmark_filter=^(write_durable_100|get)/")
 wakedb_add_bench_run(NamesHaveNoSuffix "--benchmark_filter=^get/wakedb$")
+wakedb_add_bench_run(LargestRowsHalfFillTheOverlay --row-size 65536 "--benchmark_filter=^get/wakedb")
