@@ -24,7 +24,7 @@ add_executable(wakedb-bench
 )
 wakedb_add_schema(wakedb-bench engines/items.fbs)
 target_link_libraries(wakedb-bench PRIVATE
-  wakedb_bench_trial wakedb_db wakedb::lmdb benchmark::benchmark CLI11::CLI11 fmt::fmt)
+  wakedb_bench_trial wakedb::wakedb wakedb::lmdb benchmark::benchmark CLI11::CLI11 fmt::fmt)
 set_property(SOURCE engines/wakedb.cc
   PROPERTY COMPILE_DEFINITIONS "WAKEDB_VERSION=\"${PROJECT_VERSION}\"")
 
