@@ -1,0 +1,24 @@
+#pragma once
+
+#include "program/program.h"
+
+namespace wakedb::cli {
+
+using program::Arguments;
+using program::Command;
+using program::Output;
+using program::Parameter;
+using program::Style;
+using program::UsageError;
+
+// Each is in the file of its name, and is listed in main.cc.
+Command apply_command();
+Command events_command();
+Command get_command();
+Command init_command();
+Command log_command();
+Command scan_command();
+Command schema_command();
+Command stats_command();
+
+}  // namespace wakedb::cli

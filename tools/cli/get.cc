@@ -1,0 +1,65 @@
+#include <fmt/core.h>
+#include <wakedb/json.h>
+
+#include "field_texts.h"
+#include "parameters.h"
+#include "text_table.h"
+
+namespace wakedb::cli {
+namespace {
+
+void print_fields(Output& output, const Row& row, Hide hide) {
+  TextTable table(output, {{.style = Style::cyan}, {}});
+  const std::vector<std::string> texts = field_texts(row, hide);
+  for (const FieldDef& field : row.table->object->fields) {
+    if (!texts[field.id].empty()) table.add({field.name, without_quotes(texts[field.id])});
+  }
+  table.flush();
+}
+
+void get(const Arguments& arguments, Output& output) {
+  const Database database = open_to_read(arguments);
+  const Snapshot snapshot = database.snapshot();
+  const Schema schema = snapshot.schema();
+  const TableDef& table = schema.table(arguments.text(table_operand.name));
+  const KeyArgument key(arguments, table);
+  const std::optional<Row> row = snapshot.get(table, key.values());
+  if (!row) {
+    throw Error(ErrorCode::not_found,
+                fmt::format(R"(table "{}" has no row "{}")", table.name, key.text()));
+  }
+
+  const Hide hide = hidden_fields(arguments);
+  const bool meta = arguments.has("--meta");
+  if (output.for_people()) {
+    print_fields(output, *row, hide);
+    if (!meta) return;
+    output.line(output.styled(Style::faint, fmt::format("created in revision {}, modified in {}",
+                                                        row->created, row->modified)));
+  } else if (meta) {
+    output.line(fmt::format(R"({{"row":{},"created":{},"modified":{}}})", to_json(*row, hide),
+                            row->created, row->modified));
+  } else {
+    output.line(to_json(*row, hide));
+  }
+}
+
+}  // namespace
+
+Command get_command() {
+  return {.name = "get",
+          .summary = "Print one row",
+          .details =
+              "Enums go by name and bytes as base64. If there is no such row, it exits with 1.\n"
+              "Put -- before a key that begins with - and is not a number.",
+          .parameters = {database_operand,
+                         table_operand,
+                         key_operand,
+                         {.name = "--meta",
+                          .help = "Add the revisions that created and last changed it"},
+                         reveal_flag},
+          .examples = {"wakedb get state tasks web 7"},
+          .run = get};
+}
+
+}  // namespace wakedb::cli

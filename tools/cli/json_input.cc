@@ -1,0 +1,169 @@
+#include "json_input.h"
+
+#include <fmt/core.h>
+#include <wakedb/error.h>
+#include <wakedb/limits.h>
+
+#include <algorithm>
+
+namespace wakedb::cli {
+namespace {
+
+// Deeper than any row that keeps to the limit: each table may lie in a vector, and the last may
+// hold a `json` field.
+constexpr std::size_t deepest = 4 * limits::nesting_depth;
+
+bool is_line_end(int c) { return c == '\n' || c == '\r'; }
+
+bool is_in_word(int c) {
+  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '-' ||
+         c == '+' || c == '.';
+}
+
+}  // namespace
+
+std::optional<std::string_view> JsonInput::next() {
+  object_start_.reset();
+  if (!find_object()) return std::nullopt;
+  if (peek() != '{') refuse("an object, which begins with {");
+  object_start_ = text_start_ + at_;
+  object_line_ = line_;
+  read_container(1);
+  const std::size_t size = text_start_ + at_ - *object_start_;
+  if (layout_ == Layout::lines) finish_line();
+  check_size();
+  return std::string_view(text_).substr(*object_start_ - text_start_, size);
+}
+
+bool JsonInput::find_object() {
+  skip_space();
+  // Files that were joined end to end keep their byte-order marks.
+  while (take('\xEF')) {
+    if (!take('\xBB') || !take('\xBF')) refuse("an object, which begins with {");
+    skip_space();
+  }
+  if (layout_ == Layout::unknown) {
+    layout_ = take('[') ? Layout::array : Layout::lines;
+    skip_space();
+    if (layout_ == Layout::array && peek() != ']') return true;
+  }
+  if (layout_ == Layout::lines) return peek() != end_of_input;
+  if (layout_ == Layout::array) {
+    const bool more = take(',');
+    if (!more && !take(']')) refuse("a comma or ]");
+    skip_space();
+    if (more) return true;
+    layout_ = Layout::finished;
+  }
+  if (peek() != end_of_input) refuse("nothing after the array");
+  return false;
+}
+
+void JsonInput::read_container(std::size_t depth) {
+  if (depth > deepest) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("nesting is over the limit of {} deep", limits::nesting_depth));
+  }
+  // A writer on a pipe may be waiting for an answer to a line that it cut short. So there, an
+  // object goes on to a second line only from where a formatter would break it: after { [ or ,
+  const auto skip_gap = [&] {
+    const bool one_line = layout_ == Layout::lines && line_ == object_line_ && !input_.is_file();
+    one_line ? skip_blanks() : skip_space();
+  };
+  const bool is_object = text_[at_++] == '{';
+  const char close = is_object ? '}' : ']';
+  skip_space();
+  if (take(close)) return;
+  do {
+    skip_space();
+    if (is_object) {
+      if (peek() != '"') refuse("a member's name in double quotes");
+      read_string();
+      skip_gap();
+      if (!take(':')) refuse("a colon");
+      skip_gap();
+    }
+    read_value(depth);
+    skip_gap();
+  } while (take(','));
+  if (!take(close)) refuse(is_object ? "a comma or }" : "a comma or ]");
+}
+
+void JsonInput::read_value(std::size_t depth) {
+  const int first = peek();
+  if (first == '{' || first == '[') return read_container(depth + 1);
+  if (first == '"') return read_string();
+  if (!is_in_word(first)) refuse("a value");
+  while (is_in_word(peek())) ++at_;
+}
+
+void JsonInput::read_string() {
+  const auto is_special = [](char c) {
+    return c == '"' || c == '\\' || static_cast<std::uint8_t>(c) < ' ';
+  };
+  ++at_;
+  for (;;) {
+    const char* text = text_.data();
+    at_ =
+        static_cast<std::size_t>(std::find_if(text + at_, text + text_.size(), is_special) - text);
+    if (take('"')) return;
+    take('\\');
+    const int next = peek();
+    if (next == end_of_input || is_line_end(next)) refuse("a closing quote");
+    if (next < ' ') refuse("an escape such as \\t in place of a control character");
+    ++at_;
+  }
+}
+
+void JsonInput::finish_line() {
+  skip_blanks();
+  if (peek() != end_of_input && !is_line_end(peek())) refuse("nothing after the object");
+}
+
+bool JsonInput::take(char wanted) {
+  if (peek() != static_cast<std::uint8_t>(wanted)) return false;
+  ++at_;
+  return true;
+}
+
+bool JsonInput::refill() {
+  check_size();
+  const std::size_t used = object_start_ ? *object_start_ - text_start_ : at_;
+  text_.erase(0, used);
+  text_start_ += used;
+  at_ -= used;
+  return input_.read_some(text_);
+}
+
+void JsonInput::skip_blanks() {
+  while (peek() == ' ' || peek() == '\t') ++at_;
+}
+
+void JsonInput::skip_space() {
+  for (skip_blanks(); is_line_end(peek()); skip_blanks()) {
+    const bool line_is_empty = line_start_ == text_start_ + at_;
+    const char end = text_[at_++];
+    if (end == '\r' || !after_carriage_return_ || !line_is_empty) ++line_;
+    after_carriage_return_ = end == '\r';
+    line_start_ = text_start_ + at_;
+  }
+}
+
+// The limit is on an object, so that an array on one line may be of any length.
+void JsonInput::check_size() const {
+  if (object_start_ && text_start_ + at_ - *object_start_ > limits::input_line_bytes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("the line is over the limit of {} bytes", limits::input_line_bytes));
+  }
+}
+
+void JsonInput::refuse(std::string_view expected) {
+  std::string place = fmt::format("column {}", text_start_ + at_ - line_start_ + 1);
+  if (line_ != line()) place = fmt::format("line {}, {}", line_, place);
+  if (is_line_end(peek())) place = "the end of the line, " + place;
+  if (peek() == end_of_input) place = "the end of the input";
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("invalid JSON at {}: expected {}", place, expected));
+}
+
+}  // namespace wakedb::cli

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "text_input.h"
+
+namespace wakedb::cli {
+
+/// Cuts a stream into JSON objects: one a line, each over several lines, or all in one array. It
+/// holds one object at a time, and never waits for input beyond that object's last line.
+///
+/// It checks the structure, so a fault is found where it lies. The content of strings and numbers
+/// is left to whoever reads the object. Messages never quote the input, which may hold secrets.
+class JsonInput {
+ public:
+  /// `input` must outlive it.
+  explicit JsonInput(TextInput& input) : input_(input) {}
+
+  /// The next object, valid until the next call. Empty at the end. Throws
+  /// ErrorCode::invalid_argument or limit_exceeded, after which it must not be called again.
+  std::optional<std::string_view> next();
+
+  /// Where the object that was last returned or refused begins, counting from 1.
+  std::uint64_t line() const { return object_start_ ? object_line_ : line_; }
+
+ private:
+  enum class Layout { unknown, lines, array, finished };
+  static constexpr int end_of_input = -1;
+
+  bool find_object();
+  void read_container(std::size_t depth);
+  void read_value(std::size_t depth);
+  void read_string();
+  void finish_line();
+
+  int peek() {
+    return at_ < text_.size() || refill() ? static_cast<std::uint8_t>(text_[at_]) : end_of_input;
+  }
+  bool take(char wanted);
+  bool refill();
+  void skip_blanks();
+  void skip_space();
+  void check_size() const;
+  [[noreturn]] void refuse(std::string_view expected);
+
+  TextInput& input_;
+  Layout layout_ = Layout::unknown;
+  std::string text_;
+  std::size_t at_ = 0;
+
+  // These offsets count from the start of the stream, and text_ begins at the first.
+  std::uint64_t text_start_ = 0;
+  std::uint64_t line_start_ = 0;
+  std::optional<std::uint64_t> object_start_;
+
+  std::uint64_t line_ = 1;
+  std::uint64_t object_line_ = 1;
+  bool after_carriage_return_ = false;
+};
+
+}  // namespace wakedb::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wakedb::cli {
+
+// These take JSON apart one level at a time, and leave each value as its own text, so that numbers
+// stay exact. The views point into the argument, whose structure must be sound: it comes from
+// JsonInput or from the library. Bad UTF-8 or a bad escape throws ErrorCode::invalid_argument.
+
+struct JsonMember {
+  std::string name;
+  std::string_view value;
+};
+
+/// In order, repeats included.
+std::vector<JsonMember> json_members(std::string_view object);
+std::vector<std::string_view> json_elements(std::string_view array);
+/// The content of a string, without quotes and escapes.
+std::string json_string(std::string_view quoted);
+
+}  // namespace wakedb::cli

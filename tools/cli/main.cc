@@ -1,0 +1,11 @@
+#include "commands.h"
+
+int main(int argc, char** argv) {
+  using namespace wakedb::cli;
+  return wakedb::program::run(
+      {.name = "wakedb",
+       .summary = "An embedded state database with change-data-capture.",
+       .commands = {init_command(), schema_command(), apply_command(), get_command(),
+                    scan_command(), log_command(), events_command(), stats_command()}},
+      argc, argv);
+}

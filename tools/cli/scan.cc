@@ -1,0 +1,119 @@
+#include <fmt/core.h>
+#include <wakedb/json.h>
+
+#include <algorithm>
+
+#include "field_texts.h"
+#include "parameters.h"
+#include "text_table.h"
+
+namespace wakedb::cli {
+namespace {
+
+// `fields` are those that order the scan.
+Scan narrow(Scan scan, const std::vector<FieldPath>& fields, const Arguments& arguments) {
+  std::size_t fixed = 0;
+  std::string storage;
+  const auto value_of = [&](std::string_view option, const std::string& text) {
+    if (fixed == fields.size()) {
+      throw UsageError(fmt::format("no field is left for {}: the scan is ordered by {}", option,
+                                   field_names(fields)));
+    }
+    return parse_text(fields[fixed].leaf(), text, storage);
+  };
+  for (const std::string& text : arguments.all("--eq")) {
+    scan = std::move(scan).eq(value_of("--eq", text));
+    ++fixed;
+  }
+  for (const std::string& text : arguments.all("--from")) {
+    scan = std::move(scan).from(value_of("--from", text));
+  }
+  for (const std::string& text : arguments.all("--to")) {
+    scan = std::move(scan).to(value_of("--to", text));
+  }
+  for (const std::string& text : arguments.all("--prefix")) {
+    // The library refuses a prefix of a field that is not text, and names it.
+    const Value start = value_of("--prefix", text);
+    const auto* bytes = std::get_if<std::string_view>(&start.variant());
+    scan = std::move(scan).prefix(bytes != nullptr ? *bytes : text);
+  }
+  if (arguments.has("--reverse")) scan = std::move(scan).reverse();
+  if (const auto limit = arguments.number("--limit")) scan = std::move(scan).limit(*limit);
+  return scan;
+}
+
+// The key's columns come first and whole, then those of the index, then as many others as fit.
+void print_table(Output& output, Scan& rows, const TableDef& definition,
+                 const std::vector<FieldPath>& order, Hide hide) {
+  std::vector<const FieldDef*> fields;
+  std::vector<TextTable::Column> columns;
+  const auto add_column = [&](const FieldDef& field, bool is_key) {
+    if (std::ranges::find(fields, &field) != fields.end()) return;
+    const bool is_number = field.kind > Kind::boolean && field.kind < Kind::string &&
+                           field.enumeration == nullptr && !field.vector;
+    fields.push_back(&field);
+    columns.push_back({field.name, is_key ? Style::cyan : Style::plain, is_number, !is_key});
+  };
+  for (const FieldPath& part : definition.primary_key) add_column(*part.steps.front(), true);
+  for (const FieldPath& part : order) add_column(*part.steps.front(), false);
+  for (const FieldDef& field : definition.object->fields) add_column(field, false);
+
+  TextTable table(output, columns);
+  std::size_t count = 0;
+  for (const Row& row : rows) {
+    const std::vector<std::string> texts = field_texts(row, hide);
+    std::vector<std::string> cells;
+    cells.reserve(fields.size());
+    for (const FieldDef* field : fields) cells.push_back(without_quotes(texts[field->id]));
+    table.add(std::move(cells));
+    ++count;
+  }
+  table.flush();
+  const std::string_view note = table.abridged() ? ", cut to fit; --json shows everything" : "";
+  output.line(output.styled(Style::faint, counted(count, "row").append(note)));
+}
+
+void scan(const Arguments& arguments, Output& output) {
+  const Database database = open_to_read(arguments);
+  const Snapshot snapshot = database.snapshot();
+  const Schema schema = snapshot.schema();
+  const TableDef& table = schema.table(arguments.text(table_operand.name));
+  const IndexDef* index =
+      arguments.has("--index") ? &table.index(arguments.text("--index")) : nullptr;
+  const std::vector<FieldPath>& order = index != nullptr ? index->fields : table.primary_key;
+  Scan rows =
+      narrow(index != nullptr ? snapshot.scan(*index) : snapshot.scan(table), order, arguments);
+
+  const Hide hide = hidden_fields(arguments);
+  if (output.for_people()) return print_table(output, rows, table, order, hide);
+  std::string json;
+  for (const Row& row : rows) {
+    json.clear();
+    append_json(json, row, hide);
+    output.line(json);
+  }
+}
+
+}  // namespace
+
+Command scan_command() {
+  return {
+      .name = "scan",
+      .summary = "Print rows in the order of the primary key or an index",
+      .details = "Each --eq fixes a leading field. --from, --to and --prefix bound the next one.",
+      .parameters = {database_operand,
+                     table_operand,
+                     {.name = "--index", .value = "NAME", .help = "Go by this index"},
+                     {.name = "--eq", .value = "V", .help = "Equal to V", .repeated = true},
+                     {.name = "--from", .value = "V", .help = "At least V"},
+                     {.name = "--to", .value = "V", .help = "Less than V"},
+                     {.name = "--prefix", .value = "S", .help = "Beginning with S"},
+                     {.name = "--reverse", .help = "From the last row to the first"},
+                     {.name = "--limit", .value = "N", .help = "At most N rows"},
+                     reveal_flag},
+      .examples = {"wakedb scan state tasks --eq web --from 100 --limit 20",
+                   "wakedb scan state tasks --index by_owner --eq ana"},
+      .run = scan};
+}
+
+}  // namespace wakedb::cli

@@ -1,0 +1,86 @@
+#include <fmt/core.h>
+#include <wakedb/json.h>
+
+#include <array>
+
+#include "parameters.h"
+#include "text_table.h"
+
+namespace wakedb::cli {
+namespace {
+
+std::string size_text(std::uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+  double size = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; size >= 1024 && unit + 1 < units.size(); ++unit) size /= 1024;
+  return fmt::format("{:.1f} {}", size, units[unit]);
+}
+
+std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_index) {
+  const auto& oldest = stats.oldest_snapshot;
+  std::string json = fmt::format(
+      R"({{"revision":{},"floor":{},"last_index":{},"folded_revision":{},"unfolded_bytes":{},)"
+      R"("log_bytes":{},"log_segments":{},"table_file_bytes":{},"open_snapshots":{},)"
+      R"("oldest_snapshot":{},"tables":[)",
+      stats.revision, stats.floor, last_index ? std::to_string(*last_index) : "null",
+      stats.folded_revision, stats.unfolded_bytes, stats.log_bytes, stats.log_segments,
+      stats.table_file_bytes, stats.open_snapshots,
+      oldest ? fmt::format(R"({{"process":{},"folds_behind":{}}})", oldest->process,
+                           oldest->folds_behind)
+             : "null");
+  for (const Stats::Table& table : stats.tables) {
+    json += json.back() == '[' ? R"({"name":)" : R"(,{"name":)";
+    append_json_string(json, table.name);
+    json += fmt::format(R"(,"rows":{},"row_bytes":{}}})", table.rows, table.row_bytes);
+  }
+  return json + "]}";
+}
+
+void print_for_people(Output& output, const Stats& stats, std::optional<std::uint64_t> last_index) {
+  TextTable summary(output, {{.style = Style::cyan}, {}});
+  summary.add({"revision", std::to_string(stats.revision)});
+  summary.add({"floor", std::to_string(stats.floor)});
+  if (last_index) summary.add({"last index", std::to_string(*last_index)});
+  summary.add(
+      {"log", size_text(stats.log_bytes) + " in " + counted(stats.log_segments, "segment")});
+  summary.add({"tables' file", size_text(stats.table_file_bytes)});
+  summary.add({"folded", fmt::format("to revision {}, with {} of log to go", stats.folded_revision,
+                                     size_text(stats.unfolded_bytes))});
+  summary.add({"open snapshots", std::to_string(stats.open_snapshots)});
+  if (const auto& oldest = stats.oldest_snapshot) {
+    summary.add({"oldest snapshot", fmt::format("in process {}, {} behind", oldest->process,
+                                                counted(oldest->folds_behind, "fold"))});
+  }
+  summary.flush();
+  output.line("");
+
+  TextTable tables(output, {{.title = "table", .style = Style::cyan},
+                            {.title = "rows", .right_aligned = true},
+                            {.title = "size", .right_aligned = true}});
+  for (const Stats::Table& table : stats.tables) {
+    tables.add({table.name, std::to_string(table.rows), size_text(table.row_bytes)});
+  }
+  tables.flush();
+}
+
+void print_stats(const Arguments& arguments, Output& output) {
+  const Database database = open_to_read(arguments);
+  const Stats stats = database.stats();
+  if (output.for_people()) return print_for_people(output, stats, database.last_index());
+  output.line(stats_json(stats, database.last_index()));
+}
+
+}  // namespace
+
+Command stats_command() {
+  return {.name = "stats",
+          .summary = "Print sizes, row counts and backlogs",
+          .details = "It counts the rows, so it takes time in proportion to them.",
+          .parameters = {database_operand},
+          .examples = {"wakedb stats state"},
+          .run = print_stats};
+}
+
+}  // namespace wakedb::cli

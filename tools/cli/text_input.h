@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+
+namespace wakedb::cli {
+
+/// A file, or standard input for "-", as UTF-8 without a byte-order mark, whether it was saved as
+/// UTF-8, UTF-16 or UTF-32. Failures throw Error.
+class TextInput {
+ public:
+  struct Options {
+    /// Called before each read, with whether that read will have to wait for a writer.
+    std::function<void(bool will_wait)> before_read = {};
+    /// A stop request makes reading throw.
+    std::stop_token stop = {};
+  };
+
+  TextInput(const std::string& path, Options options);
+  ~TextInput();
+  TextInput(const TextInput&) = delete;
+  TextInput& operator=(const TextInput&) = delete;
+
+  /// Appends some text, waiting only while there is none. False at the end.
+  bool read_some(std::string& text);
+
+  /// It is a regular file, so reading ahead never waits.
+  bool is_file() const { return is_file_; }
+  /// For messages.
+  const std::string& name() const { return name_; }
+
+ private:
+  class Decoder;
+
+  bool read_bytes(std::string& bytes);
+  void detect_encoding();
+
+  std::string name_;
+  Options options_;
+  int descriptor_;
+  bool is_file_ = false;
+  bool started_ = false;
+  bool ended_ = false;
+  std::string undecoded_;
+  std::unique_ptr<Decoder> decoder_;  // Null for UTF-8.
+};
+
+}  // namespace wakedb::cli

@@ -1,0 +1,152 @@
+#include "transaction_request.h"
+
+#include <fmt/core.h>
+#include <wakedb/json.h>
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "json_parts.h"
+#include "program/arguments.h"
+#include "program/terminal_text.h"
+
+namespace wakedb::cli {
+namespace {
+
+[[noreturn]] void refuse(const std::string& problem) {
+  throw Error(ErrorCode::invalid_argument, problem);
+}
+
+// An object's members, by name. One that is null is absent.
+class Members {
+ public:
+  explicit Members(std::string_view object) : members_(json_members(object)) {}
+
+  // Refuses a member that is not among `names`, or is repeated.
+  void allow(std::string_view owner, std::initializer_list<std::string_view> names) const {
+    for (auto member = members_.begin(); member != members_.end(); ++member) {
+      if (std::ranges::find(names, member->name) == names.end()) {
+        std::string known;
+        for (const std::string_view name : names) known.append(", ").append(name);
+        refuse(fmt::format("unknown member \"{}\"; {} may have {}",
+                           program::clipped(member->name, 64), owner, known.substr(2)));
+      }
+      if (std::ranges::find(members_, member->name, &JsonMember::name) != member) {
+        refuse(fmt::format("member \"{}\" is repeated", member->name));
+      }
+    }
+  }
+
+  bool has(std::string_view name) const { return !find(name).empty(); }
+
+  std::string_view object(std::string_view name) const { return require(name, '{', "an object"); }
+  std::string_view array(std::string_view name) const { return require(name, '[', "an array"); }
+
+  std::string text(std::string_view name) const {
+    return has(name) ? json_string(require(name, '"', "a string")) : std::string();
+  }
+
+  // Some writers put 64-bit numbers in quotes, to keep them exact.
+  std::optional<std::uint64_t> number(std::string_view name) const {
+    const std::string_view value = find(name);
+    if (value.empty()) return std::nullopt;
+    const auto parsed = program::parse_whole_number(value[0] == '"' ? json_string(value) : value);
+    if (!parsed || (value[0] == '0' && value.size() > 1)) {
+      refuse(fmt::format("member \"{}\" must be a whole number from 0 to {}", name, UINT64_MAX));
+    }
+    return parsed;
+  }
+
+ private:
+  std::string_view find(std::string_view name) const {
+    const auto member = std::ranges::find(members_, name, &JsonMember::name);
+    return member == members_.end() || member->value == "null" ? "" : member->value;
+  }
+
+  std::string_view require(std::string_view name, char opening, std::string_view kind) const {
+    const std::string_view value = find(name);
+    if (value.empty()) refuse(fmt::format("member \"{}\" is missing", name));
+    if (value[0] != opening) refuse(fmt::format("member \"{}\" must be {}", name, kind));
+    return value;
+  }
+
+  std::vector<JsonMember> members_;
+};
+
+template <typename Action>
+void within_op(std::size_t ordinal, const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt::format("op {}: {}", ordinal + 1, error.what()));
+  }
+}
+
+}  // namespace
+
+TransactionRequest::TransactionRequest(std::string_view object) {
+  const Members members(object);
+  members.allow("a transaction", {"type", "actor", "reason", "index", "ops"});
+  type_ = members.text("type");
+  actor_ = members.text("actor");
+  reason_ = members.text("reason");
+  index_ = members.number("index");
+  for (const std::string_view op : json_elements(members.array("ops"))) {
+    within_op(ops_.size(), [&] { ops_.emplace_back(op); });
+  }
+}
+
+void TransactionRequest::perform(WriteTxn& txn) const {
+  const Schema schema = txn.schema();
+  for (std::size_t ordinal = 0; ordinal < ops_.size(); ++ordinal) {
+    within_op(ordinal, [&] { ops_[ordinal].perform(txn, schema); });
+  }
+}
+
+TransactionRequest::Op::Op(std::string_view object) {
+  if (object[0] != '{') refuse("it must be an object");
+  const Members members(object);
+  if (members.has("put")) {
+    members.allow("a put", {"put", "row", "if_revision"});
+    table = members.text("put");
+    fields = members.object("row");
+  } else if (members.has("patch")) {
+    members.allow("a patch", {"patch", "key", "set", "if_revision"});
+    kind = Kind::patch;
+    table = members.text("patch");
+    key = members.array("key");
+    fields = members.object("set");
+  } else if (members.has("delete")) {
+    members.allow("a delete", {"delete", "key", "if_revision"});
+    kind = Kind::erase;
+    table = members.text("delete");
+    key = members.array("key");
+  } else {
+    members.allow("an op", {"put", "patch", "delete", "row", "key", "set", "if_revision"});
+    refuse(R"(it needs one of the members "put", "patch" and "delete", naming a table)");
+  }
+  if_revision = members.number("if_revision");
+}
+
+void TransactionRequest::Op::perform(WriteTxn& txn, const Schema& schema) const {
+  const auto put = [&](const RowBuffer& row) {
+    if_revision ? txn.put_if(*if_revision, row.row()) : txn.put(row.row());
+  };
+  const TableDef& definition = schema.table(table);
+  if (kind == Kind::put) return put(row_from_json(definition, fields));
+
+  const RowBuffer key_buffer = key_from_json(definition, key);
+  const Row key_row = key_buffer.row();
+  if (kind == Kind::erase) {
+    if_revision ? txn.erase_if(*if_revision, definition, key_row) : txn.erase(definition, key_row);
+    return;
+  }
+  const std::optional<Row> row = txn.get(definition, key_row);
+  if (!row) {
+    throw Error(ErrorCode::not_found,
+                fmt::format(R"(table "{}" has no row "{}" to patch)", table, key_text(key_row)));
+  }
+  put(patch_from_json(*row, fields));
+}
+
+}  // namespace wakedb::cli

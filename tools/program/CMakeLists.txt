@@ -1,0 +1,19 @@
+# What wakedb's programs share: the command line, exit codes, output and signals.
+find_package(CLI11 CONFIG REQUIRED)
+
+add_library(wakedb_program STATIC
+  arguments.cc
+  command_line.cc
+  help.cc
+  output.cc
+  program.cc
+  stop_signal.cc
+  terminal_text.cc
+)
+target_include_directories(wakedb_program PUBLIC include)
+target_link_libraries(wakedb_program
+  PUBLIC wakedb_schema fmt::fmt PRIVATE CLI11::CLI11 Threads::Threads)
+set_source_files_properties(program.cc PROPERTIES
+  COMPILE_DEFINITIONS "WAKEDB_VERSION=\"${PROJECT_VERSION}\"")
+# It runs once a process, and optimizing CLI11 doubles the time to compile it.
+set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)

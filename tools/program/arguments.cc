@@ -1,0 +1,29 @@
+#include "program/arguments.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+namespace wakedb::program {
+
+const std::vector<std::string>& Arguments::all(std::string_view name) const {
+  const auto found = values_.find(name);
+  if (found == values_.end()) throw std::logic_error(fmt::format("{} is not declared", name));
+  return found->second;
+}
+
+std::optional<std::uint64_t> Arguments::number(std::string_view name) const {
+  if (!has(name)) return std::nullopt;
+  if (const auto value = parse_whole_number(text(name))) return value;
+  throw UsageError(fmt::format("{} takes a whole number, not \"{}\"", name, text(name)));
+}
+
+std::optional<std::uint64_t> parse_whole_number(std::string_view text) {
+  std::uint64_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return value;
+}
+
+}  // namespace wakedb::program
