@@ -1,0 +1,268 @@
+#include <wakedb/reconciler.h>
+
+#include <atomic>
+#include <latch>
+#include <mutex>
+#include <semaphore>
+#include <thread>
+
+#include "cdc/tracker_fixture.h"
+#include "reconcile/work_queue.h"
+
+namespace wakedb::testing {
+namespace {
+
+using namespace tracker;
+using namespace std::chrono_literals;
+using detail::WorkQueue;
+
+const Instant epoch;
+
+std::string take(WorkQueue& queue, Duration now = {}) {
+  const std::string* key = queue.take(epoch + now);
+  return key != nullptr ? *key : "nothing";
+}
+
+TEST(Backoff, DoublesUpToItsLongest) {
+  const Backoff backoff{.first = 1s, .longest = 5s};
+  EXPECT_EQ(backoff.delay_after(1), 1s);
+  EXPECT_EQ(backoff.delay_after(3), 4s);
+  EXPECT_EQ(backoff.delay_after(4), 5s);
+  EXPECT_EQ(backoff.delay_after(UINT64_MAX), 5s);
+  EXPECT_EQ((Backoff{.longest = Duration::max()}).delay_after(1000), Duration::max());
+}
+
+TEST(WorkQueue, AWaitingKeyIsQueuedOnce) {
+  WorkQueue queue({});
+  for (const char* key : {"b", "a", "b"}) queue.add(key, 1);
+  EXPECT_EQ(take(queue), "b");
+  EXPECT_EQ(take(queue), "a");
+  EXPECT_EQ(take(queue), "nothing");
+}
+
+TEST(WorkQueue, AKeyAddedWhileRunningRunsAgainAfterwards) {
+  WorkQueue queue({});
+  queue.add("a", 1);
+  EXPECT_EQ(take(queue), "a");
+  queue.add("a", 2);
+  queue.add("a", 3);
+  EXPECT_EQ(take(queue), "nothing");
+  EXPECT_FALSE(queue.done_through(1));
+  queue.succeed("a");
+  EXPECT_TRUE(queue.done_through(1));
+  EXPECT_FALSE(queue.done_through(2));
+  EXPECT_EQ(take(queue), "a");
+  queue.succeed("a");
+  EXPECT_TRUE(queue.done_through(3));
+  EXPECT_EQ(take(queue), "nothing");
+}
+
+TEST(WorkQueue, EventsDoNotShortenABackoffAndASuccessResetsIt) {
+  WorkQueue queue({.first = 1s});
+  queue.add("a", 1);
+  EXPECT_EQ(queue.fail(take(queue), "down", epoch).attempts, 1U);
+  queue.add("a", 2);
+  EXPECT_EQ(take(queue, 999ms), "nothing");
+  EXPECT_EQ(queue.fail(take(queue, 1s), "down", epoch + 1s).attempts, 2U);
+  EXPECT_EQ(queue.next_retry(), epoch + 3s);
+  EXPECT_FALSE(queue.done_through(1));
+
+  EXPECT_EQ(take(queue, 3s), "a");
+  queue.add("a", 3);
+  queue.succeed("a");
+  EXPECT_TRUE(queue.failures().empty());
+  queue.fail(take(queue, 3s), "down", epoch + 3s);
+  EXPECT_EQ(queue.next_retry(), epoch + 4s);
+}
+
+class Reconciling : public TrackerTest {
+ protected:
+  // Options whose reconcile function records its key.
+  ReconcilerOptions recording(std::vector<TopicFilter> topics = {}) {
+    return {.name = "recorder", .topics = std::move(topics), .reconcile = [this](const auto& key) {
+              const std::lock_guard lock(mutex_);
+              calls_.push_back(key);
+              return Outcome::done();
+            }};
+  }
+
+  Lines calls_once_settled(const Reconciler& reconciler) {
+    EXPECT_TRUE(reconciler.wait_settled(patience));
+    const std::lock_guard lock(mutex_);
+    return std::exchange(calls_, {});
+  }
+
+ private:
+  std::mutex mutex_;
+  Lines calls_;
+};
+
+TEST_F(Reconciling, ItSeesExistingRowsAndThenEveryChangeSilentOrNot) {
+  edit([](WriteTxn& txn) { txn.put(leases, {.name = "old"}); });
+  const Reconciler reconciler(db, recording({"Lease"}));
+  EXPECT_EQ(calls_once_settled(reconciler), Lines{"old"});
+  db.write({.type = Tidy}, [](WriteTxn& txn) {
+    txn.erase(leases, "old");
+    txn.put(leases, {.name = "new"});
+  });
+  EXPECT_EQ(calls_once_settled(reconciler), (Lines{"old", "new"}));
+  add_person("ana");
+  EXPECT_EQ(calls_once_settled(reconciler), Lines{});
+}
+
+TEST_F(Reconciling, KeysMayComeFromBothImages) {
+  ReconcilerOptions options = recording({"Task"});
+  options.keys = [](const Event& event) {
+    Lines owners;
+    for (const auto& task : {event.before(tasks), event.after(tasks)}) {
+      if (task) owners.emplace_back(task->owner());
+    }
+    return owners;
+  };
+  for (const int id : {1, 2}) put({.project = "web", .id = id, .owner = "ana"});
+  const Reconciler reconciler(db, options);
+  EXPECT_EQ(calls_once_settled(reconciler), Lines{"ana"});
+  put({.project = "web", .id = 1, .owner = "bo"});
+  EXPECT_EQ(calls_once_settled(reconciler), (Lines{"ana", "bo"}));
+}
+
+TEST_F(Reconciling, SettlingIncludesItsOwnWrites) {
+  const auto count_to_twenty = [&](const std::string&) {
+    edit([](WriteTxn& txn) {
+      Task task = txn.get(tasks, "web", 1).value().to_value();
+      task.count = std::min<std::int64_t>(task.count + 1, 20);
+      txn.put(tasks, task);
+    });
+    return Outcome::done();
+  };
+  const Reconciler reconciler(db, {.name = "counter", .reconcile = count_to_twenty});
+  put({.project = "web", .id = 1});
+  ASSERT_TRUE(reconciler.wait_settled(patience));
+  EXPECT_EQ(db.revision(), 21U);
+}
+
+TEST_F(Reconciling, AFailingKeyIsRetriedAndHoldsUpOnlyWaitsForItsRevision) {
+  std::atomic<bool> mended = false;
+  std::counting_semaphore<> failed(0);
+  ReconcilerOptions options = recording();
+  options.reconcile = [&, record = options.reconcile](const std::string& key) {
+    if (key == "thrower" && !mended) throw std::runtime_error("no route");
+    return key == "refuser" && !mended ? Outcome::retry("busy") : record(key);
+  };
+  options.on_failure = [&](const KeyFailure& failure) {
+    if (failure.attempts == 3) failed.release();
+  };
+  options.backoff = {.first = 1ms, .longest = 4ms};
+  const Reconciler reconciler(db, options);
+  ASSERT_TRUE(reconciler.wait_settled(patience));
+
+  const Revision healthy = add_person("ana");
+  const Revision broken = add_person("thrower");
+  add_person("refuser");
+  ASSERT_TRUE(failed.try_acquire_for(patience) && failed.try_acquire_for(patience));
+  EXPECT_TRUE(reconciler.wait_reconciled(healthy, patience));
+  EXPECT_FALSE(reconciler.wait_reconciled(broken, 10ms));
+  const std::vector<KeyFailure> failures = reconciler.failures();
+  ASSERT_EQ(failures.size(), 2U);
+  EXPECT_EQ(failures[0].key + " " + failures[0].reason, "refuser busy");
+  EXPECT_EQ(failures[1].key + " " + failures[1].reason, "thrower no route");
+  EXPECT_GE(failures[1].attempts, 3U);
+
+  mended = true;
+  EXPECT_EQ(calls_once_settled(reconciler).size(), 3U);
+  EXPECT_TRUE(reconciler.failures().empty());
+}
+
+TEST_F(Reconciling, AKeyInBackoffDelaysNeitherOthersNorAStop) {
+  std::latch served(1);
+  const auto reconcile = [&](const std::string& key) {
+    if (key == "bad") return Outcome::retry("no");
+    served.count_down();
+    return Outcome::done();
+  };
+  const Revision bad = add_person("bad");
+  add_draft();
+  Reconciler reconciler(
+      db, {.name = "slow", .reconcile = reconcile, .backoff = {.first = 24h, .longest = 24h}});
+  add_person("good");
+  served.wait();
+  EXPECT_FALSE(reconciler.wait_reconciled(bad, Wait::none()));
+  reconciler.stop();
+  EXPECT_EQ(reconciler.failures().at(0).attempts, 1U);
+  EXPECT_FALSE(reconciler.wait_reconciled(bad));
+}
+
+TEST_F(Reconciling, AStopLetsTheRunningCallFinishAndStartsNoOther) {
+  std::latch entered(1);
+  std::latch released(1);
+  int finished = 0;
+  const auto reconcile = [&](const std::string&) {
+    if (finished == 0) entered.count_down();
+    released.wait();
+    ++finished;
+    return Outcome::done();
+  };
+  add_person("ana");
+  add_person("bo");
+  Reconciler reconciler(db, {.name = "blocked", .reconcile = reconcile});
+  entered.wait();
+  EXPECT_FALSE(reconciler.wait_stopped(1ms));
+  const std::jthread releaser([&] {
+    EXPECT_TRUE(reconciler.wait_stopped(patience));
+    released.count_down();
+  });
+  reconciler.stop();
+  EXPECT_EQ(finished, 1);
+  reconciler.stop();
+}
+
+TEST_F(Reconciling, AStopTokenEndsAWait) {
+  const Reconciler reconciler(db, recording());
+  const std::jthread waiter(
+      [&](const std::stop_token& stop) { EXPECT_FALSE(reconciler.wait_reconciled(1, stop)); });
+  std::this_thread::sleep_for(5ms);
+}
+
+TEST_F(Reconciling, AnErrorInKeysReachesTheOwner) {
+  ReconcilerOptions options = recording();
+  options.keys = [](const Event&) -> Lines { throw std::logic_error("a bug"); };
+  Reconciler reconciler(db, options);
+  EXPECT_THROW(reconciler.wait_reconciled(add_person("ana"), patience), std::logic_error);
+  EXPECT_THROW(reconciler.stop(), std::logic_error);
+}
+
+TEST_F(Reconciling, LosingTheDatabaseReachesTheOwner) {
+  const Reconciler reconciler(db, recording());
+  db.close();
+  EXPECT_TRUE(throws(ErrorCode::misuse, {}, [&] { reconciler.wait_stopped(patience); }));
+}
+
+TEST_F(Reconciling, WaitingForItselfIsRefused) {
+  std::atomic<Reconciler*> self = nullptr;
+  Reconciler reconciler(
+      db, {.name = "vain",
+           .reconcile =
+               [&](const std::string&) {
+                 EXPECT_TRUE(throws(ErrorCode::misuse, {"vain"}, [&] { self.load()->stop(); }));
+                 return Outcome::retry("on purpose");
+               },
+           .on_failure = [&](const KeyFailure&) { self.load()->wait_settled(); }});
+  self = &reconciler;
+  add_person("ana");
+  EXPECT_TRUE(throws(ErrorCode::misuse, {"vain"}, [&] { reconciler.wait_stopped(patience); }));
+}
+
+TEST_F(Reconciling, BadOptionsAreRefusedAtTheStart) {
+  const auto refused = [&](std::string_view word, const ReconcilerOptions& options) {
+    return throws(ErrorCode::invalid_argument, {word}, [&] { const Reconciler made(db, options); });
+  };
+  EXPECT_TRUE(refused("name", {}));
+  EXPECT_TRUE(refused("reconcile function", {.name = "idle"}));
+  EXPECT_TRUE(refused("Tsak", recording({"Tsak"})));
+  ReconcilerOptions options = recording();
+  options.backoff.first = 0s;
+  EXPECT_TRUE(refused("backoff", options));
+}
+
+}  // namespace
+}  // namespace wakedb::testing
