@@ -55,12 +55,12 @@ Event& BatchBuilder::add_event(Event::Op op, std::string_view type, const Row& r
   event.revision_ = data_->position.revision;
   event.index_ = data_->index;
   event.type_ = type;
-  event.key_ = copy(fields_.key(row));
-  event.namespace_ = copy(fields_.event_namespace(row));
+  event.key_ = keep(fields_.key(row));
+  event.namespace_ = keep(fields_.event_namespace(row));
 
   filter_keys_.clear();
   fields_.for_each_filter_key(row,
-                              [&](std::string_view key) { filter_keys_.push_back(copy(key)); });
+                              [&](std::string_view key) { filter_keys_.push_back(keep(key)); });
   if (!filter_keys_.empty()) {
     std::pmr::polymorphic_allocator<std::string_view> allocator(&data_->arena);
     std::string_view* keys = allocator.allocate(filter_keys_.size());
@@ -76,8 +76,13 @@ Row BatchBuilder::shown(const Row& image) {
   return {image.table, redacted.row().bytes, image.created, image.modified};
 }
 
+// Text in a transaction's row lives as long as the batch already.
+std::string_view BatchBuilder::keep(std::string_view text) {
+  if (text.empty()) return "";
+  return data_->transaction && !fields_.printed(text) ? text : copy(text, 1);
+}
+
 std::string_view BatchBuilder::copy(std::string_view bytes, std::size_t alignment) {
-  if (bytes.empty()) return "";
   void* place = data_->arena.allocate(bytes.size(), alignment);
   std::memcpy(place, bytes.data(), bytes.size());
   return {static_cast<const char*>(place), bytes.size()};

@@ -32,7 +32,8 @@ class BatchBuilder {
  private:
   Event& add_event(Event::Op op, std::string_view type, const Row& row);
   Row shown(const Row& image);
-  std::string_view copy(std::string_view bytes, std::size_t alignment = 1);
+  std::string_view keep(std::string_view text);
+  std::string_view copy(std::string_view bytes, std::size_t alignment);
 
   std::shared_ptr<BatchData> data_;
   EventFields fields_;

@@ -5,9 +5,7 @@
 namespace wakedb {
 
 bool Event::is_in(const TableDef& generated) const {
-  if (table().name != generated.name) return false;
-  plan_->check_readable_as(generated);
-  return true;
+  return plan_->is_same_table(table(), generated);
 }
 
 std::string_view to_string(Event::Op op) {

@@ -9,6 +9,8 @@
 
 namespace wakedb::detail {
 
+inline constexpr char key_separator = '/';
+
 /// Reads a row's key, namespace and filter keys as text. A string field is viewed in place, and
 /// anything else is printed into a buffer that is reused; so a result lives until the next call.
 class EventFields {
@@ -18,7 +20,7 @@ class EventFields {
     if (parts.size() == 1) return text(parts[0], read_field(row, parts[0]));
     buffer_.clear();
     for (const FieldPath& part : parts) {
-      if (&part != parts.data()) buffer_ += '/';
+      if (&part != parts.data()) buffer_ += key_separator;
       append_text(buffer_, part.leaf(), read_field(row, part));
     }
     return buffer_;
@@ -33,11 +35,18 @@ class EventFields {
   template <typename Visitor>
   void for_each_filter_key(const Row& row, Visitor&& visit) {
     for (const FieldPath& path : row.table->filter_keys) {
+      if (path.steps.size() == 1 && !path.leaf().vector) {
+        visit(text(path, read_field(row, path)));
+        continue;
+      }
       values_.clear();
       read_elements(row, path, values_);
       for (const Value& value : values_) visit(text(path, value));
     }
   }
+
+  /// Whether the last result was printed, and not viewed in its row.
+  bool printed(std::string_view result) const { return result.data() == buffer_.data(); }
 
  private:
   std::string_view text(const FieldPath& path, const Value& value) {

@@ -8,9 +8,13 @@ namespace wakedb::detail {
 EventPlan::EventPlan(Schema schema, Filter filter)
     : schema_(std::move(schema)),
       filter_(std::move(filter)),
+      tables_(schema_.tables().size()),
       untyped_(wanted_among({"Inserted", "Updated", "Deleted"})) {
   for (const TableDef& table : schema_.tables()) {
-    keys_.push_back(table.topic.empty() ? NameSet() : filter_.keys_of(table.topic));
+    if (table.topic.empty()) continue;
+    TablePlan& plan = tables_[table.ordinal];
+    plan.keys = filter_.keys_of(table.topic);
+    plan.own_key_may_match = table.event_key.size() == 1 || plan.keys.any_holds(key_separator);
   }
   for (const MessageDef& message : schema_.messages()) {
     const std::string_view type = event_type_of(message, filter_.complete());
@@ -40,12 +44,13 @@ bool EventPlan::wants(const Row& row, EventFields& fields) const {
     const std::string_view name = fields.event_namespace(row);
     if (!name.empty() && !filter_.namespaces().contains(name)) return false;
   }
-  const NameSet& keys = keys_[row.table->ordinal];
+  const TablePlan& plan = tables_[row.table->ordinal];
+  const NameSet& keys = plan.keys;
   if (keys.has_all()) return true;
   bool found = false;
   fields.for_each_filter_key(row,
                              [&](std::string_view key) { found = found || keys.contains(key); });
-  return found || keys.contains(fields.key(row));
+  return found || (plan.own_key_may_match && keys.contains(fields.key(row)));
 }
 
 bool EventPlan::wants(const Change& change, EventFields& fields) const {
@@ -57,7 +62,8 @@ bool EventPlan::wants(const Change& change, EventFields& fields) const {
   return complete && change.op() == Change::Op::update && wants(*change.before(), fields);
 }
 
-void EventPlan::compare_schemas(const TableDef& generated) const {
+bool EventPlan::compare_tables(const TableDef& table, const TableDef& generated) const {
+  if (table.name != generated.name) return false;
   const std::lock_guard lock(readable_mutex_);
   if (std::ranges::find(readable_, generated.owner) == readable_.end()) {
     const Schema program = Schema::of(generated);
@@ -68,7 +74,8 @@ void EventPlan::compare_schemas(const TableDef& generated) const {
     }
     readable_.push_back(generated.owner);
   }
-  last_readable_.store(generated.owner, std::memory_order_relaxed);
+  tables_[table.ordinal].last_read_as.store(&generated, std::memory_order_relaxed);
+  return true;
 }
 
 }  // namespace wakedb::detail

@@ -35,32 +35,37 @@ class EventPlan {
   EventTypes types_of(std::string_view message_type) const;
 
   // Tables and rows must be of schema().
-  bool wants(const TableDef& table) const { return !keys_[table.ordinal].empty(); }
+  bool wants(const TableDef& table) const { return !tables_[table.ordinal].keys.empty(); }
   bool wants(const Row& row, EventFields& fields) const;
   bool wants(const Change& change, EventFields& fields) const;
 
-  /// Throws ErrorCode::schema_mismatch unless the views of this generated table can read rows of
-  /// schema(): one of the two schemas must be able to follow the other.
-  void check_readable_as(const TableDef& generated) const {
-    if (generated.owner != last_readable_.load(std::memory_order_relaxed)) {
-      compare_schemas(generated);
-    }
+  /// Whether `table`, of schema(), is the `generated` one. Throws ErrorCode::schema_mismatch if it
+  /// is, but neither of their schemas could follow the other.
+  bool is_same_table(const TableDef& table, const TableDef& generated) const {
+    return tables_[table.ordinal].last_read_as.load(std::memory_order_relaxed) == &generated ||
+           compare_tables(table, generated);
   }
 
  private:
+  // Generated schemas are never freed, so their addresses stay theirs.
+  struct TablePlan {
+    NameSet keys;
+    /// False if the key has several parts and no wanted key has, which saves joining them.
+    bool own_key_may_match = true;
+    mutable std::atomic<const TableDef*> last_read_as = nullptr;
+  };
+
   EventTypes wanted_among(EventTypes types) const;
-  void compare_schemas(const TableDef& generated) const;
+  bool compare_tables(const TableDef& table, const TableDef& generated) const;
 
   Schema schema_;
   Filter filter_;
-  std::vector<NameSet> keys_;           // By table ordinal.
+  std::vector<TablePlan> tables_;       // By ordinal.
   std::vector<EventTypes> by_message_;  // In the order of Schema::messages().
   EventTypes untyped_;
 
-  // Generated schemas are never freed, so their addresses stay theirs.
   mutable std::mutex readable_mutex_;
   mutable std::vector<const SchemaData*> readable_;
-  mutable std::atomic<const SchemaData*> last_readable_ = nullptr;
 };
 
 }  // namespace wakedb::detail

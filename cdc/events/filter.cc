@@ -47,6 +47,11 @@ void NameSet::add(std::string_view name) {
   }
 }
 
+bool NameSet::any_holds(char letter) const {
+  return std::ranges::any_of(
+      sorted_, [&](const std::string& name) { return name.find(letter) != std::string::npos; });
+}
+
 Filter::Filter(const SubscribeOptions& options)
     : topics_(options.topics),
       namespaces_(all_if_empty(options.namespaces)),

@@ -21,8 +21,12 @@ class NameSet {
   bool has_all() const { return all_; }
   bool empty() const { return !all_ && sorted_.empty(); }
   bool contains(std::string_view name) const {
-    return all_ || std::binary_search(sorted_.begin(), sorted_.end(), name, std::less<>());
+    if (all_) return true;
+    // Most sets have one name, and equality can tell by length alone.
+    if (sorted_.size() == 1) return sorted_[0] == name;
+    return std::binary_search(sorted_.begin(), sorted_.end(), name, std::less<>());
   }
+  bool any_holds(char letter) const;
 
  private:
   bool all_ = false;

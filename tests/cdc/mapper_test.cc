@@ -9,22 +9,21 @@ using namespace tracker;
 using Mapper = TrackerTest;
 
 template <typename B>
-constexpr int ways_to_read = int{requires(B && batch){std::forward<B>(batch).begin();
-}  // namespace
+constexpr int ways_to_read = int {
+  requires(B && batch) { std::forward<B>(batch).begin(); }  // namespace
 }  // namespace wakedb::testing
-+ int{requires(B && batch){std::forward<B>(batch).events();
++ int {
+  requires(B && batch) { std::forward<B>(batch).events(); }
 }
++ int {
+  requires(B && batch) { std::forward<B>(batch)[0]; }
 }
-+ int{requires(B && batch){std::forward<B>(batch)[0];
-}
-}
-+ int{requires(B && batch){std::forward<B>(batch).actor();
-}
++ int {
+  requires(B && batch) { std::forward<B>(batch).actor(); }
 }
 + int{requires(B && batch){std::forward<B>(batch).reason();
-}
-}
-;
+}  // namespace
+};  // namespace wakedb::testing
 static_assert(ways_to_read<const Batch&> == 5);
 static_assert(ways_to_read<Batch> == 0);
 static_assert(ways_to_read<decltype(*std::declval<MaybeBatch>())> == 0);
