@@ -21,7 +21,7 @@ TEST_F(Apply, PutsPatchesAndDeletes) {
                   put_task(9)) +
       R"({"type":"AssignTask","actor":"an\u0061","reason":null,"index":18446744073709551615,"ops":[
         {"put":"tasks","row":{"project":"web","id":7},"if_revision":0},
-        {"patch":"tasks","key":["web",8],"set":{"owner":"bo","slug":null},"if_revision":1},
+        {"patch":"tasks","key":["web",8],"set":{"owner":"bo","slug":null},"if_revision":1.0},
         {"delete":"tasks","key":["web",9],"if_revision":"1"}]})" +
       "\n" + transaction(R"({"delete":"tasks","key":["web",9]})");
   EXPECT_EQ(lines_of(output({"apply", "-"}, input)),
@@ -65,7 +65,8 @@ TEST_F(Apply, BadInputGetsOneMessageAndWritesNothing) {
   };
   const std::vector<std::pair<std::string, Words>> cases{
       {second("{broken}"), {"invalid JSON", "column"}},
-      {second(""), {"invalid JSON", "a value"}},
+      {second(""), {"invalid JSON", "no comma before the ]"}},
+      {"// Tasks\n" + transaction(good), {"no comments"}},
       {second(put_task(3, R"(,"token":s3cr3t-3)")), {"op 2", "token"}},
       {second(put_task(3, R"(,"token":"s3cr3t-3)")), {"invalid JSON", "closing quote"}},
       {second(put_task(3, ",\"owner\":\"Jos\xE9\"")), {"UTF-8"}},

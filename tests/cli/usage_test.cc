@@ -67,6 +67,17 @@ TEST_F(Usage, InitRefusesAnExistingDatabaseAndABadSchema) {
   EXPECT_FALSE(std::filesystem::exists(database));
 }
 
+TEST_F(Usage, AClashOfUniqueSecretsDoesNotShowThem) {
+  database = directory / "other";
+  output({"init", "--schema", "-"}, R"(include "wakedb.fbs";
+      table T (stored: "t", primary_key: "id", unique: "by_token=token") {
+        id: int; token: string (secret);
+      })");
+  const std::string clash = R"({"ops":[{"put":"t","row":{"id":1,"token":"s3cr3t-1"}},
+                                       {"put":"t","row":{"id":2,"token":"s3cr3t-1"}}]})";
+  EXPECT_TRUE(failed_with(attempt({"apply", "-"}, clash), 1, {"by_token"}));
+}
+
 TEST_F(Usage, AnUnreadableInputIsNamed) {
   for (const std::string& path : {directory / "missing.jsonl", directory.path()}) {
     EXPECT_TRUE(failed_with(attempt({"apply", path}), 1, {"cannot read " + path}));

@@ -76,8 +76,8 @@ Command events_command() {
       .name = "events",
       .summary = "Print the events that transactions made, oldest first",
       .details =
-          "As JSON, each transaction's events are one frame, with the rows. Events never hold\n"
-          "secrets. An event with no namespace matches every --namespace.",
+          "As JSON, each transaction's events are one frame, with the rows. Events never\n"
+          "hold secrets. An event with no namespace matches every --namespace.",
       .parameters =
           {database_operand,
            after_option,

@@ -13,6 +13,8 @@ namespace {
 // hold a `json` field.
 constexpr std::size_t deepest = 4 * limits::nesting_depth;
 
+constexpr auto is_blank = [](int c) { return c == ' ' || c == '\t'; };
+
 bool is_line_end(int c) { return c == '\n' || c == '\r'; }
 
 bool is_in_word(int c) {
@@ -21,6 +23,15 @@ bool is_in_word(int c) {
 }
 
 }  // namespace
+
+// It goes no further than the text at hand.
+template <typename Predicate>
+void JsonInput::skip_while(const Predicate& matches) {
+  const auto found =
+      std::find_if_not(text_.begin() + static_cast<std::ptrdiff_t>(at_), text_.end(),
+                       [&](char c) { return matches(static_cast<std::uint8_t>(c)); });
+  at_ = static_cast<std::size_t>(found - text_.begin());
+}
 
 std::optional<std::string_view> JsonInput::next() {
   object_start_.reset();
@@ -52,6 +63,7 @@ bool JsonInput::find_object() {
     const bool more = take(',');
     if (!more && !take(']')) refuse("a comma or ]");
     skip_space();
+    if (more && peek() == ']') refuse("no comma before the ]");
     if (more) return true;
     layout_ = Layout::finished;
   }
@@ -76,6 +88,7 @@ void JsonInput::read_container(std::size_t depth) {
   if (take(close)) return;
   do {
     skip_space();
+    if (peek() == close) refuse(fmt::format("no comma before the {}", close));
     if (is_object) {
       if (peek() != '"') refuse("a member's name in double quotes");
       read_string();
@@ -98,14 +111,9 @@ void JsonInput::read_value(std::size_t depth) {
 }
 
 void JsonInput::read_string() {
-  const auto is_special = [](char c) {
-    return c == '"' || c == '\\' || static_cast<std::uint8_t>(c) < ' ';
-  };
   ++at_;
   for (;;) {
-    const char* text = text_.data();
-    at_ =
-        static_cast<std::size_t>(std::find_if(text + at_, text + text_.size(), is_special) - text);
+    skip_while([](int c) { return c != '"' && c != '\\' && c >= ' '; });
     if (take('"')) return;
     take('\\');
     const int next = peek();
@@ -136,7 +144,7 @@ bool JsonInput::refill() {
 }
 
 void JsonInput::skip_blanks() {
-  while (peek() == ' ' || peek() == '\t') ++at_;
+  while (is_blank(peek())) skip_while(is_blank);
 }
 
 void JsonInput::skip_space() {
@@ -162,8 +170,9 @@ void JsonInput::refuse(std::string_view expected) {
   if (line_ != line()) place = fmt::format("line {}, {}", line_, place);
   if (is_line_end(peek())) place = "the end of the line, " + place;
   if (peek() == end_of_input) place = "the end of the input";
+  const std::string_view hint = peek() == '/' || peek() == '#' ? "; JSON has no comments" : "";
   throw Error(ErrorCode::invalid_argument,
-              fmt::format("invalid JSON at {}: expected {}", place, expected));
+              fmt::format("invalid JSON at {}: expected {}{}", place, expected, hint));
 }
 
 }  // namespace wakedb::cli

@@ -42,6 +42,8 @@ class JsonInput {
   }
   bool take(char wanted);
   bool refill();
+  template <typename Predicate>
+  void skip_while(const Predicate& matches);
   void skip_blanks();
   void skip_space();
   void check_size() const;

@@ -46,12 +46,14 @@ class Members {
     return has(name) ? json_string(require(name, '"', "a string")) : std::string();
   }
 
-  // Some writers put 64-bit numbers in quotes, to keep them exact.
+  // Some writers put 64-bit numbers in quotes, to keep them exact, and some write 5 as 5.0.
   std::optional<std::uint64_t> number(std::string_view name) const {
     const std::string_view value = find(name);
     if (value.empty()) return std::nullopt;
-    const auto parsed = program::parse_whole_number(value[0] == '"' ? json_string(value) : value);
-    if (!parsed || (value[0] == '0' && value.size() > 1)) {
+    std::string digits = value[0] == '"' ? json_string(value) : std::string(value);
+    if (digits.ends_with(".0")) digits.resize(digits.size() - 2);
+    const auto parsed = program::parse_whole_number(digits);
+    if (!parsed || (digits[0] == '0' && digits.size() > 1)) {
       refuse(fmt::format("member \"{}\" must be a whole number from 0 to {}", name, UINT64_MAX));
     }
     return parsed;
