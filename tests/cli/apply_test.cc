@@ -141,20 +141,26 @@ std::string encoded(std::basic_string_view<Unit> text, bool big_endian) {
 }
 
 TEST_F(Apply, ReadsFilesAsPeopleSaveThem) {
-#define TWO_LINES(end)                                                    \
-  R"({"type":"AddTask","ops":[{"delete":"projects","key":["é😀"]}]})" end \
-  R"({"type":"AddTask","ops":[{"put":"projects","row":{"name":"é😀"}}]})"
-  const std::u16string_view utf16 = u"\uFEFF" TWO_LINES("\r\n");
-  const Words inputs{"\xEF\xBB\xBF" TWO_LINES("\n\xEF\xBB\xBF") "\n",
-                     TWO_LINES("\r\n") "\r\n",
-                     TWO_LINES("\r"),
-                     "\n \n" TWO_LINES(" \n\t\n") "\n\n",
-                     "[" TWO_LINES(",") "]",
-                     "[\r\n  " TWO_LINES(",\r\n  ") "\r\n]\r\n",
+  const std::string first = R"({"type":"AddTask","ops":[{"delete":"projects","key":["é😀"]}]})";
+  const std::string second =
+      R"({"type":"AddTask","ops":[{"put":"projects","row":{"name":"é😀"}}]})";
+  const std::string mark = "\xEF\xBB\xBF";
+#define BOTH_LINES                                                                   \
+  "{\"type\":\"AddTask\",\"ops\":[{\"delete\":\"projects\",\"key\":[\"é😀\"]}]}\r\n" \
+  "{\"type\":\"AddTask\",\"ops\":[{\"put\":\"projects\",\"row\":{\"name\":\"é😀\"}}]}"
+  const std::u16string_view utf16 = u"\uFEFF" BOTH_LINES;
+  const std::u32string_view utf32 = U"\uFEFF" BOTH_LINES;
+#undef BOTH_LINES
+  const Words inputs{mark + first + "\n" + mark + second + "\n",
+                     first + "\r\n" + second + "\r\n",
+                     first + "\r" + second,
+                     "\n \n" + first + " \n\t\n" + second + "\n\n",
+                     "[" + first + "," + second + "]",
+                     "[\r\n  " + first + ",\r\n  " + second + "\r\n]\r\n",
                      encoded(utf16, false),
                      encoded(utf16, true),
                      encoded(utf16.substr(1), false),
-                     encoded<char32_t>(U"\uFEFF" TWO_LINES("\n"), false),
+                     encoded(utf32, false),
                      R"({
                        "type": "AddTask",
                        "ops": [ { "delete": "projects", "key": [ "é😀" ] } ]
@@ -166,8 +172,7 @@ TEST_F(Apply, ReadsFilesAsPeopleSaveThem) {
                        "type": "AddTask"
                      })"};
   int revision = 1;
-  output({"apply", "-"}, TWO_LINES("\n"));
-#undef TWO_LINES
+  output({"apply", "-"}, second);
   for (const std::string& input : inputs) {
     EXPECT_EQ(lines_of(output({"apply", "-"}, input)),
               (Words{answer(revision + 1), answer(revision + 2)}))
