@@ -12,7 +12,9 @@ add_library(wakedb_db
   admin/stats.cc
   history/log_tail.cc
   history/record_finder.cc
+  history/retention.cc
   history/transaction.cc
+  history/trim.cc
   log/frame.cc
   log/frame_reader.cc
   log/log_writer.cc

@@ -5,6 +5,8 @@
 #include "admin/stats.h"
 #include "history/log_tail.h"
 #include "history/record_finder.h"
+#include "history/retention.h"
+#include "history/trim.h"
 #include "txn/commit.h"
 #include "txn/consumer_keys.h"
 #include "txn/source.h"
@@ -45,7 +47,7 @@ Database Database::open(const std::string& path, const Schema& schema, const Opt
 
 Database Database::open(const std::string& path, const Options& options) {
   detail::check_options(options);
-  return Database(detail::Engine::open(path, options));
+  return Database(detail::Engine::open(path, options, detail::apply_policy));
 }
 
 Database Database::create(const std::string& path, const Schema& schema, const Options& options) {
@@ -121,6 +123,19 @@ std::optional<ConsumerLock> Database::lock_consumer(std::string_view consumer,
 
 bool Database::consumer_is_active(std::string_view consumer) const {
   return engine().directory().locks().held_by_another(lock_of(consumer));
+}
+
+Trimmed Database::trim(Revision through, const TrimOptions& options) const {
+  return detail::trim(engine(), through, options);
+}
+
+void Database::set_retention(const RetentionPolicy& policy) const {
+  detail::store_policy(engine(), policy);
+  detail::apply_policy(engine());
+}
+
+RetentionPolicy Database::retention() const {
+  return detail::stored_policy(engine().published_state().view);
 }
 
 void Database::sync() const { engine().syncer().sync_through(engine().control().written); }

@@ -1,5 +1,7 @@
 #include "admin/stats.h"
 
+#include "history/trim.h"
+
 namespace wakedb::detail {
 
 Stats gather_stats(Engine& engine) {
@@ -13,6 +15,15 @@ Stats gather_stats(Engine& engine) {
   stats.floor = state.head.floor;
   stats.folded_revision = folded.revision;
   stats.unfolded_bytes = state.head.end - folded.end;
+
+  if (const auto entry = state.view.find(make_key(spaces::settings, last_trim_setting))) {
+    const format::Trim& logged = *bookkeeping_in(entry->data).trim();
+    stats.last_trim = {Time(Time::duration(logged.time())), std::string(view_of(logged.actor()))};
+  }
+  if (auto slowest = slowest_consumer(state);
+      slowest && slowest->position.revision < stats.revision) {
+    stats.held_back_by = std::move(slowest);
+  }
 
   for (const Place start : engine.segments().list()) {
     const auto status = engine.location().files.status(engine.segments().path_of(start));

@@ -18,9 +18,7 @@ std::pair<Revision, Place> nearest_mark(const State& state, Revision revision) {
         ErrorCode::damaged,
         fmt::format("the tables are damaged: they lack the place of revision {}", revision));
   }
-  Place place = 0;
-  std::memcpy(&place, marks.entry().data.data(), sizeof place);
-  return {revision_in(marks.key()), place};
+  return {revision_in(marks.key()), from_bytes<Place>(marks.entry().data)};
 }
 
 }  // namespace
@@ -43,27 +41,32 @@ FoundRecord find_record(Engine& engine, const State& state, Revision revision) {
   }
 }
 
-Revision find_revision(Engine& engine, const State& state, Time time) {
-  const auto is_later = [&](Revision revision) {
-    const FoundRecord found = find_record(engine, state, revision);
-    return record_in(found.frame.record).time() > time.time_since_epoch().count();
-  };
+Revision last_revision_where(Engine& engine, const State& state,
+                             const std::function<bool(const Frame&)>& test) {
   Revision low = state.head.floor;
-  if (is_later(low)) {
-    if (low == 0) throw Error(ErrorCode::not_found, "the database did not exist yet at that time");
-    throw Error(ErrorCode::trimmed,
-                fmt::format("that time was trimmed from the log, whose floor is revision {}", low),
-                low);
-  }
   for (Revision high = state.head.revision; low < high;) {
     const Revision middle = high - (high - low) / 2;
-    if (is_later(middle)) {
-      high = middle - 1;
-    } else {
+    if (test(find_record(engine, state, middle).frame)) {
       low = middle;
+    } else {
+      high = middle - 1;
     }
   }
   return low;
+}
+
+Revision find_revision(Engine& engine, const State& state, Time time) {
+  const auto is_no_later = [&](const Frame& frame) {
+    return record_in(frame.record).time() <= time.time_since_epoch().count();
+  };
+  const Revision floor = state.head.floor;
+  if (is_no_later(find_record(engine, state, floor).frame)) {
+    return last_revision_where(engine, state, is_no_later);
+  }
+  if (floor == 0) throw Error(ErrorCode::not_found, "the database did not exist yet at that time");
+  throw Error(ErrorCode::trimmed,
+              fmt::format("that time was trimmed from the log, whose floor is revision {}", floor),
+              floor);
 }
 
 void blame_trim(Engine& engine, Revision after) {

@@ -20,6 +20,11 @@ struct FoundRecord {
 /// Throws ErrorCode::trimmed, other_history or damaged.
 FoundRecord find_record(Engine& engine, const State& state, Revision revision);
 
+/// The last revision above the floor whose frame passes `test`, or else the floor. Once a record
+/// fails the test, all later ones must.
+Revision last_revision_where(Engine& engine, const State& state,
+                             const std::function<bool(const Frame&)>& test);
+
 /// See Database::revision_at.
 Revision find_revision(Engine& engine, const State& state, Time time);
 

@@ -70,8 +70,16 @@ void LogWriter::open_tail() {
 }
 
 void LogWriter::roll(std::uint64_t needed_bytes) {
-  spare_.install(tail_->end,
-                 std::max(next_segment_bytes(), whole_blocks(sizeof(FileHeader) + needed_bytes)));
+  const std::uint64_t smallest = whole_blocks(sizeof(FileHeader) + needed_bytes);
+  for (std::uint64_t bytes = next_segment_bytes();; bytes = whole_blocks(bytes / 4)) {
+    try {
+      spare_.install(tail_->end, std::max(bytes, smallest));
+      break;
+    } catch (const Error& error) {
+      // A nearly full disk may still have room for a smaller one.
+      if (error.code() != ErrorCode::no_space || bytes <= smallest) throw;
+    }
+  }
   write({.kind = FrameKind::seal});
   open_tail();
 }

@@ -85,7 +85,7 @@ CheckpointReader::CheckpointReader(const Checkpoint& checkpoint)
   const auto stored = find(Head::key);
   if (!stored || stored->data.size() != sizeof head_)
     environment().report_damage("it has no checkpoint");
-  head_ = Head::from(stored->data);
+  head_ = from_bytes<Head>(stored->data);
 }
 
 std::optional<Entry> CheckpointReader::find(std::string_view key) const {

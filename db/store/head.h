@@ -3,7 +3,6 @@
 #include <wakedb/error.h>
 
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -15,12 +14,6 @@ namespace wakedb::detail {
 /// as it is under one key; so a snapshot finds its own, and the folded one is the checkpoint.
 struct Head {
   static constexpr std::string_view key{"\0\1\0\0\0\0\0\0", 8};
-
-  static Head from(std::string_view bytes) {
-    Head head;
-    std::memcpy(&head, bytes.data(), sizeof head);
-    return head;
-  }
 
   /// Whether it has seen revision 0.
   bool started() const { return record_place != 0; }

@@ -33,6 +33,9 @@ inline constexpr Space first_table = 16;
 constexpr Space tombstones_of(Space table) { return table | 0x8000U; }
 }  // namespace spaces
 
+/// The bookkeeping that holds the last trim is kept under this name in spaces::settings.
+inline constexpr std::string_view last_trim_setting = "trim";
+
 /// Makes `key` the start of a key in `space`.
 inline void begin_key(std::string& key, Space space) {
   key.clear();

@@ -37,7 +37,8 @@ std::optional<Entry> StoreView::find(std::string_view key) const {
 }
 
 Head StoreView::head() const {
-  return place == checkpoint->head().end ? checkpoint->head() : Head::from(find(Head::key)->data);
+  return place == checkpoint->head().end ? checkpoint->head()
+                                         : from_bytes<Head>(find(Head::key)->data);
 }
 
 StoreCursor::StoreCursor(StoreView view, KeyRange range, Direction direction)

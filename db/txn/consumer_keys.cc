@@ -55,11 +55,6 @@ KeyRange note_range(std::string_view consumer, std::string_view prefix) {
   return KeyRange::starting_with(spaces::notes, escaped(consumer, prefix));
 }
 
-std::string consumer_in(std::string_view stored) {
-  const std::string_view body = body_of(stored);
-  return std::string(body.substr(0, body.find('\0')));
-}
-
 std::string note_in(std::string_view stored) {
   const std::string_view body = body_of(stored);
   std::string key;
@@ -70,10 +65,15 @@ std::string note_in(std::string_view stored) {
   return key;
 }
 
-Position position_in(const Entry& entry) {
-  Position position;
-  std::memcpy(&position, entry.data.data(), sizeof position);
-  return position;
+std::vector<ConsumerPosition> consumers_in(StoreView view) {
+  std::vector<ConsumerPosition> all;
+  for (StoreCursor cursor(std::move(view), KeyRange::starting_with(spaces::consumers));
+       cursor.valid(); cursor.advance()) {
+    const std::string_view body = body_of(cursor.key());
+    all.push_back(
+        {std::string(body.substr(0, body.find('\0'))), from_bytes<Position>(cursor.entry().data)});
+  }
+  return all;
 }
 
 }  // namespace wakedb::detail

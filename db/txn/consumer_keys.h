@@ -1,11 +1,11 @@
 #pragma once
 
-#include <wakedb/log.h>
+#include <wakedb/snapshot.h>
 
 #include <string>
 #include <string_view>
 
-#include "store/keys.h"
+#include "store/store_view.h"
 
 // Where the store keeps the bookkeeping of named consumers. Each function throws
 // ErrorCode::invalid_argument or limit_exceeded for a name that is not allowed.
@@ -17,10 +17,9 @@ std::string position_key(std::string_view consumer);
 std::string note_key(std::string_view consumer, std::string_view key);
 KeyRange note_range(std::string_view consumer, std::string_view prefix);
 
-/// The name in the key of a position, and the note's own key in that of a note.
-std::string consumer_in(std::string_view stored);
+/// The note's own key, within its key in the store.
 std::string note_in(std::string_view stored);
 
-Position position_in(const Entry& entry);
+std::vector<ConsumerPosition> consumers_in(StoreView view);
 
 }  // namespace wakedb::detail

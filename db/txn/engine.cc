@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 
 /// How often a sleeper looks for commits whose writer died before it published them.
 constexpr Duration rescue_period = 1s;
+constexpr Duration chore_period = 1s;
 constexpr Duration buffered_sync_period = 500ms;
 
 thread_local const Engine::Writer* innermost_writer = nullptr;
@@ -27,13 +28,13 @@ void check_options(const Options& options) {
   require(options.max_snapshots >= 8, "max_snapshots must be at least 8");
 }
 
-std::shared_ptr<Engine> Engine::open(const std::string& path, const Options& options) {
-  return {new Engine(path, options), [](Engine* engine) {
+std::shared_ptr<Engine> Engine::open(const std::string& path, const Options& options, Chore chore) {
+  return {new Engine(path, options, chore), [](Engine* engine) {
             if (!engine->fork_guard_.forked()) delete engine;
           }};
 }
 
-Engine::Engine(const std::string& path, const Options& options)
+Engine::Engine(const std::string& path, const Options& options, Chore chore)
     : options_(options),
       directory_(path, options),
       segments_(location()),
@@ -48,6 +49,8 @@ Engine::Engine(const std::string& path, const Options& options)
                            ? std::optional(buffered_sync_period)
                            : std::nullopt,
                        [this] { syncer_.sync_through(control().written); }),
+      chore_(chore),
+      chores_(location().clock, chore_period, [this] { chore_(*this); }),
       next_rescue_(location().clock.steady() + rescue_period) {
   if (directory_.alone()) recover();
   directory_.open_gate();
@@ -108,7 +111,10 @@ void Engine::close() {
     if (&writer->engine_ == this) check_may_write();
   }
   const std::lock_guard closing(closing_mutex_);
-  if (closed_.exchange(true)) return;
+  if (closed_) return;
+  chores_.stop();
+  if (has_written_) attempt([this] { chore_(*this); });
+  closed_ = true;
   control().on_record.wake();
   control().on_frame.wake();
   if (options_.read_only) return;
@@ -142,9 +148,15 @@ void Engine::log_clean_close() {
   syncer_.sync_through(end);
 }
 
+void Engine::release_trimmed_segments() {
+  const Place floor_place = control().floor_place;
+  if (raise_to(released_below_, floor_place) < floor_place) segments_.forget_below(floor_place);
+}
+
 State Engine::state_at(Place place) {
   State state{follower_.view_at(place), {}, {}};
   state.head = state.view.head();
+  release_trimmed_segments();
   state.catalog = catalogs_.at(state.view, state.head.schema_revision);
   return state;
 }
@@ -169,6 +181,7 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   if (buffered) engine_.control().publish(end);
   if (!engine_.has_written_.exchange(true)) {
     engine_.folder_.start();
+    engine_.chores_.request();
     if (buffered) engine_.background_sync_.request();
   }
   engine_.folder_.wrote(frame_bytes(payload));
@@ -200,6 +213,7 @@ bool Engine::wait(WakeWord& word, const Deadline& deadline,
     check_open();
     if (const Instant now = location().clock.steady(); now >= next_rescue_.load()) {
       next_rescue_ = now + rescue_period;
+      release_trimmed_segments();
       syncer_.rescue();
       syncer_.check_tail();
     }

@@ -37,8 +37,11 @@ struct State {
 /// Locks are taken in this order: writer, LMDB's, spare, sync. The follower's come last.
 class Engine {
  public:
+  /// Work for the layers above, which a handle that has written does every second and at close.
+  using Chore = void (*)(Engine&);
+
   /// Opens an existing database, and recovers it if no other handle is live.
-  static std::shared_ptr<Engine> open(const std::string& path, const Options& options);
+  static std::shared_ptr<Engine> open(const std::string& path, const Options& options, Chore chore);
   static Database wrap(std::shared_ptr<Engine> engine) { return Database(std::move(engine)); }
   static Engine& behind(const Database& database) { return database.engine(); }
 
@@ -100,13 +103,14 @@ class Engine {
   std::optional<TornTail> torn_tail() const { return torn_tail_; }
 
  private:
-  Engine(const std::string& path, const Options& options);
+  Engine(const std::string& path, const Options& options, Chore chore);
   ~Engine();
 
   void recover();
   Deadline write_deadline() const;
   State state_at(Place place);
   void log_clean_close();
+  void release_trimmed_segments();
 
   const ForkGuard fork_guard_;
   const Options options_;
@@ -120,12 +124,15 @@ class Engine {
   LogWriter log_;
   Folder folder_;
   Worker background_sync_;
+  const Chore chore_;
+  Worker chores_;
 
   std::optional<TornTail> torn_tail_;
   std::atomic<bool> has_written_ = false;
   std::atomic<bool> closed_ = false;
   std::mutex closing_mutex_;
   std::atomic<Instant> next_rescue_;
+  std::atomic<Place> released_below_ = 0;
 };
 
 }  // namespace wakedb::detail

@@ -30,6 +30,22 @@ void clear_dropped_indexes(const StoreView& view, CheckpointWriter& writer) {
   }
 }
 
+/// Erases the tombstones and marks that only trimmed history had any use for.
+void clear_below_floor(const StoreView& view, CheckpointWriter& writer) {
+  const Head head = view.head();
+  if (head.floor == view.checkpoint->head().floor) return;
+  KeyRange tombstones = KeyRange::everything();
+  tombstones.low = make_key(spaces::tombstones_of(0));
+  for (StoreCursor cursor(view, tombstones); cursor.valid(); cursor.advance()) {
+    if (cursor.entry().modified <= head.floor) writer.erase(cursor.key());
+  }
+  for (StoreCursor cursor(view, KeyRange::starting_with(spaces::marks));
+       cursor.valid() && from_bytes<Place>(cursor.entry().data) < head.floor_place;
+       cursor.advance()) {
+    writer.erase(cursor.key());
+  }
+}
+
 void write_overlay(const StoreView& view, CheckpointWriter& writer) {
   const Place folded = view.checkpoint->head().end;
   const KeyRange everything = KeyRange::everything();
@@ -71,6 +87,7 @@ void Folder::fold(std::uint64_t min_bytes) {
     syncer_.sync_through(folded);
     write_overlay(view, writer);
     clear_dropped_indexes(view, writer);
+    clear_below_floor(view, writer);
   }
   writer.commit();
   raise_to(control_.checkpoint, folded);

@@ -28,6 +28,7 @@ void apply_bookkeeping(const Frame& frame, VersionedMap& map, Head& head) {
   }
   note_index(head, bookkeeping.index());
   if (const format::Trim* trim = bookkeeping.trim()) {
+    map.put(make_key(spaces::settings, last_trim_setting), frame.end, {frame.bookkeeping});
     head.floor = trim->floor();
     head.floor_place = trim->floor_place();
   }
@@ -62,7 +63,7 @@ StoreView Follower::view_at(Place place) {
     if (applying.owns_lock()) {
       drop_folded(view.checkpoint->head());
       view.overlay = overlay();
-      if (view.overlay->base <= folded) catch_up(view);
+      if (view.overlay->base <= folded && !catch_up(view)) continue;
       view.overlay = overlay();
     }
     // Otherwise another thread saw a later checkpoint, and dropped what this one lacks.
@@ -111,9 +112,16 @@ void Follower::drop_folded(const Head& checkpoint) {
   }
 }
 
-void Follower::catch_up(const StoreView& view) {
+bool Follower::catch_up(const StoreView& view) {
   if (frames_.place() != head_.end) frames_ = FrameReader(segments_, head_.end);
-  while (head_.end < view.place) apply(frames_.next(head_.next_revision()), view);
+  try {
+    while (head_.end < view.place) apply(frames_.next(head_.next_revision()), view);
+    return true;
+  } catch (const Error&) {
+    // A trim removes only what is folded, and that need not be read.
+    if (CheckpointReader(checkpoint_).head().end <= head_.end) throw;
+    return false;
+  }
 }
 
 Generation& Follower::generation_for(const Frame& frame) {

@@ -29,7 +29,8 @@ class Follower {
   void set_overlay(Overlay overlay);
 
   // These need `apply_mutex_`.
-  void catch_up(const StoreView& view);
+  /// False if it must start again from a later checkpoint.
+  bool catch_up(const StoreView& view);
   void drop_folded(const Head& checkpoint);
   Generation& generation_for(const Frame& frame);
   void apply(const Frame& frame, const StoreView& view);

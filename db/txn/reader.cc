@@ -51,19 +51,13 @@ Scan Reader::fix(Scan scan, std::span<const Value> values) {
 }
 
 std::vector<ConsumerPosition> Reader::consumers() const {
-  std::vector<ConsumerPosition> all;
-  for (detail::StoreCursor cursor(source().store(),
-                                  detail::KeyRange::starting_with(detail::spaces::consumers));
-       cursor.valid(); cursor.advance()) {
-    all.push_back({detail::consumer_in(cursor.key()), detail::position_in(cursor.entry())});
-  }
-  return all;
+  return detail::consumers_in(source().store());
 }
 
 std::optional<Position> Reader::consumer_position(std::string_view consumer) const {
   const auto entry = source().store().find(detail::position_key(consumer));
   if (!entry) return std::nullopt;
-  return detail::position_in(*entry);
+  return detail::from_bytes<Position>(entry->data);
 }
 
 std::optional<std::string_view> Reader::note(std::string_view consumer,

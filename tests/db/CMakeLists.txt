@@ -8,5 +8,6 @@ wakedb_add_test(db_test
     model_test.cc
     open_test.cc
     recovery_test.cc
+    retention_test.cc
     tables_test.cc
   LIBRARIES db_test_schema)

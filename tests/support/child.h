@@ -37,6 +37,9 @@ std::shared_ptr<T> make_shared_with_children() {
   return {new (memory) T(), [](T* object) { ::munmap(object, sizeof(T)); }};
 }
 
+/// Lets a child mount file systems that nobody else sees. False if the machine forbids it.
+bool enter_own_mount_namespace();
+
 /// An assertion for a child, where gtest's own would go unseen.
 inline void require(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);

@@ -4,6 +4,7 @@
 #include <wakedb/error.h>
 #include <wakedb/log.h>
 #include <wakedb/options.h>
+#include <wakedb/retention.h>
 #include <wakedb/schema.h>
 #include <wakedb/snapshot.h>
 #include <wakedb/stats.h>
@@ -122,6 +123,13 @@ class Database {
   std::optional<ConsumerLock> lock_consumer(std::string_view consumer, const Wait& wait = {}) const;
   /// Whether anyone holds that lock.
   bool consumer_is_active(std::string_view consumer) const;
+
+  /// Makes `through` the floor: the log can be read after it, and the state at it, but nothing
+  /// earlier. It works on a full disk. Throws ErrorCode::conflict, naming the consumer, if one has
+  /// not read that far. A revision at or below the floor changes nothing.
+  Trimmed trim(Revision through, const TrimOptions& options = {}) const;
+  void set_retention(const RetentionPolicy& policy) const;
+  RetentionPolicy retention() const;
 
   /// Makes every commit so far durable. Only `buffered` and asynchronous commits need it.
   void sync() const;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <wakedb/clock.h>
 #include <wakedb/error.h>
+#include <wakedb/snapshot.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -24,8 +26,17 @@ struct Stats {
     std::uint64_t folds_behind = 0;
   };
 
+  struct LastTrim {
+    Time time;
+    std::string actor;
+  };
+
   Revision revision = 0;
   Revision floor = 0;
+  std::optional<LastTrim> last_trim;
+  /// The consumer that keeps the log from being trimmed to its end, if any does.
+  std::optional<ConsumerPosition> held_back_by;
+
   /// The last revision that was folded into the tables' file, and how much log has come since.
   Revision folded_revision = 0;
   std::uint64_t unfolded_bytes = 0;

@@ -21,6 +21,8 @@ inline constexpr std::size_t nesting_depth = 64;
 inline constexpr std::size_t tables_and_indexes = 32000;
 /// The name of a consumer.
 inline constexpr std::size_t consumer_name_bytes = 128;
+/// The actor of a trim, whose record must fit in the space that is kept free for it.
+inline constexpr std::size_t trim_actor_bytes = 256;
 /// The key of a consumer's note.
 inline constexpr std::size_t note_key_bytes = std::size_t{8} << 10;
 

@@ -1,0 +1,88 @@
+#include "history/retention.h"
+
+#include <algorithm>
+
+#include "history/record_finder.h"
+#include "history/trim.h"
+
+namespace wakedb::detail {
+namespace {
+
+std::string policy_key() { return make_key(spaces::settings, "retention"); }
+
+/// The last revision that at least `bytes` of log have followed, or else the floor.
+Revision last_followed_by(Engine& engine, const State& state, std::uint64_t bytes) {
+  return last_revision_where(
+      engine, state, [&](const Frame& frame) { return state.head.end - frame.place >= bytes; });
+}
+
+Revision last_older_than(Engine& engine, const State& state, std::chrono::seconds age) {
+  const auto now = std::chrono::floor<std::chrono::seconds>(engine.location().clock.now());
+  return last_revision_where(engine, state, [&](const Frame& frame) {
+    const Time time(Time::duration(record_in(frame.record).time()));
+    return now - std::chrono::ceil<std::chrono::seconds>(time) >= age;
+  });
+}
+
+}  // namespace
+
+RetentionPolicy stored_policy(const StoreView& view) {
+  RetentionPolicy policy;
+  const auto entry = view.find(policy_key());
+  if (!entry) return policy;
+  const auto& stored = *flatbuffers::GetRoot<format::Retention>(entry->data.data());
+  if (const auto age = stored.max_age_seconds()) policy.max_age = std::chrono::seconds(*age);
+  if (const auto bytes = stored.max_bytes()) policy.max_bytes = *bytes;
+  if (const auto bytes = stored.cap_bytes()) policy.cap_bytes = *bytes;
+  return policy;
+}
+
+void store_policy(Engine& engine, const RetentionPolicy& policy) {
+  if (policy.max_age && policy.max_age->count() < 0) {
+    throw Error(ErrorCode::invalid_argument, "a retention policy's age may not be negative");
+  }
+  if (policy.max_bytes && policy.cap_bytes && *policy.cap_bytes < *policy.max_bytes) {
+    throw Error(ErrorCode::invalid_argument, "a retention policy's cap may not be below its size");
+  }
+  flatbuffers::FlatBufferBuilder value;
+  format::RetentionBuilder stored(value);
+  if (policy.max_age) stored.add_max_age_seconds(policy.max_age->count());
+  if (policy.max_bytes) stored.add_max_bytes(*policy.max_bytes);
+  if (policy.cap_bytes) stored.add_cap_bytes(*policy.cap_bytes);
+  value.Finish(stored.Finish());
+
+  flatbuffers::FlatBufferBuilder builder;
+  const auto key = add_bytes(builder, policy_key());
+  const auto setting = format::CreateSetting(builder, key, add_bytes(builder, view_of(value)));
+  builder.Finish(format::CreateBookkeeping(builder, builder.CreateVector(&setting, 1)));
+  const Place end =
+      Engine::Writer(engine).append({.bookkeeping = view_of(builder)}, LogWriter::Space::reserved);
+  engine.settle(end);
+}
+
+void apply_policy(Engine& engine) {
+  Revision through = 0;
+  Revision forced_through = 0;
+  {
+    const State state = engine.published_state();
+    if (state.head.floor_place > 0 && engine.segments().list().at(0) < state.head.floor_place) {
+      remove_trimmed_segments(engine);
+    }
+    const RetentionPolicy policy = stored_policy(state.view);
+    if (policy.max_age) through = last_older_than(engine, state, *policy.max_age);
+    if (policy.max_bytes)
+      through = std::max(through, last_followed_by(engine, state, *policy.max_bytes));
+    if (policy.cap_bytes) forced_through = last_followed_by(engine, state, *policy.cap_bytes);
+    if (std::max(through, forced_through) <= state.head.floor) return;
+
+    if (const auto slowest = slowest_consumer(state)) {
+      through = std::min(through, slowest->position.revision);
+    }
+    const Revision floor = std::max(through, forced_through);
+    if (find_record(engine, state, floor).segment->start == state.head.floor_place) return;
+  }
+  trim(engine, std::max(through, forced_through),
+       {.force = forced_through >= through, .actor = "retention policy"});
+}
+
+}  // namespace wakedb::detail

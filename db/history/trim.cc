@@ -1,0 +1,94 @@
+#include "history/trim.h"
+
+#include <fmt/core.h>
+#include <wakedb/limits.h>
+
+#include "history/record_finder.h"
+#include "txn/consumer_keys.h"
+
+namespace wakedb::detail {
+namespace {
+
+/// Returns where the log must be synced to before the floor may be acted on.
+Place log_floor(Engine& engine, Revision through, const TrimOptions& options) {
+  // Not paced like other writes, since this is what makes room when folds fail for lack of it.
+  Engine::Writer writer(engine);
+  const State& state = writer.state();
+  if (through <= state.head.floor) return state.head.end;
+  if (through > state.head.revision) {
+    throw Error(ErrorCode::not_found,
+                fmt::format("there is no revision {}: the database ends at {}", through,
+                            state.head.revision));
+  }
+  if (const auto slowest = slowest_consumer(state);
+      !options.force && slowest && slowest->position.revision < through) {
+    throw Error(
+        ErrorCode::conflict,
+        fmt::format("consumer '{}' has read only through revision {}: wait for it, drop it, "
+                    "or force the trim",
+                    slowest->name, slowest->position.revision));
+  }
+  // The floor's own record is kept, for its time and its link in the chain.
+  const Place floor_place = find_record(engine, state, through).segment->start;
+
+  flatbuffers::FlatBufferBuilder builder;
+  const auto logged = format::CreateTrim(builder, through, floor_place,
+                                         engine.location().clock.now().time_since_epoch().count(),
+                                         add_text(builder, options.actor));
+  format::BookkeepingBuilder bookkeeping(builder);
+  bookkeeping.add_trim(logged);
+  builder.Finish(bookkeeping.Finish());
+  return writer.append({.bookkeeping = view_of(builder)}, LogWriter::Space::reserved);
+}
+
+}  // namespace
+
+Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
+  if (options.actor.size() > limits::trim_actor_bytes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("the actor of a trim may have {} bytes", limits::trim_actor_bytes));
+  }
+  engine.syncer().sync_through(log_floor(engine, through, options));
+  // Removing what is already folded comes first, as it may be what gives the fold room.
+  Trimmed result{.freed_bytes = remove_trimmed_segments(engine)};
+  if (attempt([&] { engine.folder().fold(); }))
+    result.freed_bytes += remove_trimmed_segments(engine);
+  result.floor = engine.control().floor;
+  return result;
+}
+
+std::uint64_t remove_trimmed_segments(Engine& engine) {
+  Control& control = engine.control();
+  const State state = engine.published_state();
+  // Under Durability::buffered, a published trim could still be lost.
+  engine.syncer().sync_through(state.head.end);
+  raise_to(control.floor, state.head.floor);
+  raise_to(control.floor_place, state.head.floor_place);
+  control.on_record.wake();
+
+  const Place needed_from = std::min(state.head.floor_place, state.view.checkpoint->head().end);
+  FileSystem& files = engine.location().files;
+  const std::vector<Place> starts = engine.segments().list();
+  std::uint64_t freed_bytes = 0;
+  for (std::size_t i = 0; i + 1 < starts.size() && starts[i + 1] <= needed_from; ++i) {
+    const std::string path = engine.segments().path_of(starts[i]);
+    const auto status = files.status(path);
+    files.remove(path);
+    if (status) freed_bytes += status->size;
+  }
+  engine.segments().forget_below(needed_from);
+  return freed_bytes;
+}
+
+std::optional<ConsumerPosition> slowest_consumer(const State& state) {
+  std::optional<ConsumerPosition> slowest;
+  for (ConsumerPosition& consumer : consumers_in(state.view)) {
+    const Revision revision = consumer.position.revision;
+    if (revision >= state.head.floor && (!slowest || revision < slowest->position.revision)) {
+      slowest = std::move(consumer);
+    }
+  }
+  return slowest;
+}
+
+}  // namespace wakedb::detail

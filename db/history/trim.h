@@ -1,0 +1,23 @@
+#pragma once
+
+#include <wakedb/retention.h>
+#include <wakedb/snapshot.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "txn/engine.h"
+
+namespace wakedb::detail {
+
+/// See Database::trim.
+Trimmed trim(Engine& engine, Revision through, const TrimOptions& options);
+
+/// Removes the segments that lie wholly below both the floor and the checkpoint, and returns their
+/// size. A trim does this, unless it is cut short or its fold fails.
+std::uint64_t remove_trimmed_segments(Engine& engine);
+
+/// The consumer that is furthest behind, leaving out those that a trim has already passed.
+std::optional<ConsumerPosition> slowest_consumer(const State& state);
+
+}  // namespace wakedb::detail

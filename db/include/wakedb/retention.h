@@ -1,0 +1,38 @@
+#pragma once
+
+#include <wakedb/clock.h>
+#include <wakedb/error.h>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace wakedb {
+
+struct TrimOptions {
+  /// Pass the consumers that have not read that far. Each then gets ErrorCode::trimmed.
+  bool force = false;
+  /// Who asked, for the log.
+  std::string_view actor = {};
+};
+
+struct Trimmed {
+  Revision floor = 0;
+  /// Disk space is freed a whole segment at a time.
+  std::uint64_t freed_bytes = 0;
+};
+
+/// When the log is trimmed without being asked. By default it never is. The policy is stored in
+/// the database, and every handle that writes applies it, whenever that frees a segment.
+struct RetentionPolicy {
+  /// History goes once it is older than this, or more than this much log has followed it; but only
+  /// after every named consumer has read it.
+  std::optional<std::chrono::seconds> max_age = {};
+  std::optional<std::uint64_t> max_bytes = {};
+  /// Past this much log, history goes even if a consumer still needs it.
+  std::optional<std::uint64_t> cap_bytes = {};
+
+  bool operator==(const RetentionPolicy&) const = default;
+};
+
+}  // namespace wakedb
