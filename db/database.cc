@@ -29,7 +29,7 @@ detail::Lock lock_of(std::string_view consumer) {
 
 }  // namespace
 
-bool PendingCommit::ready() const { return engine_->control().published >= end_; }
+bool PendingCommit::ready() const { return engine_->is_settled(end_); }
 
 Commit PendingCommit::wait() const {
   engine_->fork_guard().check();

@@ -26,11 +26,7 @@ std::string_view Transaction::actor() const { return view_of(record_in(record_).
 
 std::string_view Transaction::reason() const { return view_of(record_in(record_).reason()); }
 
-std::optional<std::uint64_t> Transaction::index() const {
-  const auto index = record_in(record_).index();
-  if (!index) return std::nullopt;
-  return *index;
-}
+std::optional<std::uint64_t> Transaction::index() const { return record_in(record_).index(); }
 
 const Schema& Transaction::schema() const { return owner_->catalog->schema(); }
 

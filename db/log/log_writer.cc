@@ -28,11 +28,23 @@ LogWriter::LogWriter(Directory& directory, Segments& segments, Syncer& syncer,
       spare_maker_(directory.location().clock, std::nullopt,
                    [this] { spare_.prepare(spare_bytes_); }) {}
 
-void LogWriter::cut_torn_tail() {
+void LogWriter::mend_tail() {
+  if (control_.dirty_end <= control_.written) return;
+  open_tail();
+  // A whole frame is kept, as recovery would keep it, since a write-protected reader may have seen
+  // it.
+  if (const auto frame = frame_at(*tail_, next_place()); frame && frame->intact()) {
+    note_written(*frame, frame->place + frame_bytes(*frame));
+  }
+  wipe_tail();
+}
+
+void LogWriter::wipe_tail() {
   const Place written = control_.written;
   if (control_.dirty_end <= written) return;
-  open_tail();
-  syncer_.wipe(*file_, next_place() - tail_->start, control_.dirty_end - next_place());
+  const Place from = next_place();
+  if (control_.dirty_end > from)
+    syncer_.wipe(*file_, from - tail_->start, control_.dirty_end - from);
   control_.dirty_end = written;
 }
 
@@ -91,17 +103,21 @@ Place LogWriter::write(const Payload& payload) {
   try {
     write_frame(*file_, *tail_, place, payload, control_.synced);
   } catch (const Error& error) {
-    if (attempt([this] { cut_torn_tail(); }) || payload.kind != FrameKind::commit) throw;
+    if (attempt([this] { wipe_tail(); }) || payload.kind != FrameKind::commit) throw;
     throw Error(ErrorCode::outcome_unknown,
                 fmt::format("the commit may or may not be in the log: {}", error.what()));
   }
+  note_written(payload, end);
+  return end;
+}
+
+void LogWriter::note_written(const Payload& payload, Place end) {
   if (!payload.record.empty()) {
     control_.record_end = end;
     if (record_in(payload.record).schema_change() != nullptr) control_.schema_end = end;
   }
   if (payload.kind == FrameKind::close) control_.close_end = end;
   control_.written = payload.kind == FrameKind::seal ? tail_->end : end;
-  return end;
 }
 
 Place LogWriter::next_place() const {

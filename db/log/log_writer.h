@@ -20,9 +20,9 @@ class LogWriter {
 
   LogWriter(Directory& directory, Segments& segments, Syncer& syncer, std::uint64_t segment_bytes);
 
-  /// Wipes whatever a failed or killed append, or a power cut, left past the last whole frame.
-  /// It must succeed before the next append, or a discarded frame could come back behind a new one.
-  void cut_torn_tail();
+  /// Deals with whatever a failed or killed append, or a power cut, left past the last frame. It
+  /// must succeed before the next append, or a discarded frame could come back behind a new one.
+  void mend_tail();
 
   /// Returns the frame's end. It is neither synced nor published. If this throws anything but
   /// ErrorCode::outcome_unknown, the frame is not in the log.
@@ -35,6 +35,8 @@ class LogWriter {
   void open_tail();
   void roll(std::uint64_t needed_bytes);
   Place write(const Payload& payload);
+  void note_written(const Payload& payload, Place end);
+  void wipe_tail();
   Place next_place() const;
   std::uint64_t next_segment_bytes() const;
 

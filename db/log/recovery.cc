@@ -54,21 +54,24 @@ LogEnd find_log_end(Segments& segments, Place from, Revision revision, Place syn
 
 void adopt_log_end(Directory& directory, Segments& segments, const LogEnd& found) {
   if (found.synced < found.end) {
-    if (directory.frozen()) {
+    const auto segment = segments.containing(found.synced);
+    if (directory.frozen() || !directory.location().files.may_write(segment->path)) {
       // It fails on file systems that cannot be written, where there is nothing to sync.
-      const auto file = segments.open(*segments.containing(found.synced), FileSystem::Access::read);
+      const auto file = segments.open(*segment, FileSystem::Access::read);
       attempt([&] { file->sync(); });
     } else if (!rewrite_and_sync(segments, found.synced, found.end)) {
       throw Error(ErrorCode::io, "the end of the log changed while it was read; open it again");
     }
   }
-  directory.reset_control();
-  Control& control = directory.control();
+  // A wipe that was cut short may have left zeros in memory and the debris on the disk.
+  const Place unfinished_wipe =
+      std::min(directory.dirty_end_before(), segments.containing(found.end)->end);
+  Control control;
   control.written = found.end;
-  control.dirty_end = found.debris_end;
+  control.dirty_end = std::max(found.debris_end, unfinished_wipe);
   control.close_end = found.closed_cleanly ? found.end : 0;
-  control.set_synced(found.end);
   control.published = found.end;
+  directory.reset_control(control);
 }
 
 }  // namespace wakedb::detail

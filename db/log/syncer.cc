@@ -86,11 +86,19 @@ void Syncer::check_tail() const {
                           directory_.location().path));
 }
 
+void Syncer::stop() {
+  stopped_ = true;
+  lock_.wait_for_own_threads();
+}
+
 void Syncer::sync_written() {
+  if (stopped_) throw Error(ErrorCode::misuse, "the database was closed");
   check_tail();
   const Place from = control_.synced;
+  const Place appending_to = control_.dirty_end;
   const Place to = control_.written;
-  if (control_.sync_in_doubt.exchange(1) != 0) {
+  const bool in_doubt = control_.sync_in_doubt.exchange(1) != 0;
+  if (in_doubt) {
     if (!rewrite_and_sync(segments_, from, to)) control_.tail_lost = 1;
     check_tail();
   } else if (from < to) {
@@ -98,7 +106,8 @@ void Syncer::sync_written() {
     file_at(from).sync();
   }
   control_.set_synced(to);
-  control_.sync_in_doubt = 0;
+  // The failure may also have hit an append that is still under way, and so was not rewritten.
+  if (!in_doubt || appending_to <= to) control_.sync_in_doubt = 0;
   control_.publish(to);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -28,6 +29,9 @@ class Syncer {
   /// Syncs and publishes what a dead writer left, unless someone else is syncing.
   void rescue() noexcept;
 
+  /// Waits for a sync under way, and has later ones fail.
+  void stop();
+
   /// Throws if frames were lost that this handle may have built on.
   void check_tail() const;
 
@@ -40,6 +44,7 @@ class Syncer {
   Control& control_;
   Segments& segments_;
   ExclusiveLock lock_;
+  std::atomic<bool> stopped_ = false;
 
   // The threads of this handle wait here, not for the lock, so that each leaves as soon as a sync
   // has covered it.

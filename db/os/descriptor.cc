@@ -27,4 +27,19 @@ Descriptor Descriptor::open(const std::string& path, int flags) {
   return Descriptor(number);
 }
 
+StandardStreamsHeld::StandardStreamsHeld() {
+  // A descriptor opened with O_PATH can be neither read nor written, like a closed one.
+  int number = -1;
+  while ((number = ::open("/", O_PATH | O_CLOEXEC)) >= 0 && number <= STDERR_FILENO) {
+    held_.at(static_cast<std::size_t>(number)) = true;
+  }
+  if (number >= 0) ::close(number);
+}
+
+StandardStreamsHeld::~StandardStreamsHeld() {
+  for (std::size_t number = 0; number < held_.size(); ++number) {
+    if (held_.at(number)) ::close(static_cast<int>(number));
+  }
+}
+
 }  // namespace wakedb::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <utility>
 
@@ -27,6 +28,19 @@ class Descriptor {
 
  private:
   int number_ = -1;
+};
+
+/// Occupies those of descriptors 0, 1 and 2 that are closed, for as long as it lives, so that a
+/// library which opens files meanwhile is not given them.
+class StandardStreamsHeld {
+ public:
+  StandardStreamsHeld();
+  ~StandardStreamsHeld();
+  StandardStreamsHeld(const StandardStreamsHeld&) = delete;
+  StandardStreamsHeld& operator=(const StandardStreamsHeld&) = delete;
+
+ private:
+  std::array<bool, 3> held_{};
 };
 
 }  // namespace wakedb::detail

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 
 namespace wakedb::detail {
@@ -95,7 +96,8 @@ void Directory::claim_durability(Durability durability) {
 }
 
 void Directory::freeze() {
-  if (!locks_.try_shared(Lock::frozen) || locks_.held_by_another(Lock::synced) ||
+  freeze_ = std::make_shared<LockFile>(location_ / names::identity, false);
+  if (!freeze_->try_shared(Lock::frozen) || locks_.held_by_another(Lock::synced) ||
       locks_.held_by_another(Lock::buffered)) {
     throw Error(
         ErrorCode::busy,
@@ -123,6 +125,7 @@ void Directory::map_control() {
   if (whole || !frozen_) {
     control_ = file->map(control_file_bytes);
     synced_before_ = synced_according_to(control(), location_.database_id);
+    dirty_end_before_ = control().dirty_end;
   }
   if (!alone_) {
     FileHeader::read({control_.get(), control_file_bytes}, FileKind::control, path,
@@ -134,9 +137,10 @@ void Directory::map_control() {
   }
 }
 
-void Directory::reset_control() {
-  std::construct_at(&control())->header =
-      FileHeader::make(FileKind::control, location_.database_id, control_file_bytes);
+void Directory::reset_control(Control& fresh) {
+  fresh.header = FileHeader::make(FileKind::control, location_.database_id, control_file_bytes);
+  fresh.set_synced(fresh.written);
+  std::memcpy(control_.get(), static_cast<const void*>(&fresh), sizeof fresh);
 }
 
 void Directory::open_gate() {
@@ -145,7 +149,8 @@ void Directory::open_gate() {
   locks_.unlock(Lock::gate);
 }
 
-void Directory::stop_writing() {
+void Directory::release() {
+  locks_.unlock(Lock::liveness);
   locks_.unlock(Lock::synced);
   locks_.unlock(Lock::buffered);
 }

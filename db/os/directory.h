@@ -50,12 +50,17 @@ class Directory {
   bool alone() const { return alone_; }
   /// This handle cannot write the control file. It has a private one, and keeps writers out.
   bool frozen() const { return frozen_; }
-  /// How far the control file that was found shows that the log was synced.
+  /// For a frozen handle, hands over the lock that keeps writers out. Otherwise null.
+  std::shared_ptr<LockFile> take_freeze() { return std::move(freeze_); }
+  /// What the control file that was found says: how far the log was synced, and how far it may have
+  /// been written. Either may be too low, and the second may be anything.
   Place synced_before() const { return synced_before_; }
-  void reset_control();
+  Place dirty_end_before() const { return dirty_end_before_; }
+  /// Replaces the control file's content in one go, so that a kill leaves old values or new ones.
+  void reset_control(Control& fresh);
   void open_gate();
-  /// Gives up the right to write, and with it the claim on a durability.
-  void stop_writing();
+  /// Gives up this handle's claims, after which another may recover the database.
+  void release();
 
   const Location& location() const { return location_; }
   Control& control() const { return *reinterpret_cast<Control*>(control_.get()); }
@@ -78,8 +83,10 @@ class Directory {
   std::optional<Duration> lock_timeout_;
   bool frozen_;
   LockFile locks_;
+  std::shared_ptr<LockFile> freeze_;
   bool alone_ = true;
   Place synced_before_ = 0;
+  Place dirty_end_before_ = 0;
   Mapping control_;
 };
 

@@ -85,12 +85,13 @@ class PosixFileSystem final : public FileSystem {
   }
 
   std::unique_ptr<File> create(const std::string& path, const Permissions& permissions) override {
-    const int number = ::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (number < 0) {
-      const int error = errno;
-      auto existing = error == EEXIST ? open(path, Access::write) : nullptr;
-      if (!existing) throw_system_error(error, "create", path);
-      return existing;
+    int number = -1;
+    // Another process may create it before this call, and rename it before the next.
+    for (int tries = 1;
+         (number = ::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) < 0;
+         ++tries) {
+      if (errno != EEXIST || tries == 100) throw_system_error(errno, "create", path);
+      if (auto existing = open(path, Access::write)) return existing;
     }
     Descriptor descriptor(number);
     grant(descriptor, permissions.mode, permissions.owner);

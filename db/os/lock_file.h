@@ -22,6 +22,7 @@ enum class Lock : std::uint64_t {
   synced = 5,    ///< Shared by the handles that write with Durability::synced.
   buffered = 6,  ///< Shared by those that write with Durability::buffered.
   frozen = 7,    ///< Shared by the readers that cannot write the control file.
+  folder = 8,    ///< Exclusive, to change the checkpoint.
 };
 
 /// The byte that the active instance of a consumer locks.

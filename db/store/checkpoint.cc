@@ -20,13 +20,17 @@ std::string_view from_lmdb(const MDB_val& value) {
 }
 
 std::shared_ptr<LmdbEnvironment> open_existing(const Location& location, const std::string& path,
-                                               const Options& options, bool frozen) {
+                                               const Options& options,
+                                               std::shared_ptr<LockFile> freeze) {
   // LMDB would take either for a new database.
   const auto status = location.files.status(path);
   if (!status || status->size == 0) {
     throw Error(ErrorCode::damaged, fmt::format("{} is {}", path, status ? "empty" : "missing"));
   }
-  return LmdbEnvironment::share(location, path, options, frozen);
+  auto environment = LmdbEnvironment::share(location, path, options, freeze != nullptr);
+  LmdbEnvironment* pointer = environment.get();
+  using Both = std::pair<std::shared_ptr<LockFile>, std::shared_ptr<LmdbEnvironment>>;
+  return {std::make_shared<Both>(std::move(freeze), std::move(environment)), pointer};
 }
 
 }  // namespace
@@ -44,16 +48,29 @@ void Checkpoint::create(const Location& location, const std::string& path, const
 }
 
 Checkpoint::Checkpoint(const Location& location, const std::string& path, const Options& options,
-                       bool frozen)
-    : Checkpoint(open_existing(location, path, options, frozen), location.database_id) {
+                       std::shared_ptr<LockFile> freeze)
+    : Checkpoint(open_existing(location, path, options, std::move(freeze)), location.database_id) {
   const CheckpointReader reader(*this);
   const auto header = reader.find(make_key(spaces::format));
   FileHeader::read(header ? header->data : "", FileKind::tables, path, database_id_);
 }
 
+void Checkpoint::close() {
+  std::shared_ptr<LmdbEnvironment> last_reference;
+  const std::lock_guard guard(mutex_);
+  environment_.swap(last_reference);
+}
+
+std::shared_ptr<LmdbEnvironment> Checkpoint::environment() const {
+  const std::lock_guard guard(mutex_);
+  if (!environment_) throw Error(ErrorCode::misuse, "the database was closed");
+  return environment_;
+}
+
 void Checkpoint::describe(Stats& stats) const {
-  stats.table_file_bytes = environment_->used_bytes();
-  environment_->clear_dead_readers();
+  const auto file = environment();
+  stats.table_file_bytes = file->used_bytes();
+  file->clear_dead_readers();
 
   // LMDB lists its readers only as text: process, thread and version, or '-' for an idle slot.
   std::vector<std::string> lines;
@@ -61,9 +78,9 @@ void Checkpoint::describe(Stats& stats) const {
     auto& collected = *static_cast<std::vector<std::string>*>(context);
     return attempt([&] { collected.emplace_back(line); }) ? 0 : -1;
   };
-  mdb_reader_list(environment_->handle(), collect, &lines);
+  mdb_reader_list(file->handle(), collect, &lines);
   MDB_envinfo info{};
-  environment_->check(mdb_env_info(environment_->handle(), &info), "examine");
+  file->check(mdb_env_info(file->handle(), &info), "examine");
 
   for (const std::string& line : lines) {
     int process = 0;
@@ -79,12 +96,12 @@ void Checkpoint::describe(Stats& stats) const {
 
 void CheckpointReader::EndRead::operator()(MDB_txn* txn) const { environment->end_read(txn); }
 
-CheckpointReader::CheckpointReader(const Checkpoint& checkpoint)
-    : txn_(checkpoint.environment_->begin_read(), {checkpoint.environment_}),
-      database_id_(checkpoint.database_id_) {
+CheckpointReader::CheckpointReader(const std::shared_ptr<LmdbEnvironment>& environment,
+                                   std::uint64_t database_id)
+    : txn_(environment->begin_read(), {environment}), database_id_(database_id) {
   const auto stored = find(Head::key);
   if (!stored || stored->data.size() != sizeof head_)
-    environment().report_damage("it has no checkpoint");
+    environment->report_damage("it has no checkpoint");
   head_ = from_bytes<Head>(stored->data);
 }
 
@@ -93,19 +110,41 @@ std::optional<Entry> CheckpointReader::find(std::string_view key) const {
   MDB_val wanted = to_lmdb(stored_key(key, database_id_, storage));
   MDB_val value{};
   const int result = mdb_get(txn_.get(), environment().map(), &wanted, &value);
-  if (result == MDB_NOTFOUND) return std::nullopt;
+  if (result == MDB_NOTFOUND) {
+    check_neighbours(from_lmdb(wanted));
+    return std::nullopt;
+  }
   environment().check(result, "read");
   return decode(from_lmdb(wanted), from_lmdb(value)).entry;
 }
 
+// A damaged key is not found, and misleads the search for others; but such a search ends beside it.
+void CheckpointReader::check_neighbours(std::string_view missing) const {
+  MDB_cursor* cursor = nullptr;
+  environment().check(mdb_cursor_open(txn_.get(), environment().map(), &cursor), "read");
+  const std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> owner(cursor, mdb_cursor_close);
+  const auto check = [&](MDB_cursor_op operation) {
+    MDB_val key = to_lmdb(missing);
+    MDB_val value{};
+    const int result = mdb_cursor_get(cursor, &key, &value, operation);
+    if (result == MDB_NOTFOUND) return false;
+    environment().check(result, "read");
+    if (!key_is_intact(from_lmdb(key), from_lmdb(value))) report_damage(from_lmdb(key));
+    return true;
+  };
+  check(check(MDB_SET_RANGE) ? MDB_PREV : MDB_LAST);
+}
+
+void CheckpointReader::report_damage(std::string_view key) const {
+  const auto* shown = reinterpret_cast<const std::uint8_t*>(key.data());
+  environment().report_damage(
+      fmt::format("the entry with key {:02x} fails its checksum",
+                  fmt::join(shown, shown + std::min<std::size_t>(key.size(), 64), "")));
+}
+
 KeyedEntry CheckpointReader::decode(std::string_view key, std::string_view value) const {
   auto decoded = read_stored(key, value);
-  if (!decoded) {
-    const auto* shown = reinterpret_cast<const std::uint8_t*>(key.data());
-    environment().report_damage(
-        fmt::format("the entry with key {:02x} fails its checksum",
-                    fmt::join(shown, shown + std::min<std::size_t>(key.size(), 64), "")));
-  }
+  if (!decoded) report_damage(key);
   if (std::string_view& data = decoded->entry.data;
       reinterpret_cast<std::uintptr_t>(data.data()) % 8 != 0) {
     auto* copy = reinterpret_cast<char*>(realigned_.emplace_back(data.size() / 8 + 1).data());
@@ -182,25 +221,25 @@ void CheckpointCursor::move(int operation) {
 }
 
 CheckpointWriter::CheckpointWriter(const Checkpoint& checkpoint)
-    : environment_(*checkpoint.environment_),
+    : environment_(checkpoint.environment()),
       database_id_(checkpoint.database_id_),
-      txn_(environment_.begin_write(), mdb_txn_abort) {
-  environment_.clear_dead_readers();
-  environment_.check(mdb_cursor_open(txn_.get(), environment_.map(), &cursor_), "write");
+      txn_(environment_->begin_write(), mdb_txn_abort) {
+  environment_->clear_dead_readers();
+  environment_->check(mdb_cursor_open(txn_.get(), environment_->map(), &cursor_), "write");
 }
 
 void CheckpointWriter::put(std::string_view key, const Entry& entry) {
   MDB_val stored = to_lmdb(stored_key(key, database_id_, key_storage_));
   MDB_val value{stored_value_bytes(key, entry), nullptr};
   bytes_put_ += stored.mv_size + value.mv_size;
-  environment_.check(mdb_cursor_put(cursor_, &stored, &value, MDB_RESERVE), "write");
+  environment_->check(mdb_cursor_put(cursor_, &stored, &value, MDB_RESERVE), "write");
   write_stored_value(key, entry, static_cast<char*>(value.mv_data));
 }
 
 void CheckpointWriter::erase(std::string_view key) {
   MDB_val stored = to_lmdb(stored_key(key, database_id_, key_storage_));
-  const int result = mdb_del(txn_.get(), environment_.map(), &stored, nullptr);
-  if (result != MDB_NOTFOUND) environment_.check(result, "write");
+  const int result = mdb_del(txn_.get(), environment_->map(), &stored, nullptr);
+  if (result != MDB_NOTFOUND) environment_->check(result, "write");
 }
 
 void CheckpointWriter::clear(Space space) {
@@ -210,9 +249,9 @@ void CheckpointWriter::clear(Space space) {
     MDB_val value{};
     const int result = mdb_cursor_get(cursor_, &key, &value, MDB_SET_RANGE);
     if (result == MDB_NOTFOUND) return;
-    environment_.check(result, "write");
+    environment_->check(result, "write");
     if (space_of(from_lmdb(key)) != space) return;
-    environment_.check(mdb_cursor_del(cursor_, 0), "write");
+    environment_->check(mdb_cursor_del(cursor_, 0), "write");
   }
 }
 
@@ -221,14 +260,14 @@ void CheckpointWriter::commit() {
   // its last page and look cut. A hole at the end prevents that. It is long enough for a copy of
   // every page and for all that was put, and is taken off again afterwards.
   constexpr std::uint64_t slack = std::uint64_t{1} << 20;
-  environment_.resize_file(2 * environment_.used_bytes() + 8 * bytes_put_ + slack);
+  environment_->resize_file(2 * environment_->used_bytes() + 8 * bytes_put_ + slack);
   const int result = mdb_txn_commit(txn_.release());
   attempt([this] {
-    txn_.reset(environment_.begin_write());
-    environment_.resize_file(environment_.used_bytes());
+    txn_.reset(environment_->begin_write());
+    environment_->resize_file(environment_->used_bytes());
   });
   txn_.reset();
-  environment_.check(result, "write");
+  environment_->check(result, "write");
 }
 
 }  // namespace wakedb::detail

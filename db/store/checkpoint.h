@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,9 +29,13 @@ class Checkpoint {
   /// Makes a tables' file that has folded nothing, at `path`.
   static void create(const Location& location, const std::string& path, const Options& options);
 
-  /// Throws ErrorCode::damaged if the file is missing, cut or another database's.
+  /// Throws ErrorCode::damaged if the file is missing, cut or another database's. Given a `freeze`,
+  /// it is read without LMDB's locks, and that lock is held until the last reader is gone.
   Checkpoint(const Location& location, const std::string& path, const Options& options,
-             bool frozen);
+             std::shared_ptr<LockFile> freeze);
+
+  /// Lets go of the file. Readers and writers that exist go on; new ones throw ErrorCode::misuse.
+  void close();
 
   /// Fills in the file's size and the open snapshots.
   void describe(Stats& stats) const;
@@ -41,6 +46,9 @@ class Checkpoint {
   Checkpoint(std::shared_ptr<LmdbEnvironment> environment, std::uint64_t database_id)
       : environment_(std::move(environment)), database_id_(database_id) {}
 
+  std::shared_ptr<LmdbEnvironment> environment() const;
+
+  mutable std::mutex mutex_;
   std::shared_ptr<LmdbEnvironment> environment_;
   std::uint64_t database_id_;
 };
@@ -49,7 +57,8 @@ class Checkpoint {
 /// use it. An entry that fails its checksum throws ErrorCode::damaged.
 class CheckpointReader {
  public:
-  explicit CheckpointReader(const Checkpoint& checkpoint);
+  explicit CheckpointReader(const Checkpoint& checkpoint)
+      : CheckpointReader(checkpoint.environment(), checkpoint.database_id_) {}
 
   const Head& head() const { return head_; }
   std::optional<Entry> find(std::string_view key) const;
@@ -61,6 +70,9 @@ class CheckpointReader {
     std::shared_ptr<LmdbEnvironment> environment;
   };
 
+  CheckpointReader(const std::shared_ptr<LmdbEnvironment>& environment, std::uint64_t database_id);
+  void check_neighbours(std::string_view missing) const;
+  [[noreturn]] void report_damage(std::string_view key) const;
   LmdbEnvironment& environment() const { return *txn_.get_deleter().environment; }
   KeyedEntry decode(std::string_view key, std::string_view value) const;
 
@@ -113,7 +125,7 @@ class CheckpointWriter {
   void commit();
 
  private:
-  LmdbEnvironment& environment_;
+  std::shared_ptr<LmdbEnvironment> environment_;
   std::uint64_t database_id_;
   std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> txn_;
   MDB_cursor* cursor_ = nullptr;

@@ -98,6 +98,7 @@ int LmdbEnvironment::open(const Options& options, std::uint64_t map_bytes) {
   check(mdb_env_set_mapsize(created, map_bytes), "open");
   check(mdb_env_set_maxreaders(created, options.max_snapshots), "open");
   const unsigned flags = MDB_NOSUBDIR | MDB_NOTLS | (frozen_ ? MDB_RDONLY | MDB_NOLOCK : 0);
+  const StandardStreamsHeld out_of_reach;
   return mdb_env_open(created, path_.c_str(), flags, 0600);
 }
 
@@ -193,6 +194,12 @@ void LmdbEnvironment::fail(int result, std::string_view action) const {
                   fmt::format("{} is open in a process that has this one's id in another PID "
                               "namespace; processes that share a database must share a namespace",
                               path_));
+    case MDB_PANIC:
+      throw Error(
+          ErrorCode::io,
+          fmt::format("a write to {} failed. Nothing is lost: close this process's handles, "
+                      "drop its snapshots, and open it again",
+                      path_));
     case MDB_INVALID:
     case MDB_VERSION_MISMATCH:
     case MDB_CORRUPTED:

@@ -14,8 +14,12 @@ struct Revisions {
   Revision created = 0;
   Revision modified = 0;
   std::uint32_t ordinal = 0;
-  std::uint32_t unused = 0;
+  std::uint32_t key_hash = 0;
 };
+
+std::uint32_t short_key_hash(std::string_view key) {
+  return static_cast<std::uint32_t>(hash(key.substr(0, max_short_key_bytes)));
+}
 
 std::uint32_t checksum_of(std::string_view key, std::string_view value) {
   return static_cast<std::uint32_t>(hash(key) + hash(value.substr(sizeof Prefix::checksum)));
@@ -41,7 +45,7 @@ void write_stored_value(std::string_view key, const Entry& entry, char* out) {
   Prefix prefix{.size = static_cast<std::uint32_t>(entry.data.size())};
   if (entry.modified != 0) {
     prefix.size |= has_revisions;
-    append(bytes_of(Revisions{entry.created, entry.modified, entry.ordinal}));
+    append(bytes_of(Revisions{entry.created, entry.modified, entry.ordinal, short_key_hash(key)}));
   }
   append(entry.data);
   at = std::fill_n(at, padded(entry.data.size()) - entry.data.size(), '\0');
@@ -75,6 +79,13 @@ std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view val
   return KeyedEntry{key,
                     {value.substr(data_at, data_bytes), revisions.created, revisions.modified,
                      revisions.ordinal}};
+}
+
+bool key_is_intact(std::string_view key, std::string_view value) {
+  if (value.size() < sizeof(Prefix) || (from_bytes<Prefix>(value).size & has_revisions) == 0) {
+    return read_stored(key, value).has_value();
+  }
+  return from_bytes<Revisions>(value.substr(sizeof(Prefix))).key_hash == short_key_hash(key);
 }
 
 }  // namespace wakedb::detail

@@ -10,7 +10,8 @@
 
 // How a key and its Entry are laid out in LMDB, which has short keys and no checksums.
 //
-//   value:  checksum (4)  size (4)  [created (8)  modified (8)  ordinal (4)  0 (4)]  data  [key]
+//   value:  checksum (4)  size (4)  [created (8)  modified (8)  ordinal (4)  key hash (4)]
+//            data  [key]
 //
 // The top bit of `size` says that the revisions are there. The data is padded to 8 bytes. A key too
 // long for LMDB is stored under its first bytes and a hash, and follows the data in full.
@@ -34,5 +35,8 @@ struct KeyedEntry {
 
 /// The inverse of the above. Empty if the bytes fail their checksum.
 std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value);
+
+/// Checks the key of an entry in LMDB without reading all of a row, which may be large.
+bool key_is_intact(std::string_view key, std::string_view value);
 
 }  // namespace wakedb::detail

@@ -15,8 +15,7 @@ Offset<ByteVector> add_image(FlatBufferBuilder& builder, std::string_view image)
 }
 
 /// Returns how many rows changed. If none did, `builder` is left empty.
-std::size_t encode_record(FlatBufferBuilder& builder, const WriteSet& writes, const TxnInfo& info,
-                          const Clock& clock) {
+std::size_t encode_record(FlatBufferBuilder& builder, const WriteSet& writes, const Clock& clock) {
   std::vector<Offset<format::Change>> changes;
   changes.reserve(writes.rows().size());
   for (const WriteSet::RowChange& row : writes.rows()) {
@@ -28,7 +27,7 @@ std::size_t encode_record(FlatBufferBuilder& builder, const WriteSet& writes, co
                                            row.before.modified, row.before.ordinal));
   }
   if (changes.empty()) return 0;
-  finish_record(builder, writes.head(), info, clock.now(),
+  finish_record(builder, writes.head(), writes.info(), clock.now(),
                 {.changes = builder.CreateVector(changes)});
   return changes.size();
 }
@@ -48,11 +47,12 @@ void encode_bookkeeping(FlatBufferBuilder& builder, const WriteSet& writes,
   builder.Finish(bookkeeping.Finish());
 }
 
-void log_writes(Engine::Writer& writer, const WriteSet& writes, const TxnInfo& info,
-                const Clock& clock, LoggedCommit& logged) {
+void log_writes(Engine::Writer& writer, const WriteSet& writes, const Clock& clock,
+                LoggedCommit& logged) {
+  const TxnInfo& info = writes.info();
   Payload payload;
   FlatBufferBuilder record(writes.log_bytes());
-  logged.commit.changes = encode_record(record, writes, info, clock);
+  logged.commit.changes = encode_record(record, writes, clock);
   if (logged.commit.changes > 0) {
     payload.record = view_of(record);
     logged.commit.revision = writes.next_revision();
@@ -87,7 +87,7 @@ LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
       abort = std::current_exception();
     }
     engine.fork_guard().check();
-    if (!abort) log_writes(writer, *writes, info, engine.location().clock, logged);
+    if (!abort) log_writes(writer, *writes, engine.location().clock, logged);
   }
   if (abort) {
     // The reason for aborting may rest on commits that a crash could still take back.

@@ -38,7 +38,7 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore)
     : options_(options),
       directory_(path, options),
       segments_(location()),
-      checkpoint_(location(), location() / names::tables, options, directory_.frozen()),
+      checkpoint_(location(), location() / names::tables, options, directory_.take_freeze()),
       follower_(segments_, checkpoint_, catalogs_, options.max_unfolded_bytes),
       syncer_(directory_, segments_),
       writer_lock_(directory_.locks(), Lock::writer, "another writer"),
@@ -61,7 +61,7 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore)
   location().files.sync_directory(location().path);
   // A buffered writer that died may have published more than is durable.
   if (options.durability == Durability::synced) syncer_.sync_through(control().published);
-  if (torn_tail_) const Writer cuts_it(*this, directory_.lock_deadline());
+  if (directory_.alone() && control().dirty_end > control().written) const Writer cuts_it(*this);
 }
 
 Engine::~Engine() {
@@ -117,8 +117,20 @@ void Engine::close() {
   closed_ = true;
   control().on_record.wake();
   control().on_frame.wake();
-  if (options_.read_only) return;
+  const std::exception_ptr failure = options_.read_only ? nullptr : finish_writing();
 
+  // Once the directory is released another handle may rebuild the control file, so nothing of this
+  // one may still be about to change it.
+  checkpoint_.close();
+  folder_.wait_for_own_fold();
+  syncer_.stop();
+  published_at_close_ = control().published.load();
+  directory_.release();
+  segments_.forget_below(UINT64_MAX);
+  if (failure) std::rethrow_exception(failure);
+}
+
+std::exception_ptr Engine::finish_writing() {
   // Transactions that are under way finish. Those that wait will find the handle closed.
   writer_lock_.wait_for_own_threads();
   log_.stop();
@@ -133,15 +145,14 @@ void Engine::close() {
     }
   }
   folder_.finish();
-  directory_.stop_writing();
-  if (failure) std::rethrow_exception(failure);
+  return failure;
 }
 
 void Engine::log_clean_close() {
   Place end = 0;
   {
     // If another handle is writing, its frames give the same evidence.
-    Writer writer(*this, {location().clock, Wait::none()});
+    Writer writer(*this, {location().clock, Wait::none()}, true);
     if (control().close_end == control().written) return;
     end = writer.append({.kind = FrameKind::close}, LogWriter::Space::reserved);
   }
@@ -161,14 +172,13 @@ State Engine::state_at(Place place) {
   return state;
 }
 
-Engine::Writer::Writer(Engine& engine) : Writer(engine, engine.write_deadline()) {
-  engine.check_open();
-}
+Engine::Writer::Writer(Engine& engine) : Writer(engine, engine.write_deadline(), false) {}
 
-Engine::Writer::Writer(Engine& engine, const Deadline& deadline)
+Engine::Writer::Writer(Engine& engine, const Deadline& deadline, bool closing)
     : engine_(engine), lock_(engine.writer_lock_.acquire(deadline)), outer_(innermost_writer) {
+  if (!closing) engine.check_open();
   engine.syncer_.check_tail();
-  engine.log_.cut_torn_tail();
+  engine.log_.mend_tail();
   state_ = engine.state_at(engine.control().written);
   innermost_writer = this;
 }
@@ -188,8 +198,17 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   return end;
 }
 
+bool Engine::is_settled(Place place) const {
+  const Place published = control().published;
+  const Place final = published_at_close_;
+  return place <= (final != 0 ? final : published);
+}
+
 void Engine::settle(Place place) {
-  if (control().published >= place) return;
+  if (is_settled(place)) return;
+  if (published_at_close_ != 0) {
+    throw Error(ErrorCode::outcome_unknown, "the database was closed, and its last sync failed");
+  }
   if (options_.durability == Durability::buffered) {
     control().publish(place);
   } else {

@@ -34,7 +34,7 @@ struct State {
 ///                            |           |
 ///                         Folder -> Checkpoint
 ///
-/// Locks are taken in this order: writer, LMDB's, spare, sync. The follower's come last.
+/// Locks are taken in this order: writer, folder, spare, sync. The follower's come last.
 class Engine {
  public:
   /// Work for the layers above, which a handle that has written does every second and at close.
@@ -73,7 +73,7 @@ class Engine {
 
    private:
     friend class Engine;
-    Writer(Engine& engine, const Deadline& deadline);
+    Writer(Engine& engine, const Deadline& deadline, bool closing);
 
     Engine& engine_;
     std::unique_lock<ExclusiveLock> lock_;
@@ -84,6 +84,7 @@ class Engine {
 
   /// Returns once the log up to `place` is published, and as durable as this handle promises.
   void settle(Place place);
+  bool is_settled(Place place) const;
   /// Has that done in the background.
   void settle_later(Place place);
 
@@ -109,6 +110,7 @@ class Engine {
   void recover();
   Deadline write_deadline() const;
   State state_at(Place place);
+  std::exception_ptr finish_writing();
   void log_clean_close();
   void release_trimmed_segments();
 
@@ -130,6 +132,7 @@ class Engine {
   std::optional<TornTail> torn_tail_;
   std::atomic<bool> has_written_ = false;
   std::atomic<bool> closed_ = false;
+  std::atomic<Place> published_at_close_ = 0;
   std::mutex closing_mutex_;
   std::atomic<Instant> next_rescue_;
   std::atomic<Place> released_below_ = 0;

@@ -71,14 +71,15 @@ Folder::Folder(Directory& directory, Syncer& syncer, const Checkpoint& checkpoin
       checkpoint_(checkpoint),
       follower_(follower),
       bound_bytes_(max_unfolded_bytes),
+      lock_(directory.locks(), Lock::folder, "another fold"),
       worker_(directory.location().clock, 1s, [this] { tend(); }) {}
 
-void Folder::fold(std::uint64_t min_bytes) {
-  // LMDB's write lock elects the folder, so the checkpoint stands still from here.
-  CheckpointWriter writer(checkpoint_);
+void Folder::fold(std::uint64_t min_bytes, const Deadline& deadline) {
+  const auto held = lock_.acquire(deadline);
   raise_to(control_.checkpoint, CheckpointReader(checkpoint_).head().end);
   if (unfolded_bytes() < min_bytes) return;
 
+  CheckpointWriter writer(checkpoint_);
   Place folded = 0;
   {
     const StoreView view = follower_.end_generation(control_.written);
@@ -126,8 +127,11 @@ void Folder::finish() {
   }
   tended_.notify_all();
   worker_.stop();
-  if (unfolded_bytes() >= worth_folding_bytes) attempt([this] { fold(worth_folding_bytes); });
+  if (unfolded_bytes() >= worth_folding_bytes)
+    attempt([this] { fold(worth_folding_bytes, at_once()); });
 }
+
+void Folder::wait_for_own_fold() { lock_.wait_for_own_threads(); }
 
 std::uint64_t Folder::unfolded_bytes() const {
   const Place checkpoint = control_.checkpoint;
@@ -143,7 +147,7 @@ void Folder::tend() {
 
   std::optional<Error> failure;
   try {
-    if (unfolded_bytes() >= threshold) fold(threshold);
+    if (unfolded_bytes() >= threshold) fold(threshold, at_once());
   } catch (const Error& error) {
     failure = error;
   } catch (const std::exception& error) {
@@ -151,10 +155,12 @@ void Folder::tend() {
   }
   std::unique_lock guard(mutex_);
   ++runs_;
-  last_failure_ = failure;
+  const bool another_is_folding = failure && failure->code() == ErrorCode::timed_out;
+  last_failure_ = another_is_folding ? std::nullopt : failure;
   tended_.notify_all();
   // Each commit asks for a fold, and one that has just failed will most likely fail again.
-  if (failure) tended_.wait_for(guard, 100ms, [this] { return finished_; });
+  if (failure)
+    tended_.wait_for(guard, another_is_folding ? 5ms : 100ms, [this] { return finished_.load(); });
 }
 
 void Folder::wait_for_room() {

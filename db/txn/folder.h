@@ -19,8 +19,8 @@ class Folder {
   Folder(Directory& directory, Syncer& syncer, const Checkpoint& checkpoint, Follower& follower,
          std::uint64_t max_unfolded_bytes);
 
-  /// Folds all that was written, unless that is under `min_bytes`. A failure loses nothing.
-  void fold(std::uint64_t min_bytes = 1);
+  /// Folds all that was written. A failure loses nothing.
+  void fold() { fold(1, directory_.lock_deadline()); }
   /// Tells it of an append, which may start a fold in the background.
   void wrote(std::uint64_t bytes);
   /// Delays a writer, more the nearer the backlog is to its bound. At the bound it waits for a
@@ -31,9 +31,13 @@ class Folder {
   void start() { worker_.request(); }
   /// Ends it, and folds the backlog if it would make the next open slow.
   void finish();
+  void wait_for_own_fold();
 
  private:
   std::uint64_t unfolded_bytes() const;
+  /// Does nothing if there is less than `min_bytes` to fold.
+  void fold(std::uint64_t min_bytes, const Deadline& deadline);
+  Deadline at_once() const { return {directory_.location().clock, Wait::none()}; }
   void tend();
   void wait_for_room();
 
@@ -43,6 +47,8 @@ class Folder {
   const Checkpoint& checkpoint_;
   Follower& follower_;
   const std::uint64_t bound_bytes_;
+  /// It elects the folder. LMDB's own write lock would, but cannot time out.
+  ExclusiveLock lock_;
 
   /// The delay that writers have earned and not yet served.
   std::atomic<Duration::rep> debt_ = 0;
@@ -54,7 +60,7 @@ class Folder {
   std::condition_variable tended_;
   std::uint64_t runs_ = 0;
   std::optional<Error> last_failure_;
-  bool finished_ = false;
+  std::atomic<bool> finished_ = false;
 
   Worker worker_;
 };

@@ -16,6 +16,10 @@ std::uint64_t log_bytes_of(const WriteSet::RowChange& change) {
   return change.changed ? overhead_bytes + change.before.data.size() + change.after.size() : 0;
 }
 
+void check_type(const Schema& schema, std::string_view type) {
+  if (!schema.messages().empty()) schema.message(type);
+}
+
 /// Names a row in a message: `tasks ["web",7]`.
 std::string describe(const TableDef& table, KeyRef key) {
   std::string text = table.name + " ";
@@ -40,12 +44,8 @@ std::string describe(const TableDef& table, KeyRef key) {
 }  // namespace
 
 WriteSet::WriteSet(State state, const TxnInfo& info)
-    : Source(std::move(state)),
-      may_write_rows_(!info.type.name.empty() || catalog().schema().messages().empty()),
-      memory_(4096) {
-  if (!info.type.name.empty() && !catalog().schema().messages().empty()) {
-    catalog().schema().message(info.type.name);
-  }
+    : Source(std::move(state)), info_(info), memory_(4096) {
+  if (!info.type.name.empty()) check_type(catalog().schema(), info.type.name);
   if (const auto last = head().last_index(); info.index && last && *info.index < *last) {
     throw Error(ErrorCode::conflict,
                 fmt::format("index {} is lower than the last one, {}", *info.index, *last));
@@ -105,6 +105,17 @@ void WriteSet::set(const std::string& key, std::optional<std::string_view> value
   settings_[key] = value;
 }
 
+void WriteSet::set_type(std::string_view type) {
+  check_type(catalog().schema(), type);
+  account(type.size(), info_.type.name.size());
+  info_.type = keep(type);
+}
+
+void WriteSet::set_reason(std::string_view reason) {
+  account(reason.size(), info_.reason.size());
+  info_.reason = keep(reason);
+}
+
 std::optional<Entry> WriteSet::find_row(std::string_view key) {
   const auto written = row_by_key_.find(key);
   if (written == row_by_key_.end()) return state().view.find(key);
@@ -147,7 +158,7 @@ Entry WriteSet::current(const RowChange& change) const {
 
 void WriteSet::check(const RowChange& change, KeyRef key, Expect expect) const {
   const TableDef& table = *change.table->definition;
-  if (!may_write_rows_) {
+  if (info_.type.name.empty() && !catalog().schema().messages().empty()) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("this schema declares message types, so a transaction must name one, "
                             "such as '{}'",

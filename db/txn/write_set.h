@@ -49,9 +49,13 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   /// Sets a bookkeeping key, or erases it if `value` is empty.
   void set(const std::string& key, std::optional<std::string_view> value);
 
+  void set_type(std::string_view type);
+  void set_reason(std::string_view reason);
+
   std::optional<Entry> find_row(std::string_view key) override;
   StoreView store() override;
 
+  const TxnInfo& info() const { return info_; }
   /// In order of first write.
   const std::pmr::vector<RowChange>& rows() const { return rows_; }
   const std::map<std::string, std::optional<std::string_view>>& settings() const {
@@ -72,7 +76,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   std::string_view keep(std::string_view bytes);
   VersionedMap& ordered();
 
-  const bool may_write_rows_;
+  TxnInfo info_;
   std::uint64_t log_bytes_ = 0;
   std::string key_;
 

@@ -22,6 +22,22 @@ bool WriteTxn::erase_if(Revision expected, TableRef table, KeyRef key) {
   return write_set().erase(table, key, {.revision = expected});
 }
 
+void WriteTxn::replace(const Row& old_row, const Row& new_row) {
+  std::string old_key;
+  std::string new_key;
+  detail::encode_primary_key(old_row, old_key);
+  detail::encode_primary_key(new_row, new_key);
+  if (old_key != new_key) {
+    throw Error(ErrorCode::invalid_argument,
+                "an update may not change the key of a row of '" + old_row.table->name + "'");
+  }
+  put(new_row);
+}
+
+void WriteTxn::set_type(MessageType type) { write_set().set_type(type.name); }
+
+void WriteTxn::set_reason(std::string_view reason) { write_set().set_reason(reason); }
+
 void WriteTxn::set_consumer_position(std::string_view consumer, Position position) {
   const std::string key = detail::position_key(consumer);
   const detail::Head& head = write_set().head();

@@ -41,7 +41,6 @@ class DatabaseTest : public ::testing::Test {
  protected:
   void reopen(const Options& options = {}) {
     db.close();
-    db = Database::open(directory / "elsewhere", things::schema());
     db = Database::open(path, things::schema(), options);
   }
 

@@ -6,6 +6,7 @@
 
 #include "db/fixture.h"
 #include "support/child.h"
+#include "support/hooked_files.h"
 
 namespace wakedb::testing {
 namespace {
@@ -121,6 +122,32 @@ TEST_F(Opening, WriteProtectedCopyIsReadableOnceNoWriterIsLive) {
                       "it opened");
             }),
             0);
+}
+
+TEST_F(Opening, WriteProtectedSnapshotKeepsWritersOutAsLongAsItLives) {
+  HookedFiles write_protected;
+  write_protected.may_write_anything = false;
+  set_counter(db, "a", 1);
+  db.close();
+  std::optional snapshot =
+      Database::open(path, {.read_only = true, .file_system = &write_protected}).snapshot();
+  EXPECT_EQ(Child([&] {
+              require(throws(ErrorCode::busy, {}, [&] { Database::open(path); }), "it opened");
+            }).wait(),
+            0);
+  snapshot.reset();
+  EXPECT_EQ(set_counter(Database::open(path), "a", 2).revision, 2U);
+}
+
+TEST_F(Opening, PrintingToClosedStandardStreamsHarmsNoFile) {
+  db.close();
+  Child child([&] {
+    for (const int stream : {0, 1, 2}) ::close(stream);
+    const Database own = Database::open(path);
+    set_counter(own, "a", 1);
+    for (const int stream : {0, 1, 2}) require(::write(stream, "oops", 4) < 0, "a file took it");
+  });
+  EXPECT_EQ(child.wait(), 0);
 }
 
 TEST_F(Opening, NestedWriteIsRefusedThroughAnyHandle) {

@@ -113,6 +113,15 @@ TEST_F(Recovery, FlippedBitInAFoldedRowIsDamage) {
   EXPECT_TRUE(throws(ErrorCode::damaged, {tables}, [&] { snapshot.scan(things::tasks).count(); }));
 }
 
+TEST_F(Recovery, FlippedBitInAFoldedKeyIsDamageAndNotAMissingRow) {
+  for (const char* name : {"alpha", "bravo", "delta"}) set_counter(db, name, 1);
+  db.fold();
+  crash();
+  flip(tables, std::string("bravo\0\1", 7));
+  const Database damaged = Database::open(crashed);
+  EXPECT_TRUE(throws(ErrorCode::damaged, {tables}, [&] { counter(damaged.snapshot(), "bravo"); }));
+}
+
 TEST_F(Recovery, CutEmptyOrForeignTablesAreDamage) {
   set_counter(db, "a", 1, 100000);
   db.fold();

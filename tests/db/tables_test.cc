@@ -77,6 +77,26 @@ TEST_F(Tables, InsertAndCompareAndSetCheckTheRowThatIsThere) {
   EXPECT_EQ(counter(db.snapshot(), "b"), 4);
 }
 
+TEST_F(Tables, UpdateEditsAnExistingRowButNotItsKey) {
+  put({.project = "web", .id = 7, .owner = "ana", .note = "kept"});
+  db.write({.type = "Edit"}, [](WriteTxn& txn) {
+    const auto hand_over = [](things::Task& task) { task.owner = "bo"; };
+    EXPECT_TRUE(txn.update(tasks, hand_over, "web", 7));
+    EXPECT_FALSE(txn.update(tasks, hand_over, "web", 8));
+    EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"key"}, [&] {
+      txn.update(tasks, [](things::Task& task) { ++task.id; }, "web", 7);
+    }));
+    txn.set_type("Assign");
+    txn.set_reason(std::string("ana left"));
+  });
+  const Transaction logged = *db.read_log(1).next();
+  EXPECT_EQ(logged.type(), "Assign");
+  EXPECT_EQ(logged.reason(), "ana left");
+  ASSERT_EQ(logged.changes().size(), 1U);
+  EXPECT_TRUE(logged.changes()[0].row(tasks)->to_value() ==
+              (things::Task{.project = "web", .id = 7, .owner = "bo", .note = "kept"}));
+}
+
 TEST_F(Tables, IntegersScanInNumericOrderBothWays) {
   using Int = std::numeric_limits<std::int64_t>;
   const Ids ordered = {Int::min(), -65, -1, 0, 64, 256, Int::max()};

@@ -59,6 +59,11 @@ class Change {
     return view<Table>(after_);
   }
 
+  template <TypedTable Table>
+  std::optional<Stored<typename Table::View>> row(const Table&) const {
+    return view<Table>(row());
+  }
+
   /// The same change with other images of its row, such as redacted ones.
   Change with_images(std::optional<Row> before, std::optional<Row> after) const {
     return {*catalog_, before, after};

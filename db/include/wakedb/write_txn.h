@@ -54,6 +54,21 @@ class WriteTxn : public Reader {
     return erase(Table::table_definition(), KeyRef({detail::key_value(key)...}));
   }
 
+  /// Changes a row through `edit`, which is given a copy of it and must leave its key alone.
+  /// Returns false, without calling it, if there is no such row.
+  ///
+  ///     txn.update(app::tasks, [](app::Task& task) { task.owner = "bo"; }, "web", 7);
+  template <TypedTable Table, std::invocable<typename Table::Record&> Edit, typename... Parts>
+    requires detail::WholeKey<Table, Parts...>
+  bool update(const Table&, Edit&& edit, const Parts&... key) {
+    const auto row = get(Table::table_definition(), KeyRef({detail::key_value(key)...}));
+    if (!row) return false;
+    typename Table::Record record = Table::View::of(row->bytes).to_value();
+    edit(record);
+    replace(*row, Row{&Table::table_definition(), Table::encode_record(record)});
+    return true;
+  }
+
   /// Compare-and-set. These throw ErrorCode::conflict unless `expected` is the row's modified
   /// revision, or is 0 and there is no such row.
   template <TypedTable Table>
@@ -73,6 +88,11 @@ class WriteTxn : public Reader {
   void put_if(Revision expected, const Row& row);
   bool erase_if(Revision expected, TableRef table, KeyRef key);
 
+  /// These replace what was given to Database::write, for a function that decides from what it
+  /// reads.
+  void set_type(MessageType type);
+  void set_reason(std::string_view reason);
+
   // Bookkeeping for named consumers commits together with the rows beside it. On its own it takes
   // no revision and wakes no subscriber.
 
@@ -89,6 +109,7 @@ class WriteTxn : public Reader {
   explicit WriteTxn(std::shared_ptr<detail::Source> write_set) : Reader(std::move(write_set)) {}
 
   detail::WriteSet& write_set() const;
+  void replace(const Row& old_row, const Row& new_row);
 };
 
 }  // namespace wakedb
