@@ -4,13 +4,13 @@
 
 namespace wakedb {
 
-Duration Backoff::delay_after(std::uint64_t failures) const {
+Duration Backoff::delay_after(std::uint64_t failures, double chance) const {
   Duration delay = std::min(first, longest);
-  for (; failures > 1 && delay > Duration::zero(); --failures) {
-    if (delay > longest / 2) return longest;
-    delay *= 2;
+  for (; failures > 1 && delay > Duration::zero() && delay < longest; --failures) {
+    delay = delay > longest / 2 ? longest : delay * 2;
   }
-  return delay;
+  const auto cut = delay * (jitter * chance);
+  return cut < delay ? delay - std::chrono::duration_cast<Duration>(cut) : Duration::zero();
 }
 
 }  // namespace wakedb
