@@ -5,7 +5,6 @@ add_executable(wakedb-cli
   log_range.cc
   main.cc
   parameters.cc
-  text_input.cc
   text_table.cc
   time_text.cc
   transaction_output.cc

@@ -95,9 +95,9 @@ void apply(const Arguments& arguments, Output& output) {
       {.durability = arguments.has("--buffered") ? Durability::buffered : Durability::synced});
   const program::StopSignal signal({.grace = std::chrono::seconds(10)});
   Acknowledger acknowledger(output);
-  TextInput text(arguments.text("FILE"),
-                 {.before_read = [&](bool will_wait) { acknowledger.report(will_wait); },
-                  .stop = signal.token()});
+  program::TextInput text(arguments.text("FILE"),
+                          {.before_read = [&](bool will_wait) { acknowledger.report(will_wait); },
+                           .stop = signal.token()});
   JsonInput input(text);
   try {
     while (const std::optional<std::string_view> object = input.next()) {

@@ -2,7 +2,7 @@
 #include <wakedb/limits.h>
 
 #include "parameters.h"
-#include "text_input.h"
+#include "program/text_input.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
@@ -10,7 +10,7 @@ namespace {
 
 Schema read_schema(const std::string& path) {
   if (path != "-") return Schema::load(path);
-  TextInput input(path, {});
+  program::TextInput input(path, {});
   std::string text;
   while (input.read_some(text)) {
     if (text.size() <= limits::input_line_bytes) continue;

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "text_input.h"
+#include "program/text_input.h"
 
 namespace wakedb::cli {
 
@@ -18,7 +18,7 @@ namespace wakedb::cli {
 class JsonInput {
  public:
   /// `input` must outlive it.
-  explicit JsonInput(TextInput& input) : input_(input) {}
+  explicit JsonInput(program::TextInput& input) : input_(input) {}
 
   /// The next object, valid until the next call. Empty at the end. Throws
   /// ErrorCode::invalid_argument or limit_exceeded, after which it must not be called again.
@@ -49,7 +49,7 @@ class JsonInput {
   void check_size() const;
   [[noreturn]] void refuse(std::string_view expected);
 
-  TextInput& input_;
+  program::TextInput& input_;
   Layout layout_ = Layout::unknown;
   std::string text_;
   std::size_t at_ = 0;

@@ -1,14 +1,18 @@
-# What wakedb's programs share: the command line, exit codes, output and signals.
+# What wakedb's programs share: the command line, exit codes, input, output, signals and settings.
 find_package(CLI11 CONFIG REQUIRED)
 
 add_library(wakedb_program STATIC
+  activity_log.cc
   arguments.cc
   command_line.cc
   help.cc
   output.cc
   program.cc
+  run_process.cc
+  settings_file.cc
   stop_signal.cc
   terminal_text.cc
+  text_input.cc
 )
 target_include_directories(wakedb_program PUBLIC include)
 target_link_libraries(wakedb_program

@@ -1,4 +1,4 @@
-#include "text_input.h"
+#include "program/text_input.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -14,7 +14,7 @@
 #include <string_view>
 #include <system_error>
 
-namespace wakedb::cli {
+namespace wakedb::program {
 namespace {
 
 using namespace std::string_view_literals;
@@ -150,4 +150,4 @@ bool TextInput::read_bytes(std::string& bytes) {
   throw Error(ErrorCode::timed_out, "stopped by a signal");
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::program

@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <string>
 
-namespace wakedb::cli {
+namespace wakedb::program {
 
 /// A file, or standard input for "-", as UTF-8 without a byte-order mark, whether it was saved as
 /// UTF-8, UTF-16 or UTF-32. Failures throw Error.
@@ -47,4 +47,4 @@ class TextInput {
   std::unique_ptr<Decoder> decoder_;  // Null for UTF-8.
 };
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::program
