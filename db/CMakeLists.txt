@@ -9,8 +9,12 @@ add_library(wakedb_db
   "${generated}/record_generated.h"
   database.cc
   admin/create.cc
+  admin/index_builder.cc
+  admin/migrate.cc
   admin/stats.cc
+  history/diff.cc
   history/log_tail.cc
+  history/past.cc
   history/record_finder.cc
   history/retention.cc
   history/transaction.cc
@@ -46,6 +50,7 @@ add_library(wakedb_db
   txn/commit.cc
   txn/consumer_keys.cc
   txn/engine.cc
+  txn/fold.cc
   txn/folder.cc
   txn/follower.cc
   txn/positions.cc

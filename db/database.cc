@@ -2,8 +2,11 @@
 #include <wakedb/database.h>
 
 #include "admin/create.h"
+#include "admin/migrate.h"
 #include "admin/stats.h"
+#include "history/diff.h"
 #include "history/log_tail.h"
+#include "history/past.h"
 #include "history/record_finder.h"
 #include "history/retention.h"
 #include "history/trim.h"
@@ -13,14 +16,6 @@
 
 namespace wakedb {
 namespace {
-
-void check_schema_fits(const Schema& program, const Schema& stored, const std::string& path) {
-  if (program == stored) return;
-  const std::vector<std::string> obstacles = stored.obstacles_to(program);
-  throw Error(ErrorCode::schema_mismatch,
-              fmt::format("{} has another schema{}", path,
-                          obstacles.empty() ? "" : ": " + obstacles.front()));
-}
 
 detail::Lock lock_of(std::string_view consumer) {
   detail::check_consumer_name(consumer);
@@ -41,7 +36,7 @@ Database Database::open(const std::string& path, const Schema& schema, const Opt
   detail::check_options(options);
   if (!options.read_only) detail::create_database(path, schema, options);
   Database database = open(path, options);
-  check_schema_fits(schema, database.schema(), path);
+  detail::admit_program(database.engine(), schema);
   return database;
 }
 
@@ -54,7 +49,7 @@ Database Database::create(const std::string& path, const Schema& schema, const O
   detail::check_options(options);
   if (options.read_only) throw Error(ErrorCode::read_only, "a read-only open creates no database");
   try {
-    if (detail::create_database(path, schema, options)) return open(path, options);
+    if (detail::create_database(path, schema, options)) return open(path, schema, options);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::not_a_database) throw;
     throw Error(ErrorCode::already_exists,
@@ -63,10 +58,12 @@ Database Database::create(const std::string& path, const Schema& schema, const O
   throw Error(ErrorCode::already_exists, fmt::format("{} already holds a database", path));
 }
 
-detail::Engine& Database::engine() const {
+detail::Engine& Database::engine() const { return *shared_engine(); }
+
+const std::shared_ptr<detail::Engine>& Database::shared_engine() const {
   if (!engine_) throw Error(ErrorCode::misuse, "this database handle was moved from");
   engine_->check_open();
-  return *engine_;
+  return engine_;
 }
 
 Commit Database::write(const TxnInfo& info, const TxnFunction& function) const {
@@ -85,14 +82,22 @@ Snapshot Database::snapshot() const {
   return Snapshot(std::make_shared<detail::Source>(engine().published_state()));
 }
 
+Snapshot Database::snapshot_at(Revision revision) const {
+  return Snapshot(detail::snapshot_at(shared_engine(), revision));
+}
+
+std::vector<RowVersion> Database::history(TableRef table, KeyRef key) const {
+  return detail::history(engine(), table, key);
+}
+
+Diff Database::diff(Revision from, Revision to) const { return detail::diff(engine(), from, to); }
+
 LogReader Database::read_log(Revision after) const {
-  engine();
-  return LogReader(std::make_unique<detail::LogTail>(engine_, after, std::nullopt));
+  return LogReader(std::make_unique<detail::LogTail>(shared_engine(), after, std::nullopt));
 }
 
 LogReader Database::read_log(Position after) const {
-  engine();
-  return LogReader(std::make_unique<detail::LogTail>(engine_, after.revision, after.chain));
+  return LogReader(std::make_unique<detail::LogTail>(shared_engine(), after.revision, after.chain));
 }
 
 Revision Database::revision_at(Time time) const {
@@ -123,6 +128,10 @@ std::optional<ConsumerLock> Database::lock_consumer(std::string_view consumer,
 
 bool Database::consumer_is_active(std::string_view consumer) const {
   return engine().directory().locks().held_by_another(lock_of(consumer));
+}
+
+Migration Database::migrate(const Schema& schema, const MigrationOptions& options) const {
+  return detail::migrate(engine(), schema, options);
 }
 
 Trimmed Database::trim(Revision through, const TrimOptions& options) const {

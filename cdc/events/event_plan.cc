@@ -30,12 +30,12 @@ EventTypes EventPlan::wanted_among(EventTypes types) const {
 }
 
 EventTypes EventPlan::types_of(std::string_view message_type) const {
-  if (by_message_.empty()) {
+  const MessageDef* message = schema_.find_message(message_type);
+  // A program from before the schema declared message types still names them freely.
+  if (message == nullptr) {
     if (message_type.empty()) return untyped_;
     return wanted_among({message_type, message_type, message_type});
   }
-  const MessageDef* message = schema_.find_message(message_type);
-  if (message == nullptr) return {};
   return by_message_[static_cast<std::size_t>(message - schema_.messages().data())];
 }
 

@@ -42,14 +42,8 @@ Change Transaction::change(std::size_t ordinal) const {
     throw Error(ErrorCode::invalid_argument, "the transaction has no change of that number");
   }
   const format::Record& record = record_in(record_);
-  const format::Change& change = *record.changes()->Get(static_cast<std::uint32_t>(ordinal));
-  const TableDef* table = owner_->catalog->table_in(change.table_id()).definition;
-  const auto image = [&](const detail::ByteVector* bytes, Revision modified) -> std::optional<Row> {
-    if (bytes == nullptr) return std::nullopt;
-    return Row{table, view_of(bytes), change.created(), modified};
-  };
-  return {*owner_->catalog, image(change.before(), change.previous_revision()),
-          image(change.after(), record.revision())};
+  return change_in(record, *record.changes()->Get(static_cast<std::uint32_t>(ordinal)),
+                   *owner_->catalog);
 }
 
 }  // namespace wakedb

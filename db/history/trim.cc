@@ -5,6 +5,7 @@
 
 #include "history/record_finder.h"
 #include "txn/consumer_keys.h"
+#include "txn/positions.h"
 
 namespace wakedb::detail {
 namespace {
@@ -15,11 +16,7 @@ Place log_floor(Engine& engine, Revision through, const TrimOptions& options) {
   Engine::Writer writer(engine);
   const State& state = writer.state();
   if (through <= state.head.floor) return state.head.end;
-  if (through > state.head.revision) {
-    throw Error(ErrorCode::not_found,
-                fmt::format("there is no revision {}: the database ends at {}", through,
-                            state.head.revision));
-  }
+  check_reached(state.head, through);
   if (const auto slowest = slowest_consumer(state);
       !options.force && slowest && slowest->position.revision < through) {
     throw Error(

@@ -36,6 +36,8 @@ class Catalog {
 
   const Schema& schema() const { return schema_; }
   Revision revision() const { return revision_; }
+  /// The first space that no table or index has used yet.
+  Space next_space() const { return next_space_; }
   const std::vector<StoredTable>& tables() const { return tables_; }
 
   /// Throws ErrorCode::damaged if there is none, since only a record names a table this way.

@@ -81,7 +81,7 @@ LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
     logged = {{.revision = writer.state().head.revision}, writer.state().head.end};
     std::shared_ptr<WriteSet> writes;
     try {
-      writes = std::make_shared<WriteSet>(writer.state(), info);
+      writes = std::make_shared<WriteSet>(writer.state(), info, engine.allows_any_type());
       writes->run(function);
     } catch (...) {
       abort = std::current_exception();

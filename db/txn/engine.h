@@ -91,6 +91,11 @@ class Engine {
   /// Sleeps on `word` until `condition` holds, or returns false when the deadline passes.
   bool wait(WakeWord& word, const Deadline& deadline, const std::function<bool()>& condition);
 
+  /// For a program whose schema declares no message types: it goes on naming them freely, even
+  /// after a migration has declared some.
+  void allow_any_type() { allows_any_type_ = true; }
+  bool allows_any_type() const { return allows_any_type_; }
+
   const Options& options() const { return options_; }
   const Location& location() const { return directory_.location(); }
   const Directory& directory() const { return directory_; }
@@ -131,6 +136,7 @@ class Engine {
 
   std::optional<TornTail> torn_tail_;
   std::atomic<bool> has_written_ = false;
+  std::atomic<bool> allows_any_type_ = false;
   std::atomic<bool> closed_ = false;
   std::atomic<Place> published_at_close_ = 0;
   std::mutex closing_mutex_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "txn/fold.h"
+
 namespace wakedb::detail {
 namespace {
 
@@ -13,53 +15,6 @@ using namespace std::chrono_literals;
 /// Less than this is replayed at open in about a millisecond, and is not worth two syncs.
 constexpr std::uint64_t worth_folding_bytes = std::uint64_t{256} << 10;
 constexpr Duration idle_after = 2s;
-
-/// Erases the spaces of indexes that the schema no longer has.
-void clear_dropped_indexes(const StoreView& view, CheckpointWriter& writer) {
-  const Revision schema_revision = view.head().schema_revision;
-  if (schema_revision == view.checkpoint->head().schema_revision) return;
-  const auto record = view.find(revision_key(spaces::schemas, schema_revision));
-  const format::SchemaChange& change = *record_in(record->data).schema_change();
-  std::vector<bool> in_use(change.next_id());
-  for (const format::TableIds* table : *change.tables()) {
-    in_use.at(table->id()) = true;
-    for (const Space index : *table->index_ids()) in_use.at(index) = true;
-  }
-  for (Space space = spaces::first_table; space < change.next_id(); ++space) {
-    if (!in_use[space]) writer.clear(space);
-  }
-}
-
-/// Erases the tombstones and marks that only trimmed history had any use for.
-void clear_below_floor(const StoreView& view, CheckpointWriter& writer) {
-  const Head head = view.head();
-  if (head.floor == view.checkpoint->head().floor) return;
-  KeyRange tombstones = KeyRange::everything();
-  tombstones.low = make_key(spaces::tombstones_of(0));
-  for (StoreCursor cursor(view, tombstones); cursor.valid(); cursor.advance()) {
-    if (cursor.entry().modified <= head.floor) writer.erase(cursor.key());
-  }
-  for (StoreCursor cursor(view, KeyRange::starting_with(spaces::marks));
-       cursor.valid() && from_bytes<Place>(cursor.entry().data) < head.floor_place;
-       cursor.advance()) {
-    writer.erase(cursor.key());
-  }
-}
-
-void write_overlay(const StoreView& view, CheckpointWriter& writer) {
-  const Place folded = view.checkpoint->head().end;
-  const KeyRange everything = KeyRange::everything();
-  for (LayerCursor cursor(layers_of(*view.overlay, view.place), everything, Direction::forward);
-       cursor.valid(); cursor.advance()) {
-    const VersionedMap::Version& version = cursor.version();
-    if (version.stamp <= folded) continue;
-    if (version.erased) {
-      writer.erase(cursor.key());
-    } else {
-      writer.put(cursor.key(), version.entry);
-    }
-  }
-}
 
 }  // namespace
 
@@ -86,14 +41,19 @@ void Folder::fold(std::uint64_t min_bytes, const Deadline& deadline) {
     folded = view.place;
     // The checkpoint must never be ahead of the log on disk.
     syncer_.sync_through(folded);
-    write_overlay(view, writer);
-    clear_dropped_indexes(view, writer);
-    clear_below_floor(view, writer);
+    write_fold(view, writer);
   }
   writer.commit();
   raise_to(control_.checkpoint, folded);
   // Frees the folded generations here, rather than in the way of a writer.
   follower_.view_at(folded);
+}
+
+void Folder::change_checkpoint(const std::function<void(CheckpointWriter&)>& change) {
+  const auto held = lock_.acquire(directory_.lock_deadline());
+  CheckpointWriter writer(checkpoint_);
+  change(writer);
+  writer.commit();
 }
 
 void Folder::wrote(std::uint64_t bytes) {

@@ -21,6 +21,8 @@ class Folder {
 
   /// Folds all that was written. A failure loses nothing.
   void fold() { fold(1, directory_.lock_deadline()); }
+  /// Makes a change to the checkpoint that is not in the log, between folds.
+  void change_checkpoint(const std::function<void(CheckpointWriter&)>& change);
   /// Tells it of an append, which may start a fold in the background.
   void wrote(std::uint64_t bytes);
   /// Delays a writer, more the nearer the backlog is to its bound. At the bound it waits for a

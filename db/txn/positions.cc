@@ -20,6 +20,12 @@ void check_readable(const Head& head, Revision revision) {
   }
 }
 
+void check_reached(const Head& head, Revision revision) {
+  if (revision <= head.revision) return;
+  throw Error(ErrorCode::not_found, fmt::format("there is no revision {}: the database ends at {}",
+                                                revision, head.revision));
+}
+
 void check_chain(Position position, std::uint64_t chain) {
   if (position.chain == chain) return;
   throw Error(ErrorCode::other_history,

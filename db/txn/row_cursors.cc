@@ -10,10 +10,6 @@
 namespace wakedb::detail {
 namespace {
 
-Direction direction_of(const ScanPlan& plan) {
-  return plan.reverse ? Direction::backward : Direction::forward;
-}
-
 class TableCursor final : public RowCursor {
  public:
   TableCursor(StoreView view, const StoredTable& table, const ScanPlan& plan)

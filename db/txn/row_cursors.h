@@ -10,6 +10,10 @@ namespace wakedb::detail {
 /// The keys in `space` that a plan asks for.
 KeyRange range_of(const ScanPlan& plan, Space space);
 
+inline Direction direction_of(const ScanPlan& plan) {
+  return plan.reverse ? Direction::backward : Direction::forward;
+}
+
 /// The encoded primary key at the end of an index entry's key.
 std::string_view primary_key_in(std::string_view entry_key, const IndexDef& index);
 

@@ -16,10 +16,6 @@ std::uint64_t log_bytes_of(const WriteSet::RowChange& change) {
   return change.changed ? overhead_bytes + change.before.data.size() + change.after.size() : 0;
 }
 
-void check_type(const Schema& schema, std::string_view type) {
-  if (!schema.messages().empty()) schema.message(type);
-}
-
 /// Names a row in a message: `tasks ["web",7]`.
 std::string describe(const TableDef& table, KeyRef key) {
   std::string text = table.name + " ";
@@ -43,9 +39,12 @@ std::string describe(const TableDef& table, KeyRef key) {
 
 }  // namespace
 
-WriteSet::WriteSet(State state, const TxnInfo& info)
-    : Source(std::move(state)), info_(info), memory_(4096) {
-  if (!info.type.name.empty()) check_type(catalog().schema(), info.type.name);
+WriteSet::WriteSet(State state, const TxnInfo& info, bool any_type)
+    : Source(std::move(state)),
+      info_(info),
+      needs_declared_type_(!any_type && !catalog().schema().messages().empty()),
+      memory_(4096) {
+  if (needs_declared_type_ && !info.type.name.empty()) catalog().schema().message(info.type.name);
   if (const auto last = head().last_index(); info.index && last && *info.index < *last) {
     throw Error(ErrorCode::conflict,
                 fmt::format("index {} is lower than the last one, {}", *info.index, *last));
@@ -106,7 +105,7 @@ void WriteSet::set(const std::string& key, std::optional<std::string_view> value
 }
 
 void WriteSet::set_type(std::string_view type) {
-  check_type(catalog().schema(), type);
+  if (needs_declared_type_) catalog().schema().message(type);
   account(type.size(), info_.type.name.size());
   info_.type = keep(type);
 }
@@ -143,10 +142,7 @@ WriteSet::RowChange WriteSet::look_up(const StoredTable& table, std::string_view
   if (const auto written = row_by_key_.find(key); written != row_by_key_.end()) {
     return rows_[written->second];
   }
-  auto before = state().view.find(key);
-  if (!before)
-    before = state().view.find(make_key(spaces::tombstones_of(table.space), body_of(key)));
-  const Entry entry = before.value_or(Entry());
+  const Entry entry = last_change_of(state().view, key).value_or(Entry());
   return {.table = &table, .before = entry, .after = entry.data, .ordered = entry.data};
 }
 
@@ -158,7 +154,7 @@ Entry WriteSet::current(const RowChange& change) const {
 
 void WriteSet::check(const RowChange& change, KeyRef key, Expect expect) const {
   const TableDef& table = *change.table->definition;
-  if (info_.type.name.empty() && !catalog().schema().messages().empty()) {
+  if (needs_declared_type_ && info_.type.name.empty()) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("this schema declares message types, so a transaction must name one, "
                             "such as '{}'",

@@ -38,13 +38,14 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
     bool new_row = false;
   };
 
-  /// Checks the description against the schema and the last index.
-  WriteSet(State state, const TxnInfo& info);
+  /// Checks the description against the schema and the last index. With `any_type`, the
+  /// message type need not be one that the schema declares.
+  WriteSet(State state, const TxnInfo& info, bool any_type);
 
   /// Lends `function` a transaction that writes here.
   void run(const Database::TxnFunction& function);
 
-  void put(const Row& row, Expect expect);
+  void put(const Row& given, Expect expect);
   bool erase(TableRef table, KeyRef key, Expect expect);
   /// Sets a bookkeeping key, or erases it if `value` is empty.
   void set(const std::string& key, std::optional<std::string_view> value);
@@ -77,6 +78,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   VersionedMap& ordered();
 
   TxnInfo info_;
+  const bool needs_declared_type_;
   std::uint64_t log_bytes_ = 0;
   std::string key_;
 

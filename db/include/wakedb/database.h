@@ -2,6 +2,7 @@
 
 #include <wakedb/clock.h>
 #include <wakedb/error.h>
+#include <wakedb/history.h>
 #include <wakedb/log.h>
 #include <wakedb/options.h>
 #include <wakedb/retention.h>
@@ -18,6 +19,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace wakedb {
 
@@ -72,13 +74,28 @@ struct TornTail {
   std::uint64_t bytes = 0;
 };
 
+struct MigrationOptions {
+  /// Makes every check, unique indexes included, and writes nothing.
+  bool dry_run = false;
+  std::string_view actor = {};
+  std::string_view reason = {};
+};
+
+struct Migration {
+  /// The revision that it took or, if it wrote nothing, the present one.
+  Revision revision = 0;
+  /// A short sentence for each difference. Empty if the database has this schema already.
+  std::vector<std::string> changes;
+};
+
 /// A handle on a database directory. Any number of threads may share one, and any number of
 /// processes on one machine may open the same directory. Copies share the handle, which closes with
 /// the last of them. After fork(), the child must open its own. Failures throw Error.
 class Database {
  public:
   /// Opens a database, creating it if `path` is missing or an empty directory.
-  /// Throws ErrorCode::schema_mismatch if `schema` does not fit the one that it has.
+  /// An older `schema` than the database's works, and never changes it. A newer one throws
+  /// ErrorCode::schema_mismatch unless Options::migrate is set, as does one that does not fit.
   static Database open(const std::string& path, const Schema& schema, const Options& options = {});
   /// Opens an existing database, with the schema that it has.
   static Database open(const std::string& path, const Options& options = {});
@@ -103,6 +120,26 @@ class Database {
   Schema schema() const { return snapshot().schema(); }
   std::optional<std::uint64_t> last_index() const { return snapshot().last_index(); }
 
+  /// The state just after a past revision, with the schema of that time and the consumers of now. A
+  /// get costs in proportion to that row's later changes, and an index scan reads the whole table.
+  /// Throws ErrorCode::not_found past the end, and trimmed below the floor; so may its reads, once
+  /// a trim has passed it. It keeps this handle open.
+  Snapshot snapshot_at(Revision revision) const;
+  Snapshot snapshot_at(Time time) const { return snapshot_at(revision_at(time)); }
+
+  /// A row's changes since the floor, oldest first, through any deletes and new inserts. It costs
+  /// in proportion to them, whatever the length of the log.
+  std::vector<RowVersion> history(TableRef table, KeyRef key) const;
+  template <TypedTable Table, typename... Parts>
+    requires detail::WholeKey<Table, Parts...>
+  std::vector<RowVersion> history(const Table&, const Parts&... key) const {
+    return history(Table::table_definition(), KeyRef({detail::key_value(key)...}));
+  }
+
+  /// What turns the state at `from` into that at `to`, which may be the earlier. It reads the log
+  /// between them, and throws as snapshot_at() does.
+  Diff diff(Revision from, Revision to) const;
+
   /// Reads the transactions that follow `after`. Throws ErrorCode::trimmed if that is below the
   /// floor, and ErrorCode::other_history if this database has no such revision or position.
   LogReader read_log(Revision after) const;
@@ -123,6 +160,11 @@ class Database {
   std::optional<ConsumerLock> lock_consumer(std::string_view consumer, const Wait& wait = {}) const;
   /// Whether anyone holds that lock.
   bool consumer_is_active(std::string_view consumer) const;
+
+  /// Replaces the schema, in one transaction that also builds new indexes. Other writers wait for
+  /// it. Throws ErrorCode::schema_mismatch, naming each change that would misread stored rows, and
+  /// unique_violation for a unique index over duplicates.
+  Migration migrate(const Schema& schema, const MigrationOptions& options = {}) const;
 
   /// Makes `through` the floor: the log can be read after it, and the state at it, but nothing
   /// earlier. It works on a full disk. Throws ErrorCode::conflict, naming the consumer, if one has
@@ -151,7 +193,9 @@ class Database {
   friend class detail::Engine;
   explicit Database(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
 
+  /// These throw if the handle may not be used.
   detail::Engine& engine() const;
+  const std::shared_ptr<detail::Engine>& shared_engine() const;
 
   std::shared_ptr<detail::Engine> engine_;
 };

@@ -25,6 +25,9 @@ struct Options {
   /// Changes neither log nor tables, and works on a write-protected copy.
   bool read_only = false;
 
+  /// Migrates the database if the schema given to open() is newer than its own.
+  bool migrate = false;
+
   /// Every handle that writes to a database at one time must agree on this.
   Durability durability = Durability::synced;
 

@@ -1,0 +1,112 @@
+#include "admin/migrate.h"
+
+#include <fmt/core.h>
+
+#include "admin/index_builder.h"
+#include "txn/commit.h"
+
+namespace wakedb::detail {
+namespace {
+
+std::string as_list(const std::vector<std::string>& sentences) {
+  constexpr std::size_t most = 20;
+  std::string list;
+  for (std::size_t i = 0; i < std::min(most, sentences.size()); ++i) {
+    list += (i == 0 ? "" : "; ") + sentences[i];
+  }
+  if (sentences.size() > most) list += fmt::format("; and {} more", sentences.size() - most);
+  return list;
+}
+
+void check_can_follow(const Schema& current, const Schema& next, const std::string& path) {
+  const std::vector<std::string> obstacles = current.obstacles_to(next);
+  if (obstacles.empty()) return;
+  throw Error(ErrorCode::schema_mismatch,
+              fmt::format("this schema would misread what {} holds: {}", path, as_list(obstacles)));
+}
+
+/// Whether `schema` is the database's, one that it had before, or one that lacks something it has.
+bool is_no_newer(Engine& engine, const State& state, const Schema& schema) {
+  const Schema& current = state.catalog->schema();
+  if (schema == current) return true;
+  if (!schema.obstacles_to(current).empty()) return false;
+  if (!current.obstacles_to(schema).empty()) return true;
+  // They differ only in indexes and attributes, which do not tell which came first.
+  for (StoreCursor earlier(state.view, KeyRange::starting_with(spaces::schemas)); earlier.valid();
+       earlier.advance()) {
+    if (engine.catalogs().at(state.view, revision_in(earlier.key()))->schema() == schema)
+      return true;
+  }
+  return false;
+}
+
+Migration rehearse(Engine& engine, const Schema& schema) {
+  const State state = engine.published_state();
+  check_can_follow(state.catalog->schema(), schema, engine.location().path);
+  const NewIndexes checked(state.view, *state.catalog, Catalog(schema, 0, state.catalog.get()));
+  return {state.head.revision, state.catalog->schema().changes_to(schema)};
+}
+
+/// `is_wanted` has the last word, under the writer lock.
+Migration migrate_if(Engine& engine, const Schema& schema, const MigrationOptions& options,
+                     const std::function<bool(const State&)>& is_wanted) {
+  Migration result;
+  Place end = 0;
+  {
+    Engine::Writer writer(engine);
+    const State& state = writer.state();
+    result.revision = state.head.revision;
+    end = state.head.end;
+    if (is_wanted(state)) {
+      check_can_follow(state.catalog->schema(), schema, engine.location().path);
+      result = {state.head.next_revision(), state.catalog->schema().changes_to(schema)};
+      const Catalog next(schema, result.revision, state.catalog.get());
+      flatbuffers::FlatBufferBuilder record;
+      finish_record(record, state.head, {.actor = options.actor, .reason = options.reason},
+                    engine.location().clock.now(), {.schema_change = next.encode(record)});
+      end = log_schema(engine, writer, next, view_of(record));
+    }
+  }
+  engine.settle(end);
+  return result;
+}
+
+}  // namespace
+
+Migration migrate(Engine& engine, const Schema& schema, const MigrationOptions& options) {
+  if (options.dry_run) return rehearse(engine, schema);
+  return migrate_if(engine, schema, options,
+                    [&](const State& state) { return state.catalog->schema() != schema; });
+}
+
+void admit_program(Engine& engine, const Schema& schema) {
+  if (schema.messages().empty()) engine.allow_any_type();
+  const auto is_newer = [&](const State& state) { return !is_no_newer(engine, state, schema); };
+  {
+    const State state = engine.published_state();
+    if (!is_newer(state)) return;
+    const Schema& current = state.catalog->schema();
+    check_can_follow(current, schema, engine.location().path);
+    if (!engine.options().migrate || engine.options().read_only) {
+      throw Error(
+          ErrorCode::schema_mismatch,
+          fmt::format("{} must be migrated to this program's schema, by Options::migrate or "
+                      "`wakedb migrate`: {}",
+                      engine.location().path, as_list(current.changes_to(schema))));
+    }
+  }
+  migrate_if(engine, schema, {.reason = "opened by a program with a newer schema"}, is_newer);
+}
+
+Place log_schema(Engine& engine, Engine::Writer& writer, const Catalog& next,
+                 std::string_view record) {
+  const State& state = writer.state();
+  if (next.next_space() > state.catalog->next_space()) {
+    const NewIndexes indexes(state.view, *state.catalog, next);
+    engine.folder().change_checkpoint(
+        [&](CheckpointWriter& checkpoint) { indexes.write(checkpoint); });
+  }
+  return writer.append({.record = record});
+}
+
+}  // namespace wakedb::detail

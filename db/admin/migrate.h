@@ -1,0 +1,20 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include "txn/engine.h"
+
+namespace wakedb::detail {
+
+/// See Database::migrate.
+Migration migrate(Engine& engine, const Schema& schema, const MigrationOptions& options);
+
+/// Checks that a program with this schema can use the database, migrating it if the options ask
+/// for that and the schema is newer. Throws ErrorCode::schema_mismatch if not.
+void admit_program(Engine& engine, const Schema& schema);
+
+/// Builds the indexes that `next` adds, and logs `record`, which brings it in. Returns its end.
+Place log_schema(Engine& engine, Engine::Writer& writer, const Catalog& next,
+                 std::string_view record);
+
+}  // namespace wakedb::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <wakedb/history.h>
+
+#include <memory>
+#include <vector>
+
+#include "txn/source.h"
+
+// The past is read from the present, by following each row's chain of previous changes.
+namespace wakedb::detail {
+
+/// See the calls of Database with these names.
+std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision revision);
+std::vector<RowVersion> history(Engine& engine, TableRef table, KeyRef key);
+
+}  // namespace wakedb::detail
