@@ -13,3 +13,6 @@ wakedb_add_test(db_test
     retention_test.cc
     tables_test.cc
   LIBRARIES db_test_schema)
+
+wakedb_add_test(history_test SOURCES migration_test.cc LIBRARIES db_test_schema wakedb::wakedb)
+wakedb_add_schema(history_test things_v2.fbs)
