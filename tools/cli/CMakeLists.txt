@@ -5,6 +5,7 @@ add_executable(wakedb-cli
   log_range.cc
   main.cc
   parameters.cc
+  progress.cc
   text_table.cc
   time_text.cc
   transaction_output.cc

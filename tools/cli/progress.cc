@@ -1,0 +1,58 @@
+#include "progress.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <utility>
+
+#include "program/terminal_text.h"
+
+namespace wakedb::cli {
+namespace {
+
+constexpr std::chrono::milliseconds between_draws{200};
+constexpr const char* erase_line = "\r\x1b[K";
+
+bool can_redraw() {
+  const char* terminal = std::getenv("TERM");
+  return ::isatty(STDERR_FILENO) == 1 &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+// A line that wrapped could not be erased.
+std::size_t usable_columns() {
+  winsize size{};
+  const bool known = ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1;
+  return known ? size.ws_col - 1U : 79;
+}
+
+}  // namespace
+
+Progress::Progress()
+    : enabled_(can_redraw()), next_draw_(std::chrono::steady_clock::now() + between_draws) {}
+
+void Progress::update(std::string_view activity, std::uint64_t done, std::uint64_t total) {
+  if (!enabled_) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_draw_) return;
+  next_draw_ = now + between_draws;
+
+  std::string line = fmt::format("{}: {}", activity, done);
+  if (total != 0) {
+    const double share = static_cast<double>(std::min(done, total)) / static_cast<double>(total);
+    line += fmt::format(" of {} ({}%)", total, static_cast<int>(100 * share));
+  }
+  std::fputs((erase_line + program::clipped(line, usable_columns())).c_str(), stderr);
+  shown_ = true;
+}
+
+void Progress::clear() noexcept {
+  if (std::exchange(shown_, false)) std::fputs(erase_line, stderr);
+}
+
+}  // namespace wakedb::cli
