@@ -1,5 +1,9 @@
 add_library(wakedb_cdc
   events/batch_builder.cc
+  events/bookkeeper.cc
+  events/consumer.cc
+  events/consumer_notes.cc
+  events/consumer_status.cc
   events/event.cc
   events/event_json.cc
   events/event_plan.cc
@@ -8,8 +12,11 @@ add_library(wakedb_cdc
   events/snapshot_batches.cc
   events/subscription.cc
   reconcile/backoff.cc
+  reconcile/progress.cc
+  reconcile/rate_limiter.cc
   reconcile/reconciler.cc
   reconcile/runtime.cc
+  reconcile/work_board.cc
   reconcile/work_queue.cc
 )
 target_include_directories(wakedb_cdc PUBLIC include PRIVATE .)

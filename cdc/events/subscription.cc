@@ -65,6 +65,7 @@ class Feed {
       begin_at(std::get<Start::Place>(where), options);
     }
     position_ = reader_->position();
+    before_batch_ = position_;
   }
 
   MaybeBatch next(const Wait& wait) {
@@ -81,6 +82,7 @@ class Feed {
   }
 
   Position position() const { return position_; }
+  Position position_before_batch() const { return before_batch_; }
   bool in_snapshot() const { return snapshot_.has_value(); }
   bool finished() const { return !in_snapshot() && position_.revision >= last_; }
   int descriptor() { return reader_->descriptor(); }
@@ -120,6 +122,7 @@ class Feed {
       const std::optional<Transaction> transaction = patience.read(*reader_);
       if (!transaction) break;
       MaybeBatch batch = mapper_.map(*transaction);
+      if (batch) before_batch_ = position_;
       position_ = transaction->position();
       if (batch) return batch;
       if (patience.over_after_skipping(position_.revision)) break;
@@ -133,6 +136,7 @@ class Feed {
   std::optional<LogReader> reader_;
   std::optional<SnapshotBatches> snapshot_;
   Position position_;
+  Position before_batch_;
   std::exception_ptr failure_;
 };
 
@@ -145,6 +149,7 @@ Subscription::~Subscription() = default;
 
 MaybeBatch Subscription::next(const Wait& wait) { return feed_->next(wait); }
 Position Subscription::position() const { return feed_->position(); }
+Position Subscription::position_before_batch() const { return feed_->position_before_batch(); }
 bool Subscription::in_snapshot() const { return feed_->in_snapshot(); }
 bool Subscription::finished() const { return feed_->finished(); }
 int Subscription::descriptor() { return feed_->descriptor(); }

@@ -1,15 +1,16 @@
 #include "reconcile/runtime.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <iterator>
-#include <memory>
 #include <utility>
 
 namespace wakedb::detail {
 namespace {
 
-// Keeps the end of a timed sleep far from overflow.
-constexpr Duration longest_sleep = std::chrono::hours(1);
+// The reader hands over the keys of a backlog so many transactions, or keys, at a time.
+constexpr std::size_t handover_size = 128;
 
 thread_local const Runtime* runtime_of_this_thread = nullptr;
 
@@ -17,170 +18,259 @@ thread_local const Runtime* runtime_of_this_thread = nullptr;
 
 Runtime::Runtime(Database db, ReconcilerOptions options)
     : db_(std::move(db)),
-      clock_(db_.clock()),
       options_(std::move(options)),
-      queue_(options_.backoff) {
-  // The reader thread owns the subscription, so its snapshot goes when that thread ends.
-  auto feed = std::make_shared<Subscription>(subscribe(db_, {.topics = options_.topics,
-                                                             .namespaces = options_.namespaces,
-                                                             .start = Start::snapshot(),
-                                                             .complete = true}));
+      bookkeeper_(db_.clock(), [this] { guarded([this] { store(); }); }),
+      board_(db_.clock(), options_, bookkeeper_) {
   try {
-    start([this, feed = std::move(feed)] { read_events(*feed); });
-    start([this] { work(); });
+    if (!activate(Wait::none())) {
+      // A mistake in the topics must show now, and not on the day that it takes over.
+      subscribe_at(Start::now());
+      if (!options_.stand_by) {
+        throw Error(ErrorCode::busy,
+                    fmt::format("another instance of reconciler '{}' is active", options_.name));
+      }
+    }
+    reader_ = std::thread([this] { lead(); });
   } catch (...) {
-    join();
+    bookkeeper_.stop();
     throw;
   }
 }
 
 Runtime::~Runtime() { join(); }
 
-void Runtime::start(std::function<void()> loop) {
-  threads_.emplace_back([this, loop = std::move(loop)] {
-    runtime_of_this_thread = this;
-    try {
-      loop();
-    } catch (...) {
-      end(std::current_exception());
-    }
-  });
-}
-
-void Runtime::end(std::exception_ptr error) {
-  const std::lock_guard lock(mutex_);
-  if (!error_) error_ = std::move(error);
-  stop_.request_stop();
-  has_work_.notify_all();
-  progressed_.notify_all();
+void Runtime::guarded(const std::function<void()>& part) noexcept {
+  runtime_of_this_thread = this;
+  try {
+    part();
+  } catch (...) {
+    board_.end(std::current_exception());
+  }
 }
 
 void Runtime::join() {
-  end(nullptr);
+  board_.end(nullptr);
   const std::lock_guard lock(join_mutex_);
-  for (std::thread& thread : threads_) thread.join();
-  threads_.clear();
+  if (reader_.joinable()) reader_.join();
 }
 
 void Runtime::stop() {
-  refuse_own_thread();
+  board_to_wait_on();
   join();
-  const std::lock_guard lock(mutex_);
-  if (error_) std::rethrow_exception(error_);
+  board_.throw_any_error();
 }
 
-// It polls and then sleeps apart, so that transactions which do not match count as progress too.
-void Runtime::read_events(Subscription& feed) {
-  const Wait poll(Duration::zero(), stop_.get_token());
-  while (!stop_.stop_requested()) {
-    const MaybeBatch batch = feed.next(poll);
-    ReconcilerOptions::Keys keys;
-    if (batch) keys = keys_of(*batch);
-    const Revision position = feed.position().revision;
-    {
-      // A row of the snapshot stands for changes at any revision up to it.
-      const Revision since = batch && batch->is_snapshot() ? 0 : position;
-      const std::lock_guard lock(mutex_);
-      for (std::string& key : keys) queue_.add(std::move(key), since);
-      if (!feed.in_snapshot()) read_through_ = position;
-      if (queue_.has_ready()) has_work_.notify_all();
-    }
-    progressed_.notify_all();
-    if (!batch) db_.wait_past(position, stop_.get_token());
-  }
+WorkBoard& Runtime::board_to_wait_on() {
+  if (runtime_of_this_thread != this) return board_;
+  throw Error(ErrorCode::misuse,
+              fmt::format("reconciler '{}' cannot wait for itself or stop itself", options_.name));
 }
 
-ReconcilerOptions::Keys Runtime::keys_of(const Batch& batch) const {
-  ReconcilerOptions::Keys keys;
-  for (const Event& event : batch) {
-    if (options_.keys) {
-      std::ranges::move(options_.keys(event), std::back_inserter(keys));
-    } else {
-      keys.emplace_back(event.key());
-    }
-  }
-  return keys;
-}
-
-void Runtime::work() {
-  while (const std::string* key = take_key()) {
-    const Outcome outcome = attempt(*key);
-    std::unique_lock lock(mutex_);
-    if (outcome.failure()) {
-      const KeyFailure failure = queue_.fail(*key, *outcome.failure(), clock_.steady());
-      lock.unlock();
-      if (options_.on_failure) options_.on_failure(failure);
-    } else {
-      queue_.succeed(*key);
-      lock.unlock();
-      progressed_.notify_all();
-    }
-  }
-}
-
-const std::string* Runtime::take_key() {
-  std::unique_lock lock(mutex_);
-  while (!stop_.stop_requested()) {
-    const Instant now = clock_.steady();
-    if (const std::string* key = queue_.take(now)) return key;
-    if (const std::optional<Instant> due = queue_.next_retry()) {
-      has_work_.wait_for(lock, clock_.real_wait(std::min(*due - now, longest_sleep)));
-    } else {
-      has_work_.wait(lock);
-    }
-  }
-  return nullptr;
-}
-
-Outcome Runtime::attempt(const std::string& key) const {
-  try {
-    return options_.reconcile(key);
-  } catch (const std::exception& error) {
-    return Outcome::retry(error.what());
-  } catch (...) {
-    return Outcome::retry("an exception that is not a std::exception");
-  }
-}
-
-bool Runtime::wait_reconciled(Revision revision, const Wait& wait) {
-  return wait_for([&] { return read_through_ >= revision && queue_.done_through(revision); }, wait);
-}
-
-bool Runtime::wait_settled(const Wait& wait) {
-  const Deadline deadline(clock_, wait);
+bool Runtime::wait_attempted(bool and_none_failing, const Wait& wait) {
+  board_to_wait_on().throw_any_error();
+  const Deadline deadline(db_.clock(), wait);
   do {
     const Revision revision = db_.revision();
-    if (!wait_reconciled(revision, deadline.rest())) return false;
+    if (!board_.wait_attempted(revision, and_none_failing, deadline.rest())) return false;
     if (db_.revision() == revision) return true;
   } while (!deadline.over());
   return false;
 }
 
-bool Runtime::wait_stopped(const Wait& wait) {
-  return wait_for([&] { return stop_.stop_requested(); }, wait);
-}
-
-bool Runtime::wait_for(const std::function<bool()>& condition, const Wait& wait) {
-  refuse_own_thread();
-  const Deadline deadline(clock_, wait);
-  const auto decided = [&] { return stop_.stop_requested() || condition(); };
-  std::unique_lock lock(mutex_);
-  while (!decided() && !deadline.over()) {
-    progressed_.wait_for(lock, deadline.stop(), deadline.slice(longest_sleep), decided);
+bool Runtime::activate(const Wait& wait) {
+  const std::string& name = options_.name;
+  std::optional<Bookmark> bookmark;
+  KeyRecords records;
+  if (options_.durable) {
+    lock_ = db_.lock_consumer(name, wait);
+    if (!lock_) return false;
+    // Only a writer is sure to see the last commit of an instance that died before it was synced.
+    db_.write({}, [&](const WriteTxn& txn) {
+      check_kind(txn, name, ConsumerKind::reconciler);
+      bookmark = read_bookmark(txn, name);
+      records = read_records(txn, name);
+    });
   }
-  if (error_) std::rethrow_exception(error_);
-  return condition();
+  if (!bookmark || !resume(bookmark->position)) {
+    feed_ = subscribe_at(Start::now());
+    bookmark = {feed_->position(), true};
+    if (options_.durable) {
+      db_.write({}, [&](WriteTxn& txn) {
+        mark_as_reconciler(txn, name);
+        if (bookmark->position.revision >= txn.floor()) write_bookmark(txn, name, *bookmark);
+      });
+    }
+  }
+  if (bookmark->in_snapshot || options_.resync_on_start) {
+    first_rows_ = subscribe_at(Start::snapshot());
+  }
+  board_.activate(*bookmark, records);
+  return true;
 }
 
-std::vector<KeyFailure> Runtime::failures() {
-  const std::lock_guard lock(mutex_);
-  return queue_.failures();
+bool Runtime::resume(Position position) {
+  try {
+    feed_ = subscribe_at(Start::after(position));
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::trimmed) throw;
+    return false;
+  }
 }
 
-void Runtime::refuse_own_thread() const {
-  if (runtime_of_this_thread != this) return;
-  throw Error(ErrorCode::misuse,
-              "reconciler \"" + options_.name + "\" cannot wait for itself or stop itself");
+Subscription Runtime::subscribe_at(Start start) const {
+  return subscribe(db_, {.topics = options_.topics,
+                         .namespaces = options_.namespaces,
+                         .start = start,
+                         .complete = true});
+}
+
+void Runtime::lead() {
+  std::vector<std::thread> threads;
+  guarded([&] {
+    if (!feed_ && !activate(board_.ended())) return;
+    threads.emplace_back([this] { guarded([this] { sweep(); }); });
+    for (unsigned worker = 0; worker < options_.workers; ++worker) {
+      threads.emplace_back([this] { guarded([this] { work(); }); });
+    }
+    read_events();
+  });
+  for (std::thread& thread : threads) thread.join();
+  bookkeeper_.stop();
+  guarded([this] { store(); });
+  first_rows_.reset();
+  feed_.reset();
+  lock_.reset();
+}
+
+void Runtime::store() {
+  const std::optional<WorkBoard::Unstored> unstored = board_.begin_store();
+  if (!unstored) return;
+  if (options_.durable) {
+    db_.write({}, [&](WriteTxn& txn) {
+      write_records(txn, options_.name, unstored->records);
+      // Below the floor, the position that is stored is trimmed too, so a restart will resync.
+      if (unstored->bookmark.position.revision >= txn.floor()) {
+        write_bookmark(txn, options_.name, unstored->bookmark);
+      }
+    });
+  }
+  board_.finish_store();
+}
+
+// It polls and then sleeps apart, so that transactions which do not match count as progress too.
+void Runtime::read_events() {
+  const std::stop_token ended = board_.ended();
+  while (!ended.stop_requested()) {
+    if (!read_some_events()) db_.wait_past(feed_->position().revision, ended);
+  }
+}
+
+bool Runtime::read_some_events() {
+  const Wait poll(Duration::zero(), board_.ended());
+  std::vector<WorkBoard::Affected> transactions;
+  bool trimmed = false;
+  std::size_t size = 0;
+  while (size < std::min(handover_size, options_.max_queued)) {
+    MaybeBatch batch;
+    try {
+      batch = feed_->next(poll);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::trimmed) throw;
+      trimmed = true;
+    }
+    if (!batch) break;
+    const bool own = batch->actor() == options_.name && !options_.wake_on_own_writes;
+    Keys keys = own ? Keys() : keys_of(*batch);
+    size += std::max<std::size_t>(keys.size(), 1);
+    if (!keys.empty()) transactions.push_back({std::move(keys), feed_->position_before_batch()});
+  }
+  board_.add_events(std::move(transactions), feed_->position());
+  if (trimmed) {
+    feed_ = subscribe_at(Start::now());
+    board_.skip_to(feed_->position());
+  }
+  return size > 0;
+}
+
+void Runtime::sweep() {
+  const std::stop_token ended = board_.ended();
+  while (board_.begin_sweep()) {
+    std::unordered_set<std::string> swept;
+    const auto add = [&](Keys keys) {
+      if (options_.existing) swept.insert(keys.begin(), keys.end());
+      board_.add_swept(std::move(keys));
+    };
+    add(options_.start_keys);
+    Subscription rows = first_rows_ ? std::move(*first_rows_) : subscribe_at(Start::snapshot());
+    first_rows_.reset();
+    while (rows.in_snapshot()) {
+      const MaybeBatch batch = rows.next(ended);
+      if (!batch) return;
+      add(keys_of(*batch));
+    }
+    if (options_.existing) {
+      {
+        const std::lock_guard lock(swept_mutex_);
+        swept_ = std::move(swept);
+      }
+      board_.add_swept({std::string(listing_key)});
+    }
+    board_.finish_sweep();
+  }
+}
+
+Runtime::Keys Runtime::keys_of(const Batch& batch) {
+  Keys keys;
+  if (!options_.keys) {
+    for (const Event& event : batch) keys.emplace_back(event.key());
+    return keys;
+  }
+  const std::lock_guard lock(keys_mutex_);
+  for (const Event& event : batch)
+    std::ranges::move(options_.keys(event), std::back_inserter(keys));
+  return keys;
+}
+
+void Runtime::work() {
+  while (const std::string* key = board_.take()) {
+    const Outcome outcome = attempt(*key);
+    if (outcome.kind() == Outcome::Kind::fatal) {
+      // The key is never finished, so what is stored does not pass it.
+      throw FatalOutcome(fmt::format("reconciler '{}' stopped at key \"{}\": {}", options_.name,
+                                     *key, *outcome.failure()));
+    }
+    const std::optional<KeyFailure> failure = board_.finish(*key, outcome);
+    if (failure && options_.on_failure) options_.on_failure(*failure);
+  }
+}
+
+Outcome Runtime::attempt(const std::string& key) {
+  const bool listing = key == listing_key;
+  std::string reason;
+  try {
+    if (!listing) return options_.reconcile(key);
+    list_orphans();
+    return Outcome::done();
+  } catch (const std::exception& error) {
+    reason = error.what();
+  } catch (...) {
+    reason = "an exception that is not a std::exception";
+  }
+  return Outcome::retry(listing ? "cannot list what exists: " + reason : reason);
+}
+
+void Runtime::list_orphans() {
+  // An earlier instance, which had the function, may have left its failure behind.
+  if (!options_.existing) return;
+  std::unordered_set<std::string> swept;
+  {
+    const std::lock_guard lock(swept_mutex_);
+    swept.swap(swept_);
+  }
+  Keys keys = options_.existing();
+  std::erase_if(keys, [&](const std::string& key) { return swept.contains(key); });
+  board_.add_listed(std::move(keys));
 }
 
 }  // namespace wakedb::detail

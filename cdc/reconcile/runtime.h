@@ -2,25 +2,26 @@
 
 #include <wakedb/reconciler.h>
 
-#include <condition_variable>
-#include <exception>
 #include <functional>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <thread>
+#include <unordered_set>
 #include <vector>
 
-#include "reconcile/work_queue.h"
+#include "events/bookkeeper.h"
+#include "reconcile/work_board.h"
 
 namespace wakedb::detail {
 
-/// The threads behind a Reconciler, whose calls these are:
+/// The threads behind a Reconciler:
 ///
-///   subscription -> reader thread -> keys() -> WorkQueue -> worker thread -> reconcile()
+///   the log ----> reader ---+                 +--> workers ----> reconcile(), existing()
+///                           +--> WorkBoard ---+
+///   snapshots --> sweeper --+                 +--> bookkeeper -> position and notes
 ///
-/// The user's functions never run under the mutex.
+/// The reader stands by for the name, starts the sweeper and the workers, and outlasts them.
 class Runtime {
  public:
   Runtime(Database db, ReconcilerOptions options);
@@ -28,45 +29,54 @@ class Runtime {
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
 
-  bool wait_reconciled(Revision revision, const Wait& wait);
-  bool wait_settled(const Wait& wait);
-  bool wait_stopped(const Wait& wait);
-  std::vector<KeyFailure> failures();
+  WorkBoard& board() { return board_; }
+  /// The same, for a caller that will sleep on it. Throws ErrorCode::misuse on its own threads.
+  WorkBoard& board_to_wait_on();
+  bool wait_attempted(bool and_none_failing, const Wait& wait);
   void stop();
 
  private:
-  /// Runs `loop` on a new thread. An exception that leaves it ends the reconciler.
-  void start(std::function<void()> loop);
-  void end(std::exception_ptr error);
+  using Keys = ReconcilerOptions::Keys;
+
+  /// Runs part of the reconciler. An exception that leaves it ends the whole.
+  void guarded(const std::function<void()>& part) noexcept;
   void join();
 
-  void read_events(Subscription& feed);
-  ReconcilerOptions::Keys keys_of(const Batch& batch) const;
+  /// Takes the name, and resumes from what it has stored. False if `wait` ends first.
+  bool activate(const Wait& wait);
+  /// Opens the feed after a stored position. False if that is trimmed.
+  bool resume(Position position);
+  Subscription subscribe_at(Start start) const;
+  void lead();
+  void store();
+
+  void read_events();
+  /// Queues the keys of some transactions. False if it has come to the end of the log.
+  bool read_some_events();
+  void sweep();
+  Keys keys_of(const Batch& batch);
 
   void work();
-  /// Sleeps until a key is ready. Null once a stop is requested.
-  const std::string* take_key();
-  Outcome attempt(const std::string& key) const;
-
-  /// Sleeps until `condition`, which runs under the mutex, holds.
-  bool wait_for(const std::function<bool()>& condition, const Wait& wait);
-  void refuse_own_thread() const;
+  Outcome attempt(const std::string& key);
+  void list_orphans();
 
   const Database db_;
-  const Clock& clock_;
   const ReconcilerOptions options_;
-  std::stop_source stop_;
+  Bookkeeper bookkeeper_;
+  WorkBoard board_;
 
-  std::mutex mutex_;
-  std::condition_variable has_work_;
-  std::condition_variable_any progressed_;
-  WorkQueue queue_;
-  /// The keys of every revision up to this have been queued. Empty until the snapshot is read.
-  std::optional<Revision> read_through_;
-  std::exception_ptr error_;
+  std::optional<ConsumerLock> lock_;
+  std::optional<Subscription> feed_;
+  /// For the resync of a start. Taking it with the feed keeps the two from overlapping.
+  std::optional<Subscription> first_rows_;
+
+  std::mutex keys_mutex_;  // Keeps the reader and the sweeper from calling `keys` at once.
+  std::mutex swept_mutex_;
+  /// What the last resync has queued, which `existing` need not queue again.
+  std::unordered_set<std::string> swept_;
 
   std::mutex join_mutex_;
-  std::vector<std::thread> threads_;
+  std::thread reader_;
 };
 
 }  // namespace wakedb::detail

@@ -3,76 +3,243 @@
 #include <algorithm>
 
 namespace wakedb::detail {
+namespace {
 
-void WorkQueue::add(std::string key, Revision revision) {
+// A reason is stored again at each attempt.
+constexpr std::size_t reason_bytes = 2000;
+
+std::string shortened(const std::string& reason) {
+  if (reason.size() <= reason_bytes) return reason;
+  std::size_t end = reason_bytes;
+  const auto within_character = [](unsigned char byte) { return (byte & 0xc0U) == 0x80U; };
+  while (end > 0 && within_character(reason[end])) --end;
+  return reason.substr(0, end) + "...";
+}
+
+Moment after(Moment now, Duration delay) {
+  delay = std::clamp(delay, Duration::zero(), longest_delay);
+  return {now.steady + delay, now.time + std::chrono::ceil<Time::duration>(delay)};
+}
+
+}  // namespace
+
+WorkQueue::WorkQueue(const ReconcilerOptions& options, Progress& progress, std::uint32_t seed)
+    : delays_(options.backoff),
+      progress_(progress),
+      random_(seed),
+      call_limit_(options.rate_limit),
+      retry_limit_(options.retry_limit) {}
+
+void WorkQueue::restore(const KeyRecords& records, Moment now, bool at_once) {
+  records_ = records;
+  for (const auto& [slot, record] : records_) {
+    next_slot_ = slot + 1;
+    const auto [entry, is_new] = keys_.try_emplace(record.key);
+    Work& work = entry->second;
+    work.slot = slot;
+    if (record.failing()) {
+      ++failing_;
+      merge(work.demand, {.hold = {.since = record.since}, .revives = false});
+    }
+    if (!is_new) continue;
+    if (at_once) {
+      make_ready(*entry);
+    } else if (!record.due) {
+      work.place = Place::parked;
+    } else if (const Duration left = *record.due - now.time; record.failing()) {
+      // The time of day may have been set back since.
+      schedule(*entry, Place::backoff, after(now, std::min(left, delays_.longest)).steady);
+    } else {
+      schedule(*entry, Place::timer, after(now, left).steady);
+    }
+  }
+}
+
+void WorkQueue::add(std::string key, const Demand& demand) {
   const auto [entry, is_new] = keys_.try_emplace(std::move(key));
   Work& work = entry->second;
-  if (is_new) {
-    work.since = revision;
-    ++keys_since_[revision];
-    ready_.push_back(&*entry);
-  } else if (work.running && !work.missed) {
-    work.missed = revision;
+  switch (work.place) {
+    case Place::running:
+    case Place::retrying:
+      if (!work.missed) work.missed = Demand{.revives = false};
+      return merge(*work.missed, demand);
+    case Place::backoff:
+      // Its record promises an attempt, and already holds up waits from an earlier revision.
+      return;
+    case Place::parked:
+      if (!demand.revives) return;
+      make_ready(*entry);
+      break;
+    case Place::timer:
+      timers_.erase(work.scheduled);
+      make_ready(*entry);
+      break;
+    case Place::ready:
+      if (is_new) make_ready(*entry);
+      break;
   }
+  merge(work.demand, demand);
 }
 
 const std::string* WorkQueue::take(Instant now) {
-  while (!delayed_.empty() && delayed_.begin()->first <= now) {
-    ready_.push_back(delayed_.begin()->second);
-    delayed_.erase(delayed_.begin());
+  while (!timers_.empty() && timers_.begin()->first <= now) {
+    make_ready(*timers_.begin()->second);
+    timers_.erase(timers_.begin());
   }
-  if (ready_.empty()) return nullptr;
+  const bool may_call = !ready_.empty() && call_limit_.allowed_at() <= now;
+  const bool may_retry =
+      !backoff_.empty() && std::max(backoff_.begin()->first, retry_limit_.allowed_at()) <= now;
+  if (may_retry && (retries_turn_ || !may_call)) {
+    const auto [due, entry] = *backoff_.begin();
+    backoff_.erase(backoff_.begin());
+    schedule(*entry, Place::retrying, due);
+    retry_limit_.spend(now);
+    retries_turn_ = false;
+    return &entry->first;
+  }
+  if (!may_call) return nullptr;
   Entry* entry = ready_.front();
   ready_.pop_front();
-  entry->second.running = true;
-  entry->second.missed.reset();
+  entry->second.place = Place::running;
+  ++running_;
+  call_limit_.spend(now);
+  retries_turn_ = true;
   return &entry->first;
 }
 
-void WorkQueue::succeed(const std::string& key) {
-  const auto entry = keys_.find(key);
-  Work& work = entry->second;
-  release(work.since);
-  if (!work.missed) {
-    keys_.erase(entry);
-    return;
-  }
-  work = {.since = *work.missed};
-  ++keys_since_[work.since];
-  ready_.push_back(&*entry);
+Demand WorkQueue::demand_behind(const std::string& key) const {
+  const Work& work = keys_.at(key);
+  if (!work.slot) return work.demand;
+  // Its record, which is about to go, may be all that is left of a snapshot.
+  return {.hold = work.demand.hold.with({.snapshot = true})};
 }
 
-KeyFailure WorkQueue::fail(const std::string& key, std::string reason, Instant now) {
+std::optional<KeyFailure> WorkQueue::finish(const std::string& key, const Outcome& outcome,
+                                            Moment now) {
   Entry& entry = *keys_.find(key);
+  if (entry.second.place == Place::retrying) {
+    retrying_.erase(entry.second.scheduled);
+  } else {
+    --running_;
+  }
+  if (outcome.failure()) return fail(entry, outcome, now);
+  succeed(entry, outcome, now);
+  return std::nullopt;
+}
+
+void WorkQueue::succeed(Entry& entry, const Outcome& outcome, Moment now) {
   Work& work = entry.second;
-  work.running = false;
-  work.reason = std::move(reason);
-  const Duration delay = backoff_.delay_after(++work.failures);
-  delayed_.emplace(now < Instant::max() - delay ? now + delay : Instant::max(), &entry);
-  return {key, work.failures, work.reason};
+  progress_.change(work.demand.hold, {});
+  work.demand.revives = false;
+
+  const bool requeue = outcome.kind() == Outcome::Kind::requeue;
+  const Moment due = after(now, outcome.delay());
+  if (!requeue) {
+    set_record(work, std::nullopt);
+  } else if (const KeyRecord* old = record_of(work);
+             !old || old->failing() || old->due > due.time) {
+    // An earlier time that is stored will do, and so a key that polls writes nothing.
+    set_record(work, KeyRecord{.key = entry.first, .due = due.time});
+  }
+
+  if (work.missed) {
+    work.demand = *std::exchange(work.missed, std::nullopt);
+    make_ready(entry);
+  } else if (requeue) {
+    schedule(entry, Place::timer, due.steady);
+  } else {
+    keys_.erase(keys_.find(entry.first));
+  }
 }
 
-std::optional<Instant> WorkQueue::next_retry() const {
-  if (delayed_.empty()) return std::nullopt;
-  return delayed_.begin()->first;
+KeyFailure WorkQueue::fail(Entry& entry, const Outcome& outcome, Moment now) {
+  Work& work = entry.second;
+  Demand missed = std::exchange(work.missed, std::nullopt).value_or(Demand{.revives = false});
+  KeyRecord record{.key = entry.first,
+                   .failures = 1,
+                   .reason = shortened(*outcome.failure()),
+                   .since = work.demand.hold.with(missed.hold).since.value_or(progress_.read())};
+  if (const KeyRecord* old = record_of(work); old != nullptr && old->failing()) {
+    record.failures = old->failures + 1;
+    record.since = old->since;
+  }
+  progress_.change(work.demand.hold, {.since = record.since});
+  work.demand.revives = false;
+
+  if (outcome.kind() == Outcome::Kind::retry) {
+    const double chance = std::uniform_real_distribution<>()(random_);
+    const Moment due = after(now, delays_.delay_after(record.failures, chance));
+    record.due = due.time;
+    schedule(entry, Place::backoff, due.steady);
+  } else if (missed.revives) {
+    merge(work.demand, missed);
+    make_ready(entry);
+  } else {
+    work.place = Place::parked;
+  }
+  progress_.change(missed.hold, {});
+  KeyFailure failure = record.as_failure();
+  set_record(work, std::move(record));
+  return failure;
 }
 
-bool WorkQueue::done_through(Revision revision) const {
-  return keys_since_.empty() || keys_since_.begin()->first > revision;
+std::optional<Instant> WorkQueue::next_due() const {
+  std::optional<Instant> first;
+  const auto consider = [&](Instant due) { first = std::min(first.value_or(due), due); };
+  if (!ready_.empty()) consider(call_limit_.allowed_at());
+  if (!timers_.empty()) consider(timers_.begin()->first);
+  if (!backoff_.empty()) consider(std::max(backoff_.begin()->first, retry_limit_.allowed_at()));
+  return first;
+}
+
+bool WorkQueue::attempted(Instant time) const {
+  const auto none_due = [&](const Schedule& keys) {
+    return keys.empty() || keys.begin()->first > time;
+  };
+  return ready_.empty() && running_ == 0 && none_due(timers_) && none_due(backoff_) &&
+         none_due(retrying_);
 }
 
 std::vector<KeyFailure> WorkQueue::failures() const {
   std::vector<KeyFailure> failing;
-  for (const auto& [key, work] : keys_) {
-    if (work.failures > 0) failing.push_back({key, work.failures, work.reason});
+  for (const auto& [slot, record] : records_) {
+    if (record.failing()) failing.push_back(record.as_failure());
   }
   std::ranges::sort(failing, {}, &KeyFailure::key);
   return failing;
 }
 
-void WorkQueue::release(Revision since) {
-  const auto count = keys_since_.find(since);
-  if (--count->second == 0) keys_since_.erase(count);
+void WorkQueue::merge(Demand& into, const Demand& demand) {
+  progress_.change(into.hold, into.hold.with(demand.hold));
+  into.revives = into.revives || demand.revives;
+}
+
+void WorkQueue::make_ready(Entry& entry) {
+  entry.second.place = Place::ready;
+  ready_.push_back(&entry);
+}
+
+void WorkQueue::schedule(Entry& entry, Place place, Instant due) {
+  Schedule& keys = place == Place::timer ? timers_ : place == Place::backoff ? backoff_ : retrying_;
+  entry.second.place = place;
+  entry.second.scheduled = keys.emplace(due, &entry);
+}
+
+const KeyRecord* WorkQueue::record_of(const Work& work) const {
+  return work.slot ? &records_.at(*work.slot) : nullptr;
+}
+
+void WorkQueue::set_record(Work& work, std::optional<KeyRecord> record) {
+  if (!work.slot && !record) return;
+  if (const KeyRecord* old = record_of(work); old != nullptr && old->failing()) --failing_;
+  if (!work.slot) work.slot = next_slot_++;
+  changes_[*work.slot] = record;
+  if (!record) {
+    records_.erase(*std::exchange(work.slot, std::nullopt));
+    return;
+  }
+  if (record->failing()) ++failing_;
+  records_[*work.slot] = std::move(*record);
 }
 
 }  // namespace wakedb::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <wakedb/clock.h>
 #include <wakedb/reconciler.h>
 
 #include <cstddef>
@@ -8,59 +7,113 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <random>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "events/consumer_notes.h"
+#include "reconcile/progress.h"
+#include "reconcile/rate_limiter.h"
+
 namespace wakedb::detail {
+
+/// One reading of both clocks: delays run on the steady one, and are stored as times of day.
+struct Moment {
+  Instant steady;
+  Time time;
+};
+
+/// A reason to reconcile a key.
+struct Demand {
+  Hold hold = {};
+  /// It is reason enough to try a terminal key again.
+  bool revives = true;
+};
 
 /// The keys that need work. Each is in exactly one place, so no two workers ever have the same one:
 ///
-///   add -> ready -> take -> running -> succeed -> gone, or ready if it was added while running
-///            ^                 |
-///            +--- delayed <-- fail
+///   add -> ready ---- take ----> running -- finish --> gone, or ready if added meanwhile
+///           ^ ^                   ^  |  |  |
+///           | |          backoff -+<-+  |  |     when due; add leaves it there
+///           | +--------- timer <--------+  |     when due, or on add
+///           +----------- parked <----------+     on an add that revives
 ///
+/// A key in the last three has a KeyRecord, which stands in for its holds on what is stored: so
+/// take_changes() must be stored together with the bookmark of the same moment.
 /// It holds no lock and reads no clock.
 class WorkQueue {
  public:
-  explicit WorkQueue(Backoff backoff) : backoff_(backoff) {}
+  /// `progress` must outlive it. The seed is for jitter.
+  WorkQueue(const ReconcilerOptions& options, Progress& progress, std::uint32_t seed);
 
-  /// Notes that `revision` affected the key. Revisions may not go back from call to call.
-  void add(std::string key, Revision revision);
+  /// Takes over an earlier instance's keys, before any take(). With `at_once`, all are ready.
+  void restore(const KeyRecords& records, Moment now, bool at_once);
+  void add(std::string key, const Demand& demand);
 
-  /// The key that has been ready the longest, or null. It lives until succeed() or fail(), one of
-  /// which must follow.
+  /// A key that is due and within its rate limit, or null. Ready keys and retries take turns. It
+  /// lives until finish().
   const std::string* take(Instant now);
-  void succeed(const std::string& key);
-  KeyFailure fail(const std::string& key, std::string reason, Instant now);
+  /// What the keys that a running key leads to must hold, to stand in for it.
+  Demand demand_behind(const std::string& key) const;
+  /// The outcome may not be fatal. Returns the failure, if it is one.
+  std::optional<KeyFailure> finish(const std::string& key, const Outcome& outcome, Moment now);
 
-  bool has_ready() const { return !ready_.empty(); }
-  /// When the first delayed key is due.
-  std::optional<Instant> next_retry() const;
-  /// No key has work left from `revision` or before.
-  bool done_through(Revision revision) const;
+  /// When take() may next give a key, if nothing is added or finished.
+  std::optional<Instant> next_due() const;
+  std::size_t ready() const { return ready_.size(); }
+  /// Nothing is ready or running, and nothing is due by `time`. Later retries do not count.
+  bool attempted(Instant time) const;
+  bool any_failing() const { return failing_ > 0; }
   std::vector<KeyFailure> failures() const;
 
+  bool has_changes() const { return !changes_.empty(); }
+  RecordChanges take_changes() { return std::exchange(changes_, {}); }
+
  private:
-  struct Work {
-    /// The first revision that no success has covered.
-    Revision since = 0;
-    bool running = false;
-    /// The first revision to name it while it was running, which that attempt may not have seen.
-    std::optional<Revision> missed = {};
-    std::uint64_t failures = 0;
-    std::string reason = {};
-  };
+  struct Work;
   using Entry = std::pair<const std::string, Work>;
+  using Schedule = std::multimap<Instant, Entry*>;
+  enum class Place { ready, running, retrying, backoff, timer, parked };
 
-  void release(Revision since);
+  struct Work {
+    Place place = Place::ready;
+    /// Where it is in `backoff_`, `retrying_` or `timers_`.
+    Schedule::iterator scheduled = {};
+    Demand demand = {.revives = false};
+    /// What named it while it was running, which that attempt may not have seen.
+    std::optional<Demand> missed = {};
+    /// Its record in `records_`, if it has one.
+    std::optional<Slot> slot = {};
+  };
 
-  Backoff backoff_;
+  void merge(Demand& into, const Demand& demand);
+  void make_ready(Entry& entry);
+  void schedule(Entry& entry, Place place, Instant due);
+  void succeed(Entry& entry, const Outcome& outcome, Moment now);
+  KeyFailure fail(Entry& entry, const Outcome& outcome, Moment now);
+  const KeyRecord* record_of(const Work& work) const;
+  void set_record(Work& work, std::optional<KeyRecord> record);
+
+  const Backoff delays_;
+  Progress& progress_;
+  std::minstd_rand random_;
+  RateLimiter call_limit_;
+  RateLimiter retry_limit_;
+
   std::unordered_map<std::string, Work> keys_;
   std::deque<Entry*> ready_;
-  std::multimap<Instant, Entry*> delayed_;
-  std::map<Revision, std::size_t> keys_since_;  // How many keys have each value of Work::since.
+  std::size_t running_ = 0;
+  Schedule backoff_;
+  Schedule retrying_;  // Retries that are running, by when they were due.
+  Schedule timers_;
+  bool retries_turn_ = false;
+
+  KeyRecords records_;
+  RecordChanges changes_;
+  Slot next_slot_ = 0;
+  std::size_t failing_ = 0;
 };
 
 }  // namespace wakedb::detail

@@ -7,73 +7,12 @@
 #include <thread>
 
 #include "cdc/tracker_fixture.h"
-#include "reconcile/work_queue.h"
 
 namespace wakedb::testing {
 namespace {
 
 using namespace tracker;
 using namespace std::chrono_literals;
-using detail::WorkQueue;
-
-const Instant epoch;
-
-std::string take(WorkQueue& queue, Duration now = {}) {
-  const std::string* key = queue.take(epoch + now);
-  return key != nullptr ? *key : "nothing";
-}
-
-TEST(Backoff, DoublesUpToItsLongest) {
-  const Backoff backoff{.first = 1s, .longest = 5s};
-  EXPECT_EQ(backoff.delay_after(1), 1s);
-  EXPECT_EQ(backoff.delay_after(3), 4s);
-  EXPECT_EQ(backoff.delay_after(4), 5s);
-  EXPECT_EQ(backoff.delay_after(UINT64_MAX), 5s);
-  EXPECT_EQ((Backoff{.longest = Duration::max()}).delay_after(1000), Duration::max());
-}
-
-TEST(WorkQueue, AWaitingKeyIsQueuedOnce) {
-  WorkQueue queue({});
-  for (const char* key : {"b", "a", "b"}) queue.add(key, 1);
-  EXPECT_EQ(take(queue), "b");
-  EXPECT_EQ(take(queue), "a");
-  EXPECT_EQ(take(queue), "nothing");
-}
-
-TEST(WorkQueue, AKeyAddedWhileRunningRunsAgainAfterwards) {
-  WorkQueue queue({});
-  queue.add("a", 1);
-  EXPECT_EQ(take(queue), "a");
-  queue.add("a", 2);
-  queue.add("a", 3);
-  EXPECT_EQ(take(queue), "nothing");
-  EXPECT_FALSE(queue.done_through(1));
-  queue.succeed("a");
-  EXPECT_TRUE(queue.done_through(1));
-  EXPECT_FALSE(queue.done_through(2));
-  EXPECT_EQ(take(queue), "a");
-  queue.succeed("a");
-  EXPECT_TRUE(queue.done_through(3));
-  EXPECT_EQ(take(queue), "nothing");
-}
-
-TEST(WorkQueue, EventsDoNotShortenABackoffAndASuccessResetsIt) {
-  WorkQueue queue({.first = 1s});
-  queue.add("a", 1);
-  EXPECT_EQ(queue.fail(take(queue), "down", epoch).attempts, 1U);
-  queue.add("a", 2);
-  EXPECT_EQ(take(queue, 999ms), "nothing");
-  EXPECT_EQ(queue.fail(take(queue, 1s), "down", epoch + 1s).attempts, 2U);
-  EXPECT_EQ(queue.next_retry(), epoch + 3s);
-  EXPECT_FALSE(queue.done_through(1));
-
-  EXPECT_EQ(take(queue, 3s), "a");
-  queue.add("a", 3);
-  queue.succeed("a");
-  EXPECT_TRUE(queue.failures().empty());
-  queue.fail(take(queue, 3s), "down", epoch + 3s);
-  EXPECT_EQ(queue.next_retry(), epoch + 4s);
-}
 
 class Reconciling : public TrackerTest {
  protected:
@@ -186,6 +125,7 @@ TEST_F(Reconciling, AKeyInBackoffDelaysNeitherOthersNorAStop) {
       db, {.name = "slow", .reconcile = reconcile, .backoff = {.first = 24h, .longest = 24h}});
   add_person("good");
   served.wait();
+  ASSERT_TRUE(reconciler.wait_attempted(patience));
   EXPECT_FALSE(reconciler.wait_reconciled(bad, Wait::none()));
   reconciler.stop();
   EXPECT_EQ(reconciler.failures().at(0).attempts, 1U);

@@ -154,7 +154,7 @@ class Reconciler {
   /// if `wait` ends first, or the reconciler is stopped.
   bool wait_reconciled(Revision revision, const Wait& wait = {}) const;
   /// Sleeps until every commit is read, including those made meanwhile, every key that is due has
-  /// had an attempt, and that is stored. It does not wait for retries: see failures().
+  /// had an attempt, and that is stored. It does not wait out a backoff: see failures().
   bool wait_attempted(const Wait& wait = {}) const;
   /// The same, and until no key is failing.
   bool wait_settled(const Wait& wait = {}) const;

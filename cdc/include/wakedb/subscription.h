@@ -104,6 +104,8 @@ class Subscription {
   /// The last transaction read, matching or not, or where reading began. Start::after() resumes
   /// there, unless in_snapshot().
   Position position() const;
+  /// Where to resume to get the last batch again, if that was a transaction's.
+  Position position_before_batch() const;
   /// The batch that ends its snapshot is still to come.
   bool in_snapshot() const;
   /// Everything up to SubscribeOptions::to has been delivered.

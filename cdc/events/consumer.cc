@@ -1,0 +1,214 @@
+#include <fmt/core.h>
+#include <wakedb/consumer.h>
+
+#include <exception>
+#include <mutex>
+#include <utility>
+
+#include "events/bookkeeper.h"
+#include "events/consumer_notes.h"
+
+namespace wakedb {
+namespace detail {
+namespace {
+
+/// Subscribes where the name left off, or else at the start, which it stores.
+Subscription resume(const Database& db, const ConsumerOptions& options) {
+  // Only a writer is sure to see the last commit of an instance that died before it was synced.
+  std::optional<Bookmark> stored;
+  db.write({}, [&](const WriteTxn& txn) {
+    check_kind(txn, options.name, ConsumerKind::plain);
+    if (!options.reposition) stored = read_bookmark(txn, options.name);
+  });
+  SubscribeOptions wanted{options.topics, options.namespaces, options.types,
+                          options.start,  options.complete,   options.to};
+  if (stored) {
+    wanted.start = stored->in_snapshot ? Start::snapshot() : Start::after(stored->position);
+  }
+  while (true) {
+    Subscription feed = subscribe(db, wanted);
+    bool held = false;
+    db.write({}, [&](WriteTxn& txn) {
+      // If a trim has come between, subscribing again either moves the start or reports it.
+      held = feed.position().revision >= txn.floor();
+      if (held) write_bookmark(txn, options.name, {feed.position(), feed.in_snapshot()});
+    });
+    if (held) return feed;
+  }
+}
+
+}  // namespace
+
+/// What stands behind a Consumer, whose calls these are.
+class NamedFeed {
+ public:
+  NamedFeed(Database db, const ConsumerOptions& options, ConsumerLock lock)
+      : db_(std::move(db)),
+        name_(options.name),
+        lock_(std::move(lock)),
+        feed_(resume(db_, options)),
+        starts_snapshot_(feed_.in_snapshot()),
+        handled_(bookmark()),
+        bookkeeper_(db_.clock(), [this] { store_or_fail(); }) {}
+
+  ~NamedFeed() {
+    bookkeeper_.stop();
+    store_or_fail();
+  }
+
+  bool consume(const TxnInfo& info, const Consumer::BatchFunction& function, const Wait& wait) {
+    const MaybeBatch batch = in_hand_ ? in_hand_ : next(wait);
+    if (batch) commit(info, [&](WriteTxn& txn) { function(txn, *batch); });
+    return batch.has_value();
+  }
+
+  // It polls and then sleeps apart, so that transactions which do not match move the position too.
+  MaybeBatch next(const Wait& wait) {
+    check_usable();
+    if (in_hand_) refuse("must commit or acknowledge its batch before it takes another");
+    const Deadline deadline(db_.clock(), wait);
+    const Wait poll(Duration::zero(), wait.stop);
+    while (true) {
+      in_hand_ = feed_.next(poll);
+      if (in_hand_) {
+        if (!in_hand_->is_snapshot()) advance({feed_.position_before_batch()});
+        return in_hand_;
+      }
+      advance(bookmark());
+      if (feed_.finished() || deadline.over()) return {};
+      db_.wait_past(feed_.position().revision, deadline.rest());
+    }
+  }
+
+  Commit commit(const TxnInfo& info, const Database::TxnFunction& function) {
+    check_in_hand();
+    Commit commit;
+    try {
+      commit = db_.write(info, [&](WriteTxn& txn) {
+        function(txn);
+        write_bookmark(txn, name_, bookmark());
+      });
+    } catch (const Error& error) {
+      // Only the stored position can tell whether to repeat the batch.
+      if (error.code() == ErrorCode::outcome_unknown) fail(std::current_exception());
+      throw;
+    }
+    put_down();
+    const std::lock_guard lock(mutex_);
+    handled_ = bookmark();
+    return commit;
+  }
+
+  void acknowledge() {
+    check_in_hand();
+    put_down();
+    advance(bookmark());
+  }
+
+  void flush() {
+    check_usable();
+    store();
+  }
+
+  bool starts_snapshot() const { return in_hand_ && starts_snapshot_; }
+  bool finished() const { return !in_hand_ && feed_.finished(); }
+  int descriptor() { return feed_.descriptor(); }
+
+ private:
+  Bookmark bookmark() const { return {feed_.position(), feed_.in_snapshot()}; }
+
+  void put_down() {
+    in_hand_.reset();
+    starts_snapshot_ = false;
+  }
+
+  void advance(const Bookmark& to) {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(handled_, to) != to) bookkeeper_.request();
+  }
+
+  void store() {
+    db_.write({}, [&](WriteTxn& txn) {
+      const std::lock_guard lock(mutex_);
+      // A commit() may have stored more just now. And reading is what reports a trim.
+      const Revision stored = txn.consumer_position(name_).value_or(Position()).revision;
+      const Revision handled = handled_.position.revision;
+      if (!handled_.in_snapshot && handled >= stored && handled >= txn.floor()) {
+        write_bookmark(txn, name_, handled_);
+      }
+    });
+  }
+
+  void store_or_fail() noexcept {
+    try {
+      store();
+    } catch (...) {
+      fail(std::current_exception());
+    }
+  }
+
+  void fail(std::exception_ptr error) {
+    const std::lock_guard lock(mutex_);
+    if (!failure_) failure_ = std::move(error);
+  }
+
+  void check_usable() {
+    const std::lock_guard lock(mutex_);
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  void check_in_hand() {
+    check_usable();
+    if (!in_hand_) refuse("has no batch to commit or acknowledge");
+  }
+
+  [[noreturn]] void refuse(std::string_view mistake) const {
+    throw Error(ErrorCode::misuse, fmt::format("consumer '{}' {}", name_, mistake));
+  }
+
+  const Database db_;
+  const std::string name_;
+  const ConsumerLock lock_;
+  Subscription feed_;
+  MaybeBatch in_hand_;
+  bool starts_snapshot_;
+
+  std::mutex mutex_;  // For the next two, which the bookkeeper shares.
+  Bookmark handled_;
+  std::exception_ptr failure_;
+  Bookkeeper bookkeeper_;
+};
+
+}  // namespace detail
+
+std::optional<Consumer> Consumer::open(const Database& db, const ConsumerOptions& options,
+                                       const Wait& wait) {
+  // A mistake in the lists must show now, and not on the day that a standby takes over.
+  subscribe(db,
+            {options.topics, options.namespaces, options.types, Start::now(), options.complete});
+  std::optional<ConsumerLock> lock = db.lock_consumer(options.name, wait);
+  if (!lock) return std::nullopt;
+  return Consumer(std::make_unique<detail::NamedFeed>(db, options, std::move(*lock)));
+}
+
+Consumer::Consumer(std::unique_ptr<detail::NamedFeed> feed) : feed_(std::move(feed)) {}
+Consumer::Consumer(Consumer&&) noexcept = default;
+Consumer& Consumer::operator=(Consumer&&) noexcept = default;
+Consumer::~Consumer() = default;
+
+bool Consumer::consume(const TxnInfo& info, const BatchFunction& function, const Wait& wait) {
+  return feed_->consume(info, function, wait);
+}
+
+Commit Consumer::commit(const TxnInfo& info, const Database::TxnFunction& function) {
+  return feed_->commit(info, function);
+}
+
+MaybeBatch Consumer::next(const Wait& wait) { return feed_->next(wait); }
+void Consumer::acknowledge() { feed_->acknowledge(); }
+void Consumer::flush() { feed_->flush(); }
+bool Consumer::starts_snapshot() const { return feed_->starts_snapshot(); }
+bool Consumer::finished() const { return feed_->finished(); }
+int Consumer::descriptor() { return feed_->descriptor(); }
+
+}  // namespace wakedb

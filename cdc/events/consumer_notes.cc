@@ -1,0 +1,116 @@
+#include "events/consumer_notes.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cstring>
+
+namespace wakedb::detail {
+namespace {
+
+constexpr std::string_view snapshot_note = "wakedb/snapshot";
+constexpr std::string_view reconciler_note = "wakedb/reconciler";
+constexpr std::string_view record_prefix = "wakedb/key/";
+
+/// A record's note is this, the key, and the reason.
+struct RecordHeader {
+  std::uint32_t version = 1;
+  std::uint32_t has_due = 0;
+  std::int64_t due_microseconds = 0;
+  std::uint64_t failures = 0;
+  std::uint64_t since = 0;
+  std::uint64_t key_bytes = 0;
+};
+
+std::string encode(const KeyRecord& record) {
+  const RecordHeader header{
+      .has_due = record.due ? 1U : 0U,
+      .due_microseconds = record.due.value_or(Time()).time_since_epoch().count(),
+      .failures = record.failures,
+      .since = record.since,
+      .key_bytes = record.key.size()};
+  std::string bytes(sizeof header, '\0');
+  std::memcpy(bytes.data(), &header, sizeof header);
+  return bytes + record.key + record.reason;
+}
+
+std::optional<KeyRecord> decode(std::string_view bytes) {
+  RecordHeader header;
+  if (bytes.size() < sizeof header) return std::nullopt;
+  std::memcpy(&header, bytes.data(), sizeof header);
+  bytes.remove_prefix(sizeof header);
+  if (header.version != RecordHeader().version || header.key_bytes > bytes.size()) {
+    return std::nullopt;
+  }
+  KeyRecord record{.key = std::string(bytes.substr(0, header.key_bytes)),
+                   .failures = header.failures,
+                   .reason = std::string(bytes.substr(header.key_bytes)),
+                   .since = header.since};
+  if (header.has_due != 0) record.due = Time(Time::duration(header.due_microseconds));
+  return record;
+}
+
+}  // namespace
+
+KeyFailure KeyRecord::as_failure() const {
+  return {key == listing_key ? "" : key, failures, reason, due, since};
+}
+
+ConsumerKind kind_of(const Reader& reader, std::string_view name) {
+  return reader.note(name, reconciler_note) ? ConsumerKind::reconciler : ConsumerKind::plain;
+}
+
+std::optional<Bookmark> read_bookmark(const Reader& reader, std::string_view name) {
+  const std::optional<Position> position = reader.consumer_position(name);
+  if (!position) return std::nullopt;
+  return Bookmark{*position, reader.note(name, snapshot_note).has_value()};
+}
+
+KeyRecords read_records(const Reader& reader, std::string_view name) {
+  KeyRecords records;
+  for (const Note& note : reader.notes(name, record_prefix)) {
+    const std::string_view number = std::string_view(note.key).substr(record_prefix.size());
+    Slot slot = 0;
+    std::optional<KeyRecord> record = decode(note.value);
+    if (!record || std::from_chars(number.begin(), number.end(), slot).ec != std::errc()) {
+      throw Error(ErrorCode::unsupported_format,
+                  fmt::format("consumer '{}' has a note '{}' that this version cannot read", name,
+                              note.key));
+    }
+    records.emplace(slot, std::move(*record));
+  }
+  return records;
+}
+
+void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind) {
+  if (!reader.consumer_position(name) || kind_of(reader, name) == kind) return;
+  throw Error(ErrorCode::conflict,
+              fmt::format("the name '{}' belongs to a {}: choose another, or drop it", name,
+                          kind == ConsumerKind::plain ? "reconciler" : "consumer"));
+}
+
+void mark_as_reconciler(WriteTxn& txn, std::string_view name) {
+  txn.set_note(name, reconciler_note, "1");
+}
+
+void write_bookmark(WriteTxn& txn, std::string_view name, const Bookmark& bookmark) {
+  txn.set_consumer_position(name, bookmark.position);
+  if (bookmark.in_snapshot) {
+    txn.set_note(name, snapshot_note, "1");
+  } else {
+    txn.erase_note(name, snapshot_note);
+  }
+}
+
+void write_records(WriteTxn& txn, std::string_view name, const RecordChanges& changes) {
+  for (const auto& [slot, record] : changes) {
+    const std::string key = fmt::format("{}{}", record_prefix, slot);
+    if (record) {
+      txn.set_note(name, key, encode(*record));
+    } else {
+      txn.erase_note(name, key);
+    }
+  }
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <wakedb/consumer.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace wakedb::detail {
+
+// All that consumers and reconcilers keep in the database: a position, and notes under "wakedb/".
+
+/// How far one has come.
+struct Bookmark {
+  Position position;
+  /// The rows that existed at that position have not all been dealt with.
+  bool in_snapshot = false;
+
+  bool operator==(const Bookmark&) const = default;
+};
+
+/// The key that stands for a call of ReconcilerOptions::existing. No event's key is like it, since
+/// those are UTF-8.
+inline constexpr std::string_view listing_key = "\xff\xfe existing";
+
+/// A reconciler's key that is failing, or that waits for a timed requeue.
+struct KeyRecord {
+  std::string key;
+  /// Zero for a timed requeue.
+  std::uint64_t failures = 0;
+  std::string reason = {};
+  /// Empty after a terminal failure.
+  std::optional<Time> due = {};
+  /// The first revision that no success has covered.
+  Revision since = 0;
+
+  bool failing() const { return failures > 0; }
+  KeyFailure as_failure() const;
+};
+
+/// Records are stored by number, so that keys may have any length.
+using Slot = std::uint64_t;
+using KeyRecords = std::map<Slot, KeyRecord>;
+/// An empty value erases its slot.
+using RecordChanges = std::map<Slot, std::optional<KeyRecord>>;
+
+enum class ConsumerKind { plain, reconciler };
+
+ConsumerKind kind_of(const Reader& reader, std::string_view name);
+std::optional<Bookmark> read_bookmark(const Reader& reader, std::string_view name);
+/// Throws ErrorCode::unsupported_format for a record that it cannot read.
+KeyRecords read_records(const Reader& reader, std::string_view name);
+
+/// Throws ErrorCode::conflict if the name is stored as the other kind.
+void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind);
+void mark_as_reconciler(WriteTxn& txn, std::string_view name);
+/// Throws ErrorCode::trimmed for a position below the floor.
+void write_bookmark(WriteTxn& txn, std::string_view name, const Bookmark& bookmark);
+void write_records(WriteTxn& txn, std::string_view name, const RecordChanges& changes);
+
+}  // namespace wakedb::detail
