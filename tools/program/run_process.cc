@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +15,9 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <optional>
+#include <sstream>
 #include <system_error>
 #include <utility>
 
@@ -146,7 +149,26 @@ class Child {
   OpenFile ended_;
 };
 
+bool is_executable(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         ::access(path.c_str(), X_OK) == 0;
+}
+
 }  // namespace
+
+void check_runnable(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    if (is_executable(name)) return;
+    throw Error(ErrorCode::not_found, fmt::format("\"{}\" is not an executable file", name));
+  }
+  const char* path = std::getenv("PATH");
+  std::istringstream directories(std::string(path != nullptr ? path : "/bin:/usr/bin") + ":");
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    if (is_executable(fmt::format("{}/{}", directory.empty() ? "." : directory, name))) return;
+  }
+  throw Error(ErrorCode::not_found, fmt::format("there is no program \"{}\" in PATH", name));
+}
 
 std::string RunResult::describe() const {
   const std::string words = err.substr(0, err.find_last_not_of(" \t\r\n") + 1);

@@ -37,4 +37,7 @@ struct RunResult {
 /// request, and limit_exceeded for too much output, in each case after killing its process group.
 RunResult run_process(const std::vector<std::string>& arguments, const RunOptions& options = {});
 
+/// Throws ErrorCode::not_found unless run_process() would find an executable file of this name.
+void check_runnable(const std::string& name);
+
 }  // namespace wakedb::program

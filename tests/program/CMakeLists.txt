@@ -1,0 +1,1 @@
+wakedb_add_test(program_test SOURCES daemon_parts_test.cc LIBRARIES wakedb_program)

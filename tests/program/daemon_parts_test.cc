@@ -1,0 +1,121 @@
+#include <gtest/gtest.h>
+
+#include <csignal>
+#include <thread>
+
+#include "program/activity_log.h"
+#include "program/run_process.h"
+#include "program/settings_file.h"
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace wakedb::program {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::throws;
+
+TEST(RunProcess, ArgumentsStayText) {
+  EXPECT_EQ(run_process({"printf", "%s|", "a b", "$HOME;*", ""}).out, "a b|$HOME;*||");
+}
+
+TEST(RunProcess, LargeInputAndOutputPassWhole) {
+  const std::string text(std::size_t{1} << 20, 'x');
+  EXPECT_EQ(run_process({"cat"}, {.input = text}).out, text);
+  EXPECT_EQ(run_process({"true"}, {.input = text}).exit_code, 0);
+}
+
+TEST(RunProcess, AFailureKeepsItsCodeAndLastWords) {
+  EXPECT_EQ(run_process({"sh", "-c", "echo no zone >&2; exit 7"}).describe(),
+            "exited with 7: no zone");
+  const RunResult talkative = run_process({"sh", "-c", "seq 100000 >&2"});
+  EXPECT_EQ(talkative.err.size(), 4096U);
+  EXPECT_TRUE(talkative.err.ends_with("\n100000\n"));
+}
+
+TEST(RunProcess, TheChildGetsDefaultSignals) {
+  sigset_t blocked;
+  sigset_t before;
+  ::sigemptyset(&blocked);
+  ::sigaddset(&blocked, SIGUSR1);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  const auto handler = std::signal(SIGUSR1, SIG_IGN);
+  EXPECT_EQ(run_process({"sh", "-c", "kill -USR1 $$"}).exit_code, 128 + SIGUSR1);
+  std::signal(SIGUSR1, handler);
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+TEST(RunProcess, AProgramThatDoesNotEndIsEnded) {
+  EXPECT_TRUE(throws(ErrorCode::timed_out, {"sleep", "20 ms"},
+                     [] { run_process({"sleep", "1000"}, {.timeout = 20ms}); }));
+  EXPECT_TRUE(throws(ErrorCode::limit_exceeded, {"100 bytes"},
+                     [] { run_process({"yes"}, {.max_output_bytes = 100}); }));
+  std::stop_source source;
+  const std::jthread stopper([&] {
+    std::this_thread::sleep_for(20ms);
+    source.request_stop();
+  });
+  EXPECT_TRUE(throws(ErrorCode::timed_out, {"stopped"}, [&] {
+    run_process({"sleep", "1000"}, {.timeout = 1h, .stop = source.get_token()});
+  }));
+}
+
+TEST(RunProcess, WhatItLeavesInTheBackgroundIsNotWaitedFor) {
+  const RunResult result = run_process({"sh", "-c", "sleep 100 & echo $!"}, {.timeout = 50s});
+  EXPECT_EQ(::kill(std::stoi(result.out), SIGKILL), 0);
+}
+
+TEST(RunProcess, AMissingProgramIsNamed) {
+  EXPECT_TRUE(throws(ErrorCode::io, {"./missing"}, [] { run_process({"./missing"}); }));
+  for (const char* name : {"./missing", "no-such-program", "/"}) {
+    EXPECT_TRUE(throws(ErrorCode::not_found, {name}, [&] { check_runnable(name); }));
+  }
+  EXPECT_NO_THROW(check_runnable("sh"));
+}
+
+TEST(ActivityLog, AnyTextIsOneLineAfterTheTime) {
+  ::testing::internal::CaptureStderr();
+  log_activity("saw {}", "a\nb\x1b[2J");
+  const std::string line = ::testing::internal::GetCapturedStderr();
+  EXPECT_EQ(line.substr(std::string_view("2026-12-25T10:00:00.000").size()),
+            "Z saw a\\nb\\u001b[2J\n");
+}
+
+const std::vector<std::string_view> names{"port-range", "provider"};
+const Settings expected{{"port-range", "1-2"}, {"provider", "a=b#c"}};
+
+TEST(Settings, AreReadAsPeopleTypeThem) {
+  for (const char* text : {"port-range=1-2\nprovider=a=b#c",
+                           "# note\r\n\r\n Port_Range\t= 1-2 # why\r\nprovider = a=b#c \r\n",
+                           "port-range = '1-2'\rprovider\xC2\xA0= \"a=b#c\" # why\r"}) {
+    EXPECT_EQ(parse_settings(text, names), expected) << text;
+  }
+}
+
+TEST(Settings, AMistakeIsNamedWithItsLine) {
+  for (const auto& mistake : {std::pair{"\r\nprovder = x", "port-range, provider"},
+                              {"provider = x\nprovider = y", "twice"},
+                              {"\nprovider: x", "name = value"},
+                              {"\nprovider = \"x", "quote"},
+                              {"\nprovider = 'x' y", "quote"},
+                              {"\nprovider = \x1b", "control"}}) {
+    EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"line 2", mistake.second},
+                       [&] { parse_settings(mistake.first, names); }));
+  }
+}
+
+TEST(SettingsFile, MayBeSavedAsUtf16OrWithAMark) {
+  const testing::TempDirectory directory;
+  const std::string text = "port-range = 1-2\r\nprovider = a=b#c\r\n";
+  std::string wide = "\xFF\xFE";
+  for (const char letter : text) wide += {letter, '\0'};
+  for (const std::string& saved : {wide, "\xEF\xBB\xBF" + text}) {
+    testing::write_file(directory / "settings", saved);
+    Settings seen;
+    const SettingsFile file(directory / "settings", names, [&](const Settings& s) { seen = s; });
+    EXPECT_EQ(seen, expected);
+  }
+}
+
+}  // namespace
+}  // namespace wakedb::program
