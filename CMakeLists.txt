@@ -16,6 +16,7 @@ add_subdirectory(db)
 add_subdirectory(cdc)
 
 if(WAKEDB_BUILD_PROGRAMS)
+  add_subdirectory(cdc/firewall)
   add_subdirectory(tools)
   add_subdirectory(examples)
 endif()

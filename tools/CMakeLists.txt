@@ -1,2 +1,3 @@
 add_subdirectory(program)
 add_subdirectory(cli)
+add_subdirectory(firewall)

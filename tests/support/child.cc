@@ -46,16 +46,27 @@ int Child::wait() {
   return exit_code_;
 }
 
-bool enter_own_mount_namespace() {
+namespace {
+
+// Without the right to make one, it becomes root of a user namespace first.
+bool enter_own_namespace(int kind) {
   const std::string user = std::to_string(::geteuid());
   const std::string group = std::to_string(::getegid());
-  if (::unshare(CLONE_NEWNS) != 0) {
-    if (::unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) return false;
-    std::ofstream("/proc/self/setgroups") << "deny";
-    std::ofstream("/proc/self/uid_map") << "0 " + user + " 1";
-    std::ofstream("/proc/self/gid_map") << "0 " + group + " 1";
-  }
-  return ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0;
+  if (::unshare(kind) == 0) return true;
+  if (::unshare(CLONE_NEWUSER | kind) != 0) return false;
+  std::ofstream("/proc/self/setgroups") << "deny";
+  std::ofstream("/proc/self/uid_map") << "0 " + user + " 1";
+  std::ofstream("/proc/self/gid_map") << "0 " + group + " 1";
+  return true;
 }
+
+}  // namespace
+
+bool enter_own_mount_namespace() {
+  return enter_own_namespace(CLONE_NEWNS) &&
+         ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0;
+}
+
+bool enter_own_network_namespace() { return enter_own_namespace(CLONE_NEWNET) && ::geteuid() == 0; }
 
 }  // namespace wakedb::testing

@@ -39,6 +39,8 @@ std::shared_ptr<T> make_shared_with_children() {
 
 /// Lets a child mount file systems that nobody else sees. False if the machine forbids it.
 bool enter_own_mount_namespace();
+/// Gives a child an empty network that it may configure. False if the machine forbids it.
+bool enter_own_network_namespace();
 
 /// An assertion for a child, where gtest's own would go unseen.
 inline void require(bool holds, const char* what) {

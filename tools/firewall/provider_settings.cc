@@ -1,0 +1,71 @@
+#include "provider_settings.h"
+
+#include <fmt/core.h>
+
+#include "exec_provider.h"
+#include "nftables_provider.h"
+#include "program/arguments.h"
+
+namespace wakedb::firewall {
+namespace {
+
+using program::Settings;
+using program::UsageError;
+
+const std::string& required(const Settings& settings, std::string_view name,
+                            std::string_view meaning) {
+  const auto found = settings.find(name);
+  if (found != settings.end() && !found->second.empty()) return found->second;
+  throw UsageError(fmt::format("--{} is missing: {}", name, meaning));
+}
+
+PortRange parse_range(std::string_view text) {
+  const std::size_t dash = text.find('-');
+  const auto first = parse_port_number(text.substr(0, dash));
+  const auto last = dash == text.npos ? first : parse_port_number(text.substr(dash + 1));
+  if (first && last && *first <= *last) return {*first, *last};
+  throw UsageError(fmt::format(
+      "port-range takes FIRST-LAST from 1 to 65535, such as 8000-8999, not \"{}\"", text));
+}
+
+std::chrono::seconds timeout_of(const Settings& settings) {
+  constexpr std::uint64_t longest = 86'400;
+  const auto found = settings.find("timeout");
+  if (found == settings.end()) return std::chrono::seconds(30);
+  const std::optional<std::uint64_t> seconds = program::parse_whole_number(found->second);
+  if (seconds && *seconds >= 1 && *seconds <= longest) return std::chrono::seconds(*seconds);
+  throw UsageError(
+      fmt::format("timeout takes whole seconds from 1 to {}, not \"{}\"", longest, found->second));
+}
+
+std::shared_ptr<Provider> nftables_from(const Settings& settings, Mode mode) {
+  const PortRange range = parse_range(
+      required(settings, "port-range", "the ports that nftables guards, such as 8000-8999"));
+  if (mode == Mode::instance) {
+    return make_nftables_provider(
+        required(settings, "instance", "the instance id of the machine that this runs on"), range);
+  }
+  if (settings.contains("instance")) throw UsageError("instance needs --mode instance");
+  return make_nftables_provider(global_target, range);
+}
+
+}  // namespace
+
+std::shared_ptr<Provider> make_provider(const Settings& settings, Mode mode) {
+  constexpr std::string_view exec = "exec:";
+  const std::string& provider = required(settings, "provider", "nftables or exec:PROGRAM");
+  const std::chrono::seconds timeout = timeout_of(settings);
+  if (provider == "nftables") return nftables_from(settings, mode);
+  if (!provider.starts_with(exec) || provider == exec) {
+    throw UsageError(fmt::format("provider takes nftables or exec:PROGRAM, not \"{}\"", provider));
+  }
+  // Ignoring one would close ports that the operator meant to keep out of reach.
+  for (const std::string_view name : {"port-range", "instance"}) {
+    if (settings.contains(name)) {
+      throw UsageError(fmt::format("{} works only with the nftables provider", name));
+    }
+  }
+  return make_exec_provider(provider.substr(exec.size()), timeout);
+}
+
+}  // namespace wakedb::firewall

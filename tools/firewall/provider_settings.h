@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "firewall/firewaller.h"
+#include "program/settings_file.h"
+
+namespace wakedb::firewall {
+
+/// Each is both a name in the settings file and, after "--", an option.
+inline const std::vector<std::string_view> provider_setting_names{"provider", "port-range",
+                                                                  "instance", "timeout"};
+
+/// Throws UsageError for a bad or missing setting, and Error for a program that cannot be run.
+std::shared_ptr<Provider> make_provider(const program::Settings& settings, Mode mode);
+
+}  // namespace wakedb::firewall

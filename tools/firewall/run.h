@@ -1,0 +1,9 @@
+#pragma once
+
+#include "program/program.h"
+
+namespace wakedb::firewall {
+
+program::Command run_command();
+
+}  // namespace wakedb::firewall
