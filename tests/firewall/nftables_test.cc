@@ -195,7 +195,7 @@ TEST(Nftables, ADamagedTableAndAChangedRangeArePutRight) {
       output_of({"nft", damage});
       require(eventually(is_right), damage);
     }
-    testing::write_file(settings, "port-range = 8080\n");
+    testing::write_file(settings, "Provider = NFTables\nport-range = 8080\n");
     program.signal(SIGHUP);
     require(eventually([] { return connects(8081); }), "the old range is still guarded");
     site.expose(false);

@@ -1,6 +1,7 @@
 #include "provider_settings.h"
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include "exec_provider.h"
 #include "nftables_provider.h"
@@ -16,7 +17,8 @@ const std::string& required(const Settings& settings, std::string_view name,
                             std::string_view meaning) {
   const auto found = settings.find(name);
   if (found != settings.end() && !found->second.empty()) return found->second;
-  throw UsageError(fmt::format("--{} is missing: {}", name, meaning));
+  throw UsageError(
+      fmt::format("--{0} is missing, and no settings file gives {0}: {1}", name, meaning));
 }
 
 PortRange parse_range(std::string_view text) {
@@ -55,8 +57,9 @@ std::shared_ptr<Provider> make_provider(const Settings& settings, Mode mode) {
   constexpr std::string_view exec = "exec:";
   const std::string& provider = required(settings, "provider", "nftables or exec:PROGRAM");
   const std::chrono::seconds timeout = timeout_of(settings);
-  if (provider == "nftables") return nftables_from(settings, mode);
-  if (!provider.starts_with(exec) || provider == exec) {
+  if (::strcasecmp(provider.c_str(), "nftables") == 0) return nftables_from(settings, mode);
+  if (provider.size() <= exec.size() ||
+      ::strncasecmp(provider.c_str(), exec.data(), exec.size()) != 0) {
     throw UsageError(fmt::format("provider takes nftables or exec:PROGRAM, not \"{}\"", provider));
   }
   // Ignoring one would close ports that the operator meant to keep out of reach.
