@@ -89,8 +89,10 @@ void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind) 
                           kind == ConsumerKind::plain ? "reconciler" : "consumer"));
 }
 
-void mark_as_reconciler(WriteTxn& txn, std::string_view name) {
-  txn.set_note(name, reconciler_note, "1");
+void mark_as_reconciler(WriteTxn& txn, std::string_view name, std::string_view scope) {
+  if (txn.note(name, reconciler_note) == scope) return;
+  txn.set_note(name, reconciler_note, scope);
+  txn.set_note(name, snapshot_note, "1");
 }
 
 void write_bookmark(WriteTxn& txn, std::string_view name, const Bookmark& bookmark) {

@@ -55,7 +55,8 @@ KeyRecords read_records(const Reader& reader, std::string_view name);
 
 /// Throws ErrorCode::conflict if the name is stored as the other kind.
 void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind);
-void mark_as_reconciler(WriteTxn& txn, std::string_view name);
+/// `scope` tells what it subscribes to. If that has changed, it is marked as in a snapshot.
+void mark_as_reconciler(WriteTxn& txn, std::string_view name, std::string_view scope);
 /// Throws ErrorCode::trimmed for a position below the floor.
 void write_bookmark(WriteTxn& txn, std::string_view name, const Bookmark& bookmark);
 void write_records(WriteTxn& txn, std::string_view name, const RecordChanges& changes);

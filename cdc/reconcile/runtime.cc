@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 
 namespace wakedb::detail {
@@ -14,6 +15,20 @@ constexpr std::size_t handover_size = 128;
 
 thread_local const Runtime* runtime_of_this_thread = nullptr;
 
+/// The same text for the same topics and namespaces, in any order.
+std::string scope_of(const ReconcilerOptions& options) {
+  std::set<std::string> lines;
+  for (const TopicFilter& filter : options.topics) {
+    lines.insert(fmt::format("topic {}:{}\n", filter.topic, filter.key));
+  }
+  for (const std::string& name : options.namespaces) {
+    lines.insert(fmt::format("namespace {}\n", name));
+  }
+  std::string scope = "scope\n";
+  for (const std::string& line : lines) scope += line;
+  return scope;
+}
+
 }  // namespace
 
 Runtime::Runtime(Database db, ReconcilerOptions options)
@@ -22,13 +37,11 @@ Runtime::Runtime(Database db, ReconcilerOptions options)
       bookkeeper_(db_.clock(), [this] { guarded([this] { store(); }); }),
       board_(db_.clock(), options_, bookkeeper_) {
   try {
-    if (!activate(Wait::none())) {
-      // A mistake in the topics must show now, and not on the day that it takes over.
-      subscribe_at(Start::now());
-      if (!options_.stand_by) {
-        throw Error(ErrorCode::busy,
-                    fmt::format("another instance of reconciler '{}' is active", options_.name));
-      }
+    // A mistake in the topics must show before they are stored, and before it stands by.
+    subscribe_at(Start::now());
+    if (!activate(Wait::none()) && !options_.stand_by) {
+      throw Error(ErrorCode::busy,
+                  fmt::format("another instance of reconciler '{}' is active", options_.name));
     }
     reader_ = std::thread([this] { lead(); });
   } catch (...) {
@@ -85,8 +98,9 @@ bool Runtime::activate(const Wait& wait) {
     lock_ = db_.lock_consumer(name, wait);
     if (!lock_) return false;
     // Only a writer is sure to see the last commit of an instance that died before it was synced.
-    db_.write({}, [&](const WriteTxn& txn) {
+    db_.write({}, [&](WriteTxn& txn) {
       check_kind(txn, name, ConsumerKind::reconciler);
+      if (txn.consumer_position(name)) mark_as_reconciler(txn, name, scope_of(options_));
       bookmark = read_bookmark(txn, name);
       records = read_records(txn, name);
     });
@@ -96,7 +110,7 @@ bool Runtime::activate(const Wait& wait) {
     bookmark = {feed_->position(), true};
     if (options_.durable) {
       db_.write({}, [&](WriteTxn& txn) {
-        mark_as_reconciler(txn, name);
+        mark_as_reconciler(txn, name, scope_of(options_));
         if (bookmark->position.revision >= txn.floor()) write_bookmark(txn, name, *bookmark);
       });
     }

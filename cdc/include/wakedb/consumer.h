@@ -72,7 +72,8 @@ class Consumer {
   /// At least once: the batch in hand has been dealt with. It returns at once, and the position is
   /// stored within moments, in one write for many batches.
   void acknowledge();
-  /// Returns once all that was acknowledged is stored.
+  /// Returns once all that was acknowledged is stored. If storing has failed in the background,
+  /// this and the calls above throw that error, and the consumer must be opened anew.
   void flush();
 
   /// The batch in hand is the first of a snapshot. A snapshot that was cut short begins again, so
