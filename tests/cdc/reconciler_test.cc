@@ -1,6 +1,8 @@
 #include <wakedb/reconciler.h>
 
+#include <array>
 #include <atomic>
+#include <ctime>
 #include <latch>
 #include <mutex>
 #include <semaphore>
@@ -65,16 +67,17 @@ TEST_F(Reconciling, KeysMayComeFromBothImages) {
   EXPECT_EQ(calls_once_settled(reconciler), (Lines{"ana", "bo"}));
 }
 
-TEST_F(Reconciling, SettlingIncludesItsOwnWrites) {
+TEST_F(Reconciling, SettlingIncludesTheOwnWritesThatItWakesOn) {
   const auto count_to_twenty = [&](const std::string&) {
-    edit([](WriteTxn& txn) {
+    db.write({.type = Edit, .actor = "counter"}, [](WriteTxn& txn) {
       Task task = txn.get(tasks, "web", 1).value().to_value();
       task.count = std::min<std::int64_t>(task.count + 1, 20);
       txn.put(tasks, task);
     });
     return Outcome::done();
   };
-  const Reconciler reconciler(db, {.name = "counter", .reconcile = count_to_twenty});
+  const Reconciler reconciler(
+      db, {.name = "counter", .reconcile = count_to_twenty, .wake_on_own_writes = true});
   put({.project = "web", .id = 1});
   ASSERT_TRUE(reconciler.wait_settled(patience));
   EXPECT_EQ(db.revision(), 21U);
@@ -156,6 +159,43 @@ TEST_F(Reconciling, AStopLetsTheRunningCallFinishAndStartsNoOther) {
   reconciler.stop();
 }
 
+TEST_F(Reconciling, WorkersRunSideBySideButNeverOnOneKey) {
+  constexpr int workers = 4;
+  std::latch all_running(workers);
+  std::array<std::atomic<int>, workers> inside{};
+  std::array<std::atomic<std::int64_t>, workers> seen{};
+  const auto reconcile = [&](const std::string& key) {
+    const int id = key.back() - '0';
+    EXPECT_EQ(++inside.at(id), 1);
+    if (seen.at(id) == 0) all_running.arrive_and_wait();
+    const Snapshot snapshot = db.snapshot();
+    std::this_thread::sleep_for(100us);
+    seen.at(id) = snapshot.get(tasks, "web", id)->count();
+    --inside.at(id);
+    return Outcome::done();
+  };
+  const Reconciler reconciler(db, {.name = "many", .reconcile = reconcile, .workers = 2 * workers});
+  for (int count = 1; count <= 300; ++count) {
+    for (int id = 0; id < workers; ++id) put({.project = "web", .id = id, .count = count});
+  }
+  ASSERT_TRUE(reconciler.wait_settled(patience));
+  for (const auto& count : seen) EXPECT_EQ(count, 300);
+}
+
+TEST_F(Reconciling, AnIdleOneUsesNextToNoProcessorTime) {
+  ReconcilerOptions options = recording();
+  options.reconcile = [](const std::string&) { return Outcome::requeue_after(1h); };
+  options.workers = 4;
+  options.resync = 1h;
+  add_person("ana");
+  const Reconciler reconciler(db, options);
+  ASSERT_TRUE(reconciler.wait_settled(patience));
+  db.fold();
+  const std::clock_t before = std::clock();
+  EXPECT_FALSE(reconciler.wait_stopped(500ms));
+  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 100);
+}
+
 TEST_F(Reconciling, AStopTokenEndsAWait) {
   const Reconciler reconciler(db, recording());
   const std::jthread waiter(
@@ -199,9 +239,18 @@ TEST_F(Reconciling, BadOptionsAreRefusedAtTheStart) {
   EXPECT_TRUE(refused("name", {}));
   EXPECT_TRUE(refused("reconcile function", {.name = "idle"}));
   EXPECT_TRUE(refused("Tsak", recording({"Tsak"})));
-  ReconcilerOptions options = recording();
-  options.backoff.first = 0s;
-  EXPECT_TRUE(refused("backoff", options));
+  const auto refused_with = [&](std::string_view word, void (*spoil)(ReconcilerOptions&)) {
+    ReconcilerOptions options = recording();
+    spoil(options);
+    return refused(word, options);
+  };
+  EXPECT_TRUE(refused_with("backoff", [](auto& options) { options.backoff.first = 0s; }));
+  EXPECT_TRUE(refused_with("jitter", [](auto& options) { options.backoff.jitter = 2; }));
+  EXPECT_TRUE(refused_with("worker", [](auto& options) { options.workers = 0; }));
+  EXPECT_TRUE(refused_with("rate", [](auto& options) { options.retry_limit = RateLimit(); }));
+  EXPECT_TRUE(refused_with("resync", [](auto& options) { options.resync = 0s; }));
+  EXPECT_TRUE(refused_with("max_queued", [](auto& options) { options.max_queued = 0; }));
+  EXPECT_TRUE(consumer_statuses(db).empty());
 }
 
 }  // namespace
