@@ -212,7 +212,8 @@ TEST_F(Reading, WideRowsAreCutToTheTerminal) {
 
 const std::vector<Words>& reading_commands() {
   static const std::vector<Words> commands{
-      {"schema"}, {"get", "tasks", "web", "7"}, {"scan", "tasks"}, {"log"}, {"events"}, {"stats"}};
+      {"schema"},   {"get", "tasks", "web", "7"}, {"scan", "tasks"}, {"log"}, {"events"}, {"stats"},
+      {"retention"}};
   return commands;
 }
 

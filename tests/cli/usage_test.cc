@@ -46,6 +46,12 @@ TEST_F(Usage, OnlyInitCreatesADatabase) {
                                                  {"scan", "tasks"},
                                                  {"log"},
                                                  {"events"},
+                                                 {"events", "--consumer", "c"},
+                                                 {"consumers"},
+                                                 {"consumers", "--drop", "c"},
+                                                 {"wait", "c"},
+                                                 {"trim", "--through", "0"},
+                                                 {"retention", "--clear"},
                                                  {"stats"}}) {
       EXPECT_TRUE(failed_with(attempt(words), 1, {path})) << words[0];
     }

@@ -13,12 +13,16 @@ using program::UsageError;
 
 // Each is in the file of its name, and is listed in main.cc.
 Command apply_command();
+Command consumers_command();
 Command events_command();
 Command get_command();
 Command init_command();
 Command log_command();
+Command retention_command();
 Command scan_command();
 Command schema_command();
 Command stats_command();
+Command trim_command();
+Command wait_command();
 
 }  // namespace wakedb::cli

@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
       {.name = "wakedb",
        .summary = "An embedded state database with change-data-capture.",
        .commands = {init_command(), schema_command(), apply_command(), get_command(),
-                    scan_command(), log_command(), events_command(), stats_command()}},
+                    scan_command(), log_command(), events_command(), consumers_command(),
+                    wait_command(), trim_command(), retention_command(), stats_command()}},
       argc, argv);
 }

@@ -8,6 +8,16 @@ Database open_to_read(const Arguments& arguments) {
   return Database::open(arguments.text(database_operand.name), {.read_only = true});
 }
 
+Database open_to_manage(const Arguments& arguments) {
+  const std::string& path = arguments.text(database_operand.name);
+  try {
+    return Database::open(path);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::busy) throw;
+    return Database::open(path, {.durability = Durability::buffered});
+  }
+}
+
 Hide hidden_fields(const Arguments& arguments) {
   return arguments.has(reveal_flag.name) ? Hide::nothing : Hide::secrets;
 }

@@ -19,6 +19,8 @@ inline constexpr Parameter key_operand{
 inline constexpr Parameter reveal_flag{.name = "--reveal", .help = "Show secret fields too"};
 
 Database open_to_read(const Arguments& arguments);
+/// For bookkeeping, which takes on the durability of the programs that are running.
+Database open_to_manage(const Arguments& arguments);
 
 Hide hidden_fields(const Arguments& arguments);
 

@@ -1,21 +1,29 @@
 #include <fmt/core.h>
 #include <wakedb/json.h>
 
-#include <array>
-
+#include "json_string.h"
 #include "parameters.h"
+#include "quantities.h"
 #include "text_table.h"
+#include "time_text.h"
 
 namespace wakedb::cli {
 namespace {
 
-std::string size_text(std::uint64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
-  double size = static_cast<double>(bytes) / 1024;
-  std::size_t unit = 0;
-  for (; size >= 1024 && unit + 1 < units.size(); ++unit) size /= 1024;
-  return fmt::format("{:.1f} {}", size, units[unit]);
+/// The members that tell what has been trimmed, and what keeps the rest, each after a comma.
+std::string retention_json(const Stats& stats) {
+  std::string json = R"(,"held_back_by":)";
+  if (const auto& consumer = stats.held_back_by) {
+    const Revision revision = consumer->position.revision;
+    json += fmt::format(R"({{"name":{},"revision":{},"lag":{}}})", json_string(consumer->name),
+                        revision, stats.revision - revision);
+  } else {
+    json += "null";
+  }
+  json += R"(,"last_trim":)";
+  if (!stats.last_trim) return json + "null";
+  return json + fmt::format(R"({{"time":"{}","actor":{}}})", time_text(stats.last_trim->time),
+                            json_string(stats.last_trim->actor));
 }
 
 std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_index) {
@@ -35,13 +43,22 @@ std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_ind
     append_json_string(json, table.name);
     json += fmt::format(R"(,"rows":{},"row_bytes":{}}})", table.rows, table.row_bytes);
   }
-  return json + "]}";
+  return json + "]" + retention_json(stats) + "}";
 }
 
 void print_for_people(Output& output, const Stats& stats, std::optional<std::uint64_t> last_index) {
   TextTable summary(output, {{.style = Style::cyan}, {}});
   summary.add({"revision", std::to_string(stats.revision)});
   summary.add({"floor", std::to_string(stats.floor)});
+  if (const auto& trim = stats.last_trim) {
+    summary.add(
+        {"last trim", time_text(trim->time) + (trim->actor.empty() ? "" : " by " + trim->actor)});
+  }
+  if (const auto& consumer = stats.held_back_by) {
+    const Revision revision = consumer->position.revision;
+    summary.add({"held back by", fmt::format("{}, at revision {}, {} behind", consumer->name,
+                                             revision, stats.revision - revision)});
+  }
   if (last_index) summary.add({"last index", std::to_string(*last_index)});
   summary.add(
       {"log", size_text(stats.log_bytes) + " in " + counted(stats.log_segments, "segment")});

@@ -1,0 +1,78 @@
+#include <fmt/core.h>
+
+#include "parameters.h"
+#include "quantities.h"
+#include "text_table.h"
+
+namespace wakedb::cli {
+namespace {
+
+std::optional<std::chrono::seconds> parse_age(std::string_view text) {
+  const auto age = parse_duration(text);
+  if (!age) return std::nullopt;
+  return std::chrono::ceil<std::chrono::seconds>(*age);
+}
+
+/// Leaves `limit` alone if the option is not given.
+template <typename Limit>
+void read_limit(const Arguments& arguments, std::string_view name, std::optional<Limit>& limit,
+                std::optional<Limit> (*parse)(std::string_view), std::string_view example) {
+  if (!arguments.has(name)) return;
+  const std::string& text = arguments.text(name);
+  limit = parse(text);
+  if (limit || text == "none") return;
+  throw UsageError(fmt::format("{} takes {}, or none, not \"{}\"", name, example, text));
+}
+
+RetentionPolicy change_policy(const Arguments& arguments) {
+  const Database database = open_to_manage(arguments);
+  RetentionPolicy policy = arguments.has("--clear") ? RetentionPolicy() : database.retention();
+  read_limit(arguments, "--max-age", policy.max_age, parse_age, "an age such as 12h or 30d");
+  read_limit(arguments, "--max-size", policy.max_bytes, parse_size, "a size such as 500MiB");
+  read_limit(arguments, "--cap", policy.cap_bytes, parse_size, "a size such as 10GiB");
+  database.set_retention(policy);
+  database.sync();
+  return policy;
+}
+
+void print_policy(Output& output, const RetentionPolicy& policy) {
+  if (!output.for_people()) {
+    const auto json = [](auto bytes) { return bytes ? std::to_string(*bytes) : "null"; };
+    return output.line(
+        fmt::format(R"({{"max_age_seconds":{},"max_bytes":{},"cap_bytes":{}}})",
+                    policy.max_age ? std::to_string(policy.max_age->count()) : "null",
+                    json(policy.max_bytes), json(policy.cap_bytes)));
+  }
+  const auto text = [](auto bytes) { return bytes ? size_text(*bytes) : "none"; };
+  TextTable table(output, {{.style = Style::cyan}, {}});
+  table.add({"max age", policy.max_age ? duration_text(*policy.max_age) : "none"});
+  table.add({"max size", text(policy.max_bytes)});
+  table.add({"cap", text(policy.cap_bytes)});
+  table.flush();
+}
+
+void show_or_change(const Arguments& arguments, Output& output) {
+  const bool changes = arguments.has("--max-age") || arguments.has("--max-size") ||
+                       arguments.has("--cap") || arguments.has("--clear");
+  print_policy(output, changes ? change_policy(arguments) : open_to_read(arguments).retention());
+}
+
+}  // namespace
+
+Command retention_command() {
+  return {
+      .name = "retention",
+      .summary = "Print or change when the log is trimmed by itself",
+      .details =
+          "By default all history is kept. The age and the size wait for every consumer,\n"
+          "and the cap does not. A limit that is not given stays, and \"none\" removes one.",
+      .parameters = {database_operand,
+                     {.name = "--max-age", .value = "D", .help = "Such as 90m, 12h or 30d"},
+                     {.name = "--max-size", .value = "S", .help = "Such as 500MB or 2GiB"},
+                     {.name = "--cap", .value = "S", .help = "A size that passes consumers"},
+                     {.name = "--clear", .help = "Remove every limit"}},
+      .examples = {"wakedb retention state", "wakedb retention state --max-age 30d --cap 10GiB"},
+      .run = show_or_change};
+}
+
+}  // namespace wakedb::cli
