@@ -92,6 +92,18 @@ TEST(Settings, AreReadAsPeopleTypeThem) {
   }
 }
 
+TEST(Settings, ANameWithAStarAdmitsAnyEnding) {
+  EXPECT_EQ(parse_settings("Launch.A_b = 1\nlaunch.c = 2", {"launch.*"}),
+            (Settings{{"launch.A_b", "1"}, {"launch.c", "2"}}));
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"unknown"},
+                     [] { parse_settings("launch. = 1", {"launch.*"}); }));
+}
+
+TEST(CheckRunnable, GivesThePathThatItFound) {
+  EXPECT_EQ(check_runnable("/bin/sh"), "/bin/sh");
+  EXPECT_TRUE(check_runnable("sh").ends_with("/sh"));
+}
+
 TEST(Settings, AMistakeIsNamedWithItsLine) {
   for (const auto& mistake : {std::pair{"\r\nprovder = x", "port-range, provider"},
                               {"provider = x\nprovider = y", "twice"},

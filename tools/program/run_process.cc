@@ -157,15 +157,16 @@ bool is_executable(const std::string& path) {
 
 }  // namespace
 
-void check_runnable(const std::string& name) {
+std::string check_runnable(const std::string& name) {
   if (name.find('/') != std::string::npos) {
-    if (is_executable(name)) return;
+    if (is_executable(name)) return name;
     throw Error(ErrorCode::not_found, fmt::format("\"{}\" is not an executable file", name));
   }
   const char* path = std::getenv("PATH");
   std::istringstream directories(std::string(path != nullptr ? path : "/bin:/usr/bin") + ":");
   for (std::string directory; std::getline(directories, directory, ':');) {
-    if (is_executable(fmt::format("{}/{}", directory.empty() ? "." : directory, name))) return;
+    std::string file = fmt::format("{}/{}", directory.empty() ? "." : directory, name);
+    if (is_executable(file)) return file;
   }
   throw Error(ErrorCode::not_found, fmt::format("there is no program \"{}\" in PATH", name));
 }

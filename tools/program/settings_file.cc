@@ -33,10 +33,18 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-std::string_view known_name(std::string_view given, const std::vector<std::string_view>& names) {
+std::string known_name(std::string_view given, const std::vector<std::string_view>& names) {
   const auto fold = [](unsigned char letter) { return letter == '_' ? '-' : std::tolower(letter); };
   for (const std::string_view name : names) {
-    if (std::ranges::equal(name, given, {}, fold, fold)) return name;
+    if (!name.ends_with('*')) {
+      if (std::ranges::equal(name, given, {}, fold, fold)) return std::string(name);
+      continue;
+    }
+    const std::string_view prefix = name.substr(0, name.size() - 1);
+    if (given.size() > prefix.size() &&
+        std::ranges::equal(prefix, given.substr(0, prefix.size()), {}, fold, fold)) {
+      return std::string(prefix).append(given.substr(prefix.size()));
+    }
   }
   refuse(fmt::format("unknown setting \"{}\"; the settings are {}", given, fmt::join(names, ", ")));
 }
@@ -61,7 +69,7 @@ void add_line(Settings& settings, std::string_view line,
   }
   const std::size_t equals = line.find('=');
   if (equals == std::string_view::npos) refuse("expected \"name = value\"");
-  const std::string_view name = known_name(trimmed(line.substr(0, equals)), names);
+  const std::string name = known_name(trimmed(line.substr(0, equals)), names);
   if (!settings.emplace(name, value_of(line.substr(equals + 1))).second) {
     refuse(fmt::format("{} is set twice", name));
   }

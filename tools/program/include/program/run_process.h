@@ -37,7 +37,8 @@ struct RunResult {
 /// request, and limit_exceeded for too much output, in each case after killing its process group.
 RunResult run_process(const std::vector<std::string>& arguments, const RunOptions& options = {});
 
-/// Throws ErrorCode::not_found unless run_process() would find an executable file of this name.
-void check_runnable(const std::string& name);
+/// The path of the executable file that run_process() would find by this name. Throws
+/// ErrorCode::not_found if there is none.
+std::string check_runnable(const std::string& name);
 
 }  // namespace wakedb::program

@@ -16,6 +16,7 @@ using Settings = std::map<std::string, std::string, std::less<>>;
 /// that starts the line or follows a space. A value may be in quotes, which keep its spaces and
 /// `#`. In a name, case does not matter and `_` is the same as `-`; the result uses the spelling in
 /// `names`. Throws Error, naming the line, for any other line and for an unknown or repeated name.
+/// A name such as `launch.*` admits any ending, which is kept as it is written.
 Settings parse_settings(std::string_view text, const std::vector<std::string_view>& names);
 
 /// Follows a settings file while this object lives. There may be only one at a time.
