@@ -17,6 +17,7 @@ add_subdirectory(cdc)
 
 if(WAKEDB_BUILD_PROGRAMS)
   add_subdirectory(cdc/firewall)
+  add_subdirectory(cdc/autoscale)
   add_subdirectory(tools)
   add_subdirectory(examples)
 endif()

@@ -1,3 +1,4 @@
 add_subdirectory(program)
 add_subdirectory(cli)
 add_subdirectory(firewall)
+add_subdirectory(autoscale)

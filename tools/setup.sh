@@ -8,7 +8,7 @@ library_packages=(
   libxxhash-dev libsimdjson-dev libfmt-dev
 )
 program_packages=(libcli11-dev libnftables-dev)
-test_packages=(libgtest-dev libbenchmark-dev libsqlite3-dev librocksdb-dev nftables iproute2)
+test_packages=(libgtest-dev libbenchmark-dev libsqlite3-dev librocksdb-dev nftables iproute2 haproxy)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
 
 is_debian_12() {

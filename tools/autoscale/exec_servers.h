@@ -1,0 +1,32 @@
+#pragma once
+
+#include <autoscale/providers.h>
+
+#include <chrono>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace wakedb::autoscale {
+
+/// Servers through the operator's program. docs/autoscaler.md gives the protocol.
+class ExecServers final : public ServerProvider {
+ public:
+  ExecServers(std::string program, std::chrono::milliseconds timeout)
+      : program_(std::move(program)), timeout_(timeout) {}
+
+  std::vector<std::string> groups() override;
+  std::vector<ServerReport> list(const std::string& group) override;
+  void create(const std::string& group, const std::string& id,
+              const std::string& launch_config) override;
+  void remove(const std::string& group, const std::string& id) override;
+
+ private:
+  // Returns its output.
+  std::string call(std::vector<std::string> words) const;
+
+  std::string program_;
+  std::chrono::milliseconds timeout_;
+};
+
+}  // namespace wakedb::autoscale

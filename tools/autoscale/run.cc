@@ -1,0 +1,106 @@
+#include <autoscale/autoscaler.h>
+#include <fmt/core.h>
+
+#include <mutex>
+#include <optional>
+
+#include "commands.h"
+#include "program/activity_log.h"
+#include "program/stop_signal.h"
+#include "settings.h"
+
+namespace wakedb::autoscale {
+namespace {
+
+void run_once(Autoscaler& autoscaler, const std::stop_token& stop) {
+  const Reconciler& reconciler = autoscaler.reconciler();
+  do {
+    if (!reconciler.wait_attempted(stop)) throw std::runtime_error("stopped before it was done");
+    if (!autoscaler.busy()) break;
+  } while (!reconciler.wait_stopped({std::chrono::milliseconds(20), stop}));
+
+  autoscaler.stop();
+  const std::vector<KeyFailure> failures = reconciler.failures();
+  if (failures.empty()) return;
+  throw std::runtime_error(fmt::format(
+      "{}: {}{}", failures[0].key, failures[0].reason,
+      failures.size() > 1 ? fmt::format(" ({} more failed)", failures.size() - 1) : ""));
+}
+
+void run(const program::Arguments& arguments, program::Output& /*output*/) {
+  const ProviderChoice provider = ProviderChoice::parse(arguments.text("--provider"));
+  if (provider.kind == ProviderChoice::Kind::local && !arguments.has("--settings")) {
+    throw program::UsageError("the local provider needs --settings, which name its commands");
+  }
+  const program::StopSignal signal({});
+
+  // The settings are read before the autoscaler starts, and again from another thread.
+  std::mutex mutex;
+  Configuration configuration;
+  std::optional<Autoscaler> autoscaler;
+  const auto apply = [&](const program::Settings& settings) {
+    const std::lock_guard lock(mutex);
+    configuration = make_configuration(provider, settings);
+    if (autoscaler) autoscaler->configure(configuration);
+  };
+  std::optional<program::SettingsFile> settings_file;
+  if (arguments.has("--settings")) {
+    settings_file.emplace(arguments.text("--settings"), setting_names(), apply);
+  } else {
+    apply({});
+  }
+
+  // Opening it without a schema first refuses a mistyped path, where a new, empty database would
+  // disown every server.
+  const bool dry_run = arguments.has("--dry-run");
+  const std::string& path = arguments.text("DB");
+  Database::open(path, {.read_only = true}).close();
+  const Database db = Database::open(path, schema(), {.read_only = dry_run});
+  if (!dry_run && db.consumer_is_active(consumer_name)) {
+    if (arguments.has("--once")) throw Error(ErrorCode::busy, "another autoscaler is running");
+    program::log_line("another autoscaler is running: standing by");
+  }
+  {
+    const std::lock_guard lock(mutex);
+    autoscaler.emplace(db, configuration,
+                       AutoscalerOptions{.dry_run = dry_run, .log = program::log_line});
+  }
+  if (arguments.has("--once")) return run_once(*autoscaler, signal.token());
+
+  program::log_activity("watching the groups in {}", path);
+  autoscaler->reconciler().wait_stopped(signal.token());
+  autoscaler->stop();
+  program::log_line("stopped; the servers stay as they are");
+}
+
+}  // namespace
+
+program::Command run_command() {
+  return {
+      .name = "run",
+      .summary = "Keep each group's servers in line with its row",
+      .details =
+          "It runs until SIGTERM or SIGINT, and leaves the servers running. The settings are\n"
+          "read again when the file changes, and on SIGHUP. They are lines of name = value:\n"
+          "\n"
+          "  launch.NAME      The command of launch config NAME, with {address} and {port}\n"
+          "  port.NAME        Its {port} (8080)\n"
+          "  haproxy-socket   HAProxy's admin socket\n"
+          "  max-servers      The highest count that a group may have (100)\n"
+          "  poll-ms          How often to look for outside change (5000)\n"
+          "  timeout-ms       How long to wait for PROGRAM or HAProxy (20000)\n"
+          "  stop-timeout-ms  From a local server's SIGTERM to its SIGKILL (5000)",
+      .parameters = {{.name = "DB", .help = "A database that has the autoscaler's schema"},
+                     {.name = "--provider",
+                      .value = "PROVIDER",
+                      .help = "local:DIRECTORY or exec:PROGRAM",
+                      .required = true},
+                     {.name = "--settings", .value = "FILE", .help = "The settings"},
+                     {.name = "--dry-run", .help = "Log each group's next steps, and take none"},
+                     {.name = "--once", .help = "Exit when every group has converged or failed"}},
+      .examples = {"wakedb-autoscale run state --provider local:servers --settings autoscale.conf",
+                   "wakedb-autoscale run state --provider exec:./cloud --dry-run --once"},
+      .run = run};
+}
+
+}  // namespace wakedb::autoscale
