@@ -67,6 +67,8 @@ std::shared_ptr<LmdbEnvironment> Checkpoint::environment() const {
   return environment_;
 }
 
+std::uint64_t Checkpoint::used_bytes() const { return environment()->used_bytes(); }
+
 void Checkpoint::describe(Stats& stats) const {
   const auto file = environment();
   stats.table_file_bytes = file->used_bytes();

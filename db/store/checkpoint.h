@@ -37,6 +37,7 @@ class Checkpoint {
   /// Lets go of the file. Readers and writers that exist go on; new ones throw ErrorCode::misuse.
   void close();
 
+  std::uint64_t used_bytes() const;
   /// Fills in the file's size and the open snapshots.
   void describe(Stats& stats) const;
 

@@ -56,6 +56,9 @@ class VersionedMap {
   /// A copy of `bytes` that lives as long as the map, aligned to 8.
   std::string_view keep(std::string_view bytes);
 
+  /// How many keys it has. Only the writer may ask.
+  std::size_t size() const { return size_; }
+
   // Null where there is no such node.
   const Node* find(std::string_view key, std::uint64_t key_hash) const;
   const Node* first_at_or_after(std::string_view key) const;

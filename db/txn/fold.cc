@@ -1,5 +1,7 @@
 #include "txn/fold.h"
 
+#include <algorithm>
+
 #include "log/record.h"
 
 namespace wakedb::detail {
@@ -53,6 +55,22 @@ void write_overlay(const StoreView& view, CheckpointWriter& writer) {
 }
 
 }  // namespace
+
+std::vector<Place> plan_fold(const StoreView& view, std::uint64_t table_bytes) {
+  constexpr std::uint64_t small_table_bytes = std::uint64_t{128} << 20;
+  std::vector<Place> stops = {view.place};
+  if (table_bytes <= small_table_bytes) return stops;
+  for (const auto& generation : view.overlay->generations) {
+    if (generation->begin >= view.place) continue;
+    stops.push_back(generation->end);
+    stops.insert(stops.end(), generation->steps.begin(), generation->steps.end());
+  }
+  std::erase_if(
+      stops, [&](Place stop) { return stop <= view.checkpoint->head().end && stop != view.place; });
+  std::ranges::sort(stops);
+  stops.erase(std::unique(stops.begin(), stops.end()), stops.end());
+  return stops;
+}
 
 void write_fold(const StoreView& view, CheckpointWriter& writer) {
   write_overlay(view, writer);

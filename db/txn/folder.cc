@@ -34,19 +34,18 @@ void Folder::fold(std::uint64_t min_bytes, const Deadline& deadline) {
   raise_to(control_.checkpoint, CheckpointReader(checkpoint_).head().end);
   if (unfolded_bytes() < min_bytes) return;
 
-  CheckpointWriter writer(checkpoint_);
-  Place folded = 0;
-  {
-    const StoreView view = follower_.end_generation(control_.written);
-    folded = view.place;
-    // The checkpoint must never be ahead of the log on disk.
-    syncer_.sync_through(folded);
-    write_fold(view, writer);
+  const std::vector<Place> stops =
+      plan_fold(follower_.end_generation(control_.written), checkpoint_.used_bytes());
+  // The checkpoint must never be ahead of the log on disk.
+  syncer_.sync_through(stops.back());
+  for (const Place stop : stops) {
+    CheckpointWriter writer(checkpoint_);
+    write_fold(follower_.view_at(stop), writer);
+    writer.commit();
+    raise_to(control_.checkpoint, stop);
   }
-  writer.commit();
-  raise_to(control_.checkpoint, folded);
   // Frees the folded generations here, rather than in the way of a writer.
-  follower_.view_at(folded);
+  follower_.view_at(stops.back());
 }
 
 void Folder::change_checkpoint(const std::function<void(CheckpointWriter&)>& change) {

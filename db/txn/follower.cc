@@ -148,6 +148,10 @@ void Follower::apply(const Frame& frame, const StoreView& view) {
   if (!frame.bookkeeping.empty()) apply_bookkeeping(frame, generation.map, head);
   generation.map.put(Head::key, frame.end, {generation.map.keep(bytes_of(head))});
 
+  if (generation.map.size() >= (generation.steps.size() + 1) * Generation::keys_a_step) {
+    generation.steps.resize(generation.map.size() / Generation::keys_a_step, frame.end);
+  }
+
   head_ = head;
   generation.end = frame.end;
   applied_ = frame.end;

@@ -111,6 +111,24 @@ TEST_F(Commits, BacklogStaysWithinItsBoundBesideALongSnapshot) {
   EXPECT_GT(db.stats().oldest_snapshot->folds_behind, 0U);
 }
 
+TEST_F(Commits, FoldIntoLargeTablesGoesInStepsAndKeepsEveryRow) {
+  reopen({.durability = Durability::buffered, .max_unfolded_bytes = 1 << 30});
+  for (int i = 0; i < 9; ++i) set_counter(db, "large " + std::to_string(i), i, 15 << 20);
+  db.fold();
+  const Snapshot before = db.snapshot();
+  for (int batch = 0; batch < 60; ++batch) {
+    db.write({}, [&](WriteTxn& txn) {
+      increment(txn);
+      for (int i = 0; i < 1000; ++i) txn.put(counters, {.name = std::to_string(i * 60 + batch)});
+    });
+  }
+  db.fold();
+  EXPECT_EQ(db.stats().oldest_snapshot->folds_behind, 3U);
+  EXPECT_EQ(db.stats().unfolded_bytes, 0U);
+  EXPECT_EQ(db.stats().tables.at(0).rows, 60010U);
+  EXPECT_EQ(counter(db.snapshot(), "n"), 60);
+}
+
 TEST_F(Log, RecordsWhoWhyAndATimeThatNeverGoesBack) {
   ManualClock clock;
   reopen({.clock = &clock});
