@@ -28,7 +28,7 @@ class Killed : public TrackerTest {
   void kill_at_work(Child& child, const std::atomic<int>& steps, int steps_before) {
     const Deadline deadline(Clock::system(), patience);
     while (steps == steps_before && !deadline.over()) std::this_thread::sleep_for(100us);
-    std::this_thread::sleep_for(std::chrono::microseconds(random() % longest_life.count()));
+    std::this_thread::sleep_for(longest_life * std::uniform_real_distribution<>()(random));
     EXPECT_EQ(child.kill(), 137);
   }
 
@@ -91,7 +91,7 @@ TEST_F(Killed, AStandbyTakesOverWhenTheActiveConsumerDies) {
 
 /// Each task's count as a reconciler has copied it out, or 0 if there is no such task.
 struct World {
-  static constexpr int size = 400;
+  static constexpr unsigned size = 400;
   std::array<std::atomic<std::int64_t>, size> counts;
   std::atomic<int> calls;
 };
@@ -100,7 +100,7 @@ void copy_counts(const Database& db, World& world) {
   const auto reconcile = [&](const std::string& key) {
     const int call = ++world.calls;
     if (call % 3 == 0) return Outcome::retry("on purpose");
-    const int id = std::stoi(key.substr(key.find('/') + 1));
+    const auto id = static_cast<unsigned>(std::stoi(key.substr(key.find('/') + 1)));
     const Snapshot snapshot = db.snapshot();
     const auto task = snapshot.get(tasks, "web", id);
     std::this_thread::sleep_for(500us);
@@ -121,7 +121,7 @@ TEST_F(Killed, AReconcilerKilledAtRandomLosesNoKey) {
   std::int64_t version = 0;
   const auto change_some = [&](int changes) {
     for (int change = 0; change < changes; ++change) {
-      const int id = static_cast<int>(random() % World::size);
+      const auto id = static_cast<unsigned>(random() % World::size);
       wanted.at(id) = wanted.at(id) != 0 && random() % 3 == 0 ? 0 : ++version;
       db.write_async({.type = Edit}, [&](WriteTxn& txn) {
         txn.erase(tasks, "web", id);
@@ -141,7 +141,9 @@ TEST_F(Killed, AReconcilerKilledAtRandomLosesNoKey) {
     }
     const Child copier([&] { copy_counts(open(), *world); });
     ASSERT_TRUE(wait_for_consumer(db, "copier", db.revision(), patience));
-    for (int id = 0; id < World::size; ++id) ASSERT_EQ(world->counts.at(id), wanted.at(id)) << id;
+    for (unsigned id = 0; id < World::size; ++id) {
+      ASSERT_EQ(world->counts.at(id), wanted.at(id)) << id;
+    }
   }
 }
 

@@ -386,7 +386,7 @@ TEST_F(Converging, AConsumerAndAReconcilerCannotShareAName) {
 TEST_F(Converging, ABacklogIsReadOnlyAsFastAsTheRateLimitLetsItBeWorkedOff) {
   calls_of_one_run();
   for (int person = 0; person < 500; ++person) add_person(std::to_string(person));
-  std::atomic<int> read = 0;
+  std::atomic<Revision> read = 0;
   options.keys = [&](const Event& event) {
     ++read;
     return Lines{std::string(event.key())};
@@ -394,7 +394,7 @@ TEST_F(Converging, ABacklogIsReadOnlyAsFastAsTheRateLimitLetsItBeWorkedOff) {
   options.rate_limit = {.per_second = 1, .burst = 100};
   options.max_queued = 10;
   const Reconciler reconciler(db, options);
-  for (int allowed = 100; allowed <= 500; allowed += 100) {
+  for (Revision allowed = 100; allowed <= 500; allowed += 100) {
     ASSERT_TRUE(reconciler.wait_reconciled(allowed));
     std::this_thread::sleep_for(5ms);
     EXPECT_EQ(world.size(), allowed);

@@ -165,7 +165,7 @@ TEST_F(Reconciling, WorkersRunSideBySideButNeverOnOneKey) {
   std::array<std::atomic<int>, workers> inside{};
   std::array<std::atomic<std::int64_t>, workers> seen{};
   const auto reconcile = [&](const std::string& key) {
-    const int id = key.back() - '0';
+    const auto id = static_cast<unsigned>(key.back() - '0');
     EXPECT_EQ(++inside.at(id), 1);
     if (seen.at(id) == 0) all_running.arrive_and_wait();
     const Snapshot snapshot = db.snapshot();
