@@ -11,7 +11,7 @@ constexpr std::size_t reason_bytes = 2000;
 std::string shortened(const std::string& reason) {
   if (reason.size() <= reason_bytes) return reason;
   std::size_t end = reason_bytes;
-  const auto within_character = [](unsigned char byte) { return (byte & 0xc0U) == 0x80U; };
+  const auto within_character = [](char byte) { return (byte & 0xc0) == 0x80; };
   while (end > 0 && within_character(reason[end])) --end;
   return reason.substr(0, end) + "...";
 }
