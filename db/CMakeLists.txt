@@ -13,6 +13,7 @@ add_library(wakedb_db
   admin/migrate.cc
   admin/stats.cc
   history/diff.cc
+  history/log_query.cc
   history/log_tail.cc
   history/past.cc
   history/record_finder.cc

@@ -1,12 +1,32 @@
-add_executable(wakedb-cli
-  field_texts.cc
-  json_input.cc
+# The parts that take and return plain values, which tests and fuzzers link without the program.
+add_library(wakedb_cli_parts STATIC
+  alignment.cc
+  field_diff.cc
+  import/cell_value.cc
+  import/csv_header.cc
+  import/csv_reader.cc
+  import/csv_rows.cc
+  import/external_sort.cc
+  import/spool.cc
   json_parts.cc
+)
+target_include_directories(wakedb_cli_parts PUBLIC .)
+target_link_libraries(wakedb_cli_parts PUBLIC wakedb_program PRIVATE simdjson::simdjson)
+
+add_executable(wakedb-cli
+  change_output.cc
+  field_texts.cc
+  import/conflict_finder.cc
+  import/importer.cc
+  import/kept_secrets.cc
+  json_input.cc
   log_range.cc
   main.cc
   parameters.cc
   progress.cc
   quantities.cc
+  schema_argument.cc
+  table_view.cc
   text_table.cc
   time_text.cc
   transaction_output.cc
@@ -14,11 +34,15 @@ add_executable(wakedb-cli
 
   apply.cc
   consumers.cc
+  diff.cc
   events.cc
   get.cc
+  history.cc
+  import.cc
   init.cc
   log.cc
   retention.cc
+  migrate.cc
   scan.cc
   schema.cc
   stats.cc
@@ -26,4 +50,4 @@ add_executable(wakedb-cli
   wait.cc
 )
 set_target_properties(wakedb-cli PROPERTIES OUTPUT_NAME wakedb)
-target_link_libraries(wakedb-cli PRIVATE wakedb::wakedb wakedb_program simdjson::simdjson)
+target_link_libraries(wakedb-cli PRIVATE wakedb::wakedb wakedb_cli_parts)

@@ -14,10 +14,14 @@ using program::UsageError;
 // Each is in the file of its name, and is listed in main.cc.
 Command apply_command();
 Command consumers_command();
+Command diff_command();
 Command events_command();
 Command get_command();
+Command history_command();
+Command import_command();
 Command init_command();
 Command log_command();
+Command migrate_command();
 Command retention_command();
 Command scan_command();
 Command schema_command();

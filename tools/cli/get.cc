@@ -3,6 +3,7 @@
 
 #include "field_texts.h"
 #include "parameters.h"
+#include "table_view.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
@@ -19,14 +20,17 @@ void print_fields(Output& output, const Row& row, Hide hide) {
 
 void get(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
-  const Snapshot snapshot = database.snapshot();
-  const Schema schema = snapshot.schema();
-  const TableDef& table = schema.table(arguments.text(table_operand.name));
+  const TableView view(database, arguments);
+  const TableDef& table = view.present();
   const KeyArgument key(arguments, table);
-  const std::optional<Row> row = snapshot.get(table, key.values());
+  const std::optional<Row> row =
+      view.existed() ? view.snapshot().get(table.name, key.values()) : std::nullopt;
   if (!row) {
+    const std::string when = arguments.has(at_option.name)
+                                 ? fmt::format(" at revision {}", view.snapshot().revision())
+                                 : "";
     throw Error(ErrorCode::not_found,
-                fmt::format(R"(table "{}" has no row "{}")", table.name, key.text()));
+                fmt::format(R"(table "{}" has no row "{}"{})", table.name, key.text(), when));
   }
 
   const Hide hide = hidden_fields(arguments);
@@ -55,10 +59,12 @@ Command get_command() {
           .parameters = {database_operand,
                          table_operand,
                          key_operand,
+                         at_option,
                          {.name = "--meta",
                           .help = "Add the revisions that created and last changed it"},
                          reveal_flag},
-          .examples = {"wakedb get state tasks web 7"},
+          .examples = {"wakedb get state tasks web 7",
+                       "wakedb get state tasks web 7 --at 2026-12-22T17:00:00Z"},
           .run = get};
 }
 

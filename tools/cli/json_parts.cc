@@ -87,4 +87,17 @@ std::string json_string(std::string_view quoted) {
   return std::string(checked(Document(quoted).root().get_string()));
 }
 
+bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
+
+bool is_one_json_value(std::string_view text) {
+  std::string array = "[";
+  array.append(text).append("]");
+  try {
+    const std::vector<std::string_view> elements = json_elements(array);
+    return elements.size() == 1 && elements[0] == text;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace wakedb::cli

@@ -21,4 +21,11 @@ std::vector<std::string_view> json_elements(std::string_view array);
 /// The content of a string, without quotes and escapes.
 std::string json_string(std::string_view quoted);
 
+// These two take any bytes at all.
+
+bool is_utf8(std::string_view text);
+/// Whether `text` stands as exactly one value among others, with no space around it. What is inside
+/// that value may still be invalid.
+bool is_one_json_value(std::string_view text);
+
 }  // namespace wakedb::cli

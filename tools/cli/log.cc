@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <wakedb/log_query.h>
 
 #include "log_range.h"
 #include "parameters.h"
@@ -7,36 +7,16 @@
 namespace wakedb::cli {
 namespace {
 
-bool admits(const std::vector<std::string>& wanted, std::string_view name) {
-  return wanted.empty() || std::ranges::find(wanted, name) != wanted.end();
-}
-
 void print_log(const Arguments& arguments, Output& output) {
-  const std::vector<std::string>& tables = arguments.all("--table");
-  const std::vector<std::string>& types = arguments.all("--type");
-  const std::vector<std::string>& actors = arguments.all("--actor");
   const Database database = open_to_read(arguments);
-
-  // A mistyped name is refused, or it would pass for a quiet log.
-  const Schema schema = database.schema();
-  for (const std::string& table : tables) schema.table(table);
-  if (!schema.messages().empty()) {
-    for (const std::string& type : types) schema.message(type);
-  }
-
   const LogRange range(database, arguments);
-  LogReader reader = database.read_log(range.after());
-  std::vector<Change> changes;
-  while (reader.position().revision < range.to()) {
-    const std::optional<Transaction> transaction = range.next(reader, [&] { output.flush(); });
-    if (!transaction) break;
-    if (!admits(types, transaction->type()) || !admits(actors, transaction->actor())) continue;
-    changes.clear();
-    for (const Change& change : transaction->changes()) {
-      if (admits(tables, change.table().name)) changes.push_back(change);
-    }
-    if (changes.empty() && !tables.empty()) continue;
-    print_transaction(output, *transaction, changes, hidden_fields(arguments));
+  LogQuery query(database, {.after = range.after(),
+                            .to = range.to(),
+                            .tables = arguments.all("--table"),
+                            .types = arguments.all("--type"),
+                            .actors = arguments.all("--actor")});
+  while (const std::optional<LogEntry> entry = range.next(query, [&] { output.flush(); })) {
+    print_transaction(output, *entry, hidden_fields(arguments));
   }
   output.flush();
 }

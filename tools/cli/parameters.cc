@@ -18,6 +18,10 @@ Database open_to_manage(const Arguments& arguments) {
   }
 }
 
+std::string_view text_or_empty(const Arguments& arguments, std::string_view name) {
+  return arguments.has(name) ? arguments.text(name) : std::string_view();
+}
+
 Hide hidden_fields(const Arguments& arguments) {
   return arguments.has(reveal_flag.name) ? Hide::nothing : Hide::secrets;
 }

@@ -22,6 +22,9 @@ Database open_to_read(const Arguments& arguments);
 /// For bookkeeping, which takes on the durability of the programs that are running.
 Database open_to_manage(const Arguments& arguments);
 
+/// The value of an option, or nothing if it was not given. It views `arguments`.
+std::string_view text_or_empty(const Arguments& arguments, std::string_view name);
+
 Hide hidden_fields(const Arguments& arguments);
 
 /// The KEY operands as a key of `table`. It views `arguments`.

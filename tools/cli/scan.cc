@@ -5,6 +5,7 @@
 
 #include "field_texts.h"
 #include "parameters.h"
+#include "table_view.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
@@ -55,7 +56,11 @@ void print_table(Output& output, Scan& rows, const TableDef& definition,
     columns.push_back({field.name, is_key ? Style::cyan : Style::plain, is_number, !is_key});
   };
   for (const FieldPath& part : definition.primary_key) add_column(*part.steps.front(), true);
-  for (const FieldPath& part : order) add_column(*part.steps.front(), false);
+  for (const FieldPath& part : order) {
+    // An index of a later schema may go by a field that these rows do not have.
+    const std::size_t id = part.steps.front()->id;
+    if (id < definition.object->fields.size()) add_column(definition.object->fields[id], false);
+  }
   for (const FieldDef& field : definition.object->fields) add_column(field, false);
 
   TextTable table(output, columns);
@@ -75,11 +80,15 @@ void print_table(Output& output, Scan& rows, const TableDef& definition,
 
 void scan(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
-  const Snapshot snapshot = database.snapshot();
-  const Schema schema = snapshot.schema();
-  const TableDef& table = schema.table(arguments.text(table_operand.name));
+  const TableView view(database, arguments);
+  const Snapshot& snapshot = view.snapshot();
+  const TableDef& table = view.definition();
   const IndexDef* index =
-      arguments.has("--index") ? &table.index(arguments.text("--index")) : nullptr;
+      arguments.has("--index") ? &view.index(arguments.text("--index")) : nullptr;
+  if (!view.existed()) {
+    if (output.for_people()) output.line(output.styled(Style::faint, "0 rows: no such table yet"));
+    return;
+  }
   const std::vector<FieldPath>& order = index != nullptr ? index->fields : table.primary_key;
   Scan rows =
       narrow(index != nullptr ? snapshot.scan(*index) : snapshot.scan(table), order, arguments);
@@ -110,6 +119,7 @@ Command scan_command() {
                      {.name = "--prefix", .value = "S", .help = "Beginning with S"},
                      {.name = "--reverse", .help = "From the last row to the first"},
                      {.name = "--limit", .value = "N", .help = "At most N rows"},
+                     at_option,
                      reveal_flag},
       .examples = {"wakedb scan state tasks --eq web --from 100 --limit 20",
                    "wakedb scan state tasks --index by_owner --eq ana"},

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <wakedb/log.h>
+#include <wakedb/log_query.h>
 
-#include <span>
+#include <string>
+#include <vector>
 
 #include "program/output.h"
 
@@ -10,7 +11,10 @@ namespace wakedb::cli {
 
 /// Prints a transaction with those of its changes that are given: a JSON line, or for people a
 /// heading and a diff.
-void print_transaction(program::Output& output, const Transaction& transaction,
-                       std::span<const Change> changes, Hide hide);
+void print_transaction(program::Output& output, const LogEntry& entry, Hide hide);
+
+/// What a migration changed: for people, and as the member "schema_changes" of a JSON object.
+void print_schema_changes(program::Output& output, const std::vector<std::string>& sentences);
+std::string schema_changes_json(const std::vector<std::string>& sentences);
 
 }  // namespace wakedb::cli

@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 namespace wakedb::program {
 namespace {
@@ -57,7 +58,10 @@ class TextInput::Decoder {
  public:
   explicit Decoder(const char* encoding)
       : encoding_(encoding), converter_(::iconv_open("UTF-8", encoding)) {
-    if (reinterpret_cast<std::intptr_t>(converter_) == -1) fail(encoding);
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("unknown encoding \"{}\"; `iconv -l` lists them", encoding));
+    }
   }
   ~Decoder() { ::iconv_close(converter_); }
   Decoder(const Decoder&) = delete;
@@ -68,7 +72,7 @@ class TextInput::Decoder {
   void decode(std::string& bytes, std::string& text) {
     const std::size_t start = text.size();
     std::size_t bytes_left = bytes.size();
-    std::size_t room = 2 * bytes_left;
+    std::size_t room = 4 * bytes_left;
     text.resize(start + room);
     char* from = bytes.data();
     char* to = text.data() + start;
@@ -102,6 +106,10 @@ TextInput::~TextInput() {
 }
 
 bool TextInput::read_some(std::string& text) {
+  if (!given_back_.empty()) {
+    text += std::exchange(given_back_, {});
+    return true;
+  }
   if (!started_) detect_encoding();
   const std::size_t start = text.size();
   do {
@@ -124,12 +132,16 @@ void TextInput::detect_encoding() {
   }
   for (const Encoding& encoding : wide_encodings) {
     const bool marked = undecoded_.starts_with(encoding.mark);
-    if (!marked && shape_of(undecoded_) != encoding.shape) continue;
+    if (!marked && (!options_.encoding.empty() || shape_of(undecoded_) != encoding.shape)) continue;
     if (marked) undecoded_.erase(0, encoding.mark.size());
     decoder_ = std::make_unique<Decoder>(encoding.name);
     return;
   }
-  if (undecoded_.starts_with("\xEF\xBB\xBF")) undecoded_.erase(0, 3);
+  if (undecoded_.starts_with("\xEF\xBB\xBF")) {
+    undecoded_.erase(0, 3);
+  } else if (!options_.encoding.empty()) {
+    decoder_ = std::make_unique<Decoder>(options_.encoding.c_str());
+  }
 }
 
 bool TextInput::read_bytes(std::string& bytes) {

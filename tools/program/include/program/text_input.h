@@ -16,6 +16,8 @@ class TextInput {
     std::function<void(bool will_wait)> before_read = {};
     /// A stop request makes reading throw.
     std::stop_token stop = {};
+    /// What the text is, by a name that iconv knows, unless a byte-order mark says otherwise.
+    std::string encoding = {};
   };
 
   TextInput(const std::string& path, Options options);
@@ -25,6 +27,8 @@ class TextInput {
 
   /// Appends some text, waiting only while there is none. False at the end.
   bool read_some(std::string& text);
+  /// Gives back text that was read, so that it comes next.
+  void unread(const std::string& text) { given_back_.insert(0, text); }
 
   /// It is a regular file, so reading ahead never waits.
   bool is_file() const { return is_file_; }
@@ -43,6 +47,7 @@ class TextInput {
   bool is_file_ = false;
   bool started_ = false;
   bool ended_ = false;
+  std::string given_back_;
   std::string undecoded_;
   std::unique_ptr<Decoder> decoder_;  // Null for UTF-8.
 };

@@ -1,0 +1,150 @@
+#include "change_output.h"
+
+#include <fmt/core.h>
+#include <wakedb/json.h>
+
+#include <algorithm>
+
+#include "alignment.h"
+#include "field_diff.h"
+#include "json_parts.h"
+#include "program/terminal_text.h"
+
+namespace wakedb::cli {
+namespace {
+
+using program::Output;
+using program::Style;
+
+constexpr std::size_t widest_aligned_path = 44;
+constexpr std::size_t context_lines = 2;
+constexpr std::size_t context_bytes = 24;
+constexpr std::size_t longest_value_columns = 1000;
+
+void print_side(Output& output, char sign, std::string_view label, std::string_view value) {
+  std::string shown = program::clipped(value, longest_value_columns);
+  if (shown.ends_with("…") && program::display_width(value) > longest_value_columns) {
+    shown += fmt::format(" ({} bytes; --json shows all)", value.size());
+  }
+  const Style style = sign == '-' ? Style::red : sign == '+' ? Style::green : Style::faint;
+  output.line(output.styled(style, fmt::format("    {} {}{}", sign, label, shown)));
+}
+
+// `text` without most of the ends that it shares with its counterpart.
+std::string around_difference(std::string_view text, SharedEnds shared) {
+  const auto is_within_character = [&](std::size_t at) {
+    return at < text.size() && (text[at] & 0xC0) == 0x80;
+  };
+  std::size_t begin = shared.head > 2 * context_bytes ? shared.head - context_bytes : 0;
+  std::size_t end =
+      text.size() - (shared.tail > 2 * context_bytes ? shared.tail - context_bytes : 0);
+  while (begin > 0 && is_within_character(begin)) --begin;
+  while (is_within_character(end)) ++end;
+  return fmt::format("{}{}{}", begin > 0 ? "…" : "", text.substr(begin, end - begin),
+                     end < text.size() ? "…" : "");
+}
+
+void print_sides(Output& output, std::string_view label, std::optional<std::string_view> before,
+                 std::optional<std::string_view> after) {
+  SharedEnds shared;
+  if (before && after &&
+      label.size() + std::max(before->size(), after->size()) > output.columns()) {
+    shared = shared_ends(*before, *after);
+  }
+  if (before) print_side(output, '-', label, around_difference(*before, shared));
+  if (after) print_side(output, '+', label, around_difference(*after, shared));
+}
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  lines.push_back(text);
+  return lines;
+}
+
+// Prints a change to text of several lines as a diff of those lines. False for any other change.
+bool print_lines(Output& output, const FieldChange& change) {
+  const auto is_text = [](const std::string& json) { return json.empty() || json[0] == '"'; };
+  if (!is_text(change.before) || !is_text(change.after)) return false;
+  const std::string before = change.before.empty() ? "" : json_string(change.before);
+  const std::string after = change.after.empty() ? "" : json_string(change.after);
+  using Lines = std::vector<std::string_view>;
+  const Lines old = change.before.empty() ? Lines() : split_lines(before);
+  const Lines next = change.after.empty() ? Lines() : split_lines(after);
+  if (old == next || std::max(old.size(), next.size()) < 2) return false;
+
+  const std::vector<AlignedPair> pairs = align(old, next);
+  const auto differs = [&](const AlignedPair& pair) {
+    return !pair.before || !pair.after || old[*pair.before] != next[*pair.after];
+  };
+  const auto line_of = [](const Lines& lines, std::optional<std::size_t> at) {
+    return at ? std::optional(lines[*at]) : std::nullopt;
+  };
+  print_side(output, old.empty() ? '+' : next.empty() ? '-' : ' ', change.path, "");
+  bool skipping = false;
+  for (std::size_t at = 0; at < pairs.size(); ++at) {
+    const std::size_t first = at - std::min(at, context_lines);
+    const std::size_t end = std::min(pairs.size(), at + context_lines + 1);
+    const bool is_near = std::ranges::any_of(std::span(pairs).subspan(first, end - first), differs);
+    if (differs(pairs[at])) {
+      print_sides(output, "  | ", line_of(old, pairs[at].before), line_of(next, pairs[at].after));
+    } else if (is_near) {
+      print_side(output, ' ', "  | ", next[*pairs[at].after]);
+    } else if (!skipping) {
+      print_side(output, ' ', "  …", "");
+    }
+    skipping = !is_near;
+  }
+  return true;
+}
+
+}  // namespace
+
+void append_change_json(std::string& out, const Change& change, Hide hide) {
+  const auto append_image = [&](std::string_view name, const std::optional<Row>& image) {
+    out += fmt::format(R"(,"{}":)", name);
+    if (image) return append_json(out, *image, hide);
+    out += "null";
+  };
+  out += R"({"table":)";
+  append_json_string(out, change.table().name);
+  out += fmt::format(R"(,"op":"{}","key":)", to_string(change.op()));
+  append_json_key(out, change.row());
+  append_image("before", change.before());
+  append_image("after", change.after());
+  if (change.op() == Change::Op::update) {
+    out += R"(,"fields":[)";
+    for (const FieldDef* field : changed_fields(*change.before(), *change.after())) {
+      if (out.back() != '[') out += ',';
+      append_json_string(out, field->name);
+    }
+    out += ']';
+  }
+  out += '}';
+}
+
+void print_change(Output& output, const Change& change, Hide hide) {
+  const std::string row = fmt::format("{} {}", change.table().name, key_text(change.row()));
+  output.line(fmt::format("  {} {}", to_string(change.op()), output.styled(Style::bold, row)));
+
+  const std::vector<FieldChange> fields = diff_fields(change.before(), change.after(), hide);
+  std::size_t width = 0;
+  for (const FieldChange& field : fields) {
+    const std::size_t needed = program::display_width(field.path);
+    if (needed <= widest_aligned_path) width = std::max(width, needed);
+  }
+  const auto side = [](const std::string& json) {
+    return json.empty() ? std::nullopt : std::optional<std::string_view>(json);
+  };
+  for (const FieldChange& field : fields) {
+    if (print_lines(output, field)) continue;
+    const std::size_t padding = width - std::min(width, program::display_width(field.path));
+    print_sides(output, field.path + std::string(padding + 2, ' '), side(field.before),
+                side(field.after));
+  }
+}
+
+}  // namespace wakedb::cli

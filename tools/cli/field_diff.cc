@@ -1,0 +1,119 @@
+#include "field_diff.h"
+
+#include <fmt/core.h>
+#include <wakedb/json.h>
+
+#include <algorithm>
+#include <map>
+
+#include "alignment.h"
+#include "json_parts.h"
+
+namespace wakedb::cli {
+namespace {
+
+constexpr std::size_t longest_whole_value_bytes = 72;
+
+std::string member_path(const std::string& path, const std::string& name) {
+  const bool is_identifier = !name.empty() && std::ranges::all_of(name, [](char c) {
+    return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+  });
+  if (is_identifier) return path.empty() ? name : path + '.' + name;
+  std::string quoted;
+  append_json_string(quoted, name);
+  return fmt::format("{}[{}]", path, quoted);
+}
+
+// It walks both images as JSON with their secrets. `type` is the table or struct that a value, or
+// each of its elements, is; within a `json` field there is none.
+class Differ {
+ public:
+  explicit Differ(Hide hide) : hide_secrets_(hide != Hide::nothing) {}
+
+  void compare_objects(const std::string& path, const ObjectDef* type, std::string_view before,
+                       std::string_view after) {
+    std::vector<std::string> order;
+    std::map<std::string, std::pair<std::string_view, std::string_view>> sides;
+    for (const bool is_after : {false, true}) {
+      const std::string_view object = is_after ? after : before;
+      if (object.empty()) continue;
+      for (const JsonMember& member : json_members(object)) {
+        const auto [both, is_new] = sides.try_emplace(member.name);
+        if (is_new) order.push_back(member.name);
+        (is_after ? both->second.second : both->second.first) = member.value;
+      }
+    }
+    if (type == nullptr) {
+      for (const std::string& name : order) {
+        compare(member_path(path, name), nullptr, sides[name].first, sides[name].second);
+      }
+      return;
+    }
+    for (const FieldDef& field : type->fields) {
+      const auto [old, next] = sides[field.name];
+      if (old == next) continue;
+      if (!field.secret || !hide_secrets_) {
+        compare(member_path(path, field.name), field.object, old, next);
+        continue;
+      }
+      // An update does not even tell whether the secret was set or cleared.
+      const bool on_both = !before.empty() && !after.empty();
+      changes.push_back({member_path(path, field.name), on_both || !old.empty() ? "(secret)" : "",
+                         on_both || !next.empty() ? "(secret)" : ""});
+    }
+  }
+
+  std::vector<FieldChange> changes;
+
+ private:
+  void compare(const std::string& path, const ObjectDef* type, std::string_view before,
+               std::string_view after) {
+    if (before == after) return;
+    const bool on_both = !before.empty() && !after.empty();
+    const char opening = before.empty() ? after[0] : before[0];
+    const bool may_hold_secret = hide_secrets_ && type != nullptr && type->holds_secret;
+    const bool is_long = before.size() + after.size() > longest_whole_value_bytes;
+    if (on_both && before[0] != after[0] && is_long &&
+        (is_compound(before) || is_compound(after))) {
+      compare(path, type, before, {});
+      return compare(path, type, {}, after);
+    }
+    const std::size_t found = changes.size();
+    if (on_both ? before[0] == after[0] : is_long || may_hold_secret) {
+      if (opening == '{') compare_objects(path, type, before, after);
+      if (opening == '[') compare_lists(path, type, before, after);
+    }
+    // With no part that differs, it is a scalar, is empty, or has its members in another order.
+    if (changes.size() == found) changes.push_back({path, std::string(before), std::string(after)});
+  }
+
+  void compare_lists(const std::string& path, const ObjectDef* type, std::string_view before,
+                     std::string_view after) {
+    const std::vector<std::string_view> old = json_elements(before.empty() ? "[]" : before);
+    const std::vector<std::string_view> next = json_elements(after.empty() ? "[]" : after);
+    for (const AlignedPair& pair : align(old, next)) {
+      compare(fmt::format("{}[{}]", path, pair.after ? *pair.after : *pair.before), type,
+              pair.before ? old[*pair.before] : "", pair.after ? next[*pair.after] : "");
+    }
+  }
+
+  static bool is_compound(std::string_view value) { return value[0] == '{' || value[0] == '['; }
+
+  bool hide_secrets_;
+};
+
+}  // namespace
+
+std::vector<FieldChange> diff_fields(const std::optional<Row>& before,
+                                     const std::optional<Row>& after, Hide hide) {
+  if (!before && !after) return {};
+  const auto json_of = [](const std::optional<Row>& image) {
+    return image ? to_json(*image, Hide::nothing) : std::string();
+  };
+  Differ differ(hide);
+  differ.compare_objects("", (after ? after : before)->table->object, json_of(before),
+                         json_of(after));
+  return std::move(differ.changes);
+}
+
+}  // namespace wakedb::cli

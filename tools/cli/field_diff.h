@@ -1,0 +1,29 @@
+#pragma once
+
+#include <wakedb/row.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace wakedb::cli {
+
+/// One value in which two images of a row differ.
+struct FieldChange {
+  /// `Resources.Cpu[2].Shares`, or `Meta["a.b"]` for a member that is no identifier. An element
+  /// goes by its new position, unless it was removed. It may hold any text.
+  std::string path;
+  /// As JSON, or "(secret)". Empty on a side that has no such value.
+  std::string before;
+  std::string after;
+
+  bool operator==(const FieldChange&) const = default;
+};
+
+/// What differs between two images of one table, down into tables, structs, vectors and `json`
+/// fields. Either may be missing. A value that only one side has is given whole if it is short, and
+/// otherwise part by part. Unless `hide` is Hide::nothing, no secret's value is in the result.
+std::vector<FieldChange> diff_fields(const std::optional<Row>& before,
+                                     const std::optional<Row>& after, Hide hide);
+
+}  // namespace wakedb::cli

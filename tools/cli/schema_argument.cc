@@ -1,0 +1,24 @@
+#include "schema_argument.h"
+
+#include <fmt/core.h>
+#include <wakedb/error.h>
+#include <wakedb/limits.h>
+
+#include "program/text_input.h"
+
+namespace wakedb::cli {
+
+Schema schema_argument(const Arguments& arguments) {
+  const std::string& path = arguments.text(schema_option.name);
+  if (path != "-") return Schema::load(path);
+  program::TextInput input(path, {});
+  std::string text;
+  while (input.read_some(text)) {
+    if (text.size() <= limits::input_line_bytes) continue;
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("the schema is over the limit of {} bytes", limits::input_line_bytes));
+  }
+  return Schema::parse(text, input.name());
+}
+
+}  // namespace wakedb::cli
