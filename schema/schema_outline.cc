@@ -102,6 +102,12 @@ void check_outline(const std::vector<Token>& tokens, std::string_view file) {
   std::string_view previous;
   for (const Token& token : tokens) {
     const auto refuse = [&](std::string_view mistake) { token.place_in(file).refuse(mistake); };
+    if (const auto byte = static_cast<unsigned char>(token.text[0]); byte < ' ' || byte > '~') {
+      refuse(
+          fmt::format("column {} has a character that is not plain ASCII, such as a no-break "
+                      "space or a curly quote; only comments and strings may",
+                      token.column + 1));
+    }
     if (token.keyword == "union") refuse("unions are not supported; use a field for each member");
     if (token.keyword == "rpc_service") refuse("services are not supported");
     if (token.text == "{" && token.keyword.empty()) refuse("a schema may not hold data");

@@ -137,6 +137,12 @@ TEST_F(Audit, MigrateNamesEachObstacleOnItsOwnLine) {
   EXPECT_EQ(output({"log", "--after", "4"}), "");
 }
 
+TEST_F(Audit, ASchemaPastedFromAWebPageIsToldWhatIsWrong) {
+  EXPECT_TRUE(failed_with(
+      attempt({"migrate", "--schema", "-"}, schema_with("table Task", "table\u00A0Task")), 1,
+      {":3", "column 6", "no-break space"}));
+}
+
 TEST_F(Audit, OneLibraryCallFiltersTheLog) {
   const Database opened = Database::open(database);
   const auto revisions = [&](const LogFilter& filter) {

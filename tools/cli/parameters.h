@@ -19,7 +19,7 @@ inline constexpr Parameter key_operand{
 inline constexpr Parameter reveal_flag{.name = "--reveal", .help = "Show secret fields too"};
 
 Database open_to_read(const Arguments& arguments);
-/// For bookkeeping, which takes on the durability of the programs that are running.
+/// For writing beside other programs: it takes on the durability of those that are running.
 Database open_to_manage(const Arguments& arguments);
 
 /// The value of an option, or nothing if it was not given. It views `arguments`.
