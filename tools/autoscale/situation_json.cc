@@ -36,7 +36,7 @@ class Object {
   bool has(std::string_view name) const { return find(name).has_value(); }
 
   std::string text(std::string_view name) const {
-    return cli::json_string(value(name, '"', "must be a string"));
+    return cli::json_unquoted(value(name, '"', "must be a string"));
   }
 
   template <typename Integer>

@@ -24,7 +24,7 @@ std::vector<std::string> field_texts(const Row& row, Hide hide) {
 
 std::string without_quotes(std::string_view text) {
   if (!text.starts_with('"')) return std::string(text);
-  const std::string content = json_string(text);
+  const std::string content = json_unquoted(text);
   const bool needs_quotes = content.empty() || content.starts_with(' ') || content.ends_with(' ');
   return needs_quotes ? std::string(text) : content;
 }

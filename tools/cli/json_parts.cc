@@ -80,7 +80,7 @@ std::vector<std::string_view> json_elements(std::string_view array) {
   return elements;
 }
 
-std::string json_string(std::string_view quoted) {
+std::string json_unquoted(std::string_view quoted) {
   if (quoted.find('\\') == std::string_view::npos) {
     return std::string(quoted.substr(1, quoted.size() - 2));
   }

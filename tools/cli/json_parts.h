@@ -19,7 +19,7 @@ struct JsonMember {
 std::vector<JsonMember> json_members(std::string_view object);
 std::vector<std::string_view> json_elements(std::string_view array);
 /// The content of a string, without quotes and escapes.
-std::string json_string(std::string_view quoted);
+std::string json_unquoted(std::string_view quoted);
 
 // These two take any bytes at all.
 

@@ -43,14 +43,14 @@ class Members {
   std::string_view array(std::string_view name) const { return require(name, '[', "an array"); }
 
   std::string text(std::string_view name) const {
-    return has(name) ? json_string(require(name, '"', "a string")) : std::string();
+    return has(name) ? json_unquoted(require(name, '"', "a string")) : std::string();
   }
 
   // Some writers put 64-bit numbers in quotes, to keep them exact, and some write 5 as 5.0.
   std::optional<std::uint64_t> number(std::string_view name) const {
     const std::string_view value = find(name);
     if (value.empty()) return std::nullopt;
-    std::string digits = value[0] == '"' ? json_string(value) : std::string(value);
+    std::string digits = value[0] == '"' ? json_unquoted(value) : std::string(value);
     if (digits.ends_with(".0")) digits.resize(digits.size() - 2);
     const auto parsed = program::parse_whole_number(digits);
     if (!parsed || (digits[0] == '0' && digits.size() > 1)) {
