@@ -54,6 +54,14 @@ TEST(FieldDiff, AnInsertionLeavesTheRestOfAListAlone) {
             (Lines{"numbers[0]:  > -2", "numbers[20001]: -1 > -3"}));
 }
 
+TEST(FieldDiff, MembersThatOnlyMovedAreMarkedSo) {
+  const RowBuffer before = thing(R"("doc":{"a":1,"b":2})");
+  const RowBuffer after = thing(R"("doc":{"b":2,"a":1})");
+  const auto changes = cli::diff_fields(before.row(), after.row(), Hide::secrets);
+  ASSERT_EQ(changes.size(), 1);
+  EXPECT_TRUE(changes[0].reordered);
+}
+
 TEST(FieldDiff, ASecretShowsAsChangedWithoutItsValues) {
   EXPECT_EQ(diff_of(R"("part":{"key":"a"})", R"("part":{"key":"b"})"),
             Lines{"part.key: (secret) > (secret)"});

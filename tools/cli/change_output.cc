@@ -142,8 +142,12 @@ void print_change(Output& output, const Change& change, Hide hide) {
   for (const FieldChange& field : fields) {
     if (print_lines(output, field)) continue;
     const std::size_t padding = width - std::min(width, program::display_width(field.path));
-    print_sides(output, field.path + std::string(padding + 2, ' '), side(field.before),
-                side(field.after));
+    const std::string label = field.path + std::string(padding + 2, ' ');
+    if (field.reordered) {
+      print_side(output, ' ', label, "(the same members in another order)");
+    } else {
+      print_sides(output, label, side(field.before), side(field.after));
+    }
   }
 }
 

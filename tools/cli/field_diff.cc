@@ -24,6 +24,14 @@ std::string member_path(const std::string& path, const std::string& name) {
   return fmt::format("{}[{}]", path, quoted);
 }
 
+std::vector<std::pair<std::string, std::string_view>> sorted_members(std::string_view object) {
+  std::vector<std::pair<std::string, std::string_view>> members;
+  for (JsonMember& member : json_members(object))
+    members.emplace_back(std::move(member.name), member.value);
+  std::ranges::sort(members);
+  return members;
+}
+
 // It walks both images as JSON with their secrets. `type` is the table or struct that a value, or
 // each of its elements, is; within a `json` field there is none.
 class Differ {
@@ -84,7 +92,10 @@ class Differ {
       if (opening == '[') compare_lists(path, type, before, after);
     }
     // With no part that differs, it is a scalar, is empty, or has its members in another order.
-    if (changes.size() == found) changes.push_back({path, std::string(before), std::string(after)});
+    if (changes.size() != found) return;
+    changes.push_back({path, std::string(before), std::string(after),
+                       before.starts_with('{') && after.starts_with('{') &&
+                           sorted_members(before) == sorted_members(after)});
   }
 
   void compare_lists(const std::string& path, const ObjectDef* type, std::string_view before,

@@ -16,8 +16,8 @@ struct FieldChange {
   /// As JSON, or "(secret)". Empty on a side that has no such value.
   std::string before;
   std::string after;
-
-  bool operator==(const FieldChange&) const = default;
+  /// It is an object in a `json` field, whose members only changed places.
+  bool reordered = false;
 };
 
 /// What differs between two images of one table, down into tables, structs, vectors and `json`
