@@ -219,7 +219,7 @@ TEST_F(Autoscaling, RetiresServersThatHaveNoRow) {
 }
 
 TEST_F(Autoscaling, ABadRowIsItsGroupsTerminalErrorAndHoldsUpNoOther) {
-  std::vector<std::pair<rows::Group, std::string>> cases(7, {group(1), ""});
+  std::vector<std::pair<rows::Group, std::string>> cases(9, {group(1), ""});
   cases[0] = {group(4'000'000'000), "max-servers"};
   cases[1].first.launch_config = "v1; reboot";
   cases[2].first.launch_config = std::nullopt;
@@ -230,6 +230,8 @@ TEST_F(Autoscaling, ABadRowIsItsGroupsTerminalErrorAndHoldsUpNoOther) {
   cases[4].second = "needs a port";
   cases[5] = {group(1, "../web"), "name is"};
   cases[6] = {group(1, "--help"), "name is"};
+  cases[7] = {group(1, ""), "name is"};
+  cases[8] = {group(1, std::string(380, 'w')), "name is"};
   start();
   for (std::size_t at = 0; at < cases.size(); ++at) {
     const auto& [row, words] = cases[at];

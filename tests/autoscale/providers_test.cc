@@ -160,6 +160,7 @@ TEST_F(Providers, HaProxyCountsAConnectionAndRemovalCutsIt) {
 TEST(AutoscaleSettings, ACommandIsCutIntoWords) {
   EXPECT_EQ(command_words(R"( run  "a b" --c='d "e"' '' \n)"),
             (std::vector<std::string>{"run", "a b", "--c=d \"e\"", "", "\\n"}));
+  EXPECT_EQ(command_words("run\u00A0'x\u00A0y'"), (std::vector<std::string>{"run", "x\u00A0y"}));
 }
 
 TEST(AutoscaleSettings, AMistakeIsRefusedByName) {

@@ -38,7 +38,13 @@ std::vector<std::string> command_words(std::string_view command) {
   std::vector<std::string> words;
   bool in_word = false;
   char quote = 0;
-  for (const char letter : command) {
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    char letter = command[at];
+    // A command that was pasted from a page may have no-break spaces between its words.
+    if (quote == 0 && command.substr(at, 2) == "\xC2\xA0") {
+      letter = ' ';
+      ++at;
+    }
     if (quote == 0 && blanks.find(letter) != std::string_view::npos) {
       in_word = false;
       continue;
