@@ -15,7 +15,7 @@ void note_index(Head& head, flatbuffers::Optional<std::uint64_t> index) {
   head.index = *index;
 }
 
-void apply_bookkeeping(const Frame& frame, VersionedMap& map, Head& head) {
+void apply_bookkeeping(const Frame& frame, VersionedMap& map) {
   const format::Bookkeeping& bookkeeping = bookkeeping_in(frame.bookkeeping);
   if (bookkeeping.settings() != nullptr) {
     for (const format::Setting* setting : *bookkeeping.settings()) {
@@ -26,15 +26,39 @@ void apply_bookkeeping(const Frame& frame, VersionedMap& map, Head& head) {
       }
     }
   }
-  note_index(head, bookkeeping.index());
-  if (const format::Trim* trim = bookkeeping.trim()) {
+  if (bookkeeping.trim() != nullptr) {
     map.put(make_key(spaces::settings, last_trim_setting), frame.end, {frame.bookkeeping});
-    head.floor = trim->floor();
-    head.floor_place = trim->floor_place();
   }
 }
 
 }  // namespace
+
+Head head_after(Head head, const Frame& frame) {
+  head.end = frame.end;
+  if (!frame.record.empty()) {
+    const format::Record& record = record_in(frame.record);
+    head.record_place = frame.place;
+    head.revision = record.revision();
+    head.chain = frame.header.record_hash;
+    head.time_microseconds = record.time();
+    head.schema_revision = record.schema_revision();
+    note_index(head, record.index());
+  }
+  if (!frame.bookkeeping.empty()) {
+    const format::Bookkeeping& bookkeeping = bookkeeping_in(frame.bookkeeping);
+    note_index(head, bookkeeping.index());
+    if (const format::Trim* trim = bookkeeping.trim()) {
+      head.floor = trim->floor();
+      head.floor_place = trim->floor_place();
+    }
+  }
+  return head;
+}
+
+bool takes_mark(const Head& head, const Frame& frame) {
+  return !head.started() ||
+         frame.place / Segment::block_bytes != head.record_place / Segment::block_bytes;
+}
 
 Follower::Follower(Segments& segments, const Checkpoint& checkpoint, Catalogs& catalogs,
                    std::uint64_t generation_bytes)
@@ -142,10 +166,9 @@ Generation& Follower::generation_for(const Frame& frame) {
 // the frame is applied again in full next time.
 void Follower::apply(const Frame& frame, const StoreView& view) {
   Generation& generation = generation_for(frame);
-  Head head = head_;
-  head.end = frame.end;
-  if (!frame.record.empty()) apply_record(frame, view, generation.map, head);
-  if (!frame.bookkeeping.empty()) apply_bookkeeping(frame, generation.map, head);
+  const Head head = head_after(head_, frame);
+  if (!frame.record.empty()) apply_record(frame, view, generation.map);
+  if (!frame.bookkeeping.empty()) apply_bookkeeping(frame, generation.map);
   generation.map.put(Head::key, frame.end, {generation.map.keep(bytes_of(head))});
 
   if (generation.map.size() >= (generation.steps.size() + 1) * Generation::keys_a_step) {
@@ -157,22 +180,20 @@ void Follower::apply(const Frame& frame, const StoreView& view) {
   applied_ = frame.end;
 }
 
-void Follower::apply_record(const Frame& frame, const StoreView& view, VersionedMap& map,
-                            Head& head) {
+void Follower::apply_record(const Frame& frame, const StoreView& view, VersionedMap& map) {
   const format::Record& record = record_in(frame.record);
   const Revision revision = record.revision();
-  if (revision != head.next_revision() ||
-      (head.started() && record.previous_chain() != head.chain)) {
-    report_broken_chain(*frames_.segment(), head.next_revision());
+  if (revision != head_.next_revision() ||
+      (head_.started() && record.previous_chain() != head_.chain)) {
+    report_broken_chain(*frames_.segment(), head_.next_revision());
   }
 
   if (record.schema_change() != nullptr) {
     map.put(revision_key(spaces::schemas, revision), frame.end, {frame.record});
-    head.schema_revision = revision;
   }
   if (record.changes() != nullptr) {
-    if (!catalog_ || catalog_->revision() != head.schema_revision) {
-      catalog_ = catalogs_.at({view.checkpoint, overlay_, head_.end}, head.schema_revision);
+    if (!catalog_ || catalog_->revision() != head_.schema_revision) {
+      catalog_ = catalogs_.at({view.checkpoint, overlay_, head_.end}, head_.schema_revision);
     }
     std::uint32_t ordinal = 0;
     for (const format::Change* change : *record.changes()) {
@@ -181,16 +202,9 @@ void Follower::apply_record(const Frame& frame, const StoreView& view, Versioned
                          {view_of(change->after()), change->created(), revision, ordinal++});
     }
   }
-  if (!head.started() ||
-      frame.place / Segment::block_bytes != head.record_place / Segment::block_bytes) {
+  if (takes_mark(head_, frame)) {
     map.put(revision_key(spaces::marks, revision), frame.end, {map.keep(bytes_of(frame.place))});
   }
-
-  head.record_place = frame.place;
-  head.revision = revision;
-  head.chain = frame.header.record_hash;
-  head.time_microseconds = record.time();
-  note_index(head, record.index());
 }
 
 }  // namespace wakedb::detail

@@ -11,6 +11,11 @@
 
 namespace wakedb::detail {
 
+/// What `head` becomes with the frame that follows it.
+Head head_after(Head head, const Frame& frame);
+/// Whether the place of the record in that frame is kept in spaces::marks.
+bool takes_mark(const Head& head, const Frame& frame);
+
 /// Applies the log to this handle's overlay. It is the only way in which state changes, whether a
 /// frame was written by this handle, by another process or before a crash. Any thread may call it.
 class Follower {
@@ -34,7 +39,7 @@ class Follower {
   void drop_folded(const Head& checkpoint);
   Generation& generation_for(const Frame& frame);
   void apply(const Frame& frame, const StoreView& view);
-  void apply_record(const Frame& frame, const StoreView& view, VersionedMap& map, Head& head);
+  void apply_record(const Frame& frame, const StoreView& view, VersionedMap& map);
 
   Segments& segments_;
   const Checkpoint& checkpoint_;
