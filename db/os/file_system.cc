@@ -108,6 +108,10 @@ class PosixFileSystem final : public FileSystem {
     if (result != 0) throw_system_error(errno, "create", to);
   }
 
+  void replace(const std::string& from, const std::string& to) override {
+    if (::rename(from.c_str(), to.c_str()) != 0) throw_system_error(errno, "replace", to);
+  }
+
   void remove(const std::string& path) override {
     if (std::remove(path.c_str()) != 0 && errno != ENOENT)
       throw_system_error(errno, "remove", path);

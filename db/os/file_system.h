@@ -64,6 +64,8 @@ class FileSystem {
   virtual std::unique_ptr<File> create(const std::string& path, const Permissions& permissions) = 0;
   /// Never replaces `to`.
   virtual void rename(const std::string& from, const std::string& to) = 0;
+  /// The same, but `to` may exist. After any crash it is the old file or the new one.
+  virtual void replace(const std::string& from, const std::string& to) = 0;
   /// Removes a file or an empty directory, if it is there.
   virtual void remove(const std::string& path) = 0;
   /// Does nothing if it is there.

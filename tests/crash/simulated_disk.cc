@@ -148,6 +148,14 @@ void SimulatedDisk::rename(const std::string& from, const std::string& to) {
   change_names({{from, nullptr}, {to, current_.at(from)}});
 }
 
+void SimulatedDisk::replace(const std::string& from, const std::string& to) {
+  const std::lock_guard guard(mutex_);
+  real_.replace(from, to);
+  // LMDB wrote and synced it past this seam.
+  if (to.ends_with(".mdb")) current_.at(from)->durable = read_file(to);
+  change_names({{from, nullptr}, {to, current_.at(from)}});
+}
+
 void SimulatedDisk::remove(const std::string& path) {
   const std::lock_guard guard(mutex_);
   real_.remove(path);

@@ -37,6 +37,7 @@ class SimulatedDisk final : public detail::FileSystem {
   std::unique_ptr<detail::File> create(const std::string& path,
                                        const detail::Permissions& permissions) override;
   void rename(const std::string& from, const std::string& to) override;
+  void replace(const std::string& from, const std::string& to) override;
   void remove(const std::string& path) override;
   void create_directory(const std::string& path, const detail::Permissions& permissions) override;
   void sync_directory(const std::string& path) override;

@@ -34,6 +34,7 @@ class HookedFiles final : public detail::FileSystem {
     return wrap(real_.create(path, permissions), path);
   }
   void rename(const std::string& from, const std::string& to) override { real_.rename(from, to); }
+  void replace(const std::string& from, const std::string& to) override { real_.replace(from, to); }
   void remove(const std::string& path) override { real_.remove(path); }
   void create_directory(const std::string& path, const detail::Permissions& permissions) override {
     real_.create_directory(path, permissions);
