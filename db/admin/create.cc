@@ -49,7 +49,7 @@ std::unique_ptr<NewDatabase> NewDatabase::begin(const std::string& path, const O
   } catch (const Error&) {
     if (!is_database(location)) throw;
   }
-  if (lock && !lock->exclusive(Lock::gate, {location.clock, {options.lock_timeout, {}}})) {
+  if (lock && !lock->exclusive(Lock::creation, {location.clock, {options.lock_timeout, {}}})) {
     throw Error(ErrorCode::timed_out,
                 fmt::format("timed out waiting for another process to create {}", path));
   }

@@ -13,8 +13,8 @@ constexpr std::size_t control_file_bytes = 512;
 static_assert(sizeof(Control) <= control_file_bytes);
 
 /// Reads the identity file into `location`.
-FileStatus identify(Location& location, const std::string& given_path) {
-  const std::string path = location / names::identity;
+FileStatus identify(Location& location, const std::string& given_path, std::string_view identity) {
+  const std::string path = location / identity;
   const auto status = location.files.status(path);
   if (!status || status->is_directory) {
     const char* reason = !location.files.status(location.path) ? "it does not exist"
@@ -56,12 +56,12 @@ Location::Location(const std::string& directory, const Options& options)
   while (path.size() > 1 && path.ends_with('/')) path.pop_back();
 }
 
-Directory::Directory(const std::string& path, const Options& options)
+Directory::Directory(const std::string& path, const Options& options, std::string_view identity)
     : location_(path, options),
-      identity_(identify(location_, path)),
+      identity_(identify(location_, path, identity)),
       lock_timeout_(options.lock_timeout),
       frozen_(is_write_protected(location_, options.read_only)),
-      locks_(location_ / names::identity, !frozen_) {
+      locks_(location_ / identity, !frozen_) {
   if (frozen_) {
     freeze();
   } else {

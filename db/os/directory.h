@@ -44,7 +44,9 @@ struct Location {
 class Directory {
  public:
   /// Throws ErrorCode::not_a_database, or busy if a live handle conflicts with `options`.
-  Directory(const std::string& path, const Options& options);
+  /// Only the maker of a database gives names::unfinished_identity.
+  Directory(const std::string& path, const Options& options,
+            std::string_view identity = names::identity);
 
   /// No other handle is live, so the control file means nothing until reset_control().
   bool alone() const { return alone_; }

@@ -23,6 +23,7 @@ enum class Lock : std::uint64_t {
   buffered = 6,  ///< Shared by those that write with Durability::buffered.
   frozen = 7,    ///< Shared by the readers that cannot write the control file.
   folder = 8,    ///< Exclusive, to change the checkpoint.
+  creation = 9,  ///< Exclusive, while the database is being made.
 };
 
 /// The byte that the active instance of a consumer locks.

@@ -28,15 +28,17 @@ void check_options(const Options& options) {
   require(options.max_snapshots >= 8, "max_snapshots must be at least 8");
 }
 
-std::shared_ptr<Engine> Engine::open(const std::string& path, const Options& options, Chore chore) {
-  return {new Engine(path, options, chore), [](Engine* engine) {
+std::shared_ptr<Engine> Engine::open(const std::string& path, const Options& options, Chore chore,
+                                     std::string_view identity) {
+  return {new Engine(path, options, chore, identity), [](Engine* engine) {
             if (!engine->fork_guard_.forked()) delete engine;
           }};
 }
 
-Engine::Engine(const std::string& path, const Options& options, Chore chore)
+Engine::Engine(const std::string& path, const Options& options, Chore chore,
+               std::string_view identity)
     : options_(options),
-      directory_(path, options),
+      directory_(path, options, identity),
       segments_(location()),
       checkpoint_(location(), location() / names::tables, options, directory_.take_freeze()),
       follower_(segments_, checkpoint_, catalogs_, options.max_unfolded_bytes),

@@ -41,8 +41,12 @@ class Engine {
   using Chore = void (*)(Engine&);
 
   /// Opens an existing database, and recovers it if no other handle is live.
-  static std::shared_ptr<Engine> open(const std::string& path, const Options& options, Chore chore);
+  static std::shared_ptr<Engine> open(const std::string& path, const Options& options, Chore chore,
+                                      std::string_view identity = names::identity);
   static Database wrap(std::shared_ptr<Engine> engine) { return Database(std::move(engine)); }
+  static PendingCommit pending(const Database& database, Commit commit, Place end) {
+    return {database.engine_, commit, end};
+  }
   static Engine& behind(const Database& database) { return database.engine(); }
 
   Engine(const Engine&) = delete;
@@ -109,7 +113,7 @@ class Engine {
   std::optional<TornTail> torn_tail() const { return torn_tail_; }
 
  private:
-  Engine(const std::string& path, const Options& options, Chore chore);
+  Engine(const std::string& path, const Options& options, Chore chore, std::string_view identity);
   ~Engine();
 
   void recover();

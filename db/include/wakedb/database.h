@@ -47,6 +47,7 @@ class PendingCommit {
 
  private:
   friend class Database;
+  friend class detail::Engine;
   PendingCommit(std::shared_ptr<detail::Engine> engine, Commit commit, std::uint64_t end)
       : engine_(std::move(engine)), commit_(commit), end_(end) {}
 
