@@ -14,8 +14,7 @@ std::pair<Revision, Place> nearest_mark(const State& state, Revision revision) {
                           {make_key(spaces::marks), revision_key(spaces::marks, revision + 1)},
                           Direction::backward);
   if (!marks.valid()) {
-    throw Error(
-        ErrorCode::damaged,
+    report_damaged_tables(
         fmt::format("the tables are damaged: they lack the place of revision {}", revision));
   }
   return {revision_in(marks.key()), from_bytes<Place>(marks.entry().data)};

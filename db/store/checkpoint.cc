@@ -25,7 +25,7 @@ std::shared_ptr<LmdbEnvironment> open_existing(const Location& location, const s
   // LMDB would take either for a new database.
   const auto status = location.files.status(path);
   if (!status || status->size == 0) {
-    throw Error(ErrorCode::damaged, fmt::format("{} is {}", path, status ? "empty" : "missing"));
+    report_damaged_tables(fmt::format("{} is {}", path, status ? "empty" : "missing"));
   }
   auto environment = LmdbEnvironment::share(location, path, options, freeze != nullptr);
   LmdbEnvironment* pointer = environment.get();
@@ -34,6 +34,11 @@ std::shared_ptr<LmdbEnvironment> open_existing(const Location& location, const s
 }
 
 }  // namespace
+
+void report_damaged_tables(std::string_view fault) {
+  throw Error(ErrorCode::damaged,
+              fmt::format("{}; `wakedb rebuild` restores the tables from a complete log", fault));
+}
 
 void Checkpoint::create(const Location& location, const std::string& path, const Options& options) {
   location.files.create(path, location.permissions);
@@ -52,7 +57,12 @@ Checkpoint::Checkpoint(const Location& location, const std::string& path, const 
     : Checkpoint(open_existing(location, path, options, std::move(freeze)), location.database_id) {
   const CheckpointReader reader(*this);
   const auto header = reader.find(make_key(spaces::format));
-  FileHeader::read(header ? header->data : "", FileKind::tables, path, database_id_);
+  try {
+    FileHeader::read(header ? header->data : "", FileKind::tables, path, database_id_);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::damaged) report_damaged_tables(error.what());
+    throw;
+  }
 }
 
 void Checkpoint::close() {

@@ -23,6 +23,9 @@ namespace wakedb::detail {
 
 class LmdbEnvironment;
 
+/// Throws ErrorCode::damaged for a fault in the tables, and says how to mend them.
+[[noreturn]] void report_damaged_tables(std::string_view fault);
+
 /// The store as it was at one place in the log, kept in LMDB. Any thread may call it.
 class Checkpoint {
  public:

@@ -10,6 +10,7 @@
 #include <map>
 
 #include "os/system_error.h"
+#include "store/checkpoint.h"
 
 namespace wakedb::detail {
 namespace {
@@ -174,7 +175,7 @@ int LmdbEnvironment::descriptor() const {
 }
 
 void LmdbEnvironment::report_damage(std::string_view fault) const {
-  throw Error(ErrorCode::damaged, fmt::format("{} is damaged: {}", path_, fault));
+  report_damaged_tables(fmt::format("{} is damaged: {}", path_, fault));
 }
 
 void LmdbEnvironment::fail(int result, std::string_view action) const {

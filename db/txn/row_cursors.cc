@@ -43,8 +43,7 @@ class IndexCursor final : public RowCursor {
       if (rows_may_repeat_ && !seen_.insert(primary_key).second) continue;
       const auto entry = cursor_.view().find(index_key(table_.space, {}, primary_key, key_));
       if (!entry) {
-        throw Error(
-            ErrorCode::damaged,
+        report_damaged_tables(
             fmt::format("index '{}' of table '{}' is damaged: it names a row that is missing",
                         index_.name, table_.definition->name));
       }
