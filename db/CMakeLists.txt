@@ -8,10 +8,23 @@ add_custom_command(
 add_library(wakedb_db
   "${generated}/record_generated.h"
   database.cc
+  admin/append.cc
+  admin/backup.cc
+  admin/bare_log.cc
   admin/create.cc
+  admin/entry_names.cc
+  admin/held_database.cc
   admin/index_builder.cc
+  admin/log_walk.cc
   admin/migrate.cc
+  admin/rebuild.cc
+  admin/record_check.cc
+  admin/replay.cc
   admin/stats.cc
+  admin/verify.cc
+  admin/verify_bookkeeping.cc
+  admin/verify_indexes.cc
+  admin/verify_rows.cc
   history/diff.cc
   history/log_query.cc
   history/log_tail.cc
@@ -44,6 +57,7 @@ add_library(wakedb_db
   store/keys.cc
   store/layer_cursor.cc
   store/lmdb_environment.cc
+  store/page_check.cc
   store/store_view.cc
   store/stored_entry.cc
   store/versioned_map.cc

@@ -34,7 +34,9 @@ Commit PendingCommit::wait() const {
 
 Database Database::open(const std::string& path, const Schema& schema, const Options& options) {
   detail::check_options(options);
-  if (!options.read_only) detail::create_database(path, schema, options);
+  if (const auto made = options.read_only ? nullptr : detail::NewDatabase::begin(path, options)) {
+    detail::create_database(*made, schema);
+  }
   Database database = open(path, options);
   detail::admit_program(database.engine(), schema);
   return database;
@@ -46,16 +48,8 @@ Database Database::open(const std::string& path, const Options& options) {
 }
 
 Database Database::create(const std::string& path, const Schema& schema, const Options& options) {
-  detail::check_options(options);
-  if (options.read_only) throw Error(ErrorCode::read_only, "a read-only open creates no database");
-  try {
-    if (detail::create_database(path, schema, options)) return open(path, schema, options);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::not_a_database) throw;
-    throw Error(ErrorCode::already_exists,
-                fmt::format("{} exists and is not an empty directory", path));
-  }
-  throw Error(ErrorCode::already_exists, fmt::format("{} already holds a database", path));
+  detail::create_database(*detail::NewDatabase::require(path, options), schema);
+  return open(path, schema, options);
 }
 
 detail::Engine& Database::engine() const { return *shared_engine(); }

@@ -17,6 +17,7 @@ endfunction()
 
 add_subdirectory(schema)
 add_subdirectory(db)
+add_subdirectory(admin)
 add_subdirectory(cdc)
 if(WAKEDB_BUILD_PROGRAMS)
   add_subdirectory(examples)

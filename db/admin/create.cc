@@ -25,6 +25,23 @@ bool is_vacant(const Location& location) {
   return names.empty() || std::ranges::count(names, names::unfinished_identity) > 0;
 }
 
+/// It goes by the files themselves, since links give one directory many paths.
+bool lies_inside(const Location& inner, const Location& outer) {
+  const auto same = [](const std::optional<FileStatus>& left,
+                       const std::optional<FileStatus>& right) {
+    return left && right && left->device == right->device && left->inode == right->inode;
+  };
+  FileSystem& files = inner.files;
+  const auto wanted = files.status(outer.path);
+  std::string above = files.status(inner.path) ? inner / ".." : parent_of(inner.path);
+  for (std::optional<FileStatus> below;; above += "/..") {
+    const auto status = files.status(above);
+    if (same(status, wanted)) return true;
+    if (!status || same(status, below)) return false;
+    below = status;
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<NewDatabase> NewDatabase::begin(const std::string& path, const Options& options) {
@@ -66,6 +83,37 @@ std::unique_ptr<NewDatabase> NewDatabase::begin(const std::string& path, const O
   return made;
 }
 
+std::unique_ptr<NewDatabase> NewDatabase::require(const std::string& path, const Options& options) {
+  check_options(options);
+  if (options.read_only) throw Error(ErrorCode::read_only, "a read-only open creates no database");
+  try {
+    if (auto made = begin(path, options)) return made;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_a_database) throw;
+    throw Error(ErrorCode::already_exists,
+                fmt::format("{} exists and is not an empty directory", path));
+  }
+  throw Error(ErrorCode::already_exists, fmt::format("{} already holds a database", path));
+}
+
+std::unique_ptr<NewDatabase> NewDatabase::copy_of(const Location& source, const std::string& path,
+                                                  const Options& options) {
+  if (lies_inside(Location(path, options), source)) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("{} lies inside {}, which it would be a copy of", path, source.path));
+  }
+  Options writable = options;
+  writable.read_only = false;
+  return require(path, writable);
+}
+
+NewDatabase::~NewDatabase() {
+  // finish() may have failed after the rename, when others can already be using the database.
+  attempt([this] {
+    if (lock_ && !is_database(location_)) clear_leftovers();
+  });
+}
+
 void NewDatabase::clear_leftovers() {
   FileSystem& files = location_.files;
   const std::string log = location_ / names::log;
@@ -91,30 +139,37 @@ void NewDatabase::start_log(std::string_view record) {
   Checkpoint::create(location_, location_ / names::tables, options_);
 }
 
-void NewDatabase::finish() {
-  FileSystem& files = location_.files;
-  const std::string unfinished = location_ / names::unfinished_identity;
-  const auto identity = files.create(unfinished, location_.permissions);
+Database NewDatabase::open(const Options& options) {
+  write_identity();
+  return Engine::wrap(
+      Engine::open(location_.path, options, [](Engine&) {}, names::unfinished_identity));
+}
+
+void NewDatabase::write_identity() {
+  const auto identity =
+      location_.files.create(location_ / names::unfinished_identity, location_.permissions);
   identity->write_bytes(
       0, bytes_of(FileHeader::make(FileKind::identity, location_.database_id, sizeof(FileHeader))));
   identity->sync();
+}
+
+void NewDatabase::finish() {
+  FileSystem& files = location_.files;
+  write_identity();
   files.sync_directory(location_ / names::log);
   files.sync_directory(location_.path);
   files.sync_directory(parent_of(location_.path));
-  files.rename(unfinished, location_ / names::identity);
+  files.rename(location_ / names::unfinished_identity, location_ / names::identity);
   files.sync_directory(location_.path);
   lock_.reset();
 }
 
-bool create_database(const std::string& path, const Schema& schema, const Options& options) {
-  const auto made = NewDatabase::begin(path, options);
-  if (!made) return false;
+void create_database(NewDatabase& made, const Schema& schema) {
   flatbuffers::FlatBufferBuilder record;
   const RecordBody body{.schema_change = Catalog(schema, 0, nullptr).encode(record)};
-  finish_record(record, {.chain = random_id()}, {}, made->location().clock.now(), body);
-  made->start_log(view_of(record));
-  made->finish();
-  return true;
+  finish_record(record, {.chain = random_id()}, {}, made.location().clock.now(), body);
+  made.start_log(view_of(record));
+  made.finish();
 }
 
 }  // namespace wakedb::detail

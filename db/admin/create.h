@@ -1,7 +1,6 @@
 #pragma once
 
-#include <wakedb/options.h>
-#include <wakedb/schema.h>
+#include <wakedb/database.h>
 
 #include <memory>
 #include <optional>
@@ -18,9 +17,20 @@ class NewDatabase {
  public:
   /// Null if `path` holds a database. Throws ErrorCode::not_a_database if it holds anything else.
   static std::unique_ptr<NewDatabase> begin(const std::string& path, const Options& options);
+  /// The same, but throws ErrorCode::already_exists if `path` holds anything.
+  static std::unique_ptr<NewDatabase> require(const std::string& path, const Options& options);
+  /// The same for a copy, which may not lie inside its source.
+  static std::unique_ptr<NewDatabase> copy_of(const Location& source, const std::string& path,
+                                              const Options& options);
+
+  /// Frees the space of one that was not finished.
+  ~NewDatabase();
 
   /// Writes the log, with `record` as revision 0, and tables that have folded nothing.
   void start_log(std::string_view record);
+  /// Opens it, once its log is started. The handle must be closed before finish().
+  Database open(const Options& options);
+  /// All that was written must have been synced.
   void finish();
 
   const Location& location() const { return location_; }
@@ -30,13 +40,14 @@ class NewDatabase {
       : location_(std::move(location)), options_(options), lock_(std::move(lock)) {}
 
   void clear_leftovers();
+  void write_identity();
 
   Location location_;
   Options options_;
   std::unique_ptr<LockFile> lock_;
 };
 
-/// Makes a database with this schema at revision 0. False if `path` already holds a database.
-bool create_database(const std::string& path, const Schema& schema, const Options& options);
+/// Finishes `made` as a database with this schema, at revision 0.
+void create_database(NewDatabase& made, const Schema& schema);
 
 }  // namespace wakedb::detail

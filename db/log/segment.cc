@@ -11,9 +11,6 @@
 namespace wakedb::detail {
 namespace {
 
-/// Past this many, the oldest mappings are let go, to stay well inside the kernel's limit.
-constexpr std::size_t max_mapped_segments = 4096;
-
 std::string name_of(Place start) { return fmt::format("{:016x}.log", start); }
 
 }  // namespace
@@ -51,7 +48,7 @@ std::shared_ptr<const Segment> Segments::containing(Place place) {
         fmt::format("the log is damaged: no file in {} holds place {:x}", directory(), place));
   }
   const std::lock_guard guard(mutex_);
-  if (by_end_.size() >= max_mapped_segments) by_end_.erase(by_end_.begin());
+  if (by_end_.size() >= max_mapped) by_end_.erase(by_end_.begin());
   return by_end_.try_emplace(segment->end, segment).first->second;
 }
 

@@ -38,6 +38,9 @@ void write_blank_segment(const Location& location, const std::string& path, std:
 /// Finds segments, and keeps them mapped. Any thread may call it.
 class Segments {
  public:
+  /// Past this many, the oldest mappings are let go, to stay well inside the kernel's limit.
+  static constexpr std::size_t max_mapped = 4096;
+
   explicit Segments(Location location) : location_(std::move(location)) {}
 
   /// The segment that holds `place`, which must be one that was written.

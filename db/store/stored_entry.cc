@@ -81,6 +81,10 @@ std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view val
                      revisions.ordinal}};
 }
 
+std::string_view unchecked_row_in(std::string_view value) {
+  return value.substr(std::min(value.size(), sizeof(Prefix) + sizeof(Revisions)));
+}
+
 bool key_is_intact(std::string_view key, std::string_view value) {
   if (value.size() < sizeof(Prefix) || (from_bytes<Prefix>(value).size & has_revisions) == 0) {
     return read_stored(key, value).has_value();

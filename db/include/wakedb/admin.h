@@ -1,0 +1,86 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Checking, copying and mending whole databases. Any thread may make these calls, and failures
+// throw Error. Those that take a path open the database for themselves.
+namespace wakedb {
+
+/// Hears what share of the work is done, from 0 to 1, on the calling thread. If it throws, the work
+/// is given up and the exception passes on.
+using ProgressFunction = std::function<void(double done)>;
+
+struct AdminOptions {
+  ProgressFunction progress = {};
+  /// For every database that the call opens or makes. It chooses `read_only` and `durability`.
+  Options database = {};
+};
+
+struct Verified {
+  /// What was checked: the log after `floor`, and the state at `revision`.
+  Revision floor = 0;
+  Revision revision = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t index_entries = 0;
+};
+
+/// Checks every checksum and the chain, that each change starts from the row as it then was, and
+/// that the log gives exactly the stored rows, indexes and bookkeeping. It changes nothing, works
+/// beside writers and trims, and is safe on damaged files. Throws ErrorCode::damaged, naming the
+/// first bad revision, or else the table and key.
+Verified verify_database(const std::string& path, const AdminOptions& options = {});
+
+struct ReplayOptions {
+  /// Where to stop, if not at the end: at a revision, or at the last one at or before a time.
+  std::optional<Revision> to = {};
+  std::optional<Time> to_time = {};
+  ProgressFunction progress = {};
+  Options database = {};
+};
+
+// `target` must be missing or an empty directory, outside the source, or these two throw
+// ErrorCode::already_exists or invalid_argument. It cannot be opened until it is whole and durable,
+// and an interrupted call can be made again. They return the revision that it ends at.
+
+/// Makes `target` the database as it was, from the source's log alone. It has the same records, but
+/// no consumers or retention policy. Throws ErrorCode::trimmed if the log was ever trimmed, and
+/// not_found if it does not reach that far. If damage comes first, this finishes `target` with all
+/// that precedes it, and then throws ErrorCode::damaged, saying what was saved and what was not.
+Revision replay(const std::string& source, const std::string& target,
+                const ReplayOptions& options = {});
+
+/// Makes `target` a compact copy of the source as it is now, with its history, floor, consumers and
+/// retention policy. It works beside writers and trims, and checks the checksums of what it copies.
+Revision backup(const std::string& source, const std::string& target,
+                const AdminOptions& options = {});
+
+/// Replaces the tables, in one step, with those that the log gives, and returns its last revision.
+/// Throws ErrorCode::busy while any handle is open, trimmed if the log was ever trimmed, and
+/// damaged if it is not whole; then nothing has changed.
+Revision rebuild(const std::string& path, const AdminOptions& options = {});
+
+/// The record of revision 0, which holds the first schema. Throws ErrorCode::trimmed after a trim.
+std::string first_record(const Database& database);
+
+/// Creates another copy of a history, at revision 0, from its first_record(). Throws as
+/// Database::create() and append_record() do.
+Database create_from_record(const std::string& path, std::string_view record,
+                            const Options& options = {});
+
+/// Commits the Transaction::record() that comes next in another copy of this history, as
+/// Database::write_async() would. Any bytes at all may be given, and are copied. A record that is
+/// refused writes nothing, and throws:
+///
+///   conflict        for a gap before it
+///   already_exists  if the database has this very record (trimmed, if that is below the floor)
+///   other_history   if it does not continue this database's chain, or does not fit its rows
+///   invalid_argument, limit_exceeded, unique_violation or schema_mismatch, if no commit makes it
+PendingCommit append_record(const Database& database, std::string_view record);
+
+}  // namespace wakedb

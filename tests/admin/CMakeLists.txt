@@ -1,0 +1,11 @@
+wakedb_add_test(admin_test
+  SOURCES
+    append_test.cc
+    copy_test.cc
+    histories.cc
+    interruption_test.cc
+    verify_test.cc
+    ../crash/simulated_disk.cc
+  LIBRARIES db_test_schema flatbuffers::flatbuffers)
+# Forging a record takes its private format.
+target_include_directories(admin_test PRIVATE "${PROJECT_BINARY_DIR}/db/generated")
