@@ -7,7 +7,7 @@ library_packages=(
   liblmdb-dev libflatbuffers-dev flatbuffers-compiler flatbuffers-compiler-dev
   libxxhash-dev libsimdjson-dev libfmt-dev
 )
-program_packages=(libcli11-dev libnftables-dev)
+program_packages=(libcli11-dev libnftables-dev libssl-dev)
 test_packages=(libgtest-dev libbenchmark-dev libsqlite3-dev librocksdb-dev nftables iproute2 haproxy)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
 

@@ -1,6 +1,7 @@
 wakedb_add_test(cli_test
   SOURCES apply_test.cc cli_fixture.cc nomad_test.cc reading_test.cc usage_test.cc
     consumers_test.cc
+    operations_test.cc
   LIBRARIES wakedb::wakedb wakedb_test_nomad)
 add_dependencies(cli_test wakedb-cli)
 set_source_files_properties(cli_fixture.cc PROPERTIES

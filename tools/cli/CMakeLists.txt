@@ -20,6 +20,7 @@ add_executable(wakedb-cli
   import/importer.cc
   import/kept_secrets.cc
   json_input.cc
+  log_digest.cc
   log_range.cc
   main.cc
   parameters.cc
@@ -33,21 +34,30 @@ add_executable(wakedb-cli
   transaction_request.cc
 
   apply.cc
+  backup.cc
   consumers.cc
   diff.cc
+  digest.cc
   events.cc
   get.cc
   history.cc
   import.cc
   init.cc
   log.cc
+  rebuild.cc
+  replay.cc
   retention.cc
   migrate.cc
   scan.cc
   schema.cc
   stats.cc
   trim.cc
+  verify.cc
   wait.cc
 )
 set_target_properties(wakedb-cli PROPERTIES OUTPUT_NAME wakedb)
 target_link_libraries(wakedb-cli PRIVATE wakedb::wakedb wakedb_cli_parts)
+target_link_libraries(wakedb-cli PRIVATE wakedb::wakedb wakedb_program simdjson::simdjson)
+
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+target_link_libraries(wakedb-cli PRIVATE OpenSSL::Crypto)

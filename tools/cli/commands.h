@@ -13,8 +13,10 @@ using program::UsageError;
 
 // Each is in the file of its name, and is listed in main.cc.
 Command apply_command();
+Command backup_command();
 Command consumers_command();
 Command diff_command();
+Command digest_command();
 Command events_command();
 Command get_command();
 Command history_command();
@@ -22,11 +24,14 @@ Command import_command();
 Command init_command();
 Command log_command();
 Command migrate_command();
+Command rebuild_command();
+Command replay_command();
 Command retention_command();
 Command scan_command();
 Command schema_command();
 Command stats_command();
 Command trim_command();
+Command verify_command();
 Command wait_command();
 
 }  // namespace wakedb::cli

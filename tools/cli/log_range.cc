@@ -8,28 +8,32 @@
 #include "time_text.h"
 
 namespace wakedb::cli {
-namespace {
 
-// Everything comes after a time at which the database did not exist yet.
-Revision after_argument(const Database& database, const Arguments& arguments) {
-  try {
-    return revision_argument(database, arguments, after_option.name);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::not_found) throw;
-    return 0;
-  }
+RevisionText::RevisionText(const Arguments& arguments, std::string_view name) {
+  const std::string& text = arguments.text(name);
+  revision = program::parse_whole_number(text);
+  time = parse_time(text);
+  if (revision || time || text == "now") return;
+  throw UsageError(fmt::format(
+      "{} takes a revision, or a time such as 2026-12-25T10:00:00Z, not \"{}\"", name, text));
 }
-
-}  // namespace
 
 Revision revision_argument(const Database& database, const Arguments& arguments,
                            std::string_view name) {
-  const std::string& text = arguments.text(name);
-  if (text == "now") return database.revision();
-  if (const auto revision = program::parse_whole_number(text)) return *revision;
-  if (const auto time = parse_time(text)) return database.revision_at(*time);
-  throw UsageError(fmt::format(
-      "{} takes a revision, or a time such as 2026-12-25T10:00:00Z, not \"{}\"", name, text));
+  const RevisionText given(arguments, name);
+  if (given.revision) return *given.revision;
+  return given.time ? database.revision_at(*given.time) : database.revision();
+}
+
+Revision after_argument(const Database& database, const Arguments& arguments) {
+  if (!arguments.has(after_option.name)) return database.snapshot().floor();
+  try {
+    return revision_argument(database, arguments, after_option.name);
+  } catch (const Error& error) {
+    // Everything comes after a time at which the database did not exist yet.
+    if (error.code() != ErrorCode::not_found) throw;
+    return 0;
+  }
 }
 
 LogRange::LogRange(const Database& database, const Arguments& arguments) {
@@ -39,8 +43,7 @@ LogRange::LogRange(const Database& database, const Arguments& arguments) {
     signal_.emplace(
         program::StopSignal::Options{.grace = std::chrono::seconds(5), .on_closed_output = true});
   }
-  after_ = arguments.has(after_option.name) ? after_argument(database, arguments)
-                                            : database.snapshot().floor();
+  after_ = after_argument(database, arguments);
   to_ = follow ? std::numeric_limits<Revision>::max() : database.revision();
   if (!arguments.has(to_option.name)) return;
 

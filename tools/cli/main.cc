@@ -5,9 +5,11 @@ int main(int argc, char** argv) {
   return wakedb::program::run(
       {.name = "wakedb",
        .summary = "An embedded state database with change-data-capture.",
-       .commands = {init_command(), schema_command(), migrate_command(), apply_command(),
-                    import_command(), get_command(), scan_command(), log_command(),
-                    history_command(), diff_command(), events_command(), consumers_command(),
-                    wait_command(), trim_command(), retention_command(), stats_command()}},
+       .commands = {init_command(),    schema_command(), migrate_command(),   apply_command(),
+                    import_command(),  get_command(),    scan_command(),      log_command(),
+                    history_command(), diff_command(),   events_command(),    consumers_command(),
+                    wait_command(),    trim_command(),   retention_command(), stats_command(),
+                    verify_command(),  digest_command(), backup_command(),    replay_command(),
+                    rebuild_command()}},
       argc, argv);
 }

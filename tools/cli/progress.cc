@@ -37,16 +37,30 @@ Progress::Progress()
     : enabled_(can_redraw()), next_draw_(std::chrono::steady_clock::now() + between_draws) {}
 
 void Progress::update(std::string_view activity, std::uint64_t done, std::uint64_t total) {
-  if (!enabled_) return;
-  const auto now = std::chrono::steady_clock::now();
-  if (now < next_draw_) return;
-  next_draw_ = now + between_draws;
-
+  if (!draw_is_due()) return;
   std::string line = fmt::format("{}: {}", activity, done);
   if (total != 0) {
     const double share = static_cast<double>(std::min(done, total)) / static_cast<double>(total);
     line += fmt::format(" of {} ({}%)", total, static_cast<int>(100 * share));
   }
+  draw(line);
+}
+
+std::function<void(double)> Progress::by_share(std::string_view activity) {
+  return [this, activity](double share) {
+    if (draw_is_due()) draw(fmt::format("{}: {}%", activity, static_cast<int>(100 * share)));
+  };
+}
+
+bool Progress::draw_is_due() {
+  if (!enabled_) return false;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_draw_) return false;
+  next_draw_ = now + between_draws;
+  return true;
+}
+
+void Progress::draw(const std::string& line) {
   std::fputs((erase_line + program::clipped(line, usable_columns())).c_str(), stderr);
   shown_ = true;
 }

@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
+#include <string>
 #include <string_view>
 
 namespace wakedb::cli {
@@ -20,10 +22,17 @@ class Progress {
   /// not known. It redraws a few times a second, and is cheap enough to call for every item.
   void update(std::string_view activity, std::uint64_t done, std::uint64_t total = 0);
 
+  /// For work that reports its share, from 0 to 1: by_share("Copying") shows "Copying: 25%".
+  /// This object and `activity` must outlive the result.
+  std::function<void(double)> by_share(std::string_view activity);
+
   /// Erases the line. Call it before printing anything else.
   void clear() noexcept;
 
  private:
+  bool draw_is_due();
+  void draw(const std::string& line);
+
   bool enabled_;
   bool shown_ = false;
   std::chrono::steady_clock::time_point next_draw_;

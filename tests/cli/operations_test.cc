@@ -1,0 +1,131 @@
+#include <wakedb/admin.h>
+
+#include <cstdio>
+
+#include "cli/cli_fixture.h"
+
+namespace wakedb::testing {
+namespace {
+
+class Operations : public CliTest {
+ protected:
+  Operations() {
+    output({"apply", "-"}, transaction(put_task(1, R"(,"owner":"ana","token":"s3cr3t-1")")) +
+                               transaction(put_task(2, R"(,"owner":"mallory")")) +
+                               transaction(put_task(3)));
+  }
+
+  static void flip_text(const std::string& file, std::string_view text) {
+    std::string content = read_file(file);
+    content.at(content.find(text)) ^= 1;
+    write_file(file, content);
+  }
+
+  static std::string in(const std::string& path, const std::string& command) {
+    const Finished result = run(wakedb_with({command, path}));
+    EXPECT_EQ(result.exit_code, 0) << result.err;
+    return result.out;
+  }
+
+  std::string copy = directory / "copy";
+};
+
+std::string bytes_of(std::uint64_t number) { return {reinterpret_cast<const char*>(&number), 8}; }
+
+TEST_F(Operations, VerifySaysWhatItCheckedAndWhereTheFloorIs) {
+  EXPECT_EQ(output({"verify"}),
+            "{\"revision\":3,\"floor\":0,\"rows\":3,\"index_entries\":5,\"digests\":0}\n");
+  output({"trim", "--through", "2"});
+  EXPECT_TRUE(contains(output({"verify"}, "", {.terminal = true}), "The floor is 2"));
+}
+
+TEST_F(Operations, CopiesHaveTheSameLogAndDigest) {
+  EXPECT_EQ(output({"backup", copy}), "{\"revision\":3}\n");
+  EXPECT_EQ(in(copy, "digest"), output({"digest"}));
+  const std::string earlier = directory / "earlier";
+  EXPECT_EQ(output({"replay", "--into", earlier, "--to", "2"}), "{\"revision\":2}\n");
+  EXPECT_EQ(in(earlier, "digest"), output({"digest", "--to", "2"}));
+  EXPECT_EQ(in(earlier, "log"), output({"log", "--to", "2"}));
+  EXPECT_NE(in(earlier, "digest").substr(20), output({"digest"}).substr(20));
+  EXPECT_EQ(output({"replay", "--into", directory / "all", "--to", "2200-01-01T00:00:00Z"}),
+            "{\"revision\":3}\n");
+
+  EXPECT_TRUE(failed_with(attempt({"backup", copy}), 1, {"already holds"}));
+  EXPECT_TRUE(failed_with(attempt({"replay", "--into", copy}), 1, {"already holds"}));
+  EXPECT_TRUE(failed_with(attempt({"replay", "--into", copy, "--to", "soon"}), 2, {"--to"}));
+}
+
+TEST_F(Operations, DigestIsTheSha256OfLengthPrefixedRecords) {
+  const Database db = Database::open(database);
+  std::string hashed = bytes_of(first_record(db).size()) + first_record(db);
+  for (LogReader log = db.read_log(0); const auto next = log.next(Wait::none());) {
+    hashed.append(bytes_of(next->record().size())).append(next->record());
+  }
+  const std::string expected = run({"/usr/bin/sha256sum"}, hashed).out.substr(0, 64);
+  EXPECT_EQ(output({"digest"}), R"({"after":0,"to":3,"sha256":")" + expected + "\"}\n");
+}
+
+TEST_F(Operations, DigestCatchesAHistoryRewrittenWithValidChecksums) {
+  const std::string untouched = output({"digest", "--to", "1"});
+  const std::string kept = untouched + output({"digest", "--after", "1"});
+  EXPECT_TRUE(contains(output({"verify", "--digest", "-"}, kept), R"("digests":2)"));
+  {
+    const Database honest = Database::open(database);
+    const Database forged = create_from_record(copy, first_record(honest));
+    for (LogReader log = honest.read_log(0); log.position().revision < 3;) {
+      const std::string old_chain = bytes_of(log.position().chain);
+      const Transaction next = *log.next();
+      std::string record(next.record());
+      record.replace(record.find(old_chain), 8, bytes_of(forged.snapshot().position().chain));
+      if (next.revision() == 2) record.replace(record.find("mallory"), 7, "charlie");
+      append_record(forged, record).wait();
+    }
+  }
+  database = copy;
+  EXPECT_TRUE(contains(output({"get", "tasks", "web", "2"}), "charlie"));
+  output({"verify", "--digest", "-"}, untouched);
+  EXPECT_TRUE(failed_with(attempt({"verify", "--digest", "-"}, kept), 3, {"after 1 up to 3"}));
+}
+
+TEST_F(Operations, DigestOfWhatIsNotThereIsRefused) {
+  const std::string kept = output({"digest"});
+  EXPECT_TRUE(failed_with(attempt({"digest", "--to", "4"}), 1, {"no revision 4"}));
+  EXPECT_TRUE(failed_with(attempt({"digest", "--after", "4"}), 4, {"ends at 3"}));
+  EXPECT_TRUE(failed_with(attempt({"digest", "--after", "2", "--to", "1"}), 2, {"--after"}));
+  EXPECT_TRUE(failed_with(attempt({"verify", "--digest", "-"}, ""), 1, {"no digest"}));
+  EXPECT_TRUE(
+      failed_with(attempt({"verify", "--digest", "-"}, kept + "{\"to\":1}"), 1, {"line 2"}));
+  output({"replay", "--into", copy, "--to", "2"});
+  EXPECT_TRUE(
+      failed_with(run(wakedb_with({"verify", copy, "--digest", "-"}), kept), 3, {"ends at 2"}));
+
+  output({"trim", "--through", "2"});
+  EXPECT_TRUE(contains(output({"digest"}), R"("after":2,"to":3)"));
+  EXPECT_TRUE(failed_with(attempt({"digest", "--after", "1"}), 4, {"floor"}));
+  EXPECT_TRUE(failed_with(attempt({"verify", "--digest", "-"}, kept), 4, {"cannot be checked"}));
+  EXPECT_TRUE(failed_with(attempt({"replay", "--into", directory / "new"}), 4, {"backup"}));
+  EXPECT_TRUE(failed_with(attempt({"rebuild"}), 4, {"trimmed"}));
+}
+
+TEST_F(Operations, DamagedTablesAreNamedAndRebuilt) {
+  const std::string rows = output({"scan", "tasks"});
+  Database::open(database).fold();
+  flip_text(database + "/tables.mdb", "s3cr3t-1");
+  EXPECT_TRUE(failed_with(attempt({"verify"}), 3, {"tasks", R"(["web",1])", "wakedb rebuild"}));
+  std::remove((database + "/tables.mdb").c_str());
+  EXPECT_TRUE(failed_with(attempt({"scan", "tasks"}), 3, {"wakedb rebuild"}));
+  EXPECT_EQ(output({"rebuild"}), "{\"revision\":3}\n");
+  EXPECT_EQ(output({"scan", "tasks"}), rows);
+}
+
+TEST_F(Operations, ReplayOfADamagedLogSavesWhatPrecedesItAndExitsWith3) {
+  const std::string saved = output({"log", "--to", "1"});
+  flip_text(database + "/log/0000000000000000.log", "mallory");
+  EXPECT_TRUE(failed_with(attempt({"verify"}), 3, {"revision 2"}));
+  EXPECT_TRUE(failed_with(attempt({"rebuild"}), 3, {"revision 2"}));
+  EXPECT_TRUE(failed_with(attempt({"replay", "--into", copy}), 3, {"0 to 1", "2 to at least 3"}));
+  EXPECT_EQ(in(copy, "log"), saved);
+}
+
+}  // namespace
+}  // namespace wakedb::testing

@@ -1,0 +1,35 @@
+#include <fmt/core.h>
+#include <wakedb/admin.h>
+
+#include "parameters.h"
+#include "progress.h"
+
+namespace wakedb::cli {
+namespace {
+
+void back_up(const Arguments& arguments, Output& output) {
+  Progress progress;
+  const std::string& target = arguments.text("NEW");
+  const Revision revision = backup(arguments.text(database_operand.name), target,
+                                   {.progress = progress.by_share("Copying")});
+  progress.clear();
+  output.line(output.for_people() ? fmt::format("Backed up revision {} to {}.", revision,
+                                                output.styled(Style::bold, target))
+                                  : fmt::format(R"({{"revision":{}}})", revision));
+}
+
+}  // namespace
+
+Command backup_command() {
+  return {.name = "backup",
+          .summary = "Copy a database, even while it is written",
+          .details =
+              "NEW is a compact, writable database of one moment, with the history, consumers\n"
+              "and retention policy of DB. It cannot be opened until it is whole and synced.",
+          .parameters = {database_operand,
+                         {.name = "NEW", .help = "A directory that is missing or empty"}},
+          .examples = {"wakedb backup state /mnt/backups/state-monday"},
+          .run = back_up};
+}
+
+}  // namespace wakedb::cli

@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+#include <wakedb/admin.h>
+
+#include "log_range.h"
+#include "parameters.h"
+#include "progress.h"
+
+namespace wakedb::cli {
+namespace {
+
+void replay_into(const Arguments& arguments, Output& output) {
+  Progress progress;
+  ReplayOptions options{.progress = progress.by_share("Replaying")};
+  // The database may not open, so it is the replay that finds the revision of a time.
+  if (arguments.has(to_option.name)) {
+    const RevisionText end(arguments, to_option.name);
+    options.to = end.revision;
+    options.to_time = end.time;
+  }
+  const std::string& target = arguments.text("--into");
+  const Revision revision = replay(arguments.text(database_operand.name), target, options);
+  progress.clear();
+  output.line(output.for_people() ? fmt::format("Made {} as of revision {}.",
+                                                output.styled(Style::bold, target), revision)
+                                  : fmt::format(R"({{"revision":{}}})", revision));
+}
+
+}  // namespace
+
+Command replay_command() {
+  return {.name = "replay",
+          .summary = "Make a new database as this one was, from its log",
+          .details =
+              "NEW gets the same revisions, times and actors, but no consumers. DB need not\n"
+              "open, but its log must never have been trimmed. If the log is damaged, NEW gets\n"
+              "all that precedes the damage, and the exit code is 3.",
+          .parameters = {database_operand,
+                         {.name = "--into",
+                          .value = "NEW",
+                          .help = "A directory that is missing or empty",
+                          .required = true},
+                         to_option},
+          .examples = {"wakedb replay state --into tuesday --to 2026-12-22T18:00:00Z"},
+          .run = replay_into};
+}
+
+}  // namespace wakedb::cli

@@ -1,0 +1,124 @@
+#include <fmt/core.h>
+#include <wakedb/admin.h>
+
+#include <algorithm>
+
+#include "json_input.h"
+#include "json_parts.h"
+#include "log_digest.h"
+#include "parameters.h"
+#include "text_table.h"
+
+namespace wakedb::cli {
+namespace {
+
+/// A line that `digest` printed.
+struct KeptDigest {
+  Revision after = 0;
+  Revision to = 0;
+  std::string sha256;
+};
+
+KeptDigest parse_digest(std::string_view object) {
+  const std::vector<JsonMember> members = json_members(object);
+  const auto member = [&](std::string_view name) {
+    return std::ranges::count(members, name, &JsonMember::name) == 1
+               ? std::ranges::find(members, name, &JsonMember::name)->value
+               : std::string_view();
+  };
+  const auto after = program::parse_whole_number(member("after"));
+  const auto to = program::parse_whole_number(member("to"));
+  std::string sha256 = member("sha256").starts_with('"') ? json_unquoted(member("sha256")) : "";
+  for (char& digit : sha256) {
+    if (digit >= 'A' && digit <= 'F') digit = static_cast<char>(digit - 'A' + 'a');
+  }
+  if (!after || !to || *after > *to || sha256.size() != 64 ||
+      sha256.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    throw Error(ErrorCode::invalid_argument,
+                R"(it is not a line of "wakedb digest", with "after", "to" and "sha256")");
+  }
+  return {*after, *to, sha256};
+}
+
+std::vector<KeptDigest> read_digests(const std::string& path) {
+  program::TextInput input(path, {});
+  JsonInput objects(input);
+  std::vector<KeptDigest> digests;
+  try {
+    while (const auto object = objects.next()) digests.push_back(parse_digest(*object));
+  } catch (const Error& error) {
+    throw Error(error.code(),
+                fmt::format("{}, line {}: {}", input.name(), objects.line(), error.what()));
+  }
+  if (digests.empty()) {
+    throw Error(ErrorCode::invalid_argument, fmt::format("{} holds no digest", input.name()));
+  }
+  return digests;
+}
+
+/// A range that was trimmed is reported last, so that it does not hide one that was rewritten.
+void check_digests(const Database& database, const std::vector<KeptDigest>& digests,
+                   Progress& progress) {
+  std::optional<Error> trimmed;
+  for (const KeptDigest& kept : digests) {
+    const std::string range = fmt::format("revisions after {} up to {}", kept.after, kept.to);
+    if (const Revision last = database.revision(); kept.to > last) {
+      throw Error(ErrorCode::damaged,
+                  fmt::format("there is a digest of {}, but the log ends at {}", range, last));
+    }
+    try {
+      if (digest_of(database, kept.after, kept.to, progress) == kept.sha256) continue;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::trimmed) throw;
+      trimmed = Error(error.code(),
+                      fmt::format("the digest of {} cannot be checked: {}", range, error.what()));
+      continue;
+    }
+    throw Error(ErrorCode::damaged, fmt::format("{} do not match their digest: the history was "
+                                                "rewritten, or the digest is another database's",
+                                                range));
+  }
+  if (trimmed) throw Error(*trimmed);
+}
+
+void verify_all(const Arguments& arguments, Output& output) {
+  std::vector<KeptDigest> digests;
+  if (arguments.has("--digest")) digests = read_digests(arguments.text("--digest"));
+  Progress progress;
+  const Verified verified = verify_database(arguments.text(database_operand.name),
+                                            {.progress = progress.by_share("Verifying")});
+  if (!digests.empty()) check_digests(open_to_read(arguments), digests, progress);
+  progress.clear();
+
+  if (!output.for_people()) {
+    return output.line(fmt::format(
+        R"({{"revision":{},"floor":{},"rows":{},"index_entries":{},"digests":{}}})",
+        verified.revision, verified.floor, verified.rows, verified.index_entries, digests.size()));
+  }
+  output.line(fmt::format("{} revisions {} to {}, and {} with their indexes.",
+                          output.styled(Style::green, "No damage in"), verified.floor,
+                          verified.revision, counted(verified.rows, "row")));
+  if (verified.floor > 0) {
+    output.line(fmt::format("The floor is {}: earlier history was trimmed.", verified.floor));
+  }
+  if (!digests.empty()) output.line(fmt::format("{} matched.", counted(digests.size(), "digest")));
+}
+
+}  // namespace
+
+Command verify_command() {
+  return {.name = "verify",
+          .summary = "Check the log, the tables and the indexes",
+          .details =
+              "It checks every checksum and the chain, and that the log gives exactly what is\n"
+              "stored. It changes nothing, and works beside writers. On damage it names the\n"
+              "first bad revision, or the table and key, and exits with 3.",
+          .parameters = {database_operand,
+                         {.name = "--digest",
+                          .value = "FILE",
+                          .help = "Also check these lines of \"digest\"; - is standard input"}},
+          .examples = {"wakedb verify state", "wakedb verify state --digest state.digests"},
+          .run = verify_all};
+}
+
+}  // namespace wakedb::cli
