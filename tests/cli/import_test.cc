@@ -69,6 +69,9 @@ TEST_F(Import, FilesAsPeopleSaveThemGiveTheSameRows) {
                     "\n"
                     R"({"id":2,"price":2.0,"in_stock":false,"size":"Small"})"
                     "\n");
+  const std::string all_quoted =
+      "\"id\",\"name\",\"price\",\"in_stock\",\"size\"\n\"2\",\"\",\"2\",\"0\",\"\"\n"
+      "\"1\",\"a\nb\",\"1.5\",\"1\",\"Large\"\n";
   const std::string semicolons = replaced(clean, ",", ";");
   for (const std::string& variant :
        Words{"\xEF\xBB\xBF" + clean, utf16(clean), replaced(clean, "\n", "\r\n"),
@@ -76,9 +79,7 @@ TEST_F(Import, FilesAsPeopleSaveThemGiveTheSameRows) {
              replaced(semicolons, ".", ","), replaced(clean, ",", "\t"), "sep=;\r\n" + semicolons,
              replaced(clean, ",", ", "), "[Stock] \"list, 2026\n\n" + clean,
              "Size, ID ,Name,In Stock,PRICE,,\nlarge,\"1\",\"a\nb\",TRUE, 1.50 ,,\n,2.0,,no,2e0",
-             "\"id\",\"name\",\"price\",\"in_stock\",\"size\"\n\"2\",\"\",\"2\",\"0\",\"\"\n"
-             "\"1\",\"a\nb\",\"1.5\",\"1\",\"Large\"\n",
-             rows(), utf16(rows()),
+             all_quoted, rows(), utf16(rows()),
              "[\r\n {\r\n  \"id\": \"2\",\r\n  \"price\": 2\r\n },\r\n" + row(1) + "]"}) {
     const Finished result = load(variant);
     EXPECT_TRUE(contains(result.out, R"("rows":2,"inserted":0,"updated":0,"unchanged":2)"))
