@@ -5,7 +5,6 @@ wakedb_add_test(admin_test
     histories.cc
     interruption_test.cc
     verify_test.cc
-    ../crash/simulated_disk.cc
-  LIBRARIES db_test_schema flatbuffers::flatbuffers)
+  LIBRARIES crash_test_support flatbuffers::flatbuffers)
 # Forging a record takes its private format.
 target_include_directories(admin_test PRIVATE "${PROJECT_BINARY_DIR}/db/generated")

@@ -1,8 +1,15 @@
+add_library(crash_test_support STATIC disk_state.cc ledger.cc simulated_disk.cc workload.cc)
+target_link_libraries(crash_test_support PUBLIC db_test_schema wakedb_test_support)
+
 wakedb_add_test(crash_test
   SOURCES
+    crowd.cc
     interleaving_test.cc
     kill_test.cc
-    ledger.cc
     power_loss_test.cc
-    simulated_disk.cc
-  LIBRARIES db_test_schema)
+  LIBRARIES crash_test_support wakedb::wakedb)
+
+# A program of its own, since it replaces functions of the C library.
+wakedb_add_test(fault_test
+  SOURCES fault_test.cc system_faults.cc
+  LIBRARIES crash_test_support ${CMAKE_DL_LIBS})

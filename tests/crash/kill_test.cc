@@ -4,10 +4,13 @@
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <iostream>
 #include <random>
 #include <thread>
 
+#include "crash/crowd.h"
 #include "crash/ledger.h"
+#include "crash/workload.h"
 #include "db/fixture.h"
 #include "support/child.h"
 #include "support/seed.h"
@@ -24,67 +27,113 @@ bool eventually(const Condition& condition) {
   return condition();
 }
 
-/// The positions that writers were told are durable.
-struct Acknowledged {
-  void add(Revision revision, std::uint64_t writer) {
-    require(revision < by_revision.size(), "the run is too long");
-    require(by_revision[revision].exchange(writer) == 0, "a revision was acknowledged twice");
-    ++count;
+/// Runs the parts of a Crowd in processes, which it kills, pauses and replaces.
+class Mayhem {
+ public:
+  static constexpr std::size_t parts = 7;
+
+  void replace_the_dead() {
+    for (std::size_t part = 0; part < parts; ++part) {
+      if (!processes_[part]) processes_[part].emplace([&, id = ++started_] { play(part, id); });
+    }
   }
 
-  std::array<std::atomic<std::uint64_t>, 1 << 20> by_revision;
-  std::atomic<int> count;
+  void kill(std::size_t part) {
+    if (!processes_[part]) return;
+    EXPECT_EQ(processes_[part]->kill(), 128 + SIGKILL) << "part " << part << " ended by itself";
+    processes_[part].reset();
+    ++kills;
+  }
+
+  void kill_all() {
+    for (std::size_t part = 0; part < parts; ++part) signal(part, SIGKILL);
+    for (std::size_t part = 0; part < parts; ++part) kill(part);
+  }
+
+  void signal(std::size_t part, int number) {
+    if (processes_[part]) processes_[part]->signal(number);
+  }
+
+  /// Whether a writer, a consumer and the subscriber get further, of those that are alive.
+  bool carries_on() const {
+    const std::uint64_t acknowledged = crowd->acknowledged;
+    const std::uint64_t tallied = crowd->tallied;
+    const std::uint64_t delivered = crowd->delivered();
+    return eventually([&] {
+      return crowd->acknowledged > acknowledged && crowd->tallied > tallied &&
+             (!processes_[subscriber] || crowd->delivered() > delivered);
+    });
+  }
+
+  const TempDirectory directory;
+  const std::shared_ptr<Crowd> crowd = make_shared_with_children<Crowd>();
+  int kills = 0;
+
+ private:
+  static constexpr std::size_t subscriber = 4;
+
+  void play(std::size_t part, std::uint64_t id) const {
+    const std::string& path = directory.path();
+    if (part < 2) crowd->write(path, id);
+    if (part < subscriber) crowd->consume(path);
+    if (part == subscriber) crowd->subscribe(path);
+    part == subscriber + 1 ? crowd->maintain(path) : crowd->visit(path);
+  }
+
+  std::array<std::optional<Child>, parts> processes_;
+  std::uint64_t started_ = 0;
 };
 
-TEST(Kills, WritersKilledAtRandomLoseNoAcknowledgedCommit) {
+TEST(Kills, ProcessesKilledAndPausedAtRandomLoseAndRepeatNothing) {
   std::mt19937_64 random(seed());
-  const TempDirectory directory;
-  const auto acknowledged = make_shared_with_children<Acknowledged>();
-  std::uint64_t started = 0;
-  const auto start_writer = [&] {
-    return std::make_unique<Child>([&, writer = ++started] {
-      const Database db = Database::open(directory.path(), things::schema(), small_limits);
-      const std::string actor = std::to_string(writer);
-      while (true) {
-        if (writer % 2 == 0) db.write_async({.actor = actor}, write_next_entry);
-        acknowledged->add(db.write({.actor = actor}, write_next_entry).revision, writer);
-        check_ledger(db.snapshot());
-      }
-    });
+  const auto let_them_run = [&] {
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 12000));
   };
-
-  std::array<std::unique_ptr<Child>, 3> writers;
-  for (int round = rounds(150, 2000); round > 0; --round) {
-    for (auto& writer : writers) {
-      if (!writer) writer = start_writer();
-    }
-    const int before = acknowledged->count;
-    if (round % 4 == 0) {
-      ASSERT_TRUE(eventually([&] { return acknowledged->count > before; }))
-          << "the survivors are stuck";
-    }
-    std::this_thread::sleep_for(std::chrono::microseconds(random() % 8000));
+  Mayhem mayhem;
+  int pauses = 0;
+  int kills_of_one = 0;
+  for (int round = 1; kills_of_one < rounds(60, 2000) && !HasFailure(); ++round) {
+    mayhem.replace_the_dead();
+    let_them_run();
     // Sometimes all at once, so that the next to start must recover.
-    const std::size_t victim = random() % (writers.size() + 1);
-    for (std::size_t i = 0; i < writers.size(); ++i) {
-      if (victim != i && victim != writers.size()) continue;
-      ASSERT_EQ(std::exchange(writers[i], nullptr)->kill(), 128 + SIGKILL);
+    if (random() % 10 == 0) {
+      mayhem.kill_all();
+      continue;
+    }
+    const std::size_t paused = random() % (2 * Mayhem::parts);
+    if (paused < Mayhem::parts) {
+      mayhem.signal(paused, SIGSTOP);
+      ++pauses;
+      let_them_run();
+    }
+    mayhem.kill(random() % Mayhem::parts);
+    ++kills_of_one;
+    if (paused < Mayhem::parts) mayhem.signal(paused, SIGCONT);
+    if (round % 2 == 0) {
+      EXPECT_TRUE(mayhem.carries_on()) << "the survivors are stuck";
     }
   }
-  writers = {};
+  mayhem.replace_the_dead();
+  Crowd& crowd = *mayhem.crowd;
+  EXPECT_TRUE(HasFailure() || eventually([&] { return crowd.trims > 0 && crowd.visits > 0; }));
+  mayhem.kill_all();
 
-  const Database db = Database::open(directory.path());
-  check_ledger(db);
-  int found = 0;
-  for (LogReader log = db.read_log(0); const auto transaction = log.next(Wait::none());) {
-    const std::uint64_t writer = acknowledged->by_revision.at(transaction->revision());
-    if (writer == 0) continue;
-    EXPECT_EQ(transaction->actor(), std::to_string(writer));
-    ++found;
-  }
-  const auto& all = acknowledged->by_revision;
-  EXPECT_EQ(found,
-            std::count_if(all.begin(), all.end(), [](const auto& writer) { return writer != 0; }));
+  crowd.conclude(mayhem.directory.path());
+  std::cout << mayhem.kills << " kills (" << kills_of_one << " with survivors), " << pauses
+            << " pauses, " << crowd.delivered() << " entries, " << crowd.trims << " trims\n";
+}
+
+TEST(Kills, ProcessesThatOpenWhileTheLastOtherClosesAreNotRefused) {
+  keep_temporary_files_in_memory();
+  const TempDirectory directory;
+  Database::create(directory.path(), things::schema());
+  const auto come_and_go = [&] {
+    for (int round = rounds(500, 10000); round > 0; --round) {
+      Database::open(directory.path(), {.max_table_bytes = 1 << 20}).snapshot();
+    }
+  };
+  std::array<Child, 3> visitors{Child(come_and_go), Child(come_and_go), Child(come_and_go)};
+  for (Child& visitor : visitors) EXPECT_EQ(visitor.wait(), 0);
 }
 
 TEST(Kills, MoreKilledReadersThanSlotsNeitherBlockNewOnesNorGrowTheFile) {

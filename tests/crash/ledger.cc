@@ -23,7 +23,30 @@ things::Task entry(std::int64_t number) {
           .note = std::string(note_bytes, static_cast<char>('a' + number % 26))};
 }
 
+/// It begins the name of the index that migrations replace, which so sorts first.
+constexpr std::string_view added = "added_";
+
+void insert_before(std::string& text, std::string_view anchor, const std::string& addition) {
+  text.insert(text.find(anchor), addition);
+}
+
 }  // namespace
+
+Schema ledger_schema(int version) {
+  std::string text(things::schema().text());
+  insert_before(text, "by_owner=", std::string(added) + std::to_string(version) + "=project,id; ");
+  insert_before(text, "stored: \"tasks\"", "topic: \"Task\", ");
+  return Schema::parse(text);
+}
+
+int ledger_version(const Reader& reader) {
+  const std::string index = reader.schema().table("tasks").indexes.front().name;
+  return index.starts_with(added) ? std::stoi(index.substr(added.size())) : 0;
+}
+
+Migration migrate_ledger(const Database& db, int version) {
+  return db.migrate(ledger_schema(version));
+}
 
 void write_next_entry(WriteTxn& txn) {
   const std::int64_t number = counter(txn, "entries").value_or(0) + 1;
@@ -32,9 +55,16 @@ void write_next_entry(WriteTxn& txn) {
   txn.erase(tasks, "ledger", number - window);
 }
 
+void tally_entry(WriteTxn& txn, std::int64_t number) {
+  require(counter(txn, "tally").value_or(0) + 1 == number, "an entry was skipped or repeated");
+  txn.put(things::counters, {.name = "tally", .value = number});
+}
+
 void check_ledger(const Reader& reader) {
-  const auto last = static_cast<std::int64_t>(reader.revision());
-  require(counter(reader, "entries").value_or(0) == last, "the count is not the revision");
+  const std::int64_t last = counter(reader, "entries").value_or(0);
+  require(last + counter(reader, "tally").value_or(0) + ledger_version(reader) ==
+              static_cast<std::int64_t>(reader.revision()),
+          "the counts do not add up to the revision");
   std::vector<std::int64_t> expected;
   for (std::int64_t number = last; number > std::max<std::int64_t>(last - window, 0); --number) {
     const auto row = reader.get(tasks, "ledger", number);
@@ -43,12 +73,26 @@ void check_ledger(const Reader& reader) {
   }
   require(ids(reader.scan(tasks).reverse()) == expected, "the table has the wrong rows");
   require(ids(reader.scan(tasks.by_rank)) == expected, "the index has the wrong rows");
+
+  if (ledger_version(reader) == 0) return;
+  const std::string newest = std::string(added) + std::to_string(ledger_version(reader));
+  std::vector<std::int64_t> indexed;
+  for (const Row& row : reader.scan_index("tasks", newest).reverse()) {
+    indexed.push_back(decltype(tasks)::View::of(row.bytes).id());
+  }
+  require(indexed == expected, "the index that a migration built has the wrong rows");
 }
 
 void check_entry(const Transaction& transaction) {
-  const auto number = static_cast<std::int64_t>(transaction.revision());
-  require(transaction.changes().size() == (number > window ? 3 : 2), "a record is partial");
-  require(transaction.changes()[1].after(tasks)->to_value() == entry(number), "a record is wrong");
+  if (transaction.is_migration()) return;
+  const auto changes = transaction.changes();
+  const auto before = changes[0].before(things::counters);
+  const auto after = changes[0].after(things::counters);
+  const std::int64_t number = after->value();
+  require(number == (before ? before->value() : 0) + 1, "a record miscounts");
+  if (after->name() == "tally") return;
+  require(changes.size() == (number > window ? 3 : 2), "a record is partial");
+  require(changes[1].after(tasks)->to_value() == entry(number), "a record is wrong");
 }
 
 void check_ledger(const Database& db) {

@@ -4,11 +4,19 @@
 
 namespace wakedb::testing {
 
-// A workload in which the whole state follows from the revision alone, so that a partial, missing
-// or repeated transaction shows. It uses the schema of things.fbs.
+// A workload in which the whole state follows from a few counts that add up to the revision, so
+// that a partial, missing or repeated transaction shows. It uses the schema of things.fbs.
 
-/// Writes the transaction that comes next, whichever that is.
+/// That schema with a topic, "Task", and an index that each version replaces.
+Schema ledger_schema(int version = 0);
+/// How many times migrate_ledger() has changed the schema.
+int ledger_version(const Reader& reader);
+Migration migrate_ledger(const Database& db, int version);
+
+/// Writes the entry that comes next, whichever that is. They are numbered from 1.
 void write_next_entry(WriteTxn& txn);
+/// Adds an entry to a consumer's tally. Throws std::logic_error unless it is the next one.
+void tally_entry(WriteTxn& txn, std::int64_t number);
 
 /// These throw std::logic_error if the tables, an index or the log is not as it should be.
 void check_ledger(const Reader& reader);

@@ -1,74 +1,212 @@
-#include <atomic>
+#include <gtest/gtest.h>
+#include <wakedb/admin.h>
 
-#include "crash/ledger.h"
+#include <algorithm>
+#include <iostream>
+
 #include "crash/simulated_disk.h"
-#include "db/fixture.h"
-#include "support/child.h"
+#include "crash/workload.h"
+#include "support/files.h"
 #include "support/seed.h"
 
 namespace wakedb::testing {
 namespace {
 
-/// A database as a power cut left it, and what had been promised by then.
+using enum Step;
+
+/// A disk as a crash left it, and what had been promised by then.
 struct Aftermath {
-  std::string path;
-  bool created = false;
-  Revision acknowledged = 0;
+  DiskState disk = {};
+  Promises promises = {};
+  /// How it came about.
+  std::string story = {};
 };
 
-void check_recovers(const Aftermath& aftermath) {
-  const Database db = aftermath.created ? Database::open(aftermath.path)
-                                        : Database::open(aftermath.path, things::schema());
-  require(db.revision() >= aftermath.acknowledged, "an acknowledged commit was lost");
-  db.write({}, write_next_entry);
-  check_ledger(db);
-}
+/// A run of the workload, which is interrupted at each of its changes to the disk.
+struct Trial {
+  Steps steps;
+  Durability durability = Durability::synced;
+  /// It is interrupted by the death of its process, which leaves unsynced data in the cache.
+  bool killed = false;
+  /// See SimulatedDisk::fail_one_in().
+  std::uint64_t failure_odds = 0;
+  bool syncs_work = true;
+  /// It is interrupted at only one change in this many.
+  std::uint64_t stride = 1;
+};
 
-/// Creates a database and writes to it, cutting the power after every change to the disk.
-/// Returns what went wrong in the recoveries.
-std::vector<std::string> run_with_power_cuts(int transactions, bool log_is_synced) {
-  std::mt19937_64 random(seed());
-  const TempDirectory live;
-  const TempDirectory cut;
-  SimulatedDisk disk(live.path());
-  std::atomic<bool> created = false;
-  std::atomic<Revision> acknowledged = 0;
-  std::vector<Aftermath> aftermaths;
-  disk.after_each_change([&] {
-    const std::string target = cut / std::to_string(aftermaths.size());
-    aftermaths.push_back({target + "/db", created, acknowledged});
-    disk.cut_power(target, random);
-  });
-  {
-    Options options = small_limits;
+class PowerLoss : public ::testing::Test {
+ protected:
+  PowerLoss() { keep_temporary_files_in_memory(); }
+  ~PowerLoss() override {
+    std::cout << states << " disk states, " << torn_states << " with a torn tail\n";
+  }
+
+  /// One interruption in this many is tried, of those that the quick form has no time for.
+  static std::uint64_t stride(int quick) { return static_cast<std::uint64_t>(rounds(quick, 1)); }
+
+  std::vector<Aftermath> interrupt(const Trial& run, const Aftermath& start = {}) {
+    const TempDirectory directory;
+    SimulatedDisk disk(directory.path(), start.disk);
+    Options options = ledger_options();
+    options.durability = run.durability;
+    options.max_unfolded_bytes = run.failure_odds == 0 ? 64 << 10 : 1 << 20;
     options.file_system = &disk;
-    const Database db = Database::open(live / "db", things::schema(), options);
-    created = true;
-    if (!log_is_synced) disk.ignore_file_syncs();
-    for (int i = 0; i < transactions; ++i) {
-      if (i % 3 == 0) db.write_async({}, write_next_entry);
-      acknowledged = db.write({}, write_next_entry).revision;
-    }
-  }
+    Workload workload(directory / "db", options, start.promises);
 
-  std::vector<std::string> failures;
-  for (const Aftermath& aftermath : aftermaths) {
+    std::vector<Aftermath> aftermaths;
+    std::atomic<std::size_t> steps_taken = 0;
+    std::mt19937_64 cuts(random());
+    const auto crash = [&] {
+      if (cuts() % run.stride != 0) return;
+      const Promises promises = workload.promises();
+      const std::string when = " in step " + std::to_string(steps_taken) + "; ";
+      aftermaths.push_back(
+          run.killed ? Aftermath{disk.state(), promises, start.story + "kill" + when}
+                     : Aftermath{disk.state().after_power_cut(cuts), promises.after_power_cut(),
+                                 start.story + "power cut" + when});
+    };
+    disk.after_each_change(crash);
+    disk.fail_one_in(run.failure_odds, random());
     try {
-      check_recovers(aftermath);
+      for (const Step step : run.steps) {
+        const auto error = workload.attempt(step);
+        if (error && run.failure_odds == 0) throw Error(*error);
+        if (!run.syncs_work) disk.ignore_file_syncs();
+        ++steps_taken;
+      }
     } catch (const std::exception& error) {
-      failures.push_back(aftermath.path + ": " + error.what());
+      failures.push_back(start.story + error.what());
+    }
+    workload.attempt(Step::close);
+    disk.after_each_change(nullptr);
+    crash();
+    return aftermaths;
+  }
+
+  /// Returns whether it had a torn tail.
+  bool recover(const Aftermath& aftermath) {
+    const TempDirectory directory;
+    const SimulatedDisk files(directory.path(), aftermath.disk);
+    const std::string path = directory / "db";
+    bool torn = false;
+    try {
+      if (aftermath.promises.created) {
+        verify_database(path);
+        torn = Database::open(path, {.read_only = true}).torn_tail().has_value();
+      }
+      Workload workload(path, ledger_options(), aftermath.promises);
+      for (const Step step : {commit, states % 4 == 0 ? migrate : fold, close}) workload.take(step);
+      verify_database(path);
+    } catch (const std::exception& error) {
+      failures.push_back(aftermath.story + error.what());
+    }
+    ++states;
+    torn_states += torn ? 1 : 0;
+    return torn;
+  }
+
+  void expect_recovery(const std::vector<Aftermath>& aftermaths) {
+    for (const Aftermath& aftermath : aftermaths) recover(aftermath);
+    EXPECT_EQ(std::exchange(failures, {}), std::vector<std::string>());
+  }
+
+  void expect_recovery(const Trial& run, int long_rounds) {
+    for (int round = rounds(1, long_rounds); round > 0 && !HasFailure(); --round) {
+      expect_recovery(interrupt(run));
+    }
+    EXPECT_GT(states, 0);
+  }
+
+  Steps shuffled_steps() {
+    Steps steps = every_step();
+    std::ranges::shuffle(steps, random);
+    return steps;
+  }
+
+  std::mt19937_64 random{seed()};
+  std::vector<std::string> failures;
+  int states = 0;
+  int torn_states = 0;
+};
+
+TEST_F(PowerLoss, AllThatWasAcknowledgedOrSeenSurvivesACutAtAnyPoint) {
+  expect_recovery({every_step()}, 10);
+}
+
+TEST_F(PowerLoss, TheOrderOfOperationsDoesNotMatter) {
+  for (int round = rounds(1, 15); round > 0 && !HasFailure(); --round) {
+    expect_recovery(interrupt({.steps = shuffled_steps(), .stride = stride(3)}));
+  }
+}
+
+TEST_F(PowerLoss, CommitsOfSeveralThreadsSurvive) {
+  expect_recovery({.steps = Steps(8, commit_from_threads), .stride = stride(2)}, 10);
+}
+
+TEST_F(PowerLoss, BufferedCommitsLoseOnlyWhatFollowsTheLastSync) {
+  expect_recovery({.steps = every_step(), .durability = Durability::buffered, .stride = stride(2)},
+                  10);
+}
+
+TEST_F(PowerLoss, SegmentThatASealNamesIsNeverLost) {
+  // The first segment is nearly full, so that every cut falls near the roll.
+  const Aftermath start = interrupt({.steps = Steps(4, commit_async), .stride = 1}).back();
+  for (int round = rounds(2, 10); round > 0; --round) {
+    expect_recovery(interrupt({Steps(3, commit_async)}, start));
+  }
+}
+
+// The ledger writes a record of the same size in place of each one that was discarded, so whatever
+// followed that one would follow the new one if it were not wiped.
+TEST_F(PowerLoss, DiscardedRecordsStayAwayThroughCutsDuringAndAfterRecovery) {
+  const Trial first = {.steps = {commit, note, commit, note, commit_async},
+                       .durability = Durability::buffered};
+  while (torn_states < rounds(60, 2000) && !HasFailure()) {
+    for (const Aftermath& aftermath : interrupt(first)) {
+      if (!aftermath.promises.created || !recover(aftermath)) continue;
+      expect_recovery(interrupt({{commit, note, commit}}, aftermath));
+    }
+    ASSERT_GT(torn_states + 200, states / 20) << "hardly any tail is torn";
+  }
+}
+
+TEST_F(PowerLoss, WhatAKilledProcessLeftUnsyncedIsDurableOnceItIsSeen) {
+  for (const Durability durability : {Durability::synced, Durability::buffered}) {
+    const Trial run = {
+        .steps = every_step(), .durability = durability, .killed = true, .stride = stride(16)};
+    for (const Aftermath& aftermath : interrupt(run)) {
+      expect_recovery(interrupt({.steps = {commit}, .stride = 2}, aftermath));
     }
   }
-  return failures;
 }
 
-TEST(PowerLoss, EveryAcknowledgedCommitSurvivesACutAtAnyPoint) {
-  EXPECT_EQ(run_with_power_cuts(rounds(40, 200), true), std::vector<std::string>());
+TEST_F(PowerLoss, FailedWritesAndSyncsNeverLeaveAPromiseUnkept) {
+  const Aftermath start = interrupt({{commit}}).back();
+  for (int round = rounds(4, 60); round > 0 && !HasFailure(); --round) {
+    const Trial run = {.steps = shuffled_steps(),
+                       .durability = round % 4 == 0 ? Durability::buffered : Durability::synced,
+                       .failure_odds = 4 + random() % 12,
+                       .stride = stride(3)};
+    expect_recovery(interrupt(run, start));
+  }
 }
 
-TEST(PowerLoss, CommitsAreLostWhenTheLogIsNotSynced) {
-  const std::vector<std::string> failures = run_with_power_cuts(10, false);
-  EXPECT_TRUE(std::any_of(failures.begin(), failures.end(), [](const std::string& failure) {
+TEST_F(PowerLoss, PagesThatAFailedSyncLeftCleanAreRewrittenAfterAKill) {
+  const Aftermath start = interrupt({{commit}}).back();
+  const Trial run = {.steps = Steps(6, commit), .killed = true, .failure_odds = 3, .stride = 2};
+  for (int round = rounds(2, 30); round > 0 && !HasFailure(); --round) {
+    for (const Aftermath& aftermath : interrupt(run, start)) {
+      expect_recovery(interrupt({.steps = {commit}, .stride = 3}, aftermath));
+    }
+  }
+}
+
+TEST_F(PowerLoss, CommitsAreLostWhenTheLogIsNotSynced) {
+  for (const Aftermath& aftermath : interrupt({.steps = Steps(10, commit), .syncs_work = false})) {
+    recover(aftermath);
+  }
+  EXPECT_TRUE(std::ranges::any_of(failures, [](const std::string& failure) {
     return failure.ends_with("an acknowledged commit was lost");
   }));
 }

@@ -1,64 +1,54 @@
 #include "crash/simulated_disk.h"
 
-#include <algorithm>
+#include <wakedb/error.h>
 
 #include "support/files.h"
 
 namespace wakedb::testing {
 namespace {
 
-constexpr std::size_t sector_bytes = 512;
-
-std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
-
-template <typename Names>
-void apply_change(const Names& change, Names& names) {
-  for (const auto& [path, node] : change) {
-    if (node) {
-      names[path] = node;
-    } else {
-      names.erase(path);
-    }
-  }
-}
-
 /// A fold may be writing the file. It is consistent if LMDB's two meta pages stood still.
 std::string read_tables(const std::string& path) {
   for (std::string content = read_file(path);;) {
     std::string again = read_file(path);
-    if (again.compare(0, 8192, content, 0, 8192) == 0) return content;
+    if (again.compare(0, 8192, content, 0, 8192) == 0) return again;
     content = std::move(again);
   }
 }
+
+/// LMDB makes this file anew, and reading it would drop this process's locks on it.
+bool is_lock_file(const std::string& name) { return name.ends_with("-lock"); }
+
+[[noreturn]] void fail() { throw Error(ErrorCode::io, "the simulated disk failed"); }
 
 }  // namespace
 
 class SimulatedDisk::TrackedFile final : public detail::File {
  public:
-  TrackedFile(SimulatedDisk& disk, std::unique_ptr<File> real, std::shared_ptr<Node> node)
-      : disk_(disk), real_(std::move(real)), node_(std::move(node)) {}
+  TrackedFile(SimulatedDisk& disk, std::unique_ptr<File> real, DiskState::NodeId node)
+      : disk_(disk), real_(std::move(real)), node_(node) {}
 
   void write(std::uint64_t offset, std::span<const std::string_view> parts) override {
     const std::lock_guard guard(disk_.mutex_);
-    real_->write(offset, parts);
-    std::string& content = node_->current;
-    std::size_t end = offset;
-    for (const std::string_view part : parts) {
-      content.resize(std::max(content.size(), end + part.size()));
-      end += part.copy(content.data() + end, part.size());
-    }
-    for (std::size_t at = offset / sector_bytes * sector_bytes; at < end; at += sector_bytes) {
-      node_->unsynced[at].push_back(content.substr(at, sector_bytes));
-    }
+    std::string bytes;
+    for (const std::string_view part : parts) bytes += part;
+    const bool fails = disk_.fails();
+    if (fails) bytes.resize(std::min(bytes.size(), disk_.failures_() % (2 * bytes.size() + 1)));
+    real_->write_bytes(offset, bytes);
+    disk_.state_.node(node_).write(offset, bytes);
     disk_.changed();
+    if (fails) fail();
   }
 
   void sync() override {
     const std::lock_guard guard(disk_.mutex_);
     if (disk_.ignore_file_syncs_) return;
-    node_->durable = node_->current;
-    node_->unsynced.clear();
     disk_.changed();
+    const bool fails = disk_.fails();
+    DiskState::Node& node = disk_.state_.node(node_);
+    fails ? node.fail_sync(disk_.failures_) : node.sync();
+    disk_.changed();
+    if (fails) fail();
   }
 
   std::uint64_t size() const override { return real_->size(); }
@@ -67,23 +57,34 @@ class SimulatedDisk::TrackedFile final : public detail::File {
  private:
   SimulatedDisk& disk_;
   std::unique_ptr<File> real_;
-  std::shared_ptr<Node> node_;
+  DiskState::NodeId node_;
 };
 
-SimulatedDisk::SimulatedDisk(std::string root) : root_(std::move(root)) {
-  adopt(root_);
-  durable_ = current_;
+SimulatedDisk::SimulatedDisk(std::string root) : root_(std::move(root)) { adopt(root_); }
+
+SimulatedDisk::SimulatedDisk(std::string root, DiskState state)
+    : root_(std::move(root)), state_(std::move(state)) {
+  fill(root_, state_);
 }
 
 void SimulatedDisk::adopt(const std::string& directory) {
   for (const std::string& name : real_.list(directory)) {
     const std::string path = std::string(directory).append("/").append(name);
-    const auto node = current_[path] = std::make_shared<Node>();
-    node->is_directory = real_.status(path)->is_directory;
-    if (node->is_directory) {
-      adopt(path);
+    const bool is_directory = real_.status(path)->is_directory;
+    const std::string content = is_directory || is_lock_file(name) ? "" : read_file(path);
+    state_.create(name_of(path), {is_directory, content, content});
+    if (is_directory) adopt(path);
+  }
+  state_.sync_directory(name_of(directory));
+}
+
+void SimulatedDisk::fill(const std::string& directory, const DiskState& state) {
+  real_.create_directory(directory, {});
+  for (const auto& [name, id] : state.names()) {
+    if (state.node(id).is_directory) {
+      real_.create_directory(directory + name, {});
     } else {
-      node->durable = node->current = read_file(path);
+      write_file(directory + name, state.node(id).cached);
     }
   }
 }
@@ -93,99 +94,85 @@ void SimulatedDisk::after_each_change(std::function<void()> observer) {
   observer_ = std::move(observer);
 }
 
-void SimulatedDisk::cut_power(const std::string& target, std::mt19937_64& random) {
+DiskState SimulatedDisk::state() {
   const std::lock_guard guard(mutex_);
-  // From keeping nothing that was unsynced to keeping all of it.
-  const std::uint64_t kept_in_four = random() % 5;
-  const auto survives = [&] { return random() % 4 < kept_in_four; };
+  for (const auto& [name, id] : state_.names()) {
+    DiskState::Node& node = state_.node(id);
+    if (name.ends_with(".mdb")) node.durable = node.cached = read_tables(root_ + name);
+    if (name.ends_with("/control")) node.write(0, read_file(root_ + name));
+  }
+  return state_;
+}
 
-  Names names = durable_;
-  for (const NameChange& change : unsynced_names_) {
-    if (survives()) apply_change(change.names, names);
-  }
-  real_.create_directory(target, {});
-  for (const auto& [path, node] : names) {
-    const std::string copy = target + path.substr(root_.size());
-    if (!real_.status(parent_of(copy)) || path.ends_with("-lock")) continue;
-    if (node->is_directory) {
-      real_.create_directory(copy, {});
-      continue;
-    }
-    std::string content = node->durable;
-    for (const auto& [at, versions] : node->unsynced) {
-      if (!survives()) continue;
-      const std::string& sector =
-          random() % 2 == 0 ? versions.back() : versions[random() % versions.size()];
-      content.resize(std::max(content.size(), at + sector.size()));
-      sector.copy(content.data() + at, sector.size());
-    }
-    if (const auto live = current_.find(path); live != current_.end() && live->second == node) {
-      if (path.ends_with(".mdb")) content = read_tables(path);
-      if (path.ends_with("/control") && survives()) content = read_file(path);
-    }
-    write_file(copy, content);
-  }
+void SimulatedDisk::cut_power(const std::string& target, std::mt19937_64& random) {
+  fill(target, state().after_power_cut(random));
+}
+
+void SimulatedDisk::fail_one_in(std::uint64_t odds, std::uint64_t seed) {
+  const std::lock_guard guard(mutex_);
+  failure_odds_ = odds;
+  failures_.seed(seed);
 }
 
 std::unique_ptr<detail::File> SimulatedDisk::open(const std::string& path, Access access) {
   const std::lock_guard guard(mutex_);
   auto file = real_.open(path, access);
-  if (!file) return nullptr;
-  return std::make_unique<TrackedFile>(*this, std::move(file), current_.at(path));
+  return file ? track(std::move(file), path) : nullptr;
 }
 
 std::unique_ptr<detail::File> SimulatedDisk::create(const std::string& path,
                                                     const detail::Permissions& permissions) {
   const std::lock_guard guard(mutex_);
   auto file = real_.create(path, permissions);
-  if (!current_.contains(path)) change_names({{path, std::make_shared<Node>()}});
-  return std::make_unique<TrackedFile>(*this, std::move(file), current_.at(path));
+  if (!state_.names().contains(name_of(path))) {
+    state_.create(name_of(path), {});
+    changed();
+  }
+  return track(std::move(file), path);
 }
 
 void SimulatedDisk::rename(const std::string& from, const std::string& to) {
   const std::lock_guard guard(mutex_);
   real_.rename(from, to);
-  change_names({{from, nullptr}, {to, current_.at(from)}});
+  state_.rename(name_of(from), name_of(to));
+  changed();
 }
 
 void SimulatedDisk::replace(const std::string& from, const std::string& to) {
   const std::lock_guard guard(mutex_);
   real_.replace(from, to);
-  // LMDB wrote and synced it past this seam.
-  if (to.ends_with(".mdb")) current_.at(from)->durable = read_file(to);
-  change_names({{from, nullptr}, {to, current_.at(from)}});
+  state_.rename(name_of(from), name_of(to));
+  changed();
 }
 
 void SimulatedDisk::remove(const std::string& path) {
   const std::lock_guard guard(mutex_);
   real_.remove(path);
-  if (current_.contains(path)) change_names({{path, nullptr}});
+  if (!state_.names().contains(name_of(path))) return;
+  state_.remove(name_of(path));
+  changed();
 }
 
 void SimulatedDisk::create_directory(const std::string& path,
                                      const detail::Permissions& permissions) {
   const std::lock_guard guard(mutex_);
   real_.create_directory(path, permissions);
-  if (current_.contains(path)) return;
-  const auto node = std::make_shared<Node>();
-  node->is_directory = true;
-  change_names({{path, node}});
+  if (state_.names().contains(name_of(path))) return;
+  state_.create(name_of(path), {.is_directory = true});
+  changed();
 }
 
 void SimulatedDisk::sync_directory(const std::string& path) {
   const std::lock_guard guard(mutex_);
-  const auto is_in_it = [&](const NameChange& change) { return change.directory == path; };
-  for (const NameChange& change : unsynced_names_) {
-    if (is_in_it(change)) apply_change(change.names, durable_);
-  }
-  std::erase_if(unsynced_names_, is_in_it);
+  changed();
+  if (fails()) fail();
+  state_.sync_directory(name_of(path));
   changed();
 }
 
-void SimulatedDisk::change_names(const Names& names) {
-  apply_change(names, current_);
-  unsynced_names_.push_back({parent_of(names.begin()->first), names});
-  changed();
+std::unique_ptr<detail::File> SimulatedDisk::track(std::unique_ptr<detail::File> file,
+                                                   const std::string& path) {
+  return std::make_unique<TrackedFile>(*this, std::move(file), state_.names().at(name_of(path)));
 }
 
 void SimulatedDisk::changed() {

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <random>
 #include <string>
 #include <vector>
 
+#include "crash/disk_state.h"
 #include "os/file_system.h"
 
 namespace wakedb::testing {
@@ -16,20 +17,26 @@ namespace wakedb::testing {
 /// Passes every call on to the real file system, and tracks what a power cut would leave of it.
 ///
 /// LMDB and the control file's mapping write past this seam. The tables' file is taken as it is at
-/// the moment of the cut, which trusts LMDB's commits to be atomic and durable.
+/// the moment of the cut, which trusts LMDB's commits to be atomic and durable. The control file
+/// has any content that it ever had.
 class SimulatedDisk final : public detail::FileSystem {
  public:
   /// What is under `root` now counts as durable.
   explicit SimulatedDisk(std::string root);
+  /// Fills the empty directory `root` with what processes would see of `state`.
+  SimulatedDisk(std::string root, DiskState state);
 
-  /// Runs after each call that changes something, while no other can. It may call cut_power().
+  /// Runs after each call that changes something, and also just before each sync, while no other
+  /// call can. It may call state() and cut_power().
   void after_each_change(std::function<void()> observer);
 
-  /// Writes to `target` one state that the disk could be in if power failed now. Each unsynced
-  /// sector has any of the contents that it has had since its last sync, and each unsynced change
-  /// of a name is kept or lost.
+  /// The disk and the kernel's cache as they are now, which is what killing every process leaves.
+  DiskState state();
+  /// Writes to `target` one state that the disk could be in if power failed now.
   void cut_power(const std::string& target, std::mt19937_64& random);
 
+  /// From now on one write or sync in `odds` fails, or none with 0. A write stops part of the way.
+  void fail_one_in(std::uint64_t odds, std::uint64_t seed);
   /// From now on a sync of a file does nothing, to show that a test can fail.
   void ignore_file_syncs() { ignore_file_syncs_ = true; }
 
@@ -52,34 +59,22 @@ class SimulatedDisk final : public detail::FileSystem {
  private:
   class TrackedFile;
 
-  struct Node {
-    bool is_directory = false;
-    std::string durable;
-    std::string current;
-    /// For each sector written since the last sync, what it has held since.
-    std::map<std::size_t, std::vector<std::string>> unsynced;
-  };
-  using Names = std::map<std::string, std::shared_ptr<Node>>;
-
-  /// Paths to set, or with null to remove, all at once.
-  struct NameChange {
-    std::string directory;
-    Names names;
-  };
-
   void adopt(const std::string& directory);
-  void change_names(const Names& names);
+  void fill(const std::string& directory, const DiskState& state);
+  std::string name_of(const std::string& path) const { return path.substr(root_.size()); }
+  std::unique_ptr<detail::File> track(std::unique_ptr<detail::File> file, const std::string& path);
+  bool fails() { return failure_odds_ != 0 && failures_() % failure_odds_ == 0; }
   void changed();
 
   detail::FileSystem& real_ = detail::FileSystem::system();
   const std::string root_;
-  bool ignore_file_syncs_ = false;
+  std::atomic<bool> ignore_file_syncs_ = false;
 
   std::recursive_mutex mutex_;
   std::function<void()> observer_;
-  Names current_;
-  Names durable_;
-  std::vector<NameChange> unsynced_names_;
+  DiskState state_;
+  std::uint64_t failure_odds_ = 0;
+  std::mt19937_64 failures_;
 };
 
 }  // namespace wakedb::testing

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+namespace wakedb::testing {
+
+/// The parts that processes play on one ledger, and what they have told each other. It lives in
+/// shared memory. Each part runs until its process is killed, and throws if it meets a wrong.
+class Crowd {
+ public:
+  /// `id` is different for each process, and not 0.
+  void write(const std::string& path, std::uint64_t id);
+  /// Goes on from where the last subscriber was killed.
+  void subscribe(const std::string& path);
+  /// Counts entries into a row, exactly once, or stands by while another does.
+  void consume(const std::string& path);
+  /// Folds, migrates and trims.
+  void maintain(const std::string& path);
+  /// Opens, checks and closes, over and over.
+  void visit(const std::string& path);
+
+  /// Once all are dead: catches the subscriber and the consumer up, and checks everything.
+  void conclude(const std::string& path);
+
+  std::atomic<std::uint64_t> acknowledged = 0;
+  std::atomic<std::uint64_t> trims = 0;
+  std::atomic<std::uint64_t> visits = 0;
+  /// The number of the last entry that the subscriber got, and that the consumer counted.
+  std::uint64_t delivered() const { return subscriber_.load() >> 32U; }
+  std::atomic<std::uint64_t> tallied = 0;
+
+ private:
+  /// What the first process to know of a revision found. All the others must find the same.
+  struct Testimony {
+    std::atomic<std::uint64_t> chain;
+    std::atomic<std::uint64_t> writer;
+  };
+
+  void witness(Position position);
+  void witness_writer(Revision revision, std::uint64_t writer);
+  /// Checks the log from the floor to `through` against the testimony.
+  void audit(const Database& db, Revision through);
+  /// These return when `wait` ends with nothing more to read.
+  void subscribe(const Database& db, const Wait& wait);
+  void consume(const Database& db, const Wait& wait);
+  Revision subscriber_revision() const { return subscriber_.load() & UINT32_MAX; }
+
+  /// An entry's number and its revision, in one word so that no kill comes between them.
+  std::atomic<std::uint64_t> subscriber_ = 0;
+  std::array<Testimony, 1 << 21> by_revision_;
+};
+
+}  // namespace wakedb::testing

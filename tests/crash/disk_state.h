@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <random>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wakedb::testing {
+
+/// A model of some files: what is on the disk, and what is only in the kernel's cache.
+class DiskState {
+ public:
+  /// A file or a directory, whatever its name.
+  struct Node {
+    void write(std::size_t offset, std::string_view bytes);
+    void sync();
+    /// As on Linux, the sectors that did not make it stay in the cache but count as clean, so that
+    /// no later sync saves them unless they are written again.
+    void fail_sync(std::mt19937_64& random);
+
+    bool is_directory = false;
+    std::string durable = {};
+    std::string cached = {};
+    /// For each sector written since the last sync, what it has held since.
+    std::map<std::size_t, std::vector<std::string>> unsynced = {};
+  };
+  using NodeId = std::size_t;
+  /// Each name begins with a slash.
+  using Names = std::map<std::string, NodeId>;
+
+  const Names& names() const { return cached_names_; }
+  Node& node(NodeId id) { return nodes_.at(id); }
+  const Node& node(NodeId id) const { return nodes_.at(id); }
+
+  /// These do nothing if there is nothing to do. Each is atomic, and none is durable until its
+  /// directory is synced.
+  void create(const std::string& name, Node node);
+  void rename(const std::string& from, const std::string& to);
+  void remove(const std::string& name);
+  void sync_directory(const std::string& directory);
+
+  /// One of the states that a power cut could leave. Each unsynced sector has any of the contents
+  /// that it has had since its last sync, and each unsynced change of a name is kept or lost.
+  DiskState after_power_cut(std::mt19937_64& random) const;
+
+ private:
+  /// Either name may be empty, for a creation or a removal.
+  struct NameChange {
+    std::string directory() const;
+    void apply_to(Names& names) const;
+
+    std::string from;
+    std::string to;
+    NodeId node = 0;
+  };
+
+  void change(const NameChange& change);
+
+  std::vector<Node> nodes_;
+  Names cached_names_;
+  Names durable_names_;
+  std::vector<NameChange> unsynced_names_;
+};
+
+}  // namespace wakedb::testing

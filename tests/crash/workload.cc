@@ -1,0 +1,266 @@
+#include "crash/workload.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <future>
+
+#include "crash/ledger.h"
+#include "support/child.h"
+
+namespace wakedb::testing {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view note_keeper = "notes";
+
+std::uint64_t notes_in(const Reader& reader) {
+  const auto count = reader.note(note_keeper, "count");
+  return count ? std::stoull(std::string(*count)) : 0;
+}
+
+Progress progress_of(const Reader& reader) {
+  return {reader.revision(), notes_in(reader), reader.floor()};
+}
+
+void raise(Progress& progress, const Progress& to) {
+  progress = {std::max(progress.revision, to.revision), std::max(progress.notes, to.notes),
+              std::max(progress.floor, to.floor)};
+}
+
+}  // namespace
+
+Promises Promises::after_power_cut() const {
+  Promises left = *this;
+  left.at_least = durable;
+  return left;
+}
+
+Steps every_step() {
+  using enum Step;
+  return {commit, note,   commit_async, commit_async, fold,   commit_async, migrate, commit_async,
+          close,  commit, commit_async, commit_async, note,   commit_async, trim,    migrate,
+          commit, sync,   fold,         close,        commit, close};
+}
+
+Options ledger_options() { return {.segment_bytes = 16 << 10, .max_table_bytes = 64 << 20}; }
+
+void Workload::open() {
+  if (!handles_.empty()) return;
+  const Database db = promises().created ? Database::open(path_, options_)
+                                         : Database::open(path_, ledger_schema(), options_);
+  check_promises(db);
+  const Database second = Database::open(path_, options_);
+  if (options_.file_system != nullptr) {
+    const Database witness = Database::open(path_, {.read_only = true});
+    const std::lock_guard guard(mutex_);
+    witness_ = witness;
+  }
+  handles_ = {db, second};
+}
+
+void Workload::check_promises(const Database& db) {
+  const Snapshot snapshot = db.snapshot();
+  const Progress found = progress_of(snapshot);
+  const Promises promised = promises();
+  require(found.revision >= promised.at_least.revision, "an acknowledged commit was lost");
+  require(found.notes >= promised.at_least.notes, "acknowledged bookkeeping was lost");
+  require(found.floor >= promised.at_least.floor, "an acknowledged trim was lost");
+  require(found.revision <= promised.at_most.revision && found.notes <= promised.at_most.notes &&
+              found.floor <= promised.at_most.floor,
+          "something that was refused or discarded is there");
+  // This throws if that revision now holds another transaction.
+  if (promised.seen && promised.seen->revision >= found.floor) db.read_log(*promised.seen);
+  check_ledger(db);
+  check_ledger(db.snapshot_at(found.floor));
+
+  const std::lock_guard guard(mutex_);
+  promises_.created = true;
+  promises_.at_most = found;
+  note_seen(snapshot);
+  // Whoever opens alone makes all that it finds durable.
+  note_synced();
+}
+
+void Workload::take(Step step) {
+  if (step == Step::close) return close();
+  open();
+  const Database& db = handles_[turn_++ % handles_.size()];
+  switch (step) {
+    case Step::commit:
+      return commit(db);
+    case Step::commit_async:
+      return commit_async(db);
+    case Step::commit_from_threads:
+      return commit_from_threads(db);
+    case Step::note:
+      return note(db);
+    case Step::fold:
+      return db.fold();
+    case Step::migrate:
+      return migrate(db);
+    case Step::trim:
+      return trim(db);
+    default:
+      db.sync();
+      const std::lock_guard guard(mutex_);
+      note_synced();
+  }
+}
+
+std::optional<Error> Workload::attempt(Step step) {
+  try {
+    take(step);
+    return std::nullopt;
+  } catch (const Error& error) {
+    const ErrorCode code = error.code();
+    if (code != ErrorCode::io && code != ErrorCode::no_space && code != ErrorCode::outcome_unknown)
+      throw;
+    if (asks_to_reopen(error)) attempt(Step::close);
+    return error;
+  }
+}
+
+Promises Workload::promises() {
+  const std::lock_guard guard(mutex_);
+  if (witness_) note_seen(witness_->snapshot());
+  return promises_;
+}
+
+void Workload::close() {
+  // Closed outside the lock, and last, so that it watches the others close.
+  std::optional<Database> witness;
+  const auto dismiss_witness = [&] {
+    const std::lock_guard guard(mutex_);
+    witness.swap(witness_);
+  };
+  const bool was_open = !handles_.empty();
+  try {
+    for (const Database& db : std::exchange(handles_, {})) db.close();
+  } catch (const Error&) {
+    dismiss_witness();
+    throw;
+  }
+  dismiss_witness();
+  const std::lock_guard guard(mutex_);
+  if (was_open) note_synced();
+}
+
+void Workload::commit(const Database& db) {
+  acknowledge(&Progress::revision, advance(&Progress::revision, [&] {
+    return db.write({}, write_next_entry).revision;
+  }));
+}
+
+void Workload::commit_async(const Database& db) {
+  std::optional<PendingCommit> last;
+  for (int i = 0; i < 5; ++i) {
+    advance(&Progress::revision, [&] {
+      last = db.write_async({}, write_next_entry);
+      return 0;
+    });
+  }
+  acknowledge(&Progress::revision, last->wait().revision);
+}
+
+void Workload::commit_from_threads(const Database& db) {
+  LogReader log = db.read_log(db.revision());
+  std::array<std::future<void>, 3> writers;
+  for (auto& writer : writers) {
+    writer = std::async(std::launch::async, [&] {
+      for (int i = 0; i < 2; ++i) commit(db);
+    });
+  }
+  for (auto& writer : writers) {
+    while (writer.wait_for(0s) != std::future_status::ready) {
+      const auto transaction = log.next(1ms);
+      const std::lock_guard guard(mutex_);
+      if (transaction) note_seen(transaction->position());
+    }
+    writer.get();
+  }
+}
+
+void Workload::note(const Database& db) {
+  acknowledge(&Progress::notes, advance(&Progress::notes, [&] {
+    std::uint64_t count = 0;
+    db.write({}, [&](WriteTxn& txn) {
+      count = notes_in(txn) + 1;
+      txn.set_note(note_keeper, "count", std::to_string(count));
+      txn.set_consumer_position(note_keeper, txn.position());
+    });
+    return count;
+  }));
+}
+
+void Workload::migrate(const Database& db) {
+  // A transaction also sees a migration whose outcome was unknown.
+  int version = 0;
+  db.write({}, [&](WriteTxn& txn) { version = ledger_version(txn); });
+  acknowledge(&Progress::revision, advance(&Progress::revision, [&] {
+    return migrate_ledger(db, version + 1).revision;
+  }));
+}
+
+void Workload::trim(const Database& db) {
+  const Revision through = std::max<Revision>(db.revision(), 1) - 1;
+  {
+    const std::lock_guard guard(mutex_);
+    raise(promises_.at_most, {.floor = through});
+  }
+  require(db.trim(through, {.force = true}).floor >= through, "a trim fell short");
+  const std::lock_guard guard(mutex_);
+  raise(promises_.at_least, {.floor = through});
+  // Whatever the durability, since it removes files.
+  note_synced();
+}
+
+std::uint64_t Workload::advance(std::uint64_t Progress::* part,
+                                const std::function<std::uint64_t()>& call) {
+  std::unique_lock guard(mutex_);
+  ++(promises_.at_most.*part);
+  guard.unlock();
+  try {
+    return call();
+  } catch (const Error& error) {
+    guard.lock();
+    if (error.code() != ErrorCode::outcome_unknown) --(promises_.at_most.*part);
+    throw;
+  }
+}
+
+void Workload::acknowledge(std::uint64_t Progress::* part, std::uint64_t value) {
+  const std::lock_guard guard(mutex_);
+  require(value <= promises_.at_most.*part, "something that was refused or discarded came back");
+  Progress acknowledged;
+  acknowledged.*part = value;
+  raise(promises_.at_least, acknowledged);
+  if (!buffered()) note_synced();
+}
+
+void Workload::note_seen(const Reader& reader) {
+  raise(promises_.at_least, progress_of(reader));
+  note_seen(reader.position());
+}
+
+void Workload::note_seen(Position position) {
+  raise(promises_.at_least, {.revision = position.revision});
+  if (buffered()) return;
+  note_synced();
+  if (!promises_.seen || promises_.seen->revision < position.revision) promises_.seen = position;
+}
+
+void Workload::note_synced() { promises_.durable = promises_.at_least; }
+
+bool asks_to_reopen(const Error& error) {
+  return std::string_view(error.what()).ends_with("open it again");
+}
+
+void keep_temporary_files_in_memory() {
+  if (::access("/dev/shm", W_OK) == 0) ::setenv("TMPDIR", "/dev/shm", 0);
+}
+
+}  // namespace wakedb::testing

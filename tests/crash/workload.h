@@ -1,0 +1,108 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace wakedb::testing {
+
+/// How far a database has come, in the three ways that it can move.
+struct Progress {
+  Revision revision = 0;
+  /// A count that is kept in bookkeeping alone.
+  std::uint64_t notes = 0;
+  Revision floor = 0;
+};
+
+/// What a database's calls have led their caller to expect of it.
+struct Promises {
+  Promises after_power_cut() const;
+
+  bool created = false;
+  /// What was acknowledged or seen, and the part of that which must survive a power cut.
+  Progress at_least = {};
+  Progress durable = {};
+  /// It leaves out what was refused, and what a recovery discarded.
+  Progress at_most = {};
+  /// The last transaction that a reader saw, of those that must survive a power cut.
+  std::optional<Position> seen = {};
+};
+
+enum class Step {
+  commit,
+  commit_async,
+  /// Several threads commit, while another reads the log.
+  commit_from_threads,
+  note,
+  sync,
+  fold,
+  migrate,
+  trim,
+  close,
+};
+using Steps = std::vector<Step>;
+
+/// Takes every kind of step but that with threads, from creation to a second close. With
+/// ledger_options() it rolls segments and trims some away.
+Steps every_step();
+Options ledger_options();
+
+/// Runs the ledger of ledger.h through two handles in turn, and keeps track of what it is promised.
+/// A broken promise throws std::logic_error.
+class Workload {
+ public:
+  Workload(std::string path, const Options& options, const Promises& promises = {})
+      : path_(std::move(path)), options_(options), promises_(promises) {}
+
+  /// Opens or creates the database unless it is open, and then checks it against the promises.
+  void open();
+  /// Opens if need be, and takes the step.
+  void take(Step step);
+  /// The same, but returns an error that a faulty disk may cause. It closes if that says to.
+  std::optional<Error> attempt(Step step);
+
+  /// Any thread may call it. What a reader can see at that moment counts as promised.
+  Promises promises();
+
+ private:
+  void check_promises(const Database& db);
+  void close();
+  void commit(const Database& db);
+  void commit_async(const Database& db);
+  void commit_from_threads(const Database& db);
+  void note(const Database& db);
+  void migrate(const Database& db);
+  void trim(const Database& db);
+
+  /// Runs a call that moves one part of the progress on by one, and returns what it returns.
+  std::uint64_t advance(std::uint64_t Progress::* part, const std::function<std::uint64_t()>& call);
+  void acknowledge(std::uint64_t Progress::* part, std::uint64_t value);
+  /// These need `mutex_`.
+  void note_seen(const Reader& reader);
+  void note_seen(Position position);
+  void note_synced();
+
+  bool buffered() const { return options_.durability == Durability::buffered; }
+
+  const std::string path_;
+  const Options options_;
+  std::vector<Database> handles_;
+  std::size_t turn_ = 0;
+
+  std::mutex mutex_;
+  Promises promises_;
+  /// It reads past the file seam, so that a simulated disk may ask it in the middle of a call.
+  std::optional<Database> witness_;
+};
+
+bool asks_to_reopen(const Error& error);
+
+/// Has later temporary directories made in memory where the machine allows, for tests to which real
+/// syncs add nothing.
+void keep_temporary_files_in_memory();
+
+}  // namespace wakedb::testing
