@@ -44,6 +44,7 @@ add_library(wakedb_db
   os/control.cc
   os/descriptor.cc
   os/directory.cc
+  os/disk_space.cc
   os/file_header.cc
   os/file_system.cc
   os/fork_guard.cc

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <map>
 
+#include "os/disk_space.h"
 #include "os/system_error.h"
 #include "store/checkpoint.h"
 
@@ -30,6 +31,24 @@ std::map<std::pair<std::uint64_t, std::uint64_t>, Shared>& open_environments() {
   return *environments;
 }
 
+/// Makes LMDB's lock file, with the database's permissions and without the holes that LMDB would
+/// leave in it. Returns how many reader slots to ask for. Closing a descriptor of this file drops
+/// the process's locks on it, so this must not be called while LMDB has it open.
+unsigned prepare_lock_file(const Location& location, const std::string& path, unsigned slots) {
+  constexpr std::uint64_t header_bytes = 256;
+  constexpr std::uint64_t slot_bytes = 64;
+  const std::uint64_t present_bytes = location.files.create(path, location.permissions)->size();
+  try {
+    reserve_space(path, std::max(present_bytes, header_bytes + slots * slot_bytes));
+    return slots;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::no_space || present_bytes == 0) throw;
+  }
+  // A full disk must not keep out whoever comes to trim. LMDB uses all the slots that the file has.
+  reserve_space(path, present_bytes);
+  return 1;
+}
+
 }  // namespace
 
 std::shared_ptr<LmdbEnvironment> LmdbEnvironment::share(const Location& location,
@@ -42,10 +61,11 @@ std::shared_ptr<LmdbEnvironment> LmdbEnvironment::share(const Location& location
   auto no_forks = ForkGuard::hold_forks();
   Shared& shared = open_environments()[file];
   if (shared.environment == nullptr || shared.environment->fork_guard_.forked()) {
-    // Made here to give it the database's permissions. Closing a descriptor of this file drops the
-    // process's locks on it, so this must not happen while LMDB has it open.
-    if (!frozen) location.files.create(path + "-lock", location.permissions);
-    shared = {new LmdbEnvironment(path, options, frozen), 0};
+    Options granted = options;
+    if (!frozen) {
+      granted.max_snapshots = prepare_lock_file(location, path + "-lock", options.max_snapshots);
+    }
+    shared = {new LmdbEnvironment(path, granted, frozen), 0};
   } else if (shared.environment->frozen_ && !frozen) {
     throw Error(ErrorCode::busy,
                 fmt::format("{} is still open write-protected in this process", path));
@@ -195,6 +215,9 @@ void LmdbEnvironment::fail(int result, std::string_view action) const {
                   fmt::format("{} is open in a process that has this one's id in another PID "
                               "namespace; processes that share a database must share a namespace",
                               path_));
+    case EIO:
+      // This is also what LMDB makes of a write that stops early.
+      throw_system_error(is_disk_full(path_) ? ENOSPC : EIO, action, path_);
     case MDB_PANIC:
       throw Error(
           ErrorCode::io,

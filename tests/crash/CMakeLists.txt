@@ -4,6 +4,7 @@ target_link_libraries(crash_test_support PUBLIC db_test_schema wakedb_test_suppo
 wakedb_add_test(crash_test
   SOURCES
     crowd.cc
+    full_disk_test.cc
     interleaving_test.cc
     kill_test.cc
     power_loss_test.cc
@@ -13,3 +14,5 @@ wakedb_add_test(crash_test
 wakedb_add_test(fault_test
   SOURCES fault_test.cc system_faults.cc
   LIBRARIES crash_test_support ${CMAKE_DL_LIBS})
+# A sanitizer calls some of them before it is ready for instrumented code, even an inline function.
+set_source_files_properties(system_faults.cc PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
