@@ -53,7 +53,7 @@ struct Forgery {
     std::uint32_t previous_ordinal = 0;
   };
 
-  explicit Forgery(const std::string& record);
+  explicit Forgery(const std::string& bytes);
   std::string bytes() const;
 
   Revision revision = 0;
