@@ -96,7 +96,7 @@ void copy_tables(HeldDatabase& source, const Location& target, const Options& op
   // LMDB keeps what a transaction writes on the heap.
   constexpr std::uint64_t commit_bytes = std::uint64_t{32} << 20;
   constexpr std::uint64_t entry_overhead_bytes = 32;
-  meter.begin(0.99, 0, source.engine().checkpoint().used_bytes());
+  meter.begin(0.99, 0, source.engine().checkpoint().live_bytes());
 
   const std::string path = target / names::tables;
   Checkpoint::create(target, path, options);

@@ -77,7 +77,12 @@ std::shared_ptr<LmdbEnvironment> Checkpoint::environment() const {
   return environment_;
 }
 
-std::uint64_t Checkpoint::used_bytes() const { return environment()->used_bytes(); }
+std::uint64_t Checkpoint::live_bytes() const {
+  const auto file = environment();
+  MDB_stat stat{};
+  file->check(mdb_env_stat(file->handle(), &stat), "examine");
+  return (stat.ms_branch_pages + stat.ms_leaf_pages + stat.ms_overflow_pages) * stat.ms_psize;
+}
 
 void Checkpoint::describe(Stats& stats) const {
   const auto file = environment();
@@ -148,10 +153,9 @@ void CheckpointReader::check_neighbours(std::string_view missing) const {
 }
 
 void CheckpointReader::report_damage(std::string_view key) const {
-  const auto* shown = reinterpret_cast<const std::uint8_t*>(key.data());
-  environment().report_damage(
-      fmt::format("the entry with key {:02x} fails its checksum",
-                  fmt::join(shown, shown + std::min<std::size_t>(key.size(), 64), "")));
+  // The key itself is not shown, as an index's may hold a secret.
+  environment().report_damage(fmt::format("an entry in key space {} fails its checksum",
+                                          key.size() >= sizeof(Space) ? space_of(key) : 0));
 }
 
 KeyedEntry CheckpointReader::decode(std::string_view key, std::string_view value) const {

@@ -40,7 +40,8 @@ class Checkpoint {
   /// Lets go of the file. Readers and writers that exist go on; new ones throw ErrorCode::misuse.
   void close();
 
-  std::uint64_t used_bytes() const;
+  /// The size of the pages that hold entries, leaving out the free ones.
+  std::uint64_t live_bytes() const;
   /// Fills in the file's size and the open snapshots.
   void describe(Stats& stats) const;
 

@@ -35,7 +35,7 @@ void Folder::fold(std::uint64_t min_bytes, const Deadline& deadline) {
   if (unfolded_bytes() < min_bytes) return;
 
   const std::vector<Place> stops =
-      plan_fold(follower_.end_generation(control_.written), checkpoint_.used_bytes());
+      plan_fold(follower_.end_generation(control_.written), checkpoint_.live_bytes());
   // The checkpoint must never be ahead of the log on disk.
   syncer_.sync_through(stops.back());
   for (const Place stop : stops) {

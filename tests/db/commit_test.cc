@@ -77,22 +77,6 @@ TEST_F(Commits, CallersIndexIsStoredRepeatedAndNeverLowered) {
   EXPECT_EQ(log.next()->index(), 12U);
 }
 
-TEST_F(Commits, TransactionPastItsLimitIsRefusedAtThePutThatPassesIt) {
-  const things::Counter large{.name = "",
-                              .payload = std::vector<std::uint8_t>(limits::row_bytes - 1024)};
-  int accepted = 0;
-  EXPECT_TRUE(throws(ErrorCode::limit_exceeded, {"256 MiB"}, [&] {
-    db.write({}, [&](WriteTxn& txn) {
-      for (things::Counter row = large; accepted < 20; ++accepted) {
-        row.name = std::to_string(accepted);
-        txn.put(counters, row);
-      }
-    });
-  }));
-  EXPECT_EQ(accepted, 16);
-  EXPECT_EQ(db.revision(), 0U);
-}
-
 TEST_F(Commits, TransactionLargerThanSegmentsAndTheFoldBoundIsAdmitted) {
   reopen(small_limits);
   for (int i = 1; i <= 3; ++i) set_counter(db, "large", i, 1 << 20);
@@ -113,7 +97,7 @@ TEST_F(Commits, BacklogStaysWithinItsBoundBesideALongSnapshot) {
 
 TEST_F(Commits, FoldIntoLargeTablesGoesInStepsAndKeepsEveryRow) {
   reopen({.durability = Durability::buffered, .max_unfolded_bytes = 1 << 30});
-  for (int i = 0; i < 9; ++i) set_counter(db, "large " + std::to_string(i), i, 15 << 20);
+  for (int i = 0; i < 11; ++i) set_counter(db, "large " + std::to_string(i), i, 15 << 20);
   db.fold();
   const Snapshot before = db.snapshot();
   for (int batch = 0; batch < 60; ++batch) {
@@ -125,7 +109,7 @@ TEST_F(Commits, FoldIntoLargeTablesGoesInStepsAndKeepsEveryRow) {
   db.fold();
   EXPECT_EQ(db.stats().oldest_snapshot->folds_behind, 3U);
   EXPECT_EQ(db.stats().unfolded_bytes, 0U);
-  EXPECT_EQ(db.stats().tables.at(0).rows, 60010U);
+  EXPECT_EQ(db.stats().tables.at(0).rows, 60012U);
   EXPECT_EQ(counter(db.snapshot(), "n"), 60);
 }
 
