@@ -17,6 +17,9 @@ add_executable(wakedb-bench
   engines/lmdb.cc
   engines/packing.cc
   engines/wakedb.cc
+  heap_watch.cc
+  history/history_benchmarks.cc
+  history/long_log.cc
   main.cc
   stopwatch.cc
   workloads/get.cc

@@ -34,6 +34,8 @@ std::optional<CommandLine> parse_command_line(int argc, char** argv) {
              "Bytes in a row, with its key");
   add_number(app, "--changes", settings.changes, 1, max_count, "Changes in a run that writes");
   add_number(app, "--gets", settings.gets, 1, max_count, "Gets in a run that reads");
+  add_number(app, "--log-size", settings.log_mebibytes, 1, max_count,
+             "MiB in the longer log, for history, verify and restore");
   app.add_option("--distribution", distribution, "How rows are chosen")
       ->check(CLI::IsMember({"uniform", "zipfian"}));
   app.add_option("--directory", settings.directory, "A directory on the disk to measure")

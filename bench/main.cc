@@ -7,6 +7,8 @@
 
 #include "command_line.h"
 #include "engines/engine.h"
+#include "history/history_benchmarks.h"
+#include "register_run.h"
 #include "scratch_directory.h"
 #include "trial.h"
 #include "workloads/workload.h"
@@ -30,20 +32,13 @@ std::vector<Workload> workloads() {
           write_durable_workload(largest_transaction), get_workload()};
 }
 
-/// A run that fails gives no figure, and sets `failed`. The others go on.
 void register_benchmark(const Workload& workload, const EngineKind& kind, const Settings& settings,
                         bool& failed) {
-  const std::string name = workload.name + "/" + kind.name;
-  benchmark::RegisterBenchmark(name.c_str(), [=, &failed](benchmark::State& state) {
-    try {
-      Trial trial(kind, settings);
-      trial.warm_up();
-      workload.run(state, trial, settings);
-      trial.check();
-    } catch (const std::exception& error) {
-      failed = true;
-      state.SkipWithError(error.what());
-    }
+  register_run(workload.name + "/" + kind.name, failed, [=](benchmark::State& state) {
+    Trial trial(kind, settings);
+    trial.warm_up();
+    workload.run(state, trial, settings);
+    trial.check();
   });
 }
 
@@ -79,7 +74,9 @@ int run(int argc, char** argv) {
   for (const Workload& workload : workloads()) {
     for (const EngineKind& kind : engines()) register_benchmark(workload, kind, settings, failed);
   }
+  register_history_benchmarks(settings, failed);
   const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
+  benchmark::ClearRegisteredBenchmarks();
   benchmark::Shutdown();
   return failed || matched == 0 ? 1 : 0;
 }

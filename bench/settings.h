@@ -18,8 +18,13 @@ struct Settings {
   /// The length of a run that writes, and of one that reads.
   std::size_t changes = 200'000;
   std::size_t gets = 2'000'000;
+  /// The longer of the two logs that history is read from. The other is a tenth of it.
+  std::size_t log_mebibytes = 200;
   /// Where each run makes a directory of its own.
   std::string directory = ".";
+
+  /// About what an update takes in wakedb's log: both images, and their framing.
+  std::size_t logged_change_bytes() const { return 2 * row_bytes + 160; }
 };
 
 }  // namespace wakedb::bench

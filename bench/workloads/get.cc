@@ -14,14 +14,12 @@ constexpr std::size_t gets_per_round = 50'000;
 
 /// How much log wakedb lets gather before it starts a fold.
 constexpr std::uint64_t fold_bytes = Options().max_unfolded_bytes / 2;
-/// About what a change takes in wakedb's log, besides the content of its two images.
-constexpr std::size_t change_overhead_bytes = 160;
 /// Small beside a log segment, since the end of one that a record does not fit counts as unfolded.
 constexpr std::size_t filling_transaction_bytes = std::size_t{512} << 10;
 
 /// The count comes from the settings alone, so that every engine gets the same updates.
 void half_fill_overlay(Trial& trial, const Settings& settings) {
-  const std::size_t change_bytes = 2 * settings.row_bytes + change_overhead_bytes;
+  const std::size_t change_bytes = settings.logged_change_bytes();
   const std::size_t transaction_size =
       std::min(largest_transaction, filling_transaction_bytes / change_bytes);
   const std::size_t count = fold_bytes / 2 / change_bytes;
