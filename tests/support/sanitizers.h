@@ -1,0 +1,13 @@
+#pragma once
+
+namespace wakedb::testing {
+
+/// A sanitizer replaces the allocator and reserves terabytes, so memory cannot be capped or
+/// measured.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr bool sanitized = true;
+#else
+inline constexpr bool sanitized = false;
+#endif
+
+}  // namespace wakedb::testing
