@@ -8,6 +8,7 @@ add_library(wakedb_schema_loader
   schema_codec.cc
   schema_data.cc
   schema_outline.cc
+  schema_rules.cc
   schema_source.cc
   table_attributes.cc
 )

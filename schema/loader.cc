@@ -11,6 +11,7 @@
 #include "nearest_name.h"
 #include "row_layout.h"
 #include "schema_data.h"
+#include "schema_rules.h"
 #include "schema_source.h"
 #include "table_attributes.h"
 
@@ -208,6 +209,10 @@ class Loader {
           "no table is stored; mark one with (stored: \"name\", primary_key: \"field\")");
     }
     define_types();
+    if (const ObjectDef* object = find_too_deep(*data_)) {
+      place_of(*used_objects_.at(object->name))
+          .refuse(fmt::format("the types within it nest more than {} deep", longest_type_chain));
+    }
     define_tables();
     data_->link();
     return data_;
@@ -255,12 +260,16 @@ class Loader {
     sort_by_name(data_->messages);
   }
 
-  void note_use(const fb::StructDef& object) {
-    if (!used_objects_.emplace(full_name(object), &object).second) return;
-    for (const fb::FieldDef* field : object.fields.vec) {
-      const fb::Type& type = field->value.type;
-      if (type.enum_def != nullptr) used_enums_.emplace(full_name(*type.enum_def), type.enum_def);
-      if (type.struct_def != nullptr) note_use(*type.struct_def);
+  void note_use(const fb::StructDef& stored) {
+    for (std::vector pending{&stored}; !pending.empty();) {
+      const fb::StructDef* object = pending.back();
+      pending.pop_back();
+      if (!used_objects_.emplace(full_name(*object), object).second) continue;
+      for (const fb::FieldDef* field : object->fields.vec) {
+        const fb::Type& type = field->value.type;
+        if (type.enum_def != nullptr) used_enums_.emplace(full_name(*type.enum_def), type.enum_def);
+        if (type.struct_def != nullptr) pending.push_back(type.struct_def);
+      }
     }
   }
 

@@ -9,10 +9,8 @@
 #include <fmt/core.h>
 #include <wakedb/error.h>
 
-#include <bit>
-
-#include "row_layout.h"
 #include "schema_data.h"
+#include "schema_rules.h"
 
 namespace wakedb {
 namespace loading {
@@ -180,25 +178,6 @@ void transfer(auto& coder, auto& data) {
   }
 }
 
-// What the code that walks rows relies on, to stay within their bounds and to end.
-void check_layout(const ObjectDef& object, std::size_t depth_left) {
-  if (object.is_struct) {
-    require(depth_left > 0 && !object.fields.empty() && object.struct_bytes <= UINT16_MAX);
-    require(std::has_single_bit(object.struct_alignment) && object.struct_alignment <= 8);
-  }
-  for (const FieldDef& field : object.fields) {
-    require(field.id == &field - object.fields.data() && field.kind <= Kind::table);
-    require((field.object != nullptr) == (field.kind >= Kind::structure));
-    require(field.object == nullptr || field.object->is_struct == (field.kind == Kind::structure));
-    require(field.enumeration == nullptr || field.enumeration->kind == field.kind);
-    require(field.enumeration == nullptr || field.kind <= Kind::uint64);
-    if (!object.is_struct) continue;
-    require(!field.vector && detail::is_inline(field));
-    if (field.object != nullptr) check_layout(*field.object, depth_left - 1);
-    require(field.offset + detail::element_bytes(field) <= object.struct_bytes);
-  }
-}
-
 }  // namespace
 
 std::string encode_definitions(const SchemaData& data) {
@@ -221,12 +200,7 @@ std::shared_ptr<SchemaData> decode_schema(std::string_view bytes) {
   auto data = std::make_shared<SchemaData>();
   decoder.text(data->text);
   transfer(decoder, *data);
-  require(decoder.at_end());
-  for (const ObjectDef& object : data->objects) check_layout(object, data->objects.size());
-  for (const TableDef& table : data->tables) {
-    require(!table.primary_key.empty() && !table.object->is_struct);
-    for (const IndexDef& index : table.indexes) require(!index.fields.empty());
-  }
+  require(decoder.at_end() && keeps_the_rules(*data));
   data->link();
   return data;
 }

@@ -214,6 +214,21 @@ TEST(Loader, BadDeclarationsAreRefused) {
   EXPECT_TRUE(refused("", "", "no table is stored"));
 }
 
+TEST(Loader, AChainOfTypesTooLongForTheStackIsRefused) {
+  const auto chain_of = [](int types) {
+    std::string text = R"(table T1 (stored: "t", primary_key: "id") { id: int; )";
+    for (int type = 2; type <= types; ++type) {
+      const std::string name = "T" + std::to_string(type);
+      text.append("next: ").append(name).append("; } table ").append(name).append(" { ");
+    }
+    return text + "}";
+  };
+  const Schema longest = Schema::parse(chain_of(1000));
+  EXPECT_TRUE(longest.obstacles_to(Schema::deserialize(longest.serialize())).empty());
+  EXPECT_TRUE(throws(ErrorCode::invalid_schema, {"table T1", "more than 1000 deep"},
+                     [&] { Schema::parse(chain_of(1001)); }));
+}
+
 TEST(Loader, TextCutWithinADeclarationIsRefused) {
   for (std::size_t size = 0; size < tasks.find("}\ntable Note"); ++size) {
     ASSERT_TRUE(refused(std::string(tasks.substr(0, size)), "", ""));
@@ -311,7 +326,9 @@ TEST(StoredSchema, DamageIsReported) {
     changed[bit / 8] = static_cast<char>(changed[bit / 8] ^ (1 << bit % 8));
     if (fails(ErrorCode::damaged, changed)) continue;
     const Schema schema = Schema::deserialize(changed);
-    ASSERT_TRUE(Schema::deserialize(schema.serialize()) == schema);
+    const Schema copy = Schema::deserialize(schema.serialize());
+    ASSERT_TRUE(copy == schema);
+    ASSERT_TRUE(schema.obstacles_to(copy).empty()) << "bit " << bit;
   }
 }
 
