@@ -10,6 +10,7 @@ library_packages=(
 program_packages=(libcli11-dev libnftables-dev libssl-dev)
 test_packages=(libgtest-dev libbenchmark-dev libsqlite3-dev librocksdb-dev nftables iproute2 haproxy)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
+fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19 libgtest-dev)
 
 is_debian_12() {
   grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release

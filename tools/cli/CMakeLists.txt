@@ -1,4 +1,4 @@
-# The parts that take and return plain values, which tests and fuzzers link without the program.
+# The parts that tests and fuzzers link without the program.
 add_library(wakedb_cli_parts STATIC
   alignment.cc
   field_diff.cc
@@ -8,10 +8,15 @@ add_library(wakedb_cli_parts STATIC
   import/csv_rows.cc
   import/external_sort.cc
   import/spool.cc
+  json_input.cc
   json_parts.cc
+  log_range.cc
+  time_text.cc
+  transaction_request.cc
 )
 target_include_directories(wakedb_cli_parts PUBLIC .)
-target_link_libraries(wakedb_cli_parts PUBLIC wakedb_program PRIVATE simdjson::simdjson)
+target_link_libraries(wakedb_cli_parts
+  PUBLIC wakedb::wakedb wakedb_program PRIVATE simdjson::simdjson)
 
 add_executable(wakedb-cli
   change_output.cc
@@ -19,9 +24,7 @@ add_executable(wakedb-cli
   import/conflict_finder.cc
   import/importer.cc
   import/kept_secrets.cc
-  json_input.cc
   log_digest.cc
-  log_range.cc
   main.cc
   parameters.cc
   progress.cc
@@ -29,9 +32,7 @@ add_executable(wakedb-cli
   schema_argument.cc
   table_view.cc
   text_table.cc
-  time_text.cc
   transaction_output.cc
-  transaction_request.cc
 
   apply.cc
   backup.cc
@@ -56,8 +57,5 @@ add_executable(wakedb-cli
   wait.cc
 )
 set_target_properties(wakedb-cli PROPERTIES OUTPUT_NAME wakedb)
-target_link_libraries(wakedb-cli PRIVATE wakedb::wakedb wakedb_cli_parts)
-target_link_libraries(wakedb-cli PRIVATE wakedb::wakedb wakedb_program simdjson::simdjson)
-
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-target_link_libraries(wakedb-cli PRIVATE OpenSSL::Crypto)
+target_link_libraries(wakedb-cli PRIVATE wakedb_cli_parts OpenSSL::Crypto)
