@@ -288,8 +288,9 @@ class Loader {
         FieldDef field = define_field(parsed, *parsed_field);
         field.id = static_cast<std::uint16_t>(object.fields.size());
         const fb::Type& type = parsed_field->value.type;
-        if (type.enum_def) field.enumeration = find_named(data_->enums, full_name(*type.enum_def));
-        if (type.struct_def) field.object = find_named(data_->objects, full_name(*type.struct_def));
+        if (type.enum_def) field.enumeration = find_sorted(data_->enums, full_name(*type.enum_def));
+        if (type.struct_def)
+          field.object = find_sorted(data_->objects, full_name(*type.struct_def));
         object.fields.push_back(std::move(field));
       }
     }
@@ -299,7 +300,7 @@ class Loader {
     for (const auto& [parsed, attributes] : stored_) {
       const Place place = place_of(*parsed);
       TableDef table =
-          define_table(*find_named(data_->objects, full_name(*parsed)), attributes, place);
+          define_table(*find_sorted(data_->objects, full_name(*parsed)), attributes, place);
       if (const TableDef* other = find_named(data_->tables, table.name)) {
         place.refuse(fmt::format("the stored name \"{}\" is taken by table {}", table.name,
                                  other->object->name));

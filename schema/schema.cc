@@ -11,11 +11,7 @@
 namespace wakedb {
 namespace {
 
-template <typename Definition>
-const Definition* find_sorted(const std::vector<Definition>& definitions, std::string_view name) {
-  const auto found = std::ranges::lower_bound(definitions, name, std::less{}, &Definition::name);
-  return found != definitions.end() && found->name == name ? &*found : nullptr;
-}
+using loading::find_sorted;
 
 template <typename Definition>
 const Definition& expect_named(const std::vector<Definition>& definitions, std::string_view name,

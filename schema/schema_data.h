@@ -41,6 +41,13 @@ auto find_named(Definitions& definitions, std::string_view name)
   return found == definitions.end() ? nullptr : &*found;
 }
 
+/// The same, for a list that is sorted by name.
+template <typename Definition>
+const Definition* find_sorted(const std::vector<Definition>& definitions, std::string_view name) {
+  const auto found = std::ranges::lower_bound(definitions, name, std::less{}, &Definition::name);
+  return found != definitions.end() && found->name == name ? &*found : nullptr;
+}
+
 template <typename Definition>
 void sort_by_name(std::vector<Definition>& definitions) {
   std::ranges::sort(definitions, {}, &Definition::name);
