@@ -14,6 +14,7 @@ add_library(wakedb_db
   admin/create.cc
   admin/entry_names.cc
   admin/held_database.cc
+  admin/floor_copy.cc
   admin/index_builder.cc
   admin/log_walk.cc
   admin/migrate.cc

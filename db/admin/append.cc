@@ -142,7 +142,7 @@ Database create_from_record(const std::string& path, std::string_view record,
   detail::check_follows({}, given.record());
   detail::checked_catalog(given.record(), nullptr);
   const auto made = detail::NewDatabase::require(path, options);
-  made->start_log(given.bytes());
+  made->start_log({.record = given.bytes()});
   made->finish();
   return Database::open(path, options);
 }

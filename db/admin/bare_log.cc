@@ -72,7 +72,7 @@ BareLog::Survey BareLog::survey(Meter& meter, double share,
 }
 
 void BareLog::require_beginning(const Survey& survey, std::string_view job) const {
-  if (survey.head.floor > 0 || overtaken_) {
+  if (was_trimmed(survey)) {
     throw Error(ErrorCode::trimmed,
                 fmt::format("{} needs the whole log, but that of {} was trimmed: use `wakedb "
                             "backup` to copy what it keeps, or start from an earlier backup",

@@ -32,6 +32,7 @@ class BareLog {
   };
   /// Checks the frames that are there, as one stage of `meter`, and shows `visit` each head.
   Survey survey(Meter& meter, double share, const std::function<void(const Head&)>& visit = {});
+  bool was_trimmed(const Survey& survey) const { return survey.head.floor > 0 || overtaken_; }
   /// Throws ErrorCode::trimmed, or damaged, unless the survey found revision 0 and no trim.
   void require_beginning(const Survey& survey, std::string_view job) const;
 

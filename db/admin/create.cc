@@ -22,7 +22,20 @@ bool is_vacant(const Location& location) {
   std::vector<std::string> names = location.files.list(location.path);
   // The root of a fresh file system has this.
   std::erase(names, "lost+found");
-  return names.empty() || std::ranges::count(names, names::unfinished_identity) > 0;
+  if (names.empty()) return true;
+  if (std::ranges::count(names, names::unfinished_identity) == 0) return false;
+
+  // The directory may have been put to another use since.
+  const auto is_ours = [](std::string_view name) {
+    return name == names::unfinished_identity || name == names::control || name == names::log ||
+           name == names::tables || name == names::tables_lock;
+  };
+  if (!std::ranges::all_of(names, is_ours)) return false;
+  if (std::ranges::count(names, names::log) == 0) return true;
+  return std::ranges::all_of(location.files.list(location / names::log), [](std::string_view name) {
+    return (name.ends_with(".log") && name.find_first_not_of("0123456789abcdef") == 16) ||
+           name == "spare" || name == "spare.unfinished";
+  });
 }
 
 /// It goes by the files themselves, since links give one directory many paths.
@@ -126,13 +139,12 @@ void NewDatabase::clear_leftovers() {
   files.create_directory(log, location_.permissions);
 }
 
-void NewDatabase::start_log(std::string_view record) {
+void NewDatabase::start_log(const Payload& payload, Place start) {
   Segments segments(location_);
-  const Payload payload{.record = record};
   const std::uint64_t blocks = frame_bytes(payload) / Segment::block_bytes + 2;
-  write_blank_segment(location_, segments.path_of(0),
+  write_blank_segment(location_, segments.path_of(start),
                       std::max(Segment::first_bytes, blocks * Segment::block_bytes));
-  const auto segment = segments.containing(0);
+  const auto segment = segments.containing(start);
   const auto file = segments.open(*segment, FileSystem::Access::write);
   write_frame(*file, *segment, segment->first_frame(), payload, 0);
   file->sync();
@@ -168,7 +180,7 @@ void create_database(NewDatabase& made, const Schema& schema) {
   flatbuffers::FlatBufferBuilder record;
   const RecordBody body{.schema_change = Catalog(schema, 0, nullptr).encode(record)};
   finish_record(record, {.chain = random_id()}, {}, made.location().clock.now(), body);
-  made.start_log(view_of(record));
+  made.start_log({.record = view_of(record)});
   made.finish();
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "log/frame.h"
 #include "os/directory.h"
 
 namespace wakedb::detail {
@@ -26,8 +27,8 @@ class NewDatabase {
   /// Frees the space of one that was not finished.
   ~NewDatabase();
 
-  /// Writes the log, with `record` as revision 0, and tables that have folded nothing.
-  void start_log(std::string_view record);
+  /// Writes a log of one frame, in a segment at `start`, and tables that have folded nothing.
+  void start_log(const Payload& payload, Place start = 0);
   /// Opens it, once its log is started. The handle must be closed before finish().
   Database open(const Options& options);
   /// All that was written must have been synced.

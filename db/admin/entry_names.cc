@@ -1,7 +1,6 @@
 #include "admin/entry_names.h"
 
 #include <fmt/core.h>
-#include <fmt/format.h>
 
 #include "admin/record_check.h"
 #include "os/worker.h"
@@ -27,13 +26,14 @@ std::string name_row(HeldDatabase& database, const StoredTable& table, std::stri
     verify(row.row());
     name = row_name(row.row());
   });
-  if (!name.empty()) return name;
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(body.data());
-  return fmt::format("table '{}', encoded key {:02x}", table.definition->name,
-                     fmt::join(bytes, bytes + std::min<std::size_t>(body.size(), 64), ""));
+  // The key's bytes are not shown: damage may have moved them here from an index of a secret.
+  return !name.empty()
+             ? name
+             : fmt::format("a row of table '{}' whose key is unreadable", table.definition->name);
 }
 
-std::string name_entry(HeldDatabase& database, std::string_view key, std::string_view row) {
+std::string name_entry(HeldDatabase& database, std::string_view key, std::string_view row,
+                       bool key_is_trusted) {
   const Space space = space_of(key);
   for (const StoredTable& table : database.state().catalog->tables()) {
     if (space == table.space) return name_row(database, table, body_of(key), row);
@@ -47,7 +47,8 @@ std::string name_entry(HeldDatabase& database, std::string_view key, std::string
       return fmt::format("the entry in index '{}' of {}", index.name, owner);
     }
   }
-  const std::string_view text = body_of(key).substr(0, body_of(key).find('\0'));
+  const std::string_view text =
+      key_is_trusted ? body_of(key).substr(0, body_of(key).find('\0')) : "?";
   switch (space) {
     case spaces::head:
       return "the checkpoint";
@@ -72,8 +73,9 @@ std::string name_entry(HeldDatabase& database, std::string_view key, std::string
 
 void report_entry(HeldDatabase& database, std::string_view key, std::string_view row,
                   std::string_view fault) {
-  report_damaged_tables(
-      fmt::format("the tables are damaged: {} {}", name_entry(database, key, row), fault));
+  report_damaged_tables(fmt::format("the tables are damaged: {} {}",
+                                    name_entry(database, key, row, !database.damaged_entry()),
+                                    fault));
 }
 
 void report_any_damaged_entry(HeldDatabase& database) {

@@ -31,6 +31,8 @@ bool is_no_newer(Engine& engine, const State& state, const Schema& schema) {
   if (schema == current) return true;
   if (!schema.obstacles_to(current).empty()) return false;
   if (!current.obstacles_to(schema).empty()) return true;
+  // Only an explicit migration may bring a secret into view.
+  if (schema.with_secrets_of(current).identity() != schema.identity()) return true;
   // They differ only in indexes and attributes, which do not tell which came first.
   for (StoreCursor earlier(state.view, KeyRange::starting_with(spaces::schemas)); earlier.valid();
        earlier.advance()) {

@@ -3,6 +3,8 @@
 
 #include "admin/bare_log.h"
 #include "admin/create.h"
+#include "admin/floor_copy.h"
+#include "history/record_finder.h"
 #include "txn/engine.h"
 #include "txn/positions.h"
 
@@ -18,7 +20,8 @@ struct Plan {
   std::optional<std::string> damage;
 };
 
-Plan make_plan(BareLog& log, const ReplayOptions& options, Meter& meter) {
+/// Empty if the log was trimmed.
+std::optional<Plan> make_plan(BareLog& log, const ReplayOptions& options, Meter& meter) {
   Plan plan;
   bool passed_target = false;
   const BareLog::Survey survey = log.survey(meter, 0.1, [&](const Head& head) {
@@ -27,6 +30,7 @@ Plan make_plan(BareLog& log, const ReplayOptions& options, Meter& meter) {
         (options.to_time && head.time_microseconds > options.to_time->time_since_epoch().count());
     if (!passed_target) plan = {head.revision, head.end, std::nullopt};
   });
+  if (log.was_trimmed(survey)) return std::nullopt;
   log.require_beginning(survey, "a replay");
   if (plan.end == 0) {
     throw Error(ErrorCode::not_found, "the database did not exist yet at that time");
@@ -44,11 +48,10 @@ bool is_refusal(ErrorCode code) {
 }
 
 /// Shortens the plan if a record is refused.
-void append_all(BareLog& log, const Database& target, Plan& plan, Meter& meter) {
-  meter.begin(0.99, 0, plan.end);
-  FrameReader frames(log.segments(), 0);
-  frames.skim(0);
-  for (Revision next = 1; next <= plan.last;) {
+void append_all(Segments& source, Place from, const Database& target, Plan& plan, Meter& meter) {
+  meter.begin(0.99, from, plan.end);
+  FrameReader frames(source, from);
+  for (Revision next = target.revision() + 1; next <= plan.last;) {
     const Frame frame = frames.next(next);
     if (frame.record.empty()) continue;
     try {
@@ -73,33 +76,66 @@ void append_all(BareLog& log, const Database& target, Plan& plan, Meter& meter) 
                               : fmt::format("any revision from {} on", plan.last + 1)));
 }
 
-Revision replay_log(const std::string& source, const std::string& target,
-                    const ReplayOptions& options) {
-  Options opening = options.database;
-  check_options(opening);
-  opening.read_only = true;
-  const Place synced = synced_according_to_tables(source, opening);
-  BareLog log(Directory(source, opening), synced);
-  Meter meter(options.progress);
-  Plan plan = make_plan(log, options, meter);
+/// How to open the new database. Nobody sees it before it is closed, which syncs it.
+Options for_building(Options options) {
+  options.read_only = false;
+  options.durability = Durability::buffered;
+  options.max_unfolded_bytes = std::min(options.max_unfolded_bytes, 2 * bulk_fold_bytes);
+  return options;
+}
+
+void complete(NewDatabase& made, const Options& options, Segments& source, Place from, Plan& plan,
+              Meter& meter) {
+  const Database database = made.open(options);
+  append_all(source, from, database, plan, meter);
+  database.close();
+  made.finish();
+  meter.finish();
+}
+
+Plan replay_from_beginning(BareLog& log, Plan plan, const std::string& target,
+                           const Options& options, Meter& meter) {
   // The copy should hold nothing that the source could still lose. It may be on read-only media.
   attempt([&] {
     log.segments().open(*log.segments().containing(plan.end - 1), FileSystem::Access::read)->sync();
   });
+  const auto made = NewDatabase::copy_of(log.location(), target, options);
+  const Frame first = FrameReader(log.segments(), 0).next(0);
+  made->start_log({.record = first.record});
+  complete(*made, options, log.segments(), first.end, plan, meter);
+  return plan;
+}
 
-  opening.read_only = false;
-  // Nobody sees it before it is closed, which syncs it.
-  opening.durability = Durability::buffered;
-  opening.max_unfolded_bytes = std::min(opening.max_unfolded_bytes, 2 * bulk_fold_bytes);
-  const auto made = NewDatabase::copy_of(log.location(), target, opening);
-  made->start_log(FrameReader(log.segments(), 0).next(0).record);
-  {
-    const Database database = made->open(opening);
-    append_all(log, database, plan, meter);
-    database.close();
+/// What a trimmed log lacks comes from the source's tables, so the source must open.
+Plan replay_from_floor(const std::string& source, const std::string& target,
+                       const ReplayOptions& options, Meter& meter) {
+  HeldDatabase held(source, options.database);
+  const Head& head = held.state().head;
+  Plan plan{options.to.value_or(head.revision), head.end, std::nullopt};
+  if (options.to_time) {
+    plan.last = std::min(plan.last, find_revision(held.engine(), held.state(), *options.to_time));
   }
-  made->finish();
-  meter.finish();
+  check_reached(head, plan.last);
+  check_readable(head, plan.last);
+  held.engine().syncer().sync_through(head.end);
+
+  const Options building = for_building(options.database);
+  const auto made = NewDatabase::copy_of(held.engine().location(), target, building);
+  complete(*made, building, held.segments(), copy_floor(held, *made, building), plan, meter);
+  return plan;
+}
+
+Revision replay_log(const std::string& source, const std::string& target,
+                    const ReplayOptions& options) {
+  Options reading = options.database;
+  check_options(reading);
+  reading.read_only = true;
+  const Place synced = synced_according_to_tables(source, reading);
+  BareLog log(Directory(source, reading), synced);
+  Meter meter(options.progress);
+  const std::optional<Plan> whole = make_plan(log, options, meter);
+  const Plan plan = whole ? replay_from_beginning(log, *whole, target, for_building(reading), meter)
+                          : replay_from_floor(source, target, options, meter);
   if (plan.damage) report_loss(log, plan, target);
   return plan.last;
 }

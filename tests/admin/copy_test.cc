@@ -107,14 +107,14 @@ TEST_F(Replay, LastRecordThatOnlyTheTablesShowWasSyncedIsNoTornTail) {
   EXPECT_TRUE(throws(ErrorCode::damaged, {"at revision 2"}, [&] { rebuild(path); }));
 }
 
-TEST_F(Copies, ReplayAndRebuildRefuseALogThatWasTrimmed) {
+TEST_F(Copies, RebuildRefusesATrimmedLogAndReplayARevisionBelowItsFloor) {
   // First within the first segment, which then is still there.
   for (const int transactions : {10, 200}) {
     write_history(db, transactions, random);
     db.trim(db.revision(), {.force = true});
     db.close();
     const auto before = files_of(path);
-    EXPECT_TRUE(throws(ErrorCode::trimmed, {"wakedb backup"}, [&] { replay(path, target); }));
+    EXPECT_TRUE(throws(ErrorCode::trimmed, {"floor"}, [&] { replay(path, target, {.to = 1}); }));
     EXPECT_TRUE(throws(ErrorCode::trimmed, {"whole log"}, [&] { rebuild(path); }));
     EXPECT_TRUE(files_of(path) == before);
     EXPECT_FALSE(target_exists());

@@ -103,7 +103,10 @@ TEST_F(Operations, DigestOfWhatIsNotThereIsRefused) {
   EXPECT_TRUE(contains(output({"digest"}), R"("after":2,"to":3)"));
   EXPECT_TRUE(failed_with(attempt({"digest", "--after", "1"}), 4, {"floor"}));
   EXPECT_TRUE(failed_with(attempt({"verify", "--digest", "-"}, kept), 4, {"cannot be checked"}));
-  EXPECT_TRUE(failed_with(attempt({"replay", "--into", directory / "new"}), 4, {"backup"}));
+  EXPECT_TRUE(
+      failed_with(attempt({"replay", "--into", directory / "new", "--to", "1"}), 4, {"floor"}));
+  EXPECT_TRUE(
+      contains(output({"replay", "--into", directory / "new", "--to", "2"}), R"("revision":2)"));
   EXPECT_TRUE(failed_with(attempt({"rebuild"}), 4, {"trimmed"}));
 }
 

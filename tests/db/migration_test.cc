@@ -104,6 +104,13 @@ TEST_F(Migrations, OlderProgramNeverUndoesAMigrationOfIndexesAlone) {
   EXPECT_EQ(db.schema(), indexed);
 }
 
+TEST_F(Migrations, OpeningNeverTakesASecretMarkAway) {
+  const Schema marked = things_with("note: string", "note: string (secret)");
+  Database::create(directory / "marked", marked);
+  EXPECT_EQ(Database::open(directory / "marked", things::schema(), {.migrate = true}).schema(),
+            marked);
+}
+
 TEST_F(Migrations, OlderProgramsWritesStillMakeEventsOnceTypesAreDeclared) {
   const Database newer = open_newer();
   Subscription feed = subscribe(newer);

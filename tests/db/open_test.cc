@@ -40,6 +40,15 @@ TEST_F(Opening, WhatIsNoDatabaseIsRefusedAndLeftAlone) {
       throws(ErrorCode::already_exists, {}, [&] { Database::create(path, things::schema()); }));
 }
 
+TEST_F(Opening, UnfinishedDatabaseIsNotClearedAwayOnceItHoldsOtherFiles) {
+  fs::create_directories(directory / "reused/log");
+  write_file(directory / "reused/identity.unfinished", "");
+  write_file(directory / "reused/log/app.log", "mine");
+  EXPECT_TRUE(throws(ErrorCode::not_a_database, {},
+                     [&] { Database::open(directory / "reused", things::schema()); }));
+  EXPECT_EQ(read_file(directory / "reused/log/app.log"), "mine");
+}
+
 TEST_F(Opening, ThoseWhoRaceToCreateShareOneDatabase) {
   const std::string fresh = directory / "fresh";
   {

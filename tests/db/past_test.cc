@@ -127,6 +127,11 @@ void write_at_random(const Database& db, std::vector<Model>& states, std::mt1993
   if (commit.changes > 0) states.push_back(std::move(next));
 }
 
+Schema with_index_of_notes() {
+  std::string text(things::schema().text());
+  return Schema::parse(text.insert(text.find("by_owner="), "by_note=note; "));
+}
+
 TEST_F(Past, EveryKeptRevisionOfARandomHistoryEqualsAModel) {
   std::mt19937_64 random(seed());
   reopen(small_limits);
@@ -138,35 +143,30 @@ TEST_F(Past, EveryKeptRevisionOfARandomHistoryEqualsAModel) {
       expect_state(db.snapshot_at(revision), states[revision]);
       const Revision other = floor + random() % (states.size() - floor);
       expect_diff(db.diff(revision, other), states[revision], states[other]);
+
+      const TempDirectory copy;
+      replay(path, copy.path(), {.to = revision});
+      EXPECT_EQ(verify_database(copy.path()).floor, floor);
+      const Database replayed = Database::open(copy.path());
+      EXPECT_EQ(replayed.snapshot().position(), db.snapshot_at(revision).position());
+      EXPECT_EQ(replayed.schema().text(), db.snapshot_at(revision).schema().text());
+      expect_state(replayed.snapshot(), states[revision]);
+      expect_state(replayed.snapshot_at(floor), states[floor]);
     }
     verify_database(path);
   };
-  const auto run = [&](int steps, bool trims) {
-    for (; steps > 0; --steps) {
+  const int steps = rounds(30, 150);
+  for (std::size_t round = 0; round < 5 && !HasFailure(); ++round) {
+    for (int step = 0; step < steps; ++step) {
       write_at_random(db, states, random);
       if (random() % 20 == 0) db.fold();
       if (random() % 40 == 0) reopen(small_limits);
-      if (trims && random() % 40 == 0) db.trim(db.revision() - random() % 30);
+      // Once before any trim, and once above a floor.
+      if (step != steps - 5 || (round != 0 && round != 2)) continue;
+      db.migrate(round == 0 ? with_index_of_notes() : things2::schema());
+      states.push_back(states.back());
     }
-  };
-
-  // A replay needs a log that was never trimmed, so trims come last.
-  const int steps = rounds(40, 300);
-  run(steps, false);
-  db.migrate(things2::schema());
-  states.push_back(states.back());
-  run(steps, false);
-  check_kept();
-  for (Revision revision = 0; revision < states.size(); ++revision) {
-    const TempDirectory copy;
-    replay(path, copy.path(), {.to = revision});
-    const Snapshot replayed = Database::open(copy.path()).snapshot();
-    EXPECT_EQ(replayed.position(), db.snapshot_at(revision).position());
-    EXPECT_EQ(replayed.schema().text(), db.snapshot_at(revision).schema().text());
-    expect_state(replayed, states[revision]);
-  }
-  for (int round = 0; round < 6 && !HasFailure(); ++round) {
-    run(steps, true);
+    if (round > 0) db.trim(db.revision() - 10 - random() % static_cast<unsigned>(steps / 3));
     check_kept();
   }
 }

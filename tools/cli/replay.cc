@@ -32,7 +32,7 @@ Command replay_command() {
           .summary = "Make a new database as this one was, from its log",
           .details =
               "NEW gets the same revisions, times and actors, but no consumers. DB need not\n"
-              "open, but its log must never have been trimmed. If the log is damaged, NEW gets\n"
+              "open, unless its log was trimmed. If the log is damaged, NEW gets\n"
               "all that precedes the damage, and the exit code is 3.",
           .parameters = {database_operand,
                          {.name = "--into",
