@@ -49,6 +49,10 @@ bool Reconciler::wait_attempted(const Wait& wait) const {
   return runtime_->wait_attempted(false, wait);
 }
 
+bool Reconciler::wait_attempted_through(Revision revision, const Wait& wait) const {
+  return runtime_->board_to_wait_on().wait_attempted_through(revision, wait);
+}
+
 bool Reconciler::wait_settled(const Wait& wait) const {
   return runtime_->wait_attempted(true, wait);
 }

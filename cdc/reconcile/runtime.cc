@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <iterator>
 #include <set>
 #include <utility>
@@ -12,6 +13,7 @@ namespace {
 
 // The reader hands over the keys of a backlog so many transactions, or keys, at a time.
 constexpr std::size_t handover_size = 128;
+constexpr Duration pause_after_failed_store = std::chrono::milliseconds(500);
 
 thread_local const Runtime* runtime_of_this_thread = nullptr;
 
@@ -27,6 +29,12 @@ std::string scope_of(const ReconcilerOptions& options) {
   std::string scope = "scope\n";
   for (const std::string& line : lines) scope += line;
   return scope;
+}
+
+void pause(Duration time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
 }
 
 }  // namespace
@@ -151,6 +159,7 @@ void Runtime::lead() {
   });
   for (std::thread& thread : threads) thread.join();
   bookkeeper_.stop();
+  board_.include_repeats();
   guarded([this] { store(); });
   first_rows_.reset();
   feed_.reset();
@@ -160,16 +169,29 @@ void Runtime::lead() {
 void Runtime::store() {
   const std::optional<WorkBoard::Unstored> unstored = board_.begin_store();
   if (!unstored) return;
-  if (options_.durable) {
-    db_.write({}, [&](WriteTxn& txn) {
-      write_records(txn, options_.name, unstored->records);
-      // Below the floor, the position that is stored is trimmed too, so a restart will resync.
-      if (unstored->bookmark.position.revision >= txn.floor()) {
-        write_bookmark(txn, options_.name, unstored->bookmark);
-      }
-    });
+  const std::stop_token ended = board_.ended();
+  while (options_.durable) {
+    try {
+      write(*unstored);
+      break;
+    } catch (const Error& error) {
+      const bool may_pass =
+          error.code() == ErrorCode::no_space || error.code() == ErrorCode::timed_out;
+      if (!may_pass || ended.stop_requested()) throw;
+    }
+    pause(db_.clock().real_wait(pause_after_failed_store), ended);
   }
   board_.finish_store();
+}
+
+void Runtime::write(const WorkBoard::Unstored& unstored) {
+  db_.write({}, [&](WriteTxn& txn) {
+    write_records(txn, options_.name, unstored.records);
+    // Below the floor, the position that is stored is trimmed too, so a restart will resync.
+    if (unstored.bookmark.position.revision >= txn.floor()) {
+      write_bookmark(txn, options_.name, unstored.bookmark);
+    }
+  });
 }
 
 // It polls and then sleeps apart, so that transactions which do not match count as progress too.
@@ -209,7 +231,9 @@ bool Runtime::read_some_events() {
 
 void Runtime::sweep() {
   const std::stop_token ended = board_.ended();
-  while (board_.begin_sweep()) {
+  while (const std::optional<Revision> oldest = board_.begin_sweep()) {
+    // Rows from before a trim cannot stand in for the events that it hid.
+    if (first_rows_ && first_rows_->position().revision < *oldest) first_rows_.reset();
     std::unordered_set<std::string> swept;
     const auto add = [&](Keys keys) {
       if (options_.existing) swept.insert(keys.begin(), keys.end());

@@ -48,7 +48,9 @@ class Runtime {
   bool resume(Position position);
   Subscription subscribe_at(Start start) const;
   void lead();
+  /// A full disk or a busy writer is waited out, unless the reconciler has ended.
   void store();
+  void write(const WorkBoard::Unstored& unstored);
 
   void read_events();
   /// Queues the keys of some transactions. False if it has come to the end of the log.

@@ -68,6 +68,7 @@ void WorkBoard::add_events(std::vector<Affected> transactions, Position read) {
 void WorkBoard::skip_to(Position read) {
   const std::lock_guard lock(mutex_);
   request_sweep(in_place_of_events);
+  skipped_to_ = read.revision;
   progress_.set_read(read);
   announce();
 }
@@ -83,16 +84,16 @@ void WorkBoard::request_sweep(const Demand& demand) {
   has_sweep_.notify_one();
 }
 
-bool WorkBoard::begin_sweep() {
+std::optional<Revision> WorkBoard::begin_sweep() {
   std::unique_lock lock(mutex_);
   while (!end_.stop_requested()) {
     if (wanted_sweep_ || (next_sweep_ && *next_sweep_ <= clock_.steady())) {
       running_sweep_ = std::exchange(wanted_sweep_, {}).value_or(Demand{.revives = false});
-      return true;
+      return skipped_to_;
     }
     sleep(has_sweep_, lock, next_sweep_);
   }
-  return false;
+  return std::nullopt;
 }
 
 void WorkBoard::add_swept(Keys keys) {
@@ -154,6 +155,11 @@ bool WorkBoard::has_unstored() const {
   return activated_ && (queue_.has_changes() || progress_.bookmark() != stored_);
 }
 
+void WorkBoard::include_repeats() {
+  const std::lock_guard lock(mutex_);
+  queue_.include_repeats();
+}
+
 std::optional<WorkBoard::Unstored> WorkBoard::begin_store() {
   const std::lock_guard lock(mutex_);
   // After a store that failed, a later bookmark would pass keys whose records are lost.
@@ -173,11 +179,26 @@ bool WorkBoard::wait_reconciled(Revision revision, const Wait& wait) {
   return wait_for([&] { return activated_ && progress_.reconciled_through(revision); }, wait);
 }
 
+bool WorkBoard::has_queued(Revision revision, Instant time) const {
+  return activated_ && progress_.read() >= revision && !wanted_sweep_ && !running_sweep_ &&
+         !(next_sweep_ && *next_sweep_ <= time);
+}
+
+bool WorkBoard::wait_attempted_through(Revision revision, const Wait& wait) {
+  const Instant called = clock_.steady();
+  std::optional<Ticket> first_ignored;
+  const auto attempted = [&] {
+    if (!first_ignored && has_queued(revision, called)) first_ignored = queue_.next_ticket();
+    return first_ignored && queue_.attempted(called, *first_ignored);
+  };
+  return wait_for(attempted, wait);
+}
+
 bool WorkBoard::wait_attempted(Revision revision, bool and_none_failing, const Wait& wait) {
   const Instant called = clock_.steady();
   const auto at_rest = [&] {
-    if (!activated_ || progress_.read() < revision || !queue_.attempted(called)) return false;
-    if (wanted_sweep_ || running_sweep_ || (next_sweep_ && *next_sweep_ <= called)) return false;
+    if (!has_queued(revision, called) || !queue_.attempted(called, queue_.next_ticket()))
+      return false;
     if (and_none_failing && queue_.any_failing()) return false;
     if (!has_unstored()) return !storing_;
     bookkeeper_.hurry();

@@ -56,8 +56,9 @@ class WorkBoard {
   // For the sweeper, which carries out resyncs.
 
   void request_sweep();
-  /// Sleeps until a resync is due. False at the end.
-  bool begin_sweep();
+  /// Sleeps until a resync is due, and gives the oldest revision whose rows will do for it. Empty
+  /// at the end.
+  std::optional<Revision> begin_sweep();
   /// Sleeps first while the queue is half full, which leaves room for events.
   void add_swept(Keys keys);
   void finish_sweep();
@@ -73,6 +74,8 @@ class WorkBoard {
 
   // For the bookkeeper.
 
+  /// Before the last store: see WorkQueue::include_repeats().
+  void include_repeats();
   std::optional<Unstored> begin_store();
   void finish_store();
 
@@ -80,6 +83,7 @@ class WorkBoard {
 
   bool wait_reconciled(Revision revision, const Wait& wait);
   bool wait_attempted(Revision revision, bool and_none_failing, const Wait& wait);
+  bool wait_attempted_through(Revision revision, const Wait& wait);
   bool wait_ended(const Wait& wait);
   bool active();
   std::vector<KeyFailure> failures();
@@ -92,6 +96,8 @@ class WorkBoard {
   // These need the mutex.
   void request_sweep(const Demand& demand);
   void plan_next_sweep();
+  /// The keys of the log up to `revision`, and of every resync that is due by `time`, are queued.
+  bool has_queued(Revision revision, Instant time) const;
   bool has_unstored() const;
   /// Wakes those whom a change concerns.
   void announce();
@@ -118,6 +124,7 @@ class WorkBoard {
   std::optional<Demand> wanted_sweep_;
   std::optional<Demand> running_sweep_;
   std::optional<Instant> next_sweep_;
+  Revision skipped_to_ = 0;
 
   Bookmark stored_;
   bool storing_ = false;

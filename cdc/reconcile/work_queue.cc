@@ -5,7 +5,7 @@
 namespace wakedb::detail {
 namespace {
 
-// A reason is stored again at each attempt.
+// A reason may be stored many times.
 constexpr std::size_t reason_bytes = 2000;
 
 std::string shortened(const std::string& reason) {
@@ -43,6 +43,7 @@ void WorkQueue::restore(const KeyRecords& records, Moment now, bool at_once) {
     }
     if (!is_new) continue;
     if (at_once) {
+      merge(work.demand, {.revives = false, .ticket = next_ticket_++});
       make_ready(*entry);
     } else if (!record.due) {
       work.place = Place::parked;
@@ -55,7 +56,8 @@ void WorkQueue::restore(const KeyRecords& records, Moment now, bool at_once) {
   }
 }
 
-void WorkQueue::add(std::string key, const Demand& demand) {
+void WorkQueue::add(std::string key, Demand demand) {
+  if (!demand.ticket) demand.ticket = next_ticket_++;
   const auto [entry, is_new] = keys_.try_emplace(std::move(key));
   Work& work = entry->second;
   switch (work.place) {
@@ -83,8 +85,10 @@ void WorkQueue::add(std::string key, const Demand& demand) {
 
 const std::string* WorkQueue::take(Instant now) {
   while (!timers_.empty() && timers_.begin()->first <= now) {
-    make_ready(*timers_.begin()->second);
-    timers_.erase(timers_.begin());
+    Entry& entry = *timers_.begin()->second;
+    make_ready(entry);
+    entry.second.woken = true;
+    entry.second.scheduled = woken_.insert(timers_.extract(timers_.begin()));
   }
   const bool may_call = !ready_.empty() && call_limit_.allowed_at() <= now;
   const bool may_retry =
@@ -101,7 +105,6 @@ const std::string* WorkQueue::take(Instant now) {
   Entry* entry = ready_.front();
   ready_.pop_front();
   entry->second.place = Place::running;
-  ++running_;
   call_limit_.spend(now);
   retries_turn_ = true;
   return &entry->first;
@@ -109,9 +112,10 @@ const std::string* WorkQueue::take(Instant now) {
 
 Demand WorkQueue::demand_behind(const std::string& key) const {
   const Work& work = keys_.at(key);
-  if (!work.slot) return work.demand;
+  const Ticket ticket = work.demand.ticket.value_or(0);
+  if (!work.slot) return {work.demand.hold, work.demand.revives, ticket};
   // Its record, which is about to go, may be all that is left of a snapshot.
-  return {.hold = work.demand.hold.with({.snapshot = true})};
+  return {.hold = work.demand.hold.with({.snapshot = true}), .ticket = ticket};
 }
 
 std::optional<KeyFailure> WorkQueue::finish(const std::string& key, const Outcome& outcome,
@@ -119,9 +123,10 @@ std::optional<KeyFailure> WorkQueue::finish(const std::string& key, const Outcom
   Entry& entry = *keys_.find(key);
   if (entry.second.place == Place::retrying) {
     retrying_.erase(entry.second.scheduled);
-  } else {
-    --running_;
+  } else if (std::exchange(entry.second.woken, false)) {
+    woken_.erase(entry.second.scheduled);
   }
+  return_ticket(entry.second.demand);
   if (outcome.failure()) return fail(entry, outcome, now);
   succeed(entry, outcome, now);
   return std::nullopt;
@@ -159,7 +164,8 @@ KeyFailure WorkQueue::fail(Entry& entry, const Outcome& outcome, Moment now) {
                    .failures = 1,
                    .reason = shortened(*outcome.failure()),
                    .since = work.demand.hold.with(missed.hold).since.value_or(progress_.read())};
-  if (const KeyRecord* old = record_of(work); old != nullptr && old->failing()) {
+  const KeyRecord* old = record_of(work);
+  if (old != nullptr && old->failing()) {
     record.failures = old->failures + 1;
     record.since = old->since;
   }
@@ -178,9 +184,26 @@ KeyFailure WorkQueue::fail(Entry& entry, const Outcome& outcome, Moment now) {
     work.place = Place::parked;
   }
   progress_.change(missed.hold, {});
+  return_ticket(missed);
   KeyFailure failure = record.as_failure();
-  set_record(work, std::move(record));
+  if (old != nullptr && repeats(*old, record)) {
+    records_[*work.slot] = std::move(record);
+    repeated_.insert(*work.slot);
+  } else {
+    set_record(work, std::move(record));
+  }
   return failure;
+}
+
+// The retry time that is stored goes stale, which only makes a retry early after a restart.
+bool WorkQueue::repeats(const KeyRecord& old, const KeyRecord& record) const {
+  if (!old.failing() || old.reason != record.reason) return false;
+  if (old.due.has_value() != record.due.has_value()) return false;
+  return !record.due || delays_.delay_after(old.failures) == delays_.longest;
+}
+
+void WorkQueue::include_repeats() {
+  for (const Slot slot : std::exchange(repeated_, {})) changes_[slot] = records_.at(slot);
 }
 
 std::optional<Instant> WorkQueue::next_due() const {
@@ -192,12 +215,12 @@ std::optional<Instant> WorkQueue::next_due() const {
   return first;
 }
 
-bool WorkQueue::attempted(Instant time) const {
+bool WorkQueue::attempted(Instant time, Ticket ticket) const {
   const auto none_due = [&](const Schedule& keys) {
     return keys.empty() || keys.begin()->first > time;
   };
-  return ready_.empty() && running_ == 0 && none_due(timers_) && none_due(backoff_) &&
-         none_due(retrying_);
+  return (tickets_.empty() || *tickets_.begin() >= ticket) && none_due(timers_) &&
+         none_due(woken_) && none_due(backoff_) && none_due(retrying_);
 }
 
 std::vector<KeyFailure> WorkQueue::failures() const {
@@ -212,6 +235,15 @@ std::vector<KeyFailure> WorkQueue::failures() const {
 void WorkQueue::merge(Demand& into, const Demand& demand) {
   progress_.change(into.hold, into.hold.with(demand.hold));
   into.revives = into.revives || demand.revives;
+  if (!demand.ticket || (into.ticket && *into.ticket <= *demand.ticket)) return;
+  return_ticket(into);
+  into.ticket = demand.ticket;
+  tickets_.insert(tickets_.end(), *demand.ticket);
+}
+
+void WorkQueue::return_ticket(Demand& demand) {
+  if (demand.ticket) tickets_.erase(tickets_.find(*demand.ticket));
+  demand.ticket.reset();
 }
 
 void WorkQueue::make_ready(Entry& entry) {
@@ -234,6 +266,7 @@ void WorkQueue::set_record(Work& work, std::optional<KeyRecord> record) {
   if (const KeyRecord* old = record_of(work); old != nullptr && old->failing()) --failing_;
   if (!work.slot) work.slot = next_slot_++;
   changes_[*work.slot] = record;
+  repeated_.erase(*work.slot);
   if (!record) {
     records_.erase(*std::exchange(work.slot, std::nullopt));
     return;

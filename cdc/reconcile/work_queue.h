@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -25,11 +26,16 @@ struct Moment {
   Time time;
 };
 
+/// Numbers demands in the order in which they came.
+using Ticket = std::uint64_t;
+
 /// A reason to reconcile a key.
 struct Demand {
   Hold hold = {};
   /// It is reason enough to try a terminal key again.
   bool revives = true;
+  /// If it is empty, add() gives it the next.
+  std::optional<Ticket> ticket = {};
 };
 
 /// The keys that need work. Each is in exactly one place, so no two workers ever have the same one:
@@ -50,7 +56,7 @@ class WorkQueue {
 
   /// Takes over an earlier instance's keys, before any take(). With `at_once`, all are ready.
   void restore(const KeyRecords& records, Moment now, bool at_once);
-  void add(std::string key, const Demand& demand);
+  void add(std::string key, Demand demand);
 
   /// A key that is due and within its rate limit, or null. Ready keys and retries take turns. It
   /// lives until finish().
@@ -63,11 +69,15 @@ class WorkQueue {
   /// When take() may next give a key, if nothing is added or finished.
   std::optional<Instant> next_due() const;
   std::size_t ready() const { return ready_.size(); }
-  /// Nothing is ready or running, and nothing is due by `time`. Later retries do not count.
-  bool attempted(Instant time) const;
+  Ticket next_ticket() const { return next_ticket_; }
+  /// Each demand before `ticket`, and each timer and retry due by `time`, has had its attempt.
+  bool attempted(Instant time, Ticket ticket) const;
   bool any_failing() const { return failing_ > 0; }
   std::vector<KeyFailure> failures() const;
 
+  /// A failure that only repeats the last is no change, so that an outage does not grow the log.
+  /// This makes changes of their latest counts and times.
+  void include_repeats();
   bool has_changes() const { return !changes_.empty(); }
   RecordChanges take_changes() { return std::exchange(changes_, {}); }
 
@@ -79,8 +89,9 @@ class WorkQueue {
 
   struct Work {
     Place place = Place::ready;
-    /// Where it is in `backoff_`, `retrying_` or `timers_`.
+    /// Where it is in `backoff_`, `retrying_`, `timers_` or `woken_`.
     Schedule::iterator scheduled = {};
+    bool woken = false;
     Demand demand = {.revives = false};
     /// What named it while it was running, which that attempt may not have seen.
     std::optional<Demand> missed = {};
@@ -89,11 +100,13 @@ class WorkQueue {
   };
 
   void merge(Demand& into, const Demand& demand);
+  void return_ticket(Demand& demand);
   void make_ready(Entry& entry);
   void schedule(Entry& entry, Place place, Instant due);
   void succeed(Entry& entry, const Outcome& outcome, Moment now);
   KeyFailure fail(Entry& entry, const Outcome& outcome, Moment now);
   const KeyRecord* record_of(const Work& work) const;
+  bool repeats(const KeyRecord& old, const KeyRecord& record) const;
   void set_record(Work& work, std::optional<KeyRecord> record);
 
   const Backoff delays_;
@@ -104,14 +117,17 @@ class WorkQueue {
 
   std::unordered_map<std::string, Work> keys_;
   std::deque<Entry*> ready_;
-  std::size_t running_ = 0;
   Schedule backoff_;
   Schedule retrying_;  // Retries that are running, by when they were due.
   Schedule timers_;
+  Schedule woken_;  // Keys that a timer has made ready or running, by when it was due.
+  std::multiset<Ticket> tickets_;  // Of the demands that have not had their attempt.
+  Ticket next_ticket_ = 1;
   bool retries_turn_ = false;
 
   KeyRecords records_;
   RecordChanges changes_;
+  std::set<Slot> repeated_;
   Slot next_slot_ = 0;
   std::size_t failing_ = 0;
 };

@@ -183,18 +183,45 @@ TEST_F(Converging, AFatalOutcomeReachesTheOwnerAndLeavesItsKeyToTheNextInstance)
   EXPECT_THROW(reconciler.stop(), FatalOutcome);
 }
 
+TEST_F(Converging, AFullDiskOnlyDelaysTheStoring) {
+  Reconciler reconciler(db, options);
+  calls(reconciler);
+  answer("ana", down);
+  add_person("ana");
+  calls(reconciler);
+  writes_to_refuse = 1;
+  EXPECT_EQ(calls(reconciler, 1s), Lines{"ana"});
+  EXPECT_LT(writes_to_refuse, 0);
+  EXPECT_TRUE(reconciler.active());
+  EXPECT_EQ(status("mirror").failures.at(0).attempts, 2U);
+}
+
+TEST_F(Converging, AWaitForAFixedRevisionEndsThoughCommitsNeverDo) {
+  options.reconcile = [&, record = options.reconcile](const std::string& key) {
+    add_person(std::to_string(db.revision()));
+    return record(key);
+  };
+  for (const char* name : {"ana", "bo"}) add_person(name);
+  Reconciler reconciler(db, options);
+  EXPECT_TRUE(reconciler.wait_attempted_through(2));
+  reconciler.stop();
+  EXPECT_TRUE(world.contains("ana") && world.contains("bo"));
+}
+
 TEST_F(Converging, AFailureToStoreReachesTheOwnerAndLosesNoKey) {
   answer("ana", down);
   ReconcilerOptions filling = options;
   filling.reconcile = [&](const std::string& key) {
-    writes_to_refuse = 1;
+    disk_stays_full = true;
     return options.reconcile(key);
   };
   Reconciler reconciler(db, filling);
   calls(reconciler);
   add_person("ana");
-  EXPECT_TRUE(throws(ErrorCode::no_space, {}, [&] { reconciler.wait_stopped(); }));
+  ASSERT_TRUE(reconciler.wait_attempted_through(1));
   EXPECT_TRUE(throws(ErrorCode::no_space, {}, [&] { reconciler.stop(); }));
+  EXPECT_TRUE(throws(ErrorCode::no_space, {}, [&] { reconciler.wait_stopped(); }));
+  disk_stays_full = false;
   EXPECT_EQ(status("mirror").lag, 1U);
 }
 

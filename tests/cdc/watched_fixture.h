@@ -17,6 +17,9 @@ struct Instruments {
   std::atomic<int> records_written = 0;
   /// One refusal is a clean failure. If the cleaning up is refused too, the outcome is unknown.
   std::atomic<int> writes_to_refuse = 0;
+  /// Every write is refused, but not the cleaning up after it.
+  std::atomic<bool> disk_stays_full = false;
+  std::atomic<bool> just_refused = false;
 };
 
 /// A TrackerTest on a clock that is moved by hand, whose writes are counted and can be refused.
@@ -27,6 +30,7 @@ class WatchedTest : protected Instruments, public TrackerTest {
       // Larger writes are the zeroing of segments.
       if (call.bytes < 4096) {
         ++records_written;
+        if (disk_stays_full && !just_refused.exchange(!just_refused)) writes_to_refuse = 1;
         if (writes_to_refuse-- > 0) throw Error(ErrorCode::no_space, "the disk is full");
       }
       call.proceed();

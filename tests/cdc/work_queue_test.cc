@@ -4,6 +4,9 @@
 
 #include <set>
 
+#include "reconcile/work_board.h"
+#include "support/manual_clock.h"
+
 namespace wakedb::detail {
 namespace {
 
@@ -139,6 +142,52 @@ TEST_F(Queueing, ARequeueIsStoredAgainOnlyIfItIsSooner) {
   finish(take(), Outcome::requeue_after(Duration::max()));
   EXPECT_FALSE(queue.has_changes());
   EXPECT_EQ(take(), "nothing");
+}
+
+TEST_F(Queueing, AFailureThatRepeatsAtTheCapIsNotStoredAgainUntilTheStop) {
+  event("a", 1);
+  std::size_t stores = 0;
+  for (int attempt = 0; attempt < 100; ++attempt) {
+    finish(take(), down);
+    stores += queue.take_changes().size();
+    wait();
+  }
+  EXPECT_EQ(stores, 7U);
+  queue.include_repeats();
+  EXPECT_EQ(queue.take_changes().at(0)->failures, 100U);
+  finish(take(), Outcome::retry("another reason"));
+  EXPECT_EQ(queue.take_changes().size(), 1U);
+  wait();
+  finish(take(), Outcome::terminal("another reason"));
+  EXPECT_EQ(queue.take_changes().size(), 1U);
+  event("a", 2);
+  finish(take(), Outcome::terminal("another reason"));
+  EXPECT_FALSE(queue.has_changes());
+}
+
+TEST_F(Queueing, ATimerThatComesDueAfterAWaitBeganDoesNotHoldItUp) {
+  event("a", 1);
+  finish(take(), Outcome::requeue_after(5s));
+  wait();
+  EXPECT_EQ(take(), "a");
+  EXPECT_TRUE(queue.attempted(Instant(4s), queue.next_ticket()));
+  EXPECT_FALSE(queue.attempted(Instant(5s), queue.next_ticket()));
+  event("a", 2);
+  EXPECT_FALSE(queue.attempted(Instant(4s), queue.next_ticket()));
+  finish("a", Outcome::done());
+  EXPECT_FALSE(queue.attempted(Instant(4s), queue.next_ticket()));
+  finish(take(), Outcome::done());
+  EXPECT_TRUE(queue.attempted(Instant(5s), queue.next_ticket()));
+}
+
+TEST(Sweeping, RowsFromBeforeATrimWillNotDoForTheResyncThatItCalledFor) {
+  const testing::ManualClock clock;
+  const ReconcilerOptions options;
+  Bookkeeper bookkeeper(clock, [] {});
+  WorkBoard board(clock, options, bookkeeper);
+  board.activate({.position = {3}, .in_snapshot = true}, {});
+  board.skip_to({7});
+  EXPECT_EQ(board.begin_sweep(), Revision{7});
 }
 
 TEST_F(Queueing, ARestoredBackoffOutlastsNoMoreThanItsLongest) {

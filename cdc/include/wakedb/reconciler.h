@@ -155,10 +155,14 @@ class Reconciler {
   /// if `wait` ends first, or the reconciler is stopped.
   bool wait_reconciled(Revision revision, const Wait& wait = {}) const;
   /// Sleeps until every commit is read, including those made meanwhile, every key that is due has
-  /// had an attempt, and that is stored. It does not wait out a backoff: see failures().
+  /// had an attempt, and that is stored. Requeues and retries that come due after the call do not
+  /// count: see failures().
   bool wait_attempted(const Wait& wait = {}) const;
   /// The same, and until no key is failing.
   bool wait_settled(const Wait& wait = {}) const;
+  /// Sleeps until each key affected up to `revision`, or due at the call, has had an attempt. Later
+  /// commits cannot put that off, and it does not wait for storing, which stop() does.
+  bool wait_attempted_through(Revision revision, const Wait& wait = {}) const;
   /// Sleeps until it is stopped or fails. False if `wait` ends first.
   bool wait_stopped(const Wait& wait = {}) const;
 
