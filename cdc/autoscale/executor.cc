@@ -92,7 +92,11 @@ void Executor::launch_servers(const std::vector<Step>& steps) {
 
 void Executor::attempt(const std::string& id, const std::string& what,
                        const std::function<void()>& action) {
-  if (stop_.stop_requested() || failed_.contains(id)) return;
+  if (failed_.contains(id)) return;
+  if (stop_.stop_requested()) {
+    if (!failure_) failure_ = "stopped before it could " + what;
+    return;
+  }
   try {
     action();
   } catch (const std::exception& error) {

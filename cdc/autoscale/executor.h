@@ -28,7 +28,7 @@ class Executor {
   /// Returns whether it did anything that is worth observing again at once.
   bool execute(const Observation& seen, const std::vector<Step>& steps);
 
-  /// The first step that failed, if any has.
+  /// The first step that failed or that a stop left undone, if there is one.
   const std::optional<std::string>& failure() const { return failure_; }
 
  private:

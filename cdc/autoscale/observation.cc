@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 #include <map>
 #include <set>
@@ -28,7 +29,7 @@ std::map<std::string, ServerReport> list_servers(ServerProvider& provider,
                       "address an IP address",
                       report.id, report.address, plain_name_rule));
     }
-    reports[report.id] = report;
+    reports[report.id] = {report.id, report.state, normal_address(report.address)};
   }
   return reports;
 }
@@ -45,7 +46,7 @@ std::string follow_report(rows::Server& server, const ServerReport* report) {
   if (server.address.empty()) server.address = report->address;
   if (report->state == ServerState::error) return fail("has failed");
   // The row keeps the old address, by which its nodes are found and removed.
-  if (!report->address.empty() && report->address != server.address) {
+  if (!report->address.empty() && report->address != normal_address(server.address)) {
     return fail("has changed its address");
   }
   // An active server stays so: as `build`, it would at once be past its timeout.
@@ -55,6 +56,16 @@ std::string follow_report(rows::Server& server, const ServerReport* report) {
   return fmt::format("is {}{}{}",
                      server.state == Phase::build ? "building" : to_string(server.state),
                      server.address.empty() ? "" : " at ", server.address);
+}
+
+std::vector<const rows::Server*> addressed_first(const GroupRecords& records) {
+  std::vector<const rows::Server*> servers;
+  for (const bool without_address : {false, true}) {
+    for (const rows::Server* server : records.servers()) {
+      if (server->address.empty() == without_address) servers.push_back(server);
+    }
+  }
+  return servers;
 }
 
 void observe_servers(GroupRecords& records, ServerProvider& provider, Observation& seen) {
@@ -71,11 +82,20 @@ void observe_servers(GroupRecords& records, ServerProvider& provider, Observatio
                    "DrainServer", fmt::format("retire server {}, which had no row", id));
   }
 
-  for (const rows::Server* stored : records.servers()) {
+  // Of two live servers at one address, the one that had it first keeps it.
+  std::unordered_map<std::string, std::string> holders;
+  for (const rows::Server* stored : addressed_first(records)) {
     rows::Server server = *stored;
     const auto report = reports.find(server.id);
-    const std::string news =
-        follow_report(server, report == reports.end() ? nullptr : &report->second);
+    std::string news = follow_report(server, report == reports.end() ? nullptr : &report->second);
+    if (!server.address.empty() && state_of(server.state) != ServerState::error) {
+      const auto [holder, is_first] = holders.emplace(normal_address(server.address), server.id);
+      if (!is_first) {
+        server.state = Phase::error;
+        server.address.clear();
+        news = "has the address of server " + holder->second;
+      }
+    }
     const bool was_capacity = state_of(stored->state) <= ServerState::build;
     if (was_capacity && server.state == Phase::error && server.created > now - infancy_s) {
       seen.early_death = true;
@@ -89,8 +109,9 @@ std::vector<Server> planner_servers(const GroupRecords& records,
   std::vector<Server> servers;
   std::unordered_set<std::string> taken;
   for (const rows::Server* row : records.servers()) {
-    servers.push_back({row->id, state_of(row->state), row->created, row->address, attachments});
-    if (servers.back().state != ServerState::error) taken.insert(row->address);
+    servers.push_back(
+        {row->id, state_of(row->state), row->created, normal_address(row->address), attachments});
+    if (servers.back().state != ServerState::error) taken.insert(servers.back().address);
   }
   // A provider may give a failed server's address to another, which then owns the nodes.
   for (Server& server : servers) {
@@ -101,11 +122,34 @@ std::vector<Server> planner_servers(const GroupRecords& records,
   return servers;
 }
 
+// A load balancer that is reloaded forgets its nodes while their requests go on. So a retiring
+// server's node that has vanished is draining, with unknown connections, until its timeout.
+void add_vanished_nodes(const rows::Server& server, const std::string& address,
+                        const Situation& situation, std::vector<Node>& nodes) {
+  if (server.state != Phase::draining) return;
+  for (const rows::Node& row : server.nodes) {
+    const bool listed = std::ranges::any_of(
+        nodes, [&](const Node& node) { return node.lb == row.lb && node.port == row.port; });
+    const bool drained = row.condition == rows::Condition::draining
+                             ? row.drained_at < situation.now - situation.desired.draining_timeout_s
+                             : row.condition == rows::Condition::disabled;
+    if (listed || drained) continue;
+    nodes.push_back({.lb = row.lb,
+                     .address = address,
+                     .port = row.port,
+                     .weight = row.weight,
+                     .condition = Condition::draining});
+  }
+}
+
 void observe_nodes(GroupRecords& records, LoadBalancerProvider* provider,
                    const std::set<std::string>& balancers, Situation& situation) {
   std::unordered_map<std::string, std::vector<Node>> by_address;
   for (const std::string& lb : balancers) {
-    for (const Node& node : provider->list(lb)) by_address[node.address].push_back(node);
+    for (Node& node : provider->list(lb)) {
+      node.address = normal_address(node.address);
+      by_address[node.address].push_back(node);
+    }
   }
   by_address.erase("");
 
@@ -113,7 +157,9 @@ void observe_nodes(GroupRecords& records, LoadBalancerProvider* provider,
     const rows::Server& stored = records.server(server.id);
     rows::Server row = stored;
     row.nodes.clear();
-    for (Node& node : by_address[server.address]) {
+    std::vector<Node> nodes = std::exchange(by_address[server.address], {});
+    add_vanished_nodes(stored, server.address, situation, nodes);
+    for (Node& node : nodes) {
       row.nodes.push_back(node_row(stored, node, situation.now));
       node.drained_at = row.nodes.back().drained_at;
       situation.nodes.push_back(std::move(node));

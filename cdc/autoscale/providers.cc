@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
+#include <array>
 
 namespace wakedb::autoscale {
 
@@ -21,6 +22,14 @@ bool is_ip_address(const std::string& text) {
   return text.find('\0') == std::string::npos &&
          (::inet_pton(AF_INET, text.c_str(), &parsed) == 1 ||
           ::inet_pton(AF_INET6, text.c_str(), &parsed) == 1);
+}
+
+std::string normal_address(const std::string& text) {
+  // inet_pton() takes only one spelling of an IPv4 address.
+  in6_addr parsed{};
+  if (!is_ip_address(text) || ::inet_pton(AF_INET6, text.c_str(), &parsed) != 1) return text;
+  std::array<char, INET6_ADDRSTRLEN> normal{};
+  return ::inet_ntop(AF_INET6, &parsed, normal.data(), normal.size());
 }
 
 }  // namespace wakedb::autoscale

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <csignal>
+#include <latch>
 #include <optional>
 #include <random>
 #include <set>
+#include <thread>
 
 #include "autoscale.wakedb.h"
 #include "fake_cloud.h"
@@ -174,6 +176,60 @@ TEST_F(Autoscaling, WakesForTheDrainTimeoutWhichSurvivesARestartAndTheGroup) {
   EXPECT_EQ(cloud.world().nodes.size(), 1);
   pass(1s);
   EXPECT_TRUE(has(0));
+}
+
+TEST_F(Autoscaling, ANodeThatVanishesDuringItsDrainKeepsItsServerUntilTheTimeout) {
+  cloud.edit([](World& world) { world.connections = 3; });
+  start();
+  put(group(1));
+  put(group(0));
+  cloud.edit([](World& world) { world.nodes.clear(); });
+  pass(60s);
+  EXPECT_EQ(cloud.world().machines.size(), 1);
+  pass(1s);
+  EXPECT_TRUE(has(0));
+}
+
+TEST_F(Autoscaling, TheLaterOfTwoServersAtOneAddressIsReplaced) {
+  start();
+  put(group(1));
+  const std::string first = servers().at(0).id;
+  cloud.edit([](World& world) { world.created = 0; });
+  put(group(2));
+  EXPECT_TRUE(reaches(2));
+  EXPECT_EQ(cloud.world().machines.at(first).address, "10.0.0.1");
+}
+
+TEST_F(Autoscaling, AnAddressIsTheSameHoweverItIsSpelt) {
+  cloud.edit([](World& world) {
+    world.connections = 1;
+    world.machines["lost"] = {"old", ServerState::active, "FD00:0:0:0:0:0:0:1"};
+    world.nodes["lost"] = {"front", "lost", "fd00::0001", 80};
+  });
+  put(group(0, "old"));
+  start();
+  EXPECT_EQ(cloud.world().nodes.at("lost").condition, Condition::draining);
+  cloud.edit([](World& world) { world.machines.at("lost").address = "fd00::0:1"; });
+  pass(5s);
+  EXPECT_EQ(servers().at(0).state, rows::Phase::draining);
+  EXPECT_EQ(servers().at(0).address, "fd00::1");
+}
+
+TEST_F(Autoscaling, StepsThatAStopLeavesUndoneAreNoSuccess) {
+  start();
+  std::latch entered(1);
+  cloud.edit([&](World& world) {
+    world.fault = [&](const World&) {
+      if (!entered.try_wait()) entered.count_down();
+      while (scaler->reconciler().active()) std::this_thread::sleep_for(1ms);
+    };
+  });
+  db->write({}, [](WriteTxn& txn) { txn.put(rows::groups, group(1)); });
+  entered.wait();
+  scaler->stop();
+  EXPECT_EQ(cloud.world().created, 0);
+  EXPECT_FALSE(wait_for_consumer(*db, consumer_name, 1, Wait::none()));
+  EXPECT_EQ(consumer_status(*db, consumer_name).value().failures.size(), 1);
 }
 
 TEST_F(Autoscaling, WakesForTheBuildTimeout) {

@@ -29,6 +29,8 @@ inline constexpr std::string_view plain_name_rule =
 bool is_plain_name(std::string_view text);
 /// A numeric IPv4 or IPv6 address.
 bool is_ip_address(const std::string& text);
+/// The one spelling that an IP address is compared by. Any other text comes back as it is.
+std::string normal_address(const std::string& text);
 
 struct ServerReport {
   std::string id = {};
