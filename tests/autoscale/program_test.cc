@@ -220,6 +220,28 @@ TEST_F(AutoscaleProgram, AMistypedDatabaseIsRefusedAndNotCreated) {
   EXPECT_NE(::access(words[2].c_str(), F_OK), 0);
 }
 
+TEST_F(AutoscaleProgram, AnotherOrAMissingDirectoryIsRefusedWhileThereAreServers) {
+  const auto once = [&](const std::string& directory) {
+    std::vector<std::string> words = command({"--once"});
+    words[4] = "local:" + directory;
+    return testing::run(words);
+  };
+  const std::string moved = site / "moved";
+  EXPECT_EQ(once(site / "unused").exit_code, 0);
+  scale(1, false);
+  ASSERT_EQ(once(site.servers()).exit_code, 0);
+  const std::vector<int> before = site.processes("web");
+  EXPECT_TRUE(holds(once(site / "unused").err, "servers come from local:"));
+  EXPECT_EQ(once(site / "unused/../servers/").exit_code, 0);
+
+  ASSERT_EQ(::rename(site.servers().c_str(), moved.c_str()), 0);
+  EXPECT_TRUE(holds(once(site.servers()).err, "is missing"));
+  EXPECT_EQ(testing::run({wakedb_program, "consumers", db, "--drop", "autoscale"}).exit_code, 0);
+  EXPECT_EQ(once(moved).exit_code, 0);
+  ASSERT_EQ(::rename(moved.c_str(), site.servers().c_str()), 0);
+  EXPECT_EQ(site.processes("web"), before);
+}
+
 TEST_F(AutoscaleProgram, DrivesAnExecProgram) {
   // A server is a file. It is building, with no address, the first time that it is listed.
   const std::string cloud = site / "cloud";

@@ -143,6 +143,16 @@ TEST_F(Providers, HaProxyNodesAreAddedChangedAndRemoved) {
   EXPECT_TRUE(fails_with("not an IP", [&] { haproxy.add("127.0.0.2; help", {"web", 80}); }));
 }
 
+TEST_F(Providers, RemovingANodeThatHaProxyHasForgottenSucceeds) {
+  site.start_haproxy();
+  HaProxy haproxy(site.socket(), 30s);
+  haproxy.add("127.0.0.2", {"web", site.port()});
+  const Node node = haproxy.list("web").at(0);
+  haproxy.remove(node);
+  ASSERT_TRUE(haproxy.list("web").empty());
+  EXPECT_NO_THROW(haproxy.remove(node));
+}
+
 TEST_F(Providers, HaProxyCountsAConnectionAndRemovalCutsIt) {
   site.start_haproxy();
   HaProxy haproxy(site.socket(), 30s);

@@ -22,6 +22,7 @@ shift 2
 [ -e "$file" ] || exit 3
 [ -e "$file.hangs" ] && exec sleep 1000
 [ -e "$file.fails" ] && { echo "quota exceeded" >&2; exit 1; }
+[ $verb = close ] && [ -e "$file.slow" ] && rm "$file.slow" && sleep 1
 case $verb in
   list) exec cat "$file" ;;
   open) printf '%s\n' "$@" | cat "$file" - | sort -n > "$file.new" ;;
@@ -80,6 +81,34 @@ TEST_F(FirewallProgram, OnceAppliesAllAndSkipsAnUnknownInstance) {
   }
   const Snapshot snapshot = db.snapshot();
   EXPECT_EQ(snapshot.consumer_position("firewall").value().revision, db.revision());
+}
+
+TEST_F(FirewallProgram, WaitAndConsumersFollowItThoughAnInstanceIsUnknown) {
+  host("lost", {"80/tcp"});
+  testing::Process program(command({}));
+  for (const std::string port : {"81/tcp", "82/tcp"}) {
+    host("0", {port});
+    const Finished waited = testing::run({WAKEDB_PROGRAM, "wait", db.path(), "firewall"});
+    EXPECT_EQ(waited.exit_code, 0) << waited.err;
+    EXPECT_EQ(ports("i-0"), port + "\n");
+  }
+  const std::string listed = testing::run({WAKEDB_PROGRAM, "consumers", db.path()}).out;
+  for (const char* part : {R"("name":"firewall")", R"("lag":0,)", R"("active":true)",
+                           R"("requeued":1,"failures":[])"}) {
+    EXPECT_TRUE(has(listed, part)) << listed;
+  }
+}
+
+TEST_F(FirewallProgram, ASuccessorListsOnlyAfterAKilledPredecessorsCallHasEnded) {
+  write_file(directory / "i-0.slow", "");
+  testing::Process killed(command({}));
+  ASSERT_TRUE(eventually([&] { return ::access((directory / "i-0.slow").c_str(), F_OK) != 0; }));
+  killed.signal(SIGKILL);
+  killed.wait();
+  host("0", {"22/tcp"});
+  EXPECT_EQ(testing::run(command({"--once"})).exit_code, 0);
+  EXPECT_EQ(ports("provider.calls"), "list i-0\nclose i-0\nlist i-0\nopen i-0\n");
+  EXPECT_EQ(ports("i-0"), "22/tcp\n");
 }
 
 TEST_F(FirewallProgram, OnceNamesTheTargetsThatFailed) {

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <thread>
@@ -6,6 +7,7 @@
 #include "program/activity_log.h"
 #include "program/run_process.h"
 #include "program/settings_file.h"
+#include "support/child.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -63,6 +65,45 @@ TEST(RunProcess, AProgramThatDoesNotEndIsEnded) {
 TEST(RunProcess, WhatItLeavesInTheBackgroundIsNotWaitedFor) {
   const RunResult result = run_process({"sh", "-c", "sleep 100 & echo $!"}, {.timeout = 50s});
   EXPECT_EQ(::kill(std::stoi(result.out), SIGKILL), 0);
+}
+
+class CallLocking : public ::testing::Test {
+ protected:
+  // As a new instance of a daemon would. The script's $0 is a file's path.
+  std::string call(const std::string& script, std::chrono::milliseconds timeout = 1h) const {
+    CallLock lock(directory / "calls");
+    return run_process({"sh", "-c", script, directory / "file"},
+                       {.timeout = timeout, .lock = &lock})
+        .out;
+  }
+  // The script must make the file.
+  void kill_the_caller_of(const std::string& script) const {
+    const testing::Child caller([&] { call(script); });
+    for (int tries = 0; tries < 12'000 && ::access((directory / "file").c_str(), F_OK) != 0;
+         ++tries) {
+      std::this_thread::sleep_for(5ms);
+    }
+  }
+
+  testing::TempDirectory directory;
+};
+
+TEST_F(CallLocking, ASuccessorWaitsForTheCallOfAKilledPredecessor) {
+  kill_the_caller_of(R"(: > "$0"; sleep 0.5; echo ended > "$0")");
+  EXPECT_EQ(call(R"(cat "$0")"), "ended\n");
+}
+
+TEST_F(CallLocking, ADaemonThatAFinishedCallLeftBehindHoldsNobodyUp) {
+  const int daemon = std::stoi(call("sleep 1000 & echo $!"));
+  EXPECT_EQ(call("echo next"), "next\n");
+  EXPECT_EQ(::kill(daemon, SIGKILL), 0);
+}
+
+TEST_F(CallLocking, ACallThatNeverEndsIsWaitedForOnlyOnce) {
+  kill_the_caller_of(R"(echo $$ > "$0.new"; mv "$0.new" "$0"; exec sleep 1000)");
+  CallLock lock(directory / "calls");
+  EXPECT_GE(CallLock::Share(lock, 30ms, {}).descriptor(), 0);
+  EXPECT_EQ(::kill(std::stoi(call(R"(cat "$0")")), SIGKILL), 0);
 }
 
 TEST(RunProcess, AMissingProgramIsNamed) {

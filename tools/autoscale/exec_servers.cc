@@ -51,7 +51,7 @@ void ExecServers::remove(const std::string& group, const std::string& id) {
 
 std::string ExecServers::call(std::vector<std::string> words) const {
   words.insert(words.begin(), program_);
-  program::RunResult result = program::run_process(words, {.timeout = timeout_});
+  program::RunResult result = program::run_process(words, {.timeout = timeout_, .lock = lock_});
   if (result.exit_code == 0) return std::move(result.out);
   throw std::runtime_error(fmt::format("{} {} {}", program_, words[1], result.describe()));
 }

@@ -7,13 +7,17 @@
 #include <utility>
 #include <vector>
 
+#include "program/call_lock.h"
+
 namespace wakedb::autoscale {
 
 /// Servers through the operator's program. docs/autoscaler.md gives the protocol.
 class ExecServers final : public ServerProvider {
  public:
-  ExecServers(std::string program, std::chrono::milliseconds timeout)
-      : program_(std::move(program)), timeout_(timeout) {}
+  /// `lock`, if there is one, must outlive it.
+  ExecServers(std::string program, std::chrono::milliseconds timeout,
+              program::CallLock* lock = nullptr)
+      : program_(std::move(program)), timeout_(timeout), lock_(lock) {}
 
   std::vector<std::string> groups() override;
   std::vector<ServerReport> list(const std::string& group) override;
@@ -27,6 +31,7 @@ class ExecServers final : public ServerProvider {
 
   std::string program_;
   std::chrono::milliseconds timeout_;
+  program::CallLock* lock_;
 };
 
 }  // namespace wakedb::autoscale

@@ -142,7 +142,7 @@ void HaProxy::remove(const Node& node) {
   constexpr int most_tries = 40;
   constexpr std::chrono::milliseconds pause{25};
   const std::string name = target(node.lb, node.id);
-  order(fmt::format("set server {} state maint", name));
+  if (!order_if_present(fmt::format("set server {} state maint", name))) return;
   const std::string command = "del server " + name;
   for (int tries = 1;; ++tries) {
     const std::string reply = ask(command);
@@ -151,7 +151,7 @@ void HaProxy::remove(const Node& node) {
       unexpected(command, reply);
     }
     std::this_thread::sleep_for(pause);
-    order("shutdown sessions server " + name);
+    if (!order_if_present("shutdown sessions server " + name)) return;
   }
 }
 
@@ -164,6 +164,13 @@ std::string HaProxy::ask(const std::string& command) const {
   }
   reply.erase(reply.find_last_not_of('\n') + 1);
   return reply;
+}
+
+bool HaProxy::order_if_present(const std::string& command) const {
+  const std::string reply = ask(command);
+  if (reply.starts_with("No such server")) return false;
+  if (!reply.empty()) unexpected(command, reply);
+  return true;
 }
 
 void HaProxy::order(const std::string& command, std::string_view success) const {

@@ -23,6 +23,8 @@ class HaProxy final : public LoadBalancerProvider {
  private:
   std::string ask(const std::string& command) const;
   void order(const std::string& command, std::string_view success = {}) const;
+  /// False if the server is gone, as it is after a reload.
+  bool order_if_present(const std::string& command) const;
   void count_connections(std::uint64_t backend_id, std::vector<Node>& nodes) const;
 
   std::string socket_path_;

@@ -16,7 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A missing directory is an empty one. Any other failure must not pass for "no servers".
+// A missing directory is an empty one: see check_provider().
+// Any other failure must not pass for "no servers".
 std::vector<std::string> names_in(const std::string& directory) {
   std::error_code error;
   std::vector<std::string> names;

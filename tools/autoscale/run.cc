@@ -7,20 +7,24 @@
 #include "commands.h"
 #include "program/activity_log.h"
 #include "program/stop_signal.h"
+#include "provider_claim.h"
 #include "settings.h"
 
 namespace wakedb::autoscale {
 namespace {
 
-void run_once(Autoscaler& autoscaler, const std::stop_token& stop) {
+void run_once(Autoscaler& autoscaler, Revision revision, const std::stop_token& stop) {
   const Reconciler& reconciler = autoscaler.reconciler();
   do {
-    if (!reconciler.wait_attempted(stop)) throw std::runtime_error("stopped before it was done");
+    if (!reconciler.wait_attempted_through(revision, stop)) {
+      throw std::runtime_error("stopped before it was done");
+    }
     if (!autoscaler.busy()) break;
   } while (!reconciler.wait_stopped({std::chrono::milliseconds(20), stop}));
 
-  autoscaler.stop();
+  // Before the stop, which fails any later turn that it cuts short.
   const std::vector<KeyFailure> failures = reconciler.failures();
+  autoscaler.stop();
   if (failures.empty()) return;
   throw std::runtime_error(fmt::format(
       "{}: {}{}", failures[0].key, failures[0].reason,
@@ -33,6 +37,9 @@ void run(const program::Arguments& arguments, program::Output& /*output*/) {
     throw program::UsageError("the local provider needs --settings, which name its commands");
   }
   const program::StopSignal signal({});
+  const bool dry_run = arguments.has("--dry-run");
+  const std::string& path = arguments.text("DB");
+  program::CallLock calls(path + "/autoscale.calls");
 
   // The settings are read before the autoscaler starts, and again from another thread.
   std::mutex mutex;
@@ -40,7 +47,7 @@ void run(const program::Arguments& arguments, program::Output& /*output*/) {
   std::optional<Autoscaler> autoscaler;
   const auto apply = [&](const program::Settings& settings) {
     const std::lock_guard lock(mutex);
-    configuration = make_configuration(provider, settings);
+    configuration = make_configuration(provider, settings, dry_run ? nullptr : &calls);
     if (autoscaler) autoscaler->configure(configuration);
   };
   std::optional<program::SettingsFile> settings_file;
@@ -52,10 +59,9 @@ void run(const program::Arguments& arguments, program::Output& /*output*/) {
 
   // Opening it without a schema first refuses a mistyped path, where a new, empty database would
   // disown every server.
-  const bool dry_run = arguments.has("--dry-run");
-  const std::string& path = arguments.text("DB");
   Database::open(path, {.read_only = true}).close();
   const Database db = Database::open(path, schema(), {.read_only = dry_run});
+  dry_run ? check_provider(db, provider) : claim_provider(db, provider);
   if (!dry_run && db.consumer_is_active(consumer_name)) {
     if (arguments.has("--once")) throw Error(ErrorCode::busy, "another autoscaler is running");
     program::log_line("another autoscaler is running: standing by");
@@ -65,7 +71,7 @@ void run(const program::Arguments& arguments, program::Output& /*output*/) {
     autoscaler.emplace(db, configuration,
                        AutoscalerOptions{.dry_run = dry_run, .log = program::log_line});
   }
-  if (arguments.has("--once")) return run_once(*autoscaler, signal.token());
+  if (arguments.has("--once")) return run_once(*autoscaler, db.revision(), signal.token());
 
   program::log_activity("watching the groups in {}", path);
   autoscaler->reconciler().wait_stopped(signal.token());

@@ -83,7 +83,8 @@ std::vector<std::string_view> setting_names() {
           "poll-ms",  "timeout-ms", "stop-timeout-ms"};
 }
 
-Configuration make_configuration(const ProviderChoice& provider, const Settings& settings) {
+Configuration make_configuration(const ProviderChoice& provider, const Settings& settings,
+                                 program::CallLock* lock) {
   Configuration configuration;
   configuration.max_servers = number(settings, "max-servers", configuration.max_servers, max_count);
   configuration.poll = duration(settings, "poll-ms", configuration.poll / milliseconds(1));
@@ -98,7 +99,7 @@ Configuration make_configuration(const ProviderChoice& provider, const Settings&
         std::make_shared<LocalServers>(provider.path, std::move(kinds), stop_timeout);
   } else {
     if (!kinds.empty()) throw std::runtime_error("launch.NAME is only for the local provider");
-    configuration.servers = std::make_shared<ExecServers>(provider.path, timeout);
+    configuration.servers = std::make_shared<ExecServers>(provider.path, timeout, lock);
   }
   if (const auto socket = settings.find("haproxy-socket"); socket != settings.end()) {
     configuration.balancers = std::make_shared<HaProxy>(socket->second, timeout);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "program/call_lock.h"
 #include "program/settings_file.h"
 
 namespace wakedb::autoscale {
@@ -23,7 +24,8 @@ struct ProviderChoice {
 
 std::vector<std::string_view> setting_names();
 
-/// Throws std::runtime_error, naming the setting, if one is invalid.
-Configuration make_configuration(const ProviderChoice& provider, const program::Settings& settings);
+/// Throws std::runtime_error, naming the setting, if one is invalid. `lock` is for ExecServers.
+Configuration make_configuration(const ProviderChoice& provider, const program::Settings& settings,
+                                 program::CallLock* lock = nullptr);
 
 }  // namespace wakedb::autoscale

@@ -18,8 +18,8 @@ constexpr std::size_t ports_per_call = 1000;
 
 class ExecProvider : public Provider {
  public:
-  ExecProvider(std::string program, std::chrono::seconds timeout)
-      : program_(std::move(program)), timeout_(timeout) {}
+  ExecProvider(std::string program, std::chrono::seconds timeout, program::CallLock* lock)
+      : program_(std::move(program)), timeout_(timeout), lock_(lock) {}
 
   Listing list(const std::string& target, std::stop_token stop) override {
     Listing listing;
@@ -62,7 +62,7 @@ class ExecProvider : public Provider {
 
   std::string call(const std::vector<std::string>& arguments, std::stop_token stop) const {
     program::RunResult result =
-        program::run_process(arguments, {.timeout = timeout_, .stop = stop});
+        program::run_process(arguments, {.timeout = timeout_, .stop = stop, .lock = lock_});
     if (result.exit_code == 0) return std::move(result.out);
     // Only list has this meaning for the code. After any other failure, the retry begins with one.
     if (result.exit_code == unknown_target_code && arguments[1] == "list") throw UnknownTarget();
@@ -71,13 +71,15 @@ class ExecProvider : public Provider {
 
   std::string program_;
   std::chrono::seconds timeout_;
+  program::CallLock* lock_;
 };
 
 }  // namespace
 
-std::shared_ptr<Provider> make_exec_provider(std::string program, std::chrono::seconds timeout) {
+std::shared_ptr<Provider> make_exec_provider(std::string program, std::chrono::seconds timeout,
+                                             program::CallLock* lock) {
   program::check_runnable(program);
-  return std::make_shared<ExecProvider>(std::move(program), timeout);
+  return std::make_shared<ExecProvider>(std::move(program), timeout, lock);
 }
 
 }  // namespace wakedb::firewall

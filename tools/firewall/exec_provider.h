@@ -5,11 +5,14 @@
 #include <string>
 
 #include "firewall/provider.h"
+#include "program/call_lock.h"
 
 namespace wakedb::firewall {
 
 /// Runs `program list TARGET`, `program open TARGET PORT...` and `program close TARGET PORT...`,
 /// each for at most `timeout`. Throws ErrorCode::not_found if there is no such program.
-std::shared_ptr<Provider> make_exec_provider(std::string program, std::chrono::seconds timeout);
+/// `lock` may be null, and must outlive the provider.
+std::shared_ptr<Provider> make_exec_provider(std::string program, std::chrono::seconds timeout,
+                                             program::CallLock* lock);
 
 }  // namespace wakedb::firewall

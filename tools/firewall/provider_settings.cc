@@ -53,7 +53,8 @@ std::shared_ptr<Provider> nftables_from(const Settings& settings, Mode mode) {
 
 }  // namespace
 
-std::shared_ptr<Provider> make_provider(const Settings& settings, Mode mode) {
+std::shared_ptr<Provider> make_provider(const Settings& settings, Mode mode,
+                                        program::CallLock* lock) {
   constexpr std::string_view exec = "exec:";
   const std::string& provider = required(settings, "provider", "nftables or exec:PROGRAM");
   const std::chrono::seconds timeout = timeout_of(settings);
@@ -68,7 +69,7 @@ std::shared_ptr<Provider> make_provider(const Settings& settings, Mode mode) {
       throw UsageError(fmt::format("{} works only with the nftables provider", name));
     }
   }
-  return make_exec_provider(provider.substr(exec.size()), timeout);
+  return make_exec_provider(provider.substr(exec.size()), timeout, lock);
 }
 
 }  // namespace wakedb::firewall

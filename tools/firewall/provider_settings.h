@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "firewall/firewaller.h"
+#include "program/call_lock.h"
 #include "program/settings_file.h"
 
 namespace wakedb::firewall {
@@ -14,6 +15,8 @@ inline const std::vector<std::string_view> provider_setting_names{"provider", "p
                                                                   "instance", "timeout"};
 
 /// Throws UsageError for a bad or missing setting, and Error for a program that cannot be run.
-std::shared_ptr<Provider> make_provider(const program::Settings& settings, Mode mode);
+/// `lock` is as for make_exec_provider().
+std::shared_ptr<Provider> make_provider(const program::Settings& settings, Mode mode,
+                                        program::CallLock* lock);
 
 }  // namespace wakedb::firewall

@@ -66,12 +66,15 @@ void require_all_applied(const std::vector<KeyFailure>& failures) {
 void run(const Arguments& arguments, program::Output& /*output*/) {
   FirewallerOptions options = options_from(arguments);
   const program::StopSignal signal({});
+  program::CallLock calls(arguments.text("DB") + "/firewall.calls");
 
   // The first settings start it, and later ones come from the file's own thread.
   std::optional<Firewaller> firewaller;
   std::mutex starting;
-  const auto apply = [&, mode = options.mode](const Settings& from_file) {
-    std::shared_ptr<Provider> provider = make_provider(with_options(from_file, arguments), mode);
+  const auto apply = [&, mode = options.mode,
+                      dry_run = options.dry_run](const Settings& from_file) {
+    std::shared_ptr<Provider> provider =
+        make_provider(with_options(from_file, arguments), mode, dry_run ? nullptr : &calls);
     const std::scoped_lock lock(starting);
     if (firewaller) return firewaller->set_provider(std::move(provider));
     options.provider = std::move(provider);
@@ -95,8 +98,8 @@ void run(const Arguments& arguments, program::Output& /*output*/) {
   }
 
   const Reconciler& reconciler = firewaller->reconciler();
-  const bool finished =
-      once ? reconciler.wait_attempted(signal.token()) : reconciler.wait_stopped(signal.token());
+  const bool finished = once ? reconciler.wait_attempted_through(db.revision(), signal.token())
+                             : reconciler.wait_stopped(signal.token());
   const std::vector<KeyFailure> failures = reconciler.failures();
   firewaller->stop();
   if (!once) return log_activity("stopped, leaving the ports as they are");

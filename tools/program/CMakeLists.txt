@@ -4,6 +4,7 @@ find_package(CLI11 CONFIG REQUIRED)
 add_library(wakedb_program STATIC
   activity_log.cc
   arguments.cc
+  call_lock.cc
   command_line.cc
   help.cc
   output.cc

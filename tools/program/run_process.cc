@@ -26,6 +26,8 @@ namespace {
 
 constexpr std::size_t kept_error_bytes = 4096;
 constexpr int stop_check_ms = 50;
+// Clear of those that scripts use.
+constexpr int lock_descriptor = 101;
 
 [[noreturn]] void fail(std::string_view what, int error = errno) {
   throw Error(ErrorCode::io,
@@ -84,7 +86,8 @@ struct Pipe {
   OpenFile writer;
 };
 
-pid_t spawn(const std::vector<std::string>& arguments, const std::array<int, 3>& streams) {
+pid_t spawn(const std::vector<std::string>& arguments, const std::array<int, 3>& streams,
+            const std::optional<CallLock::Share>& share) {
   std::vector<char*> pointers;
   for (const std::string& argument : arguments) {
     if (argument.find('\0') != std::string::npos) fail("pass a zero byte to a program", EINVAL);
@@ -96,7 +99,14 @@ pid_t spawn(const std::vector<std::string>& arguments, const std::array<int, 3>&
   ::posix_spawn_file_actions_init(&actions);
   int next = 0;
   for (const int stream : streams) ::posix_spawn_file_actions_adddup2(&actions, stream, next++);
-  ::posix_spawn_file_actions_addclosefrom_np(&actions, next);
+  if (share) {
+    ::posix_spawn_file_actions_adddup2(&actions, share->descriptor(), next);
+    ::posix_spawn_file_actions_addclosefrom_np(&actions, next + 1);
+    ::posix_spawn_file_actions_adddup2(&actions, next, lock_descriptor);
+    ::posix_spawn_file_actions_addclose(&actions, next);
+  } else {
+    ::posix_spawn_file_actions_addclosefrom_np(&actions, next);
+  }
 
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
@@ -177,6 +187,8 @@ std::string RunResult::describe() const {
 }
 
 RunResult run_process(const std::vector<std::string>& arguments, const RunOptions& options) {
+  std::optional<CallLock::Share> share;
+  if (options.lock != nullptr) share.emplace(*options.lock, options.timeout, options.stop);
   const auto deadline = std::chrono::steady_clock::now() + options.timeout;
   const auto check_stop = [&] {
     if (!options.stop.stop_requested()) return;
@@ -187,7 +199,7 @@ RunResult run_process(const std::vector<std::string>& arguments, const RunOption
   store_input(input, options.input);
   Pipe out;
   Pipe err;
-  Child child(spawn(arguments, {input.number, out.writer.number, err.writer.number}));
+  Child child(spawn(arguments, {input.number, out.writer.number, err.writer.number}, share));
   out.writer.close();
   err.writer.close();
 

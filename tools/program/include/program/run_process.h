@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "program/call_lock.h"
+
 namespace wakedb::program {
 
 struct RunOptions {
@@ -16,6 +18,8 @@ struct RunOptions {
   std::stop_token stop = {};
   /// More standard output than this is a failure: part of an answer must not pass for all of it.
   std::size_t max_output_bytes = std::size_t{16} << 20;
+  /// If there is one, the program gets a share of it as descriptor 101.
+  CallLock* lock = nullptr;
 };
 
 struct RunResult {
