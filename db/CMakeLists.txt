@@ -29,6 +29,7 @@ add_library(wakedb_db
   history/diff.cc
   history/log_query.cc
   history/log_tail.cc
+  history/mended_links.cc
   history/past.cc
   history/record_finder.cc
   history/retention.cc

@@ -8,6 +8,7 @@
 #include "admin/create.h"
 #include "admin/migrate.h"
 #include "admin/record_check.h"
+#include "history/mended_links.h"
 #include "history/record_finder.h"
 
 namespace wakedb {
@@ -125,7 +126,9 @@ Place log_record(Engine& engine, Engine::Writer& writer, const GivenRecord& give
   check_changes(record, *state.catalog);
   check_before_images(state, record);
   check_unique_indexes(state, record);
-  return writer.append({.record = given.bytes()});
+  flatbuffers::FlatBufferBuilder links;
+  const bool mended = mend_links(state.view, record, *state.catalog, links);
+  return writer.append({.record = given.bytes(), .bookkeeping = mended ? view_of(links) : ""});
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "history/mended_links.h"
 #include "history/record_finder.h"
 #include "history/record_owner.h"
 #include "txn/positions.h"
@@ -58,8 +59,7 @@ class PastSource final : public Source, public std::enable_shared_from_this<Past
   std::optional<Entry> rewind(Entry entry) {
     while (entry.modified > head().revision) {
       const format::Change& change = linked_change(record(entry.modified), entry.ordinal);
-      entry = {view_of(change.before()), change.created(), change.previous_revision(),
-               change.previous_ordinal()};
+      entry = entry_before(now_.view, entry, change);
     }
     if (entry.data.empty()) return std::nullopt;
     return entry;
@@ -157,7 +157,7 @@ std::vector<RowVersion> history(Engine& engine, TableRef table, KeyRef key) {
           engine.catalogs().at(now.view, record.schema_revision(), now.head.schema_revision)});
     }
     versions.push_back({{owner, found.frame.record, found.frame.header.record_hash}, link.ordinal});
-    link = {.modified = change.previous_revision(), .ordinal = change.previous_ordinal()};
+    link = entry_before(now.view, link, change);
   }
   std::ranges::reverse(versions);
   return versions;

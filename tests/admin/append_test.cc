@@ -129,6 +129,20 @@ TEST_F(Append, EitherCopyMayHavePurgedATombstone) {
   }
 }
 
+TEST_F(Append, CopyKeepsARowsPastThatItsSourceHasTrimmed) {
+  set_counter(db, "x", 1);
+  db.write({}, [](WriteTxn& txn) { txn.erase(things::counters, "x"); });
+  catch_up();
+  db.trim(2);
+  set_counter(db, "x", 3);
+  catch_up();
+  copy.fold();
+  EXPECT_EQ(counter(copy.snapshot_at(1), "x"), 1);
+  EXPECT_EQ(counter(copy.snapshot_at(2), "x"), std::nullopt);
+  EXPECT_EQ(copy.history(things::counters, "x").size(), 3U);
+  EXPECT_EQ(verify_database(target).rows, 1U);
+}
+
 TEST_F(Append, AnyAlteredRecordIsRefusedOrLeavesASoundDatabase) {
   copy.close();
   copy = Database::open(target, {.durability = Durability::buffered});

@@ -1,0 +1,52 @@
+#include "history/mended_links.h"
+
+#include <array>
+
+#include "history/record_owner.h"
+#include "txn/row_entries.h"
+
+namespace wakedb::detail {
+namespace {
+
+/// A revision, and the ordinal of one of its changes.
+using Link = std::array<std::uint64_t, 2>;
+
+std::string link_key(const Link& change) {
+  return make_key(spaces::settings, std::string("link\0", 5).append(bytes_of(change)));
+}
+
+}  // namespace
+
+bool mend_links(const StoreView& view, const format::Record& record, const Catalog& catalog,
+                flatbuffers::FlatBufferBuilder& bookkeeping) {
+  std::vector<flatbuffers::Offset<format::Setting>> settings;
+  std::string key;
+  for (std::uint32_t ordinal = 0; ordinal < record.changes()->size(); ++ordinal) {
+    const format::Change& change = *record.changes()->Get(ordinal);
+    if (change.previous_revision() != 0) continue;
+    const Row row = change_in(record, change, catalog).row();
+    const auto tombstone =
+        last_change_of(view, row_key(catalog.table_in(change.table_id()), row, key));
+    if (!tombstone) continue;
+    const auto value =
+        add_bytes(bookkeeping, bytes_of(Link{tombstone->modified, tombstone->ordinal}));
+    const auto name = add_bytes(bookkeeping, link_key({record.revision(), ordinal}));
+    settings.push_back(format::CreateSetting(bookkeeping, name, value));
+  }
+  if (settings.empty()) return false;
+  bookkeeping.Finish(format::CreateBookkeeping(bookkeeping, bookkeeping.CreateVector(settings)));
+  return true;
+}
+
+Entry entry_before(const StoreView& view, const Entry& after, const format::Change& change) {
+  if (change.previous_revision() == 0) {
+    if (const auto mended = view.find(link_key({after.modified, after.ordinal}))) {
+      const auto [revision, ordinal] = from_bytes<Link>(mended->data);
+      return {.modified = revision, .ordinal = static_cast<std::uint32_t>(ordinal)};
+    }
+  }
+  return {view_of(change.before()), change.created(), change.previous_revision(),
+          change.previous_ordinal()};
+}
+
+}  // namespace wakedb::detail
