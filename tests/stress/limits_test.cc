@@ -61,7 +61,7 @@ TEST_F(Limits, RowWorksAtItsLimitAndIsRefusedPastIt) {
             require_refused("16777216", [&] {
               own.write({}, [&](WriteTxn& txn) { txn.put(Row{largest.row().table, one_more}); });
             });
-            require_refused("16777216", [&] { set_counter(own, "typed", 1, limits::row_bytes); });
+            require_refused("16 MiB", [&] { set_counter(own, "typed", 1, limits::row_bytes); });
           }),
       0);
   before_and_after_fold([](const Snapshot& snapshot) {
