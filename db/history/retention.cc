@@ -32,8 +32,8 @@ RetentionPolicy stored_policy(const StoreView& view) {
   if (!entry) return policy;
   const auto& stored = *flatbuffers::GetRoot<format::Retention>(entry->data.data());
   if (const auto age = stored.max_age_seconds()) policy.max_age = std::chrono::seconds(*age);
-  if (const auto bytes = stored.max_bytes()) policy.max_bytes = *bytes;
-  if (const auto bytes = stored.cap_bytes()) policy.cap_bytes = *bytes;
+  policy.max_bytes = stored.max_bytes();
+  policy.cap_bytes = stored.cap_bytes();
   return policy;
 }
 
