@@ -145,7 +145,8 @@ TEST_F(Verify, FlippedByteOfAnyPageIsReportedOrChangesNothing) {
   for (std::uint64_t page = 0; page < sound.size(); page += 4096) {
     for (int sample = 0; sample < (page < 8192 ? 152 : rounds(12, 300)); ++sample) {
       // All of a meta page's fields, and otherwise a page's header as often as the rest of it.
-      const std::uint64_t within = page < 8192 ? sample : random() % (sample % 2 == 0 ? 32 : 4096);
+      const std::uint64_t within = page < 8192 ? static_cast<std::uint64_t>(sample)
+                                               : random() % (sample % 2 == 0 ? 32 : 4096);
       const unsigned bit = 1U << (random() % 8);
       SCOPED_TRACE("byte " + std::to_string(page + within) + ", bit " + std::to_string(bit));
       flip(tables, page + within, bit);

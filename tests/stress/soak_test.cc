@@ -73,8 +73,10 @@ class SlowSubscriber {
 void churn(WriteTxn& txn, std::int64_t& newest, std::int64_t rows, std::mt19937_64& random) {
   for (int i = 0; i < transaction_size; i += 4) {
     txn.erase(things2::tasks, "p", ++newest - rows);
-    for (const std::int64_t age :
-         {std::uint64_t{0}, random() % 50, random() % std::uint64_t(rows)}) {
+    const auto below = [&](std::int64_t bound) {
+      return static_cast<std::int64_t>(random() >> 1U) % bound;
+    };
+    for (const std::int64_t age : {std::int64_t{0}, below(50), below(rows)}) {
       txn.put(things2::tasks, {.project = "p",
                                .id = newest - age,
                                .owner = std::to_string(random() % 1000),
