@@ -11,15 +11,13 @@ namespace wakedb::detail {
 
 /// What one stretch of the log did to the store. Each version is stamped with the end of its frame.
 struct Generation {
-  static constexpr std::size_t keys_a_step = 24000;
-
   explicit Generation(Place first) : begin(first), end(first) {}
 
   VersionedMap map;
   /// The entries point into these.
   std::vector<std::shared_ptr<const Segment>> segments;
-  /// The ends of frames, about `keys_a_step` new keys apart, at which a fold can stop for breath.
-  /// They may be read once the generation has ended.
+  /// The ends of frames, about FoldLimits::keys_a_step new keys apart, at which a fold can stop for
+  /// breath. They may be read once the generation has ended.
   std::vector<Place> steps;
   const Place begin;
   std::atomic<Place> end;

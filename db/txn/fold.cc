@@ -56,10 +56,10 @@ void write_overlay(const StoreView& view, CheckpointWriter& writer) {
 
 }  // namespace
 
-std::vector<Place> plan_fold(const StoreView& view, std::uint64_t table_bytes) {
-  constexpr std::uint64_t small_table_bytes = std::uint64_t{160} << 20;
+std::vector<Place> plan_fold(const StoreView& view, std::uint64_t table_bytes,
+                             const FoldLimits& limits) {
   std::vector<Place> stops = {view.place};
-  if (table_bytes <= small_table_bytes) return stops;
+  if (table_bytes <= limits.small_table_bytes) return stops;
   for (const auto& generation : view.overlay->generations) {
     if (generation->begin >= view.place) continue;
     stops.push_back(generation->end);

@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "store/store_view.h"
+#include "txn/fold_limits.h"
 
 namespace wakedb::detail {
 
-/// The places at which to commit on the way to folding `view`, whose generations have ended. LMDB
-/// keeps each page that a transaction changes in memory, and in large tables nearly every key has a
-/// page to itself; so there a fold goes in steps, which costs little.
-std::vector<Place> plan_fold(const StoreView& view, std::uint64_t table_bytes);
+/// The places at which to commit on the way to folding `view`, whose generations have ended.
+std::vector<Place> plan_fold(const StoreView& view, std::uint64_t table_bytes,
+                             const FoldLimits& limits);
 
 /// Brings the checkpoint from where `view` found it up to the view's place, which must be durable
 /// in the log. The checkpoint may not have moved in between. The caller commits.

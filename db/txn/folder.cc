@@ -34,8 +34,8 @@ void Folder::fold(std::uint64_t min_bytes, const Deadline& deadline) {
   raise_to(control_.checkpoint, CheckpointReader(checkpoint_).head().end);
   if (unfolded_bytes() < min_bytes) return;
 
-  const std::vector<Place> stops =
-      plan_fold(follower_.end_generation(control_.written), checkpoint_.live_bytes());
+  const std::vector<Place> stops = plan_fold(follower_.end_generation(control_.written),
+                                             checkpoint_.live_bytes(), follower_.fold_limits());
   // The checkpoint must never be ahead of the log on disk.
   syncer_.sync_through(stops.back());
   for (const Place stop : stops) {

@@ -61,11 +61,12 @@ bool takes_mark(const Head& head, const Frame& frame) {
 }
 
 Follower::Follower(Segments& segments, const Checkpoint& checkpoint, Catalogs& catalogs,
-                   std::uint64_t generation_bytes)
+                   std::uint64_t max_unfolded_bytes)
     : segments_(segments),
       checkpoint_(checkpoint),
       catalogs_(catalogs),
-      generation_bytes_(generation_bytes),
+      generation_bytes_(max_unfolded_bytes),
+      fold_limits_(max_unfolded_bytes),
       frames_(segments, 0),
       overlay_(std::make_shared<const Overlay>()) {}
 
@@ -171,8 +172,8 @@ void Follower::apply(const Frame& frame, const StoreView& view) {
   if (!frame.bookkeeping.empty()) apply_bookkeeping(frame, generation.map);
   generation.map.put(Head::key, frame.end, {generation.map.keep(bytes_of(head))});
 
-  if (generation.map.size() >= (generation.steps.size() + 1) * Generation::keys_a_step) {
-    generation.steps.resize(generation.map.size() / Generation::keys_a_step, frame.end);
+  if (generation.map.size() >= (generation.steps.size() + 1) * fold_limits_.keys_a_step) {
+    generation.steps.resize(generation.map.size() / fold_limits_.keys_a_step, frame.end);
   }
 
   head_ = head;

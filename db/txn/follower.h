@@ -7,6 +7,7 @@
 #include "log/frame_reader.h"
 #include "store/store_view.h"
 #include "txn/catalog.h"
+#include "txn/fold_limits.h"
 #include "txn/row_entries.h"
 
 namespace wakedb::detail {
@@ -21,13 +22,15 @@ bool takes_mark(const Head& head, const Frame& frame);
 class Follower {
  public:
   Follower(Segments& segments, const Checkpoint& checkpoint, Catalogs& catalogs,
-           std::uint64_t generation_bytes);
+           std::uint64_t max_unfolded_bytes);
 
   /// The store at `place`, which must have been written, or at the checkpoint if that is later.
   StoreView view_at(Place place);
   /// Applies the log up to `place`, and ends the newest generation there or later, so that it can
   /// be dropped once it is folded. Returns the store at that end.
   StoreView end_generation(Place place);
+
+  const FoldLimits& fold_limits() const { return fold_limits_; }
 
  private:
   std::shared_ptr<const Overlay> overlay() const;
@@ -45,6 +48,7 @@ class Follower {
   const Checkpoint& checkpoint_;
   Catalogs& catalogs_;
   const std::uint64_t generation_bytes_;
+  const FoldLimits fold_limits_;
 
   std::mutex apply_mutex_;
   Head head_;

@@ -12,7 +12,7 @@ wakedb_add_test(crash_test
 
 # A program of its own, since it replaces functions of the C library.
 wakedb_add_test(fault_test
-  SOURCES fault_test.cc system_faults.cc
+  SOURCES fault_test.cc stepped_fold_test.cc system_faults.cc
   LIBRARIES crash_test_support ${CMAKE_DL_LIBS})
 # A sanitizer calls some of them before it is ready for instrumented code, even an inline function.
 set_source_files_properties(system_faults.cc PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
