@@ -57,6 +57,7 @@ add_library(wakedb_db
   os/wake_word.cc
   os/worker.cc
   store/checkpoint.cc
+  store/key_order.cc
   store/keys.cc
   store/layer_cursor.cc
   store/lmdb_environment.cc

@@ -23,17 +23,20 @@ constexpr auto digit_values = [] {
 }  // namespace
 
 void append_base64(std::string& out, std::string_view bytes) {
-  std::uint32_t pending = 0;
-  unsigned pending_bits = 0;
-  for (const char byte : bytes) {
-    pending = pending << 8 | static_cast<std::uint8_t>(byte);
-    for (pending_bits += 8; pending_bits >= 6; pending_bits -= 6) {
-      out += alphabet[pending >> (pending_bits - 6) & 63];
-    }
+  const std::size_t start = out.size();
+  out.resize(start + (bytes.size() + 2) / 3 * 4);
+  char* digit = out.data() + start;
+  for (std::size_t at = 0; at < bytes.size(); at += 3, digit += 4) {
+    const std::size_t left = bytes.size() - at;
+    const auto byte = [&](std::size_t offset) -> std::uint32_t {
+      return offset < left ? static_cast<std::uint8_t>(bytes[at + offset]) : 0;
+    };
+    const std::uint32_t group = byte(0) << 16 | byte(1) << 8 | byte(2);
+    digit[0] = alphabet[group >> 18];
+    digit[1] = alphabet[group >> 12 & 63];
+    digit[2] = left > 1 ? alphabet[group >> 6 & 63] : '=';
+    digit[3] = left > 2 ? alphabet[group & 63] : '=';
   }
-  if (pending_bits == 0) return;
-  out += alphabet[pending << (6 - pending_bits) & 63];
-  out += pending_bits == 2 ? "==" : "=";
 }
 
 bool decode_base64(std::string_view text, std::string& bytes) {

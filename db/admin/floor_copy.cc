@@ -12,7 +12,8 @@ constexpr Place floor_place = Segment::first_bytes;
 
 void commit_entries(const VersionedMap& entries, const Checkpoint& tables) {
   CheckpointWriter writer(tables);
-  for (const auto* node = entries.first_at_or_after({}); node != nullptr; node = node->next()) {
+  for (const auto* node = entries.in_order().first_at_or_after({}); node != nullptr;
+       node = node->next()) {
     writer.put(node->key(), node->at(0)->entry);
   }
   writer.commit();

@@ -8,7 +8,7 @@ LayerCursor::LayerCursor(const std::vector<Layer>& layers, const KeyRange& range
   for (const Layer& layer : layers) {
     Track track{
         layer,
-        forward_ ? layer.map->first_at_or_after(range.low) : layer.map->last_before(range.high),
+        forward_ ? layer.keys->first_at_or_after(range.low) : layer.keys->last_before(range.high),
         nullptr};
     settle(track);
     if (track.node != nullptr) tracks_.push_back(track);
@@ -27,8 +27,8 @@ void LayerCursor::advance() {
   choose();
 }
 
-const VersionedMap::Node* LayerCursor::step(const Track& track) const {
-  return forward_ ? track.node->next() : track.layer.map->last_before(track.node->key());
+const MapNode* LayerCursor::step(const Track& track) const {
+  return forward_ ? track.node->next() : track.layer.keys->last_before(track.node->key());
 }
 
 void LayerCursor::settle(Track& track) const {

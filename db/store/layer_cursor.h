@@ -4,13 +4,13 @@
 #include <string_view>
 #include <vector>
 
-#include "store/versioned_map.h"
+#include "store/key_order.h"
 
 namespace wakedb::detail {
 
 /// A map as it was at one stamp.
 struct Layer {
-  const VersionedMap* map;
+  const KeyOrder* keys;
   std::uint64_t stamp;
 };
 
@@ -23,17 +23,17 @@ class LayerCursor {
 
   bool valid() const { return current_ != nullptr; }
   std::string_view key() const { return current_->node->key(); }
-  const VersionedMap::Version& version() const { return *current_->version; }
+  const Version& version() const { return *current_->version; }
   void advance();
 
  private:
   struct Track {
     Layer layer;
-    const VersionedMap::Node* node;
-    const VersionedMap::Version* version;
+    const MapNode* node;
+    const Version* version;
   };
 
-  const VersionedMap::Node* step(const Track& track) const;
+  const MapNode* step(const Track& track) const;
   /// Moves on from `track.node` to a key that has a version at the layer's stamp.
   void settle(Track& track) const;
   void choose();

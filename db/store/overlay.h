@@ -11,7 +11,8 @@ namespace wakedb::detail {
 
 /// What one stretch of the log did to the store. Each version is stamped with the end of its frame.
 struct Generation {
-  explicit Generation(Place first) : begin(first), end(first) {}
+  Generation(Place first, std::size_t expected_keys)
+      : map(expected_keys), begin(first), end(first) {}
 
   VersionedMap map;
   /// The entries point into these.

@@ -3,15 +3,9 @@
 namespace wakedb::detail {
 namespace {
 
-const VersionedMap::Version* find_in(const VersionedMap& map, std::uint64_t stamp,
-                                     std::string_view key, std::uint64_t key_hash) {
-  const VersionedMap::Node* node = map.find(key, key_hash);
-  return node != nullptr ? node->at(stamp) : nullptr;
-}
-
 std::vector<Layer> all_layers(const StoreView& view) {
   std::vector<Layer> layers = layers_of(*view.overlay, view.place);
-  if (view.pending) layers.insert(layers.begin(), {view.pending.get(), view.pending_stamp});
+  if (view.pending) layers.insert(layers.begin(), {&view.pending->in_order(), view.pending_stamp});
   return layers;
 }
 
@@ -20,16 +14,18 @@ std::vector<Layer> all_layers(const StoreView& view) {
 std::vector<Layer> layers_of(const Overlay& overlay, Place place) {
   std::vector<Layer> layers;
   layers.reserve(overlay.generations.size() + 1);
-  for (const auto& generation : overlay.generations) layers.push_back({&generation->map, place});
+  for (const auto& generation : overlay.generations) {
+    if (generation->begin < place) layers.push_back({&generation->map.in_order(), place});
+  }
   return layers;
 }
 
 std::optional<Entry> StoreView::find(std::string_view key) const {
   const std::uint64_t key_hash = hash(key);
-  const auto* version = pending ? find_in(*pending, pending_stamp, key, key_hash) : nullptr;
+  const auto* version = pending ? pending->find(key, key_hash, pending_stamp) : nullptr;
   for (const auto& generation : overlay->generations) {
     if (version != nullptr) break;
-    version = find_in(generation->map, place, key, key_hash);
+    version = generation->map.find(key, key_hash, place);
   }
   if (version == nullptr) return checkpoint->find(key);
   if (version->erased) return std::nullopt;

@@ -44,7 +44,7 @@ void write_overlay(const StoreView& view, CheckpointWriter& writer) {
   const KeyRange everything = KeyRange::everything();
   for (LayerCursor cursor(layers_of(*view.overlay, view.place), everything, Direction::forward);
        cursor.valid(); cursor.advance()) {
-    const VersionedMap::Version& version = cursor.version();
+    const Version& version = cursor.version();
     if (version.stamp <= folded) continue;
     if (version.erased) {
       writer.erase(cursor.key());

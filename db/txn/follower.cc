@@ -151,7 +151,7 @@ bool Follower::catch_up(const StoreView& view) {
 
 Generation& Follower::generation_for(const Frame& frame) {
   if (!open_generation_ || frame.place - open_generation_->begin > generation_bytes_) {
-    auto generation = std::make_shared<Generation>(head_.end);
+    auto generation = std::make_shared<Generation>(head_.end, last_generation_keys_);
     Overlay longer = *overlay_;
     longer.generations.insert(longer.generations.begin(), generation);
     set_overlay(std::move(longer));
@@ -176,6 +176,7 @@ void Follower::apply(const Frame& frame, const StoreView& view) {
     generation.steps.resize(generation.map.size() / fold_limits_.keys_a_step, frame.end);
   }
 
+  last_generation_keys_ = generation.map.size();
   head_ = head;
   generation.end = frame.end;
   applied_ = frame.end;

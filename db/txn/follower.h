@@ -54,6 +54,8 @@ class Follower {
   Head head_;
   FrameReader frames_;
   std::shared_ptr<Generation> open_generation_;
+  /// The next is likely to need as much room.
+  std::size_t last_generation_keys_ = 8;
   std::shared_ptr<const Catalog> catalog_;
   RowEntries row_entries_;
 

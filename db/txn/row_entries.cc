@@ -26,9 +26,13 @@ std::string_view index_key(Space index, std::string_view fields, std::string_vie
   return finish_key(key);
 }
 
+std::optional<Entry> tombstone_of(const StoreView& view, std::string_view key) {
+  return view.find(make_key(spaces::tombstones_of(space_of(key)), body_of(key)));
+}
+
 std::optional<Entry> last_change_of(const StoreView& view, std::string_view key) {
   if (const auto row = view.find(key)) return row;
-  return view.find(make_key(spaces::tombstones_of(space_of(key)), body_of(key)));
+  return tombstone_of(view, key);
 }
 
 void RowEntries::write(VersionedMap& map, std::uint64_t stamp, const StoredTable& table,

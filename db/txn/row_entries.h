@@ -18,6 +18,9 @@ std::string_view row_key(const StoredTable& table, KeyRef wanted, std::string& k
 std::string_view index_key(Space index, std::string_view fields, std::string_view primary_key,
                            std::string& key);
 
+/// What the last delete of the row with this key left.
+std::optional<Entry> tombstone_of(const StoreView& view, std::string_view key);
+
 /// The entry of the row with this key or, if there is none, its tombstone.
 std::optional<Entry> last_change_of(const StoreView& view, std::string_view key);
 

@@ -117,7 +117,7 @@ void WriteSet::set_reason(std::string_view reason) {
 
 std::optional<Entry> WriteSet::find_row(std::string_view key) {
   const auto written = row_by_key_.find(key);
-  if (written == row_by_key_.end()) return state().view.find(key);
+  if (written == row_by_key_.end()) return find_stored(key);
   const RowChange& change = rows_[written->second];
   if (change.after.empty()) return std::nullopt;
   return current(change);
@@ -138,11 +138,21 @@ StoreView WriteSet::store() {
   return view;
 }
 
-WriteSet::RowChange WriteSet::look_up(const StoredTable& table, std::string_view key) const {
+std::optional<Entry> WriteSet::find_stored(std::string_view key) {
+  if (key != last_found_key_) {
+    const std::optional<Entry> found = state().view.find(key);
+    last_found_key_ = key;
+    last_found_ = found;
+  }
+  return last_found_;
+}
+
+WriteSet::RowChange WriteSet::look_up(const StoredTable& table, std::string_view key) {
   if (const auto written = row_by_key_.find(key); written != row_by_key_.end()) {
     return rows_[written->second];
   }
-  const Entry entry = last_change_of(state().view, key).value_or(Entry());
+  const std::optional<Entry> row = find_stored(key);
+  const Entry entry = row ? *row : tombstone_of(state().view, key).value_or(Entry());
   return {.table = &table, .before = entry, .after = entry.data, .ordered = entry.data};
 }
 

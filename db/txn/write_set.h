@@ -67,8 +67,10 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   std::uint64_t log_bytes() const { return log_bytes_; }
 
  private:
+  /// A row as the transaction found it. The last is remembered, as a put so often follows a get.
+  std::optional<Entry> find_stored(std::string_view key);
   /// The row's change so far, or a new one that is not yet in `rows_`.
-  RowChange look_up(const StoredTable& table, std::string_view key) const;
+  RowChange look_up(const StoredTable& table, std::string_view key);
   Entry current(const RowChange& change) const;
   void check(const RowChange& change, KeyRef key, Expect expect) const;
   void check_indexes(const RowChange& change, const Row& row);
@@ -83,6 +85,8 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   std::string key_;
 
   std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::string last_found_key_{&memory_};
+  std::optional<Entry> last_found_;
   std::pmr::vector<RowChange> rows_{&memory_};
   std::pmr::unordered_map<std::string_view, std::size_t> row_by_key_{&memory_};
   std::map<std::string, std::optional<std::string_view>> settings_;

@@ -12,6 +12,7 @@ wakedb_add_test(db_test
     recovery_test.cc
     retention_test.cc
     tables_test.cc
+    versioned_map_test.cc
   LIBRARIES db_test_schema)
 
 wakedb_add_test(history_test SOURCES migration_test.cc past_test.cc LIBRARIES db_test_schema wakedb::wakedb)
