@@ -84,3 +84,14 @@ target_include_directories(wakedb_db PUBLIC include PRIVATE . "${generated}")
 target_link_libraries(wakedb_db
   PUBLIC wakedb_schema Threads::Threads
   PRIVATE flatbuffers::flatbuffers fmt::fmt PkgConfig::xxhash wakedb::lmdb)
+
+# Some builds of xxHash can choose the processor's widest vector instructions at run time.
+include(CheckCXXSymbolExists)
+block()
+  set(CMAKE_REQUIRED_LIBRARIES PkgConfig::xxhash)
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_cxx_symbol_exists(XXH3_64bits_withSeed_dispatch xxh_x86dispatch.h WAKEDB_XXH3_DISPATCH)
+endblock()
+if(WAKEDB_XXH3_DISPATCH)
+  set_property(SOURCE os/hash.cc PROPERTY COMPILE_DEFINITIONS WAKEDB_XXH3_DISPATCH)
+endif()

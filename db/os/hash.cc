@@ -4,8 +4,12 @@
 
 #include <cerrno>
 
-#define XXH_INLINE_ALL
+// Not inlined: the library's own build hashes a page many times faster than its header does at -O2.
+#ifdef WAKEDB_XXH3_DISPATCH
+#include <xxh_x86dispatch.h>
+#else
 #include <xxhash.h>
+#endif
 
 #include "os/system_error.h"
 

@@ -238,7 +238,11 @@ class Builder {
     if constexpr (Scalar<T> || Struct<T>) {
       char* at = nullptr;
       const Offset vector = add_vector(values.size(), inline_bytes<T>, inline_alignment<T>, at);
-      for (const T& value : values) store(std::exchange(at, at + inline_bytes<T>), value);
+      if constexpr (Scalar<T> && !std::is_same_v<T, bool>) {
+        if (!values.empty()) std::memcpy(at, values.data(), values.size() * sizeof(T));
+      } else {
+        for (const T& value : values) store(std::exchange(at, at + inline_bytes<T>), value);
+      }
       return vector;
     } else {
       for (const T& value : values) push_element(write(value));
