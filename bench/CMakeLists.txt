@@ -1,33 +1,54 @@
 find_package(benchmark CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 
-# The data and its checks, which know no engine.
+# The data, its checks and the running of benchmarks, which know no engine.
 add_library(wakedb_bench_trial STATIC
+  child.cc
   contents.cc
   model.cc
   row_picker.cc
-  scratch_directory.cc
+  run.cc
+  statistics.cc
   trial.cc
+  usage.cc
+  workspace.cc
 )
 target_include_directories(wakedb_bench_trial PUBLIC .)
-target_link_libraries(wakedb_bench_trial PRIVATE fmt::fmt PkgConfig::xxhash)
+target_link_libraries(wakedb_bench_trial PUBLIC wakedb::wakedb PRIVATE fmt::fmt PkgConfig::xxhash)
+
+add_library(wakedb_bench_report STATIC
+  report/chart.cc
+  report/plan.cc
+  report/report.cc
+  report/results.cc
+  report/tables.cc
+)
+target_link_libraries(wakedb_bench_report PUBLIC wakedb_bench_trial PRIVATE fmt::fmt)
 
 add_executable(wakedb-bench
   command_line.cc
   engines/lmdb.cc
   engines/packing.cc
   engines/wakedb.cc
-  heap_watch.cc
   history/history_benchmarks.cc
   history/long_log.cc
   main.cc
-  stopwatch.cc
-  workloads/get.cc
-  workloads/write_durable.cc
+  workloads/bare_log.cc
+  workloads/commit_queue.cc
+  workloads/log.cc
+  workloads/read.cc
+  workloads/subscribers.cc
+  workloads/wake.cc
+  workloads/workload.cc
+  workloads/write.cc
 )
 wakedb_add_schema(wakedb-bench engines/items.fbs)
 target_link_libraries(wakedb-bench PRIVATE
-  wakedb_bench_trial wakedb::wakedb wakedb::lmdb benchmark::benchmark CLI11::CLI11 fmt::fmt)
+  wakedb_bench_report wakedb::lmdb benchmark::benchmark CLI11::CLI11 fmt::fmt)
+# For workloads/wake.cc, which says why.
+target_link_options(wakedb-bench PRIVATE LINKER:--wrap=fdatasync)
+# It runs once, and optimizing CLI11 doubles the time to compile it.
+set_property(SOURCE command_line.cc PROPERTY COMPILE_OPTIONS -O0)
 set_property(SOURCE engines/wakedb.cc
   PROPERTY COMPILE_DEFINITIONS "WAKEDB_VERSION=\"${PROJECT_VERSION}\"")
 

@@ -14,8 +14,15 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct ReportSettings {
+  std::size_t repetitions = 5;
+  std::string chart_path = "wakedb-bench.svg";
+};
+
 struct CommandLine {
   Settings settings;
+  /// Empty unless a report was asked for.
+  std::optional<ReportSettings> report;
   /// The arguments left for Google Benchmark.
   std::vector<std::string> rest;
 };

@@ -24,8 +24,8 @@ void Contents::add_index_entry(std::uint64_t owner, std::string_view key) {
   index_entries_.add(hash(key, owner));
 }
 
-void Contents::add_change(const std::optional<Item>& before, const Item& after) {
-  changes_.add(hash(after, before ? hash(*before, 0) : 0));
+void Contents::add_change(const Item& before, const Item& after) {
+  changes_.add(hash(after, hash(before, 0)));
 }
 
 void Contents::check_against(const Contents& expected) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "item.h"
@@ -13,7 +12,7 @@ class Contents {
  public:
   void add_row(const Item& item);
   void add_index_entry(std::uint64_t owner, std::string_view key);
-  void add_change(const std::optional<Item>& before, const Item& after);
+  void add_change(const Item& before, const Item& after);
 
   /// Throws std::runtime_error, naming the part that differs.
   void check_against(const Contents& expected) const;

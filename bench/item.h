@@ -49,4 +49,29 @@ inline std::uint64_t glance_at(const Item& item) {
   return tail + item.version * owner_count + item.owner;
 }
 
+/// What a timed read of many rows, or of many changes, comes to.
+struct Glances {
+  void add(const Item& item) {
+    ++count;
+    sum += glance_at(item);
+  }
+  void add(const Item& before, const Item& after) {
+    add(after);
+    // Doubled, so that swapped images show.
+    sum += 2 * glance_at(before);
+  }
+  void remove(const Item& item) {
+    --count;
+    sum -= glance_at(item);
+  }
+  void add(const Glances& others) {
+    count += others.count;
+    sum += others.sum;
+  }
+  bool operator==(const Glances&) const = default;
+
+  std::uint64_t count = 0;
+  std::uint64_t sum = 0;
+};
+
 }  // namespace wakedb::bench

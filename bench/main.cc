@@ -5,51 +5,76 @@
 #include <string>
 #include <vector>
 
+#include "child.h"
 #include "command_line.h"
-#include "engines/engine.h"
 #include "history/history_benchmarks.h"
-#include "register_run.h"
-#include "scratch_directory.h"
-#include "trial.h"
+#include "report/report.h"
 #include "workloads/workload.h"
 
 namespace wakedb::bench {
 namespace {
 
 std::vector<EngineKind> engines() {
-  std::vector<EngineKind> kinds{wakedb_engine(), lmdb_engine()};
+  std::vector<EngineKind> kinds{wakedb_engine()};
 #ifdef WAKEDB_BENCH_SQLITE
   kinds.push_back(sqlite_engine());
 #endif
 #ifdef WAKEDB_BENCH_ROCKSDB
   kinds.push_back(rocksdb_engine());
 #endif
+  kinds.push_back(lmdb_engine());
   return kinds;
 }
 
-std::vector<Workload> workloads() {
-  return {write_durable_workload(1), write_durable_workload(10), write_durable_workload(100),
-          write_durable_workload(largest_transaction), get_workload()};
+std::vector<Benchmark> all_benchmarks(const Settings& settings) {
+  std::vector<Benchmark> all = workload_benchmarks(engines(), settings);
+  for (Benchmark& benchmark : history_benchmarks(settings)) all.push_back(std::move(benchmark));
+  return all;
 }
 
-void register_benchmark(const Workload& workload, const EngineKind& kind, const Settings& settings,
-                        bool& failed) {
-  register_run(workload.name + "/" + kind.name, failed, [=](benchmark::State& state) {
-    Trial trial(kind, settings);
-    trial.warm_up();
-    workload.run(state, trial, settings);
-    trial.check();
-  });
+Context context_of(const Settings& settings) {
+  Context context{
+      {"rows", std::to_string(settings.rows)},
+      {"row_size", std::to_string(settings.row_bytes)},
+      {"distribution", settings.distribution == Distribution::zipfian ? "zipfian" : "uniform"},
+      {"changes", std::to_string(settings.changes)},
+      {"gets", std::to_string(settings.gets)}};
+  for (const EngineKind& kind : engines()) context.emplace_back(kind.name, kind.version);
+  return context;
 }
 
-void add_context(const Settings& settings) {
-  benchmark::AddCustomContext("rows", std::to_string(settings.rows));
-  benchmark::AddCustomContext("row_size", std::to_string(settings.row_bytes));
-  benchmark::AddCustomContext(
-      "distribution", settings.distribution == Distribution::zipfian ? "zipfian" : "uniform");
-  for (const EngineKind& kind : engines()) {
-    benchmark::AddCustomContext(kind.name + "_version", kind.version);
+/// An iteration is a whole run. Google Benchmark's own ways to fix a run's length and to be told
+/// its time add suffixes to its name, so its clock is started and stopped along with the run's.
+void iterate(benchmark::State& state, const Benchmark& benchmark, const Settings& settings,
+             const Workspace& workspace) {
+  const auto follow = [&](bool timing) { timing ? state.ResumeTiming() : state.PauseTiming(); };
+  while (state.KeepRunning()) {
+    follow(false);
+    for (const auto& [name, value] : measure(benchmark, settings, workspace, follow)) {
+      state.counters[name] = value;
+    }
+    follow(true);
   }
+}
+
+/// A run that fails gives no figure, and the others go on. False if any did, or none matched.
+bool run_each(const Settings& settings, const Workspace& workspace) {
+  for (const auto& [name, value] : context_of(settings)) benchmark::AddCustomContext(name, value);
+  bool failed = false;
+  for (const Benchmark& benchmark : all_benchmarks(settings)) {
+    benchmark::RegisterBenchmark(benchmark.name.c_str(), [&, benchmark](benchmark::State& state) {
+      try {
+        iterate(state, benchmark, settings, workspace);
+      } catch (const std::exception& error) {
+        failed = true;
+        state.SkipWithError(error.what());
+      }
+    })->Unit(benchmark::kMillisecond);
+  }
+  const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
+  benchmark::ClearRegisteredBenchmarks();
+  benchmark::Shutdown();
+  return !failed && matched > 0;
 }
 
 int run(int argc, char** argv) {
@@ -57,7 +82,7 @@ int run(int argc, char** argv) {
   if (!command_line) return 0;
   const Settings& settings = command_line->settings;
 
-  // With no least time, a run that ends quickly is not done again with more items.
+  // With no least time, a run that ends quickly is not done again.
   std::string no_min_time = "--benchmark_min_time=0";
   std::vector<char*> arguments{argv[0], no_min_time.data()};
   for (std::string& argument : command_line->rest) arguments.push_back(argument.data());
@@ -69,16 +94,15 @@ int run(int argc, char** argv) {
     std::cerr << "wakedb-bench: warning: the directory is in memory, where syncs cost nothing; "
                  "choose a disk with --directory\n";
   }
-  add_context(settings);
-  bool failed = false;
-  for (const Workload& workload : workloads()) {
-    for (const EngineKind& kind : engines()) register_benchmark(workload, kind, settings, failed);
-  }
-  register_history_benchmarks(settings, failed);
-  const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
-  benchmark::ClearRegisteredBenchmarks();
-  benchmark::Shutdown();
-  return failed || matched == 0 ? 1 : 0;
+  catch_interrupts();
+  const Workspace workspace(settings.directory);
+  if (!command_line->report) return run_each(settings, workspace) ? 0 : 1;
+
+  const auto measure_once = [&](const Benchmark& one) { return measure(one, settings, workspace); };
+  const bool complete =
+      run_report(standard_plan(settings), all_benchmarks(settings), measure_once,
+                 {*command_line->report, benchmark::GetBenchmarkFilter(), context_of(settings)});
+  return complete ? 0 : 1;
 }
 
 }  // namespace
@@ -87,6 +111,8 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     return wakedb::bench::run(argc, argv);
+  } catch (const wakedb::bench::Interrupted& interrupted) {
+    return 128 + interrupted.signal;
   } catch (const wakedb::bench::UsageError& error) {
     std::cerr << "wakedb-bench: " << error.what() << '\n';
     return 2;

@@ -1,5 +1,6 @@
 #include "model.h"
 
+#include <bit>
 #include <unordered_set>
 
 namespace wakedb::bench {
@@ -14,15 +15,16 @@ Model::Model(const Settings& settings)
     : picker_(settings.rows, settings.distribution),
       payload_bytes_(settings.row_bytes - item_fixed_bytes),
       noise_(payload_offsets + payload_bytes_, '\0'),
-      rows_(settings.rows) {
+      rows_(settings.rows),
+      by_owner_(owner_count) {
   const auto draw_byte = [this] { return static_cast<char>(random_()); };
   std::ranges::generate(noise_, draw_byte);
   for (std::size_t row = 0; row < rows_.size(); ++row) {
     State& state = rows_[row];
-    std::ranges::generate(state.key, draw_byte);
+    state.key = std::bit_cast<ItemKey>(std::array{random_(), random_()});
     state.owner = draw_below(owner_count);
     state.payload_offset = draw_below(payload_offsets);
-    changes_.add_change(std::nullopt, item(row));
+    by_owner_[state.owner].add(item(row));
   }
 }
 
@@ -32,13 +34,20 @@ Item Model::item(std::size_t row) const {
           std::string_view(noise_).substr(state.payload_offset, payload_bytes_)};
 }
 
-std::vector<Update> Model::plan_updates(std::size_t count, std::size_t transaction_size) {
+std::vector<Item> Model::items() const {
+  std::vector<Item> items(rows());
+  for (std::size_t row = 0; row < items.size(); ++row) items[row] = item(row);
+  return items;
+}
+
+std::vector<Update> Model::plan_updates(std::size_t count, std::size_t transaction_size,
+                                        std::size_t stride) {
   std::vector<Update> updates;
   updates.reserve(count);
   std::unordered_set<std::size_t> in_transaction;
   while (updates.size() < count) {
     if (in_transaction.size() == transaction_size) in_transaction.clear();
-    const std::size_t row = pick_row();
+    const std::size_t row = pick_row() / stride * stride;
     if (in_transaction.insert(row).second) updates.push_back(plan_update(row));
   }
   return updates;
@@ -51,6 +60,12 @@ Contents Model::contents() const {
     contents.add_index_entry(rows_[row].owner, view_of(rows_[row].key));
   }
   return contents;
+}
+
+Glances Model::all_rows() const {
+  Glances all;
+  for (const Glances& owned : by_owner_) all.add(owned);
+  return all;
 }
 
 std::uint32_t Model::draw_below(std::uint64_t bound) {
@@ -69,6 +84,10 @@ Update Model::plan_update(std::size_t row) {
   state.payload_offset = draw_below(payload_offsets);
   const Item after = item(row);
   changes_.add_change(before, after);
+  by_owner_[before.owner].remove(before);
+  by_owner_[after.owner].add(after);
+  all_changes_.add(before, after);
+  if (after.owner % 2 == 1) odd_changes_.add(after);
   return {state.key, new_owner, after.payload};
 }
 

@@ -27,14 +27,24 @@ class Model {
   /// A row as the updates planned so far leave it.
   Item item(std::size_t row) const;
   const ItemKey& key(std::size_t row) const { return rows_[row].key; }
+  std::vector<Item> items() const;
   std::size_t pick_row() { return picker_.pick(random_); }
 
   /// The next updates, of which every fourth changes the owner. No row comes twice in a
-  /// transaction, because wakedb alone would record that as one change.
-  std::vector<Update> plan_updates(std::size_t count, std::size_t transaction_size);
+  /// transaction, because wakedb alone would record that as one change. Only rows whose numbers
+  /// are multiples of `stride` are chosen.
+  std::vector<Update> plan_updates(std::size_t count, std::size_t transaction_size,
+                                   std::size_t stride = 1);
 
-  /// The rows, their index, and a change for each insert and update.
+  /// The rows, their index, and a change for each update.
   Contents contents() const;
+
+  // What timed reads must come to.
+  const Glances& rows_of(std::uint64_t owner) const { return by_owner_[owner]; }
+  Glances all_rows() const;
+  const Glances& all_changes() const { return all_changes_; }
+  /// The new images of the updates that left a row with an odd owner.
+  const Glances& odd_changes() const { return odd_changes_; }
 
  private:
   struct State {
@@ -55,7 +65,15 @@ class Model {
   std::vector<State> rows_;
   std::uint64_t updates_ = 0;
   Contents changes_;
+  std::vector<Glances> by_owner_;
+  Glances all_changes_;
+  Glances odd_changes_;
 };
+
+/// How many batches of `size` it takes to hold `count`.
+inline std::size_t batches_in(std::size_t count, std::size_t size) {
+  return (count + size - 1) / size;
+}
 
 /// Calls `visit` with consecutive slices of `all`. Only the last may be shorter than `size`.
 template <typename T, typename Visit>

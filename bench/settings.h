@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wakedb/options.h>
+
 #include <cstddef>
 #include <string>
 
@@ -10,21 +12,27 @@ enum class Distribution { uniform, zipfian };
 /// The most rows that any workload changes in one transaction, and so the smallest table.
 inline constexpr std::size_t largest_transaction = 1000;
 
+/// How much log wakedb lets gather before it starts a fold.
+inline constexpr std::size_t fold_bytes = Options().max_unfolded_bytes / 2;
+
 /// What the command line chooses.
 struct Settings {
   std::size_t rows = 200'000;
   std::size_t row_bytes = 256;
   Distribution distribution = Distribution::uniform;
   /// The length of a run that writes, and of one that reads.
-  std::size_t changes = 200'000;
-  std::size_t gets = 2'000'000;
+  std::size_t changes = 150'000;
+  std::size_t gets = 500'000;
+  std::size_t threads = 16;
   /// The longer of the two logs that history is read from. The other is a tenth of it.
   std::size_t log_mebibytes = 200;
-  /// Where each run makes a directory of its own.
+  /// Where the program makes a directory for its files.
   std::string directory = ".";
 
   /// About what an update takes in wakedb's log: both images, and their framing.
   std::size_t logged_change_bytes() const { return 2 * row_bytes + 160; }
+  /// The length of a run that reads rows or changes in order, which is much faster than gets.
+  std::size_t sequential_reads() const { return 4 * gets; }
 };
 
 }  // namespace wakedb::bench

@@ -1,11 +1,22 @@
 #include "trial.h"
 
-#include <stdexcept>
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "require.h"
 
 namespace wakedb::bench {
 namespace {
 
 constexpr std::size_t load_transaction_bytes = std::size_t{4} << 20;
+/// Small beside a log segment, since the end of one that a record does not fit counts as unfolded.
+constexpr std::size_t filling_transaction_bytes = std::size_t{512} << 10;
+
+// What the directory of a load holds.
+constexpr const char* database_name = "/database";
+constexpr const char* log_start_name = "/log_start";
 
 }  // namespace
 
@@ -14,12 +25,20 @@ void Lookups::add(const Model& model, std::size_t row) {
   expected_sum += glance_at(model.item(row));
 }
 
-Trial::Trial(const EngineKind& kind, const Settings& settings)
-    : directory_(settings.directory), model_(settings), engine_(kind.create(directory_.path())) {
-  load(load_transaction_bytes / settings.row_bytes);
-  // Otherwise this run could pay for writing out the load, or for deleting the last run's files.
-  sync_file_system(directory_.path());
+Trial::Trial(EngineKind kind, const Settings& settings, const Workspace& workspace, Stage stage)
+    : kind_(std::move(kind)), model_(settings) {
+  const std::string loaded = workspace.keep(fmt::format("{}-{}", kind_.name, settings.rows),
+                                            [&](const std::string& kept) { load(kept, settings); });
+  require(!(std::ifstream(loaded + log_start_name) >> log_start_).fail(), "a load is incomplete");
+
+  std::string original = loaded + database_name;
+  if (stage != Stage::loaded) original = advance(original, settings, workspace, stage);
+  directory_ = stage == Stage::logged ? original : workspace.make_scratch();
+  if (directory_ != original) copy_contents(original, directory_);
+  workspace.sync();
 }
+
+void Trial::open(Commits commits) { engine_ = kind_.open(directory_, commits); }
 
 void Trial::write(const std::vector<Update>& updates, std::size_t transaction_size) {
   for_each_batch(updates, transaction_size, [&](auto batch) { engine_->update(batch); });
@@ -28,22 +47,48 @@ void Trial::write(const std::vector<Update>& updates, std::size_t transaction_si
 void Trial::read(const Lookups& lookups) {
   std::uint64_t sum = 0;
   for_each_batch(lookups.keys, gets_per_snapshot, [&](auto keys) { sum += engine_->get(keys); });
-  if (sum != lookups.expected_sum) throw std::runtime_error("a get returned a wrong row");
+  require(sum == lookups.expected_sum, "a get returned a wrong row");
 }
 
-void Trial::warm_up() {
-  Lookups all;
-  for (std::size_t row = 0; row < model_.rows(); ++row) all.add(model_, row);
-  read(all);
-}
+void Trial::scan() { require(engine_->scan() == model_.all_rows(), "a scan returned wrong rows"); }
 
-void Trial::check() { engine_->contents().check_against(model_.contents()); }
+void Trial::check() { engine_->contents(log_start_).check_against(model_.contents()); }
 
-void Trial::load(std::size_t transaction_size) {
-  std::vector<Item> items(model_.rows());
-  for (std::size_t row = 0; row < items.size(); ++row) items[row] = model_.item(row);
-  for_each_batch(items, transaction_size, [&](auto batch) { engine_->insert(batch); });
+void Trial::load(const std::string& kept, const Settings& settings) {
+  directory_ = kept + database_name;
+  std::filesystem::create_directory(directory_);
+  open();
+  for_each_batch(model_.items(), load_transaction_bytes / settings.row_bytes,
+                 [&](auto batch) { engine_->insert(batch); });
   engine_->finish_loading();
+  std::ofstream(kept + log_start_name) << engine_->log_end();
+  engine_.reset();
+}
+
+// The counts come from the settings alone, so that every engine gets the same updates.
+std::string Trial::advance(const std::string& loaded, const Settings& settings,
+                           const Workspace& workspace, Stage stage) {
+  const bool logged = stage == Stage::logged;
+  const std::size_t change_bytes = settings.logged_change_bytes();
+  const std::size_t transaction_size =
+      logged ? logged_transaction_size
+             : std::min(largest_transaction, filling_transaction_bytes / change_bytes);
+  const auto updates = model_.plan_updates(
+      logged ? settings.changes : fold_bytes / 2 / change_bytes, transaction_size);
+
+  const std::string name =
+      fmt::format("{}-{}-{}", kind_.name, settings.rows, logged ? "logged" : "unfolded");
+  return workspace.keep(name, [&](const std::string& kept) {
+    directory_ = kept;
+    copy_contents(loaded, directory_);
+    open(logged ? Commits::buffered : Commits::synced);
+    write(updates, transaction_size);
+    // Otherwise this process ends with the database open, just as a kill would leave it.
+    if (logged) {
+      engine_->finish_loading();
+      engine_.reset();
+    }
+  });
 }
 
 }  // namespace wakedb::bench

@@ -3,17 +3,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "engines/engine.h"
 #include "model.h"
-#include "scratch_directory.h"
 #include "settings.h"
+#include "workspace.h"
 
 namespace wakedb::bench {
 
-/// How many gets share a snapshot or read transaction, in every engine.
+/// How many gets, or lookups in the index, share a snapshot or read transaction, in every engine.
 inline constexpr std::size_t gets_per_snapshot = 100;
+
+/// The size of the transactions in a log that is to be read.
+inline constexpr std::size_t logged_transaction_size = 10;
 
 /// Keys to look up, and what Engine::get() must give for them in total.
 struct Lookups {
@@ -23,27 +27,46 @@ struct Lookups {
   std::uint64_t expected_sum = 0;
 };
 
+/// What a database has been through when a run begins.
+enum class Stage {
+  /// Its rows were loaded, and no background work is left.
+  loaded,
+  /// It then took the updates that bring wakedb half way to a fold, and was never closed.
+  unfolded,
+  /// Or it then took a run's worth of updates, and finished all work. Runs may only read it.
+  logged,
+};
+
 /// One run's database, and the model of what it must hold. Calls throw if the two disagree.
 class Trial {
  public:
-  /// Creates the database, loads the rows and leaves no background work.
-  Trial(const EngineKind& kind, const Settings& settings);
+  /// Each stage is reached once for an engine and a number of rows, and later trials copy it.
+  Trial(EngineKind kind, const Settings& settings, const Workspace& workspace, Stage stage);
+
+  void open(Commits commits = Commits::synced);
 
   Engine& engine() { return *engine_; }
   Model& model() { return model_; }
+  const std::string& directory() const { return directory_; }
+  /// Where the engine's log stood after the load.
+  std::uint64_t log_start() const { return log_start_; }
 
   void write(const std::vector<Update>& updates, std::size_t transaction_size);
   void read(const Lookups& lookups);
-  /// Reads every row once, which fills the engine's caches.
-  void warm_up();
-  /// Checks every row, index entry and change.
+  /// Reads every row once, which also fills the engine's caches.
+  void scan();
+  /// Checks every row and index entry, and each change since the load.
   void check();
 
  private:
-  void load(std::size_t transaction_size);
+  void load(const std::string& kept, const Settings& settings);
+  std::string advance(const std::string& loaded, const Settings& settings,
+                      const Workspace& workspace, Stage stage);
 
-  ScratchDirectory directory_;
+  EngineKind kind_;
   Model model_;
+  std::string directory_;
+  std::uint64_t log_start_ = 0;
   std::unique_ptr<Engine> engine_;
 };
 

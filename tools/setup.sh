@@ -8,7 +8,8 @@ library_packages=(
   libxxhash-dev libsimdjson-dev libfmt-dev
 )
 program_packages=(libcli11-dev libnftables-dev libssl-dev)
-test_packages=(libgtest-dev libbenchmark-dev libsqlite3-dev librocksdb-dev nftables iproute2 haproxy)
+bench_packages=(libbenchmark-dev libsqlite3-dev librocksdb-dev)
+test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19 libgtest-dev)
 

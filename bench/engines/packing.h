@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "contents.h"
 #include "item.h"
 
 /// How the key-value stores lay out rows, index entries and changes: fixed fields, read in place.
@@ -28,6 +27,11 @@ class OrderedKey {
   /// `item_key` follows the number in an index entry.
   explicit OrderedKey(std::uint64_t number, std::string_view item_key = {});
 
+  static std::uint64_t number_in(std::string_view key);
+  static std::string_view item_key_in(std::string_view key) {
+    return key.substr(sizeof(std::uint64_t));
+  }
+
   std::string_view bytes() const { return {bytes_.data(), size_}; }
 
  private:
@@ -39,7 +43,32 @@ class OrderedKey {
 void append_change(std::string_view key, std::string_view before, std::string_view after,
                    std::string& record);
 
-void add_packed_index_entry(std::string_view entry, Contents& contents);
-void add_packed_changes(std::string_view record, Contents& contents);
+/// Cuts `size` bytes off the front of `rest`. Throws std::out_of_range if it has fewer.
+inline std::string_view take(std::size_t size, std::string_view& rest) {
+  const std::string_view front = rest.substr(0, size);
+  rest = rest.substr(size);
+  return front;
+}
+
+template <typename Number>
+Number take_number(std::string_view& rest) {
+  Number number = 0;
+  std::memcpy(&number, take(sizeof number, rest).data(), sizeof number);
+  return number;
+}
+
+/// Calls `visit` with both images of each change in a log record of updates.
+template <typename Visit>
+void for_each_packed_update(std::string_view record, const Visit& visit) {
+  const auto take_item = [&](std::string_view key) {
+    const auto size = take_number<std::uint32_t>(record);
+    return unpack_item(key, take(size, record));
+  };
+  while (!record.empty()) {
+    const std::string_view key = take(sizeof(ItemKey), record);
+    const Item before = take_item(key);
+    visit(before, take_item(key));
+  }
+}
 
 }  // namespace wakedb::bench

@@ -6,6 +6,7 @@
 #include <rocksdb/version.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <stdexcept>
 #include <thread>
@@ -18,92 +19,169 @@ namespace wakedb::bench {
 namespace {
 
 constexpr std::size_t block_cache_bytes = std::size_t{1} << 30;
+constexpr std::size_t log_block_bytes = std::size_t{64} << 10;
 
 using Family = std::unique_ptr<rocksdb::ColumnFamilyHandle>;
+using Iterator = std::unique_ptr<rocksdb::Iterator>;
 
 void check(const rocksdb::Status& status) {
   if (!status.ok()) throw std::runtime_error("RocksDB: " + status.ToString());
 }
 
 // Payloads are random, so compression would only cost time.
-rocksdb::ColumnFamilyOptions common_options() {
+rocksdb::ColumnFamilyOptions family_options(const rocksdb::BlockBasedTableOptions& table) {
   rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.compression = rocksdb::kNoCompression;
   options.max_write_buffer_number = 4;
   options.level_compaction_dynamic_level_bytes = true;
   return options;
 }
 
-rocksdb::ColumnFamilyOptions point_lookup_options() {
+rocksdb::BlockBasedTableOptions cached_table() {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::NewLRUCache(block_cache_bytes);
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
-  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
   table.prepopulate_block_cache =
       rocksdb::BlockBasedTableOptions::PrepopulateBlockCache::kFlushOnly;
+  return table;
+}
 
-  rocksdb::ColumnFamilyOptions options = common_options();
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+rocksdb::ColumnFamilyOptions point_lookup_options(rocksdb::BlockBasedTableOptions table) {
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
+  rocksdb::ColumnFamilyOptions options = family_options(table);
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   return options;
 }
 
-std::unique_ptr<rocksdb::DB> create_database(const std::string& directory) {
-  rocksdb::Options options;
-  options.create_if_missing = true;
-  options.IncreaseParallelism(std::max(2, static_cast<int>(std::thread::hardware_concurrency())));
-  rocksdb::DB* database = nullptr;
-  check(rocksdb::DB::Open(options, directory, &database));
-  return std::unique_ptr<rocksdb::DB>(database);
+// The log is only read in order, which large blocks suit.
+rocksdb::ColumnFamilyOptions log_options() {
+  rocksdb::BlockBasedTableOptions table;
+  table.block_size = log_block_bytes;
+  return family_options(table);
 }
+
+/// What the handles on one database share.
+struct Store {
+  Store(const std::string& directory, Commits commits) {
+    rocksdb::DBOptions options;
+    options.create_if_missing = true;
+    options.create_missing_column_families = true;
+    options.avoid_flush_during_recovery = true;
+    options.IncreaseParallelism(std::max(2, static_cast<int>(std::thread::hardware_concurrency())));
+    const rocksdb::BlockBasedTableOptions table = cached_table();
+    std::vector<rocksdb::ColumnFamilyHandle*> families;
+    rocksdb::DB* opened = nullptr;
+    check(rocksdb::DB::Open(options, directory,
+                            {{rocksdb::kDefaultColumnFamilyName, point_lookup_options(table)},
+                             {"by_owner", family_options(table)},
+                             {"changes", log_options()}},
+                            &families, &opened));
+    database.reset(opened);
+    items.reset(families[0]);
+    by_owner.reset(families[1]);
+    changes.reset(families[2]);
+    write_options.sync = commits != Commits::buffered;
+
+    const Iterator record(database->NewIterator({}, changes.get()));
+    record->SeekToLast();
+    check(record->status());
+    if (record->Valid()) last_transaction = OrderedKey::number_in(record->key().ToStringView());
+  }
+
+  std::unique_ptr<rocksdb::DB> database;
+  Family items;
+  Family by_owner;
+  Family changes;
+  rocksdb::WriteOptions write_options;
+  std::atomic<std::uint64_t> last_transaction = 0;
+};
 
 class RocksdbEngine final : public Engine {
  public:
-  explicit RocksdbEngine(const std::string& directory) : database_(create_database(directory)) {}
+  explicit RocksdbEngine(std::shared_ptr<Store> store) : store_(std::move(store)) {}
+  RocksdbEngine(const std::string& directory, Commits commits)
+      : store_(std::make_shared<Store>(directory, commits)) {}
+
+  std::unique_ptr<Engine> connect() override { return std::make_unique<RocksdbEngine>(store_); }
 
   void insert(std::span<const Item> items) override {
     for (const Item& item : items) {
       put_item(item, {});
-      check(batch_.Put(by_owner_.get(), OrderedKey(item.owner, item.key).bytes(), {}));
+      check(batch_.Put(by_owner_, OrderedKey(item.owner, item.key).bytes(), {}));
     }
     commit();
   }
 
   void update(std::span<const Update> updates) override {
-    read_old_values(updates);
+    keys_.clear();
+    for (const Update& update : updates) keys_.emplace_back(view_of(update.key));
+    get_many({}, false);
     for (std::size_t i = 0; i < updates.size(); ++i) {
       const Update& update = updates[i];
       check(statuses_[i]);
-      const std::string_view old_value = old_values_[i].ToStringView();
+      const std::string_view old_value = values_[i].ToStringView();
       const Item old = unpack_item(view_of(update.key), old_value);
       put_item(update.apply_to(old), old_value);
       if (update.new_owner) {
         // An entry is never put twice running, which allows the cheaper kind of delete.
-        check(batch_.SingleDelete(by_owner_.get(), OrderedKey(old.owner, old.key).bytes()));
-        check(batch_.Put(by_owner_.get(), OrderedKey(*update.new_owner, old.key).bytes(), {}));
+        check(batch_.SingleDelete(by_owner_, OrderedKey(old.owner, old.key).bytes()));
+        check(batch_.Put(by_owner_, OrderedKey(*update.new_owner, old.key).bytes(), {}));
       }
-      old_values_[i].Reset();
+      values_[i].Reset();
     }
     commit();
   }
 
   std::uint64_t get(std::span<const ItemKey> keys) override {
-    rocksdb::ManagedSnapshot snapshot(database_.get());
+    rocksdb::ManagedSnapshot snapshot(database_);
     rocksdb::ReadOptions options;
     options.snapshot = snapshot.snapshot();
     rocksdb::PinnableSlice value;
     std::uint64_t sum = 0;
     for (const ItemKey& key : keys) {
-      check(database_->Get(options, items_.get(), view_of(key), &value));
+      check(database_->Get(options, items_, view_of(key), &value));
       sum += glance_at(unpack_item(view_of(key), value.ToStringView()));
       value.Reset();
     }
     return sum;
   }
 
+  Glances scan() override {
+    Glances rows;
+    read_all(items_, [&](auto key, auto value) { rows.add(unpack_item(key, value)); });
+    return rows;
+  }
+
+  Glances index_scan(std::span<const std::uint64_t> owners) override {
+    rocksdb::ManagedSnapshot snapshot(database_);
+    rocksdb::ReadOptions options;
+    options.snapshot = snapshot.snapshot();
+    const Iterator entry(database_->NewIterator(options, by_owner_));
+    Glances rows;
+    for (const std::uint64_t owner : owners) {
+      find_keys_of(owner, *entry);
+      get_many(options, true);
+      for (std::size_t i = 0; i < keys_.size(); ++i) {
+        check(statuses_[i]);
+        rows.add(unpack_item(keys_[i].ToStringView(), values_[i].ToStringView()));
+        values_[i].Reset();
+      }
+    }
+    return rows;
+  }
+
+  std::uint64_t log_end() override { return store_->last_transaction; }
+
+  Glances replay(std::uint64_t after) override {
+    Glances changes;
+    read_log(after, [&](const Item& old, const Item& now) { changes.add(old, now); });
+    return changes;
+  }
+
   void settle() override {
-    check(database_->Flush({}, {items_.get(), by_owner_.get(), changes_.get()}));
+    check(database_->Flush({}, {items_, by_owner_, changes_}));
     // This version has no call that waits for compactions.
     using Properties = rocksdb::DB::Properties;
     while (is_nonzero(Properties::kCompactionPending) ||
@@ -116,47 +194,53 @@ class RocksdbEngine final : public Engine {
   }
 
   void finish_loading() override {
-    check(database_->CompactRange({}, items_.get(), nullptr, nullptr));
-    check(database_->CompactRange({}, by_owner_.get(), nullptr, nullptr));
+    check(database_->CompactRange({}, items_, nullptr, nullptr));
+    check(database_->CompactRange({}, by_owner_, nullptr, nullptr));
     settle();
   }
 
-  Contents contents() override {
+  Contents contents(std::uint64_t after) override {
     Contents contents;
-    scan(items_, [&](auto key, auto value) { contents.add_row(unpack_item(key, value)); });
-    scan(by_owner_, [&](auto key, auto) { add_packed_index_entry(key, contents); });
-    scan(changes_, [&](auto, auto record) { add_packed_changes(record, contents); });
+    read_all(items_, [&](auto key, auto value) { contents.add_row(unpack_item(key, value)); });
+    read_all(by_owner_, [&](auto key, auto) {
+      contents.add_index_entry(OrderedKey::number_in(key), OrderedKey::item_key_in(key));
+    });
+    read_log(after, [&](const Item& old, const Item& now) { contents.add_change(old, now); });
     return contents;
   }
 
  private:
-  Family create_family(const std::string& name, const rocksdb::ColumnFamilyOptions& options) {
-    rocksdb::ColumnFamilyHandle* family = nullptr;
-    check(database_->CreateColumnFamily(options, name, &family));
-    return Family(family);
+  void find_keys_of(std::uint64_t owner, rocksdb::Iterator& entry) {
+    const OrderedKey prefix(owner);
+    owned_keys_.clear();
+    for (entry.Seek(prefix.bytes()); entry.Valid() && entry.key().starts_with(prefix.bytes());
+         entry.Next()) {
+      OrderedKey::item_key_in(entry.key().ToStringView())
+          .copy(owned_keys_.emplace_back().data(), sizeof(ItemKey));
+    }
+    check(entry.status());
+    keys_.clear();
+    for (const ItemKey& key : owned_keys_) keys_.emplace_back(view_of(key));
   }
 
-  void read_old_values(std::span<const Update> updates) {
-    keys_.clear();
-    for (const Update& update : updates) keys_.emplace_back(view_of(update.key));
-    old_values_.resize(keys_.size());
-    statuses_.resize(keys_.size());
-    database_->MultiGet({}, items_.get(), keys_.size(), keys_.data(), old_values_.data(),
-                        statuses_.data());
+  /// Reads the rows of keys_ into values_ and statuses_.
+  void get_many(const rocksdb::ReadOptions& options, bool sorted) {
+    values_.resize(std::max(values_.size(), keys_.size()));
+    statuses_.resize(values_.size());
+    database_->MultiGet(options, items_, keys_.size(), keys_.data(), values_.data(),
+                        statuses_.data(), sorted);
   }
 
   void put_item(const Item& item, std::string_view old_value) {
     pack_value(item, value_);
-    check(batch_.Put(items_.get(), item.key, value_));
+    check(batch_.Put(items_, item.key, value_));
     append_change(item.key, old_value, value_, record_);
   }
 
   // One log entry for the whole transaction costs less than one for each change.
   void commit() {
-    check(batch_.Put(changes_.get(), OrderedKey(++last_transaction_).bytes(), record_));
-    rocksdb::WriteOptions options;
-    options.sync = true;
-    check(database_->Write(options, &batch_));
+    check(batch_.Put(changes_, OrderedKey(++store_->last_transaction).bytes(), record_));
+    check(database_->Write(store_->write_options, &batch_));
     batch_.Clear();
     record_.clear();
   }
@@ -170,24 +254,37 @@ class RocksdbEngine final : public Engine {
   }
 
   template <typename Visit>
-  void scan(const Family& family, const Visit& visit) {
-    const std::unique_ptr<rocksdb::Iterator> entry(database_->NewIterator({}, family.get()));
-    for (entry->SeekToFirst(); entry->Valid(); entry->Next()) {
+  void read_all(rocksdb::ColumnFamilyHandle* family, const Visit& visit,
+                const rocksdb::ReadOptions& options = {}, std::string_view first_key = "") {
+    const Iterator entry(database_->NewIterator(options, family));
+    for (entry->Seek(first_key); entry->Valid(); entry->Next()) {
       visit(entry->key().ToStringView(), entry->value().ToStringView());
     }
     check(entry->status());
   }
 
-  std::unique_ptr<rocksdb::DB> database_;
-  Family items_ = create_family("items", point_lookup_options());
-  Family by_owner_ = create_family("by_owner", common_options());
-  Family changes_ = create_family("changes", common_options());
-  std::uint64_t last_transaction_ = 0;
+  template <typename Visit>
+  void read_log(std::uint64_t after, const Visit& visit) {
+    rocksdb::ReadOptions options;
+    options.verify_checksums = true;
+    // A block that comes from the cache is not checked again.
+    options.fill_cache = false;
+    read_all(
+        changes_, [&](auto, auto record) { for_each_packed_update(record, visit); }, options,
+        OrderedKey(after + 1).bytes());
+  }
+
+  std::shared_ptr<Store> store_;
+  rocksdb::DB* database_ = store_->database.get();
+  rocksdb::ColumnFamilyHandle* items_ = store_->items.get();
+  rocksdb::ColumnFamilyHandle* by_owner_ = store_->by_owner.get();
+  rocksdb::ColumnFamilyHandle* changes_ = store_->changes.get();
 
   // Buffers that every transaction reuses.
   rocksdb::WriteBatch batch_;
+  std::vector<ItemKey> owned_keys_;
   std::vector<rocksdb::Slice> keys_;
-  std::vector<rocksdb::PinnableSlice> old_values_;
+  std::vector<rocksdb::PinnableSlice> values_;
   std::vector<rocksdb::Status> statuses_;
   std::string value_;
   std::string record_;
@@ -196,7 +293,7 @@ class RocksdbEngine final : public Engine {
 }  // namespace
 
 EngineKind rocksdb_engine() {
-  return {"rocksdb", rocksdb::GetRocksVersionAsString(), create_engine<RocksdbEngine>};
+  return {"rocksdb", rocksdb::GetRocksVersionAsString(), open_engine<RocksdbEngine>, true};
 }
 
 }  // namespace wakedb::bench

@@ -1,4 +1,5 @@
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <stdexcept>
 
@@ -8,15 +9,17 @@ namespace wakedb::bench {
 namespace {
 
 // Debian builds SQLite with secure_delete on, which costs writes that no other engine makes.
-constexpr const char* setup = R"(
+constexpr const char* pragmas = R"(
+  PRAGMA busy_timeout = 60000;
   PRAGMA journal_mode = WAL;
-  PRAGMA synchronous = FULL;
   PRAGMA wal_autocheckpoint = 65536;
   PRAGMA cache_size = -1048576;
   PRAGMA mmap_size = 2147418112;
   PRAGMA temp_store = MEMORY;
   PRAGMA secure_delete = OFF;
+)";
 
+constexpr const char* tables = R"(
   CREATE TABLE items (key BLOB PRIMARY KEY, owner INTEGER, version INTEGER, payload BLOB)
     WITHOUT ROWID;
   CREATE INDEX by_owner ON items (owner);
@@ -43,17 +46,28 @@ void check(sqlite3* connection, int status, int expected = SQLITE_OK) {
   }
 }
 
-Connection create_database(const std::string& path) {
+void execute(const Connection& connection, const char* sql) {
+  check(connection.get(), sqlite3_exec(connection.get(), sql, nullptr, nullptr, nullptr));
+}
+
+Connection open_database(const std::string& path, Commits commits) {
   // Counting allocations takes a lock for each. This only has effect before the first open.
   [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
+  const bool is_new = ::access(path.c_str(), F_OK) != 0;
   sqlite3* handle = nullptr;
   const int status =
       sqlite3_open_v2(path.c_str(), &handle,
                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   Connection connection(handle, sqlite3_close);
   check(handle, status);
-  check(handle, sqlite3_exec(handle, setup, nullptr, nullptr, nullptr));
+  // The WAL keeps its length, because overwriting a file syncs faster than growing one.
+  int keep_wal = 1;
+  check(handle, sqlite3_file_control(handle, "main", SQLITE_FCNTL_PERSIST_WAL, &keep_wal));
+  execute(connection, pragmas);
+  execute(connection, commits == Commits::buffered ? "PRAGMA synchronous = NORMAL"
+                                                   : "PRAGMA synchronous = FULL");
+  if (is_new) execute(connection, tables);
   return connection;
 }
 
@@ -83,8 +97,6 @@ class Statement {
   void run(const Parameters&... parameters) {
     query([](const Statement&) {}, parameters...);
   }
-
-  bool is_null(int column) const { return sqlite3_column_type(statement_, column) == SQLITE_NULL; }
 
   std::uint64_t number(int column) const {
     return static_cast<std::uint64_t>(sqlite3_column_int64(statement_, column));
@@ -116,8 +128,14 @@ class Statement {
 
 class SqliteEngine final : public Engine {
  public:
-  explicit SqliteEngine(const std::string& directory)
-      : connection_(create_database(directory + "/items.sqlite")) {}
+  SqliteEngine(const std::string& directory, Commits commits)
+      : directory_(directory),
+        commits_(commits),
+        connection_(open_database(directory + "/items.sqlite", commits)) {}
+
+  std::unique_ptr<Engine> connect() override {
+    return std::make_unique<SqliteEngine>(directory_, commits_);
+  }
 
   void insert(std::span<const Item> items) override {
     begin_write_.run();
@@ -154,14 +172,48 @@ class SqliteEngine final : public Engine {
     return sum;
   }
 
-  // The WAL keeps its length, because overwriting a file syncs faster than growing one.
+  Glances scan() override {
+    Glances rows;
+    select_all_.query([&](const Statement& row) { rows.add(row.item({}, 0)); });
+    return rows;
+  }
+
+  Glances index_scan(std::span<const std::uint64_t> owners) override {
+    Glances rows;
+    begin_read_.run();
+    for (const std::uint64_t owner : owners) {
+      select_owned_.query([&](const Statement& row) { rows.add(row.item({}, 0)); }, owner);
+    }
+    commit_.run();
+    return rows;
+  }
+
+  std::uint64_t log_end() override {
+    std::uint64_t end = 0;
+    Statement last(connection_, "SELECT max(id) FROM changes");
+    last.query([&](const Statement& row) { end = row.number(0); });
+    return end;
+  }
+
+  Glances replay(std::uint64_t after) override {
+    Glances changes;
+    read_log(after, [&](const Item& old, const Item& now) { changes.add(old, now); });
+    return changes;
+  }
+
   void settle() override {
     check(connection_.get(),
           sqlite3_wal_checkpoint_v2(connection_.get(), nullptr, SQLITE_CHECKPOINT_RESTART, nullptr,
                                     nullptr));
   }
 
-  Contents contents() override {
+  // A write starts the WAL afresh. Otherwise the next open would find all its old pages valid.
+  void finish_loading() override {
+    settle();
+    execute(connection_, "PRAGMA user_version = 1");
+  }
+
+  Contents contents(std::uint64_t after) override {
     Contents contents;
     Statement rows(connection_, "SELECT key, owner, version, payload FROM items");
     rows.query([&](const Statement& row) { contents.add_row(row.item(row.bytes(0), 1)); });
@@ -170,21 +222,32 @@ class SqliteEngine final : public Engine {
     index.query(
         [&](const Statement& entry) { contents.add_index_entry(entry.number(0), entry.bytes(1)); });
 
-    Statement changes(connection_, "SELECT * FROM changes");
-    changes.query([&](const Statement& change) {
-      const std::string_view key = change.bytes(1);
-      contents.add_change(change.is_null(2) ? std::nullopt : std::optional(change.item(key, 2)),
-                          change.item(key, 5));
-    });
+    read_log(after, [&](const Item& old, const Item& now) { contents.add_change(old, now); });
     return contents;
   }
 
  private:
+  template <typename Visit>
+  void read_log(std::uint64_t after, const Visit& visit) {
+    const auto read = [&](const Statement& change) {
+      const std::string_view key = change.bytes(0);
+      visit(change.item(key, 1), change.item(key, 4));
+    };
+    select_changes_.query(read, after);
+  }
+
+  std::string directory_;
+  Commits commits_;
   Connection connection_;
   Statement begin_read_{connection_, "BEGIN"};
   Statement begin_write_{connection_, "BEGIN IMMEDIATE"};
   Statement commit_{connection_, "COMMIT"};
   Statement select_{connection_, "SELECT owner, version, payload FROM items WHERE key = ?"};
+  Statement select_all_{connection_, "SELECT owner, version, payload FROM items ORDER BY key"};
+  Statement select_owned_{connection_, "SELECT owner, version, payload FROM items WHERE owner = ?"};
+  Statement select_changes_{connection_,
+                            "SELECT key, old_owner, old_version, old_payload, new_owner, "
+                            "new_version, new_payload FROM changes WHERE id > ? ORDER BY id"};
   // OR FAIL spares SQLite a journal for undoing each statement on its own.
   Statement insert_{connection_, "INSERT OR FAIL INTO items VALUES (?, ?, ?, ?)"};
   // Naming the owner in every update would rewrite its index entry each time.
@@ -197,6 +260,6 @@ class SqliteEngine final : public Engine {
 
 }  // namespace
 
-EngineKind sqlite_engine() { return {"sqlite", sqlite3_libversion(), create_engine<SqliteEngine>}; }
+EngineKind sqlite_engine() { return {"sqlite", sqlite3_libversion(), open_engine<SqliteEngine>}; }
 
 }  // namespace wakedb::bench

@@ -1,25 +1,25 @@
 #include <wakedb/database.h>
 
+#include <deque>
 #include <stdexcept>
 
 #include "engines/engine.h"
-#include "items.wakedb.h"
+#include "engines/item_view.h"
 
 namespace wakedb::bench {
 namespace {
 
 using bench_schema::items;
 
-std::string_view as_text(std::span<const std::uint8_t> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
+/// How many pipelined commits may be on their way before the writer waits for the oldest.
+constexpr std::size_t most_pending_commits = 1000;
 
 std::span<const std::uint8_t> as_bytes(std::string_view text) {
   return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
 }
 
-Item to_item(const bench_schema::ItemView& view) {
-  return {as_text(view.key()), view.owner(), view.version(), as_text(view.payload())};
+Options options_for(Commits commits) {
+  return {.durability = commits == Commits::buffered ? Durability::buffered : Durability::synced};
 }
 
 Item find(const Reader& reader, const ItemKey& key) {
@@ -30,17 +30,24 @@ Item find(const Reader& reader, const ItemKey& key) {
 
 class WakedbEngine final : public Engine {
  public:
-  explicit WakedbEngine(const std::string& directory)
-      : database_(Database::open(directory, bench_schema::schema())) {}
+  WakedbEngine(Database database, Commits commits)
+      : database_(std::move(database)), commits_(commits) {}
+  WakedbEngine(const std::string& directory, Commits commits)
+      : WakedbEngine(Database::open(directory, bench_schema::schema(), options_for(commits)),
+                     commits) {}
+
+  std::unique_ptr<Engine> connect() override {
+    return std::make_unique<WakedbEngine>(database_, commits_);
+  }
 
   void insert(std::span<const Item> new_items) override {
-    database_.write({}, [&](WriteTxn& txn) {
+    write([&](WriteTxn& txn) {
       for (const Item& item : new_items) txn.insert(items, to_record(item));
     });
   }
 
   void update(std::span<const Update> updates) override {
-    database_.write({}, [&](WriteTxn& txn) {
+    write([&](WriteTxn& txn) {
       for (const Update& update : updates) {
         txn.put(items, to_record(update.apply_to(find(txn, update.key))));
       }
@@ -54,9 +61,36 @@ class WakedbEngine final : public Engine {
     return sum;
   }
 
-  void settle() override { database_.fold(); }
+  Glances scan() override {
+    const Snapshot snapshot = database_.snapshot();
+    Glances rows;
+    for (const auto view : snapshot.scan(items)) rows.add(to_item(view));
+    return rows;
+  }
 
-  Contents contents() override {
+  Glances index_scan(std::span<const std::uint64_t> owners) override {
+    const Snapshot snapshot = database_.snapshot();
+    Glances rows;
+    for (const std::uint64_t owner : owners) {
+      for (const auto view : snapshot.scan(items.by_owner, owner)) rows.add(to_item(view));
+    }
+    return rows;
+  }
+
+  std::uint64_t log_end() override { return database_.revision(); }
+
+  Glances replay(std::uint64_t after) override {
+    Glances changes;
+    read_log(after, [&](const Item& old, const Item& now) { changes.add(old, now); });
+    return changes;
+  }
+
+  void settle() override {
+    wait_until_pending(0);
+    database_.fold();
+  }
+
+  Contents contents(std::uint64_t after) override {
     Contents contents;
     const Snapshot snapshot = database_.snapshot();
     for (const auto view : snapshot.scan(items)) contents.add_row(to_item(view));
@@ -66,14 +100,7 @@ class WakedbEngine final : public Engine {
         contents.add_index_entry(owner, as_text(view.key()));
       }
     }
-    LogReader log = database_.read_log(Revision{0});
-    while (const auto transaction = log.next(Wait::none())) {
-      for (const Change& change : transaction->changes()) {
-        const auto before = change.before(items);
-        contents.add_change(before ? std::optional(to_item(*before)) : std::nullopt,
-                            to_item(change.after(items).value()));
-      }
-    }
+    read_log(after, [&](const Item& old, const Item& now) { contents.add_change(old, now); });
     return contents;
   }
 
@@ -82,6 +109,30 @@ class WakedbEngine final : public Engine {
   }
 
  private:
+  void write(const Database::TxnFunction& function) {
+    if (commits_ == Commits::pipelined) {
+      pending_.push_back(database_.write_async({}, function));
+      wait_until_pending(most_pending_commits);
+    } else {
+      database_.write({}, function);
+    }
+  }
+
+  void wait_until_pending(std::size_t most) {
+    for (; pending_.size() > most; pending_.pop_front()) pending_.front().wait();
+  }
+
+  template <typename Visit>
+  void read_log(Revision after, const Visit& visit) {
+    LogReader log = database_.read_log(after);
+    const Wait no_wait = Wait::none();
+    while (const auto transaction = log.next(no_wait)) {
+      for (const Change& change : transaction->changes()) {
+        visit(to_item(change.before(items).value()), to_item(change.after(items).value()));
+      }
+    }
+  }
+
   const bench_schema::Item& to_record(const Item& item) {
     const auto key = as_bytes(item.key);
     const auto payload = as_bytes(item.payload);
@@ -89,16 +140,19 @@ class WakedbEngine final : public Engine {
     record_.owner = item.owner;
     record_.version = item.version;
     record_.payload->assign(payload.begin(), payload.end());
+    record_.parity = static_cast<std::uint8_t>(item.owner % 2);
     return record_;
   }
 
   Database database_;
+  Commits commits_;
+  std::deque<PendingCommit> pending_;
   // Reused for every write, as the peers reuse their buffers.
   bench_schema::Item record_{.payload = std::vector<std::uint8_t>()};
 };
 
 }  // namespace
 
-EngineKind wakedb_engine() { return {"wakedb", WAKEDB_VERSION, create_engine<WakedbEngine>}; }
+EngineKind wakedb_engine() { return {"wakedb", WAKEDB_VERSION, open_engine<WakedbEngine>, true}; }
 
 }  // namespace wakedb::bench

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "settings.h"
+#include <vector>
+
+#include "run.h"
 
 namespace wakedb::bench {
 
-/// Registers what wakedb alone does with its history, on a short log and on one ten times as long.
-/// A run that fails sets `failed`.
-void register_history_benchmarks(const Settings& settings, bool& failed);
+/// What wakedb alone does with its history, on a short log and on one ten times as long.
+std::vector<Benchmark> history_benchmarks(const Settings& settings);
 
 }  // namespace wakedb::bench

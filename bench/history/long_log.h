@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string>
 
-#include "scratch_directory.h"
 #include "settings.h"
+#include "workspace.h"
 
 namespace wakedb::bench {
 
@@ -18,20 +18,19 @@ class LongLog {
   static constexpr std::size_t tracked_rows = 1000;
   static constexpr std::size_t versions = 10;
 
-  LongLog(const Settings& settings, std::uint64_t log_bytes);
+  /// Opens it to read. It is written when first needed, and kept in the workspace.
+  LongLog(const Settings& settings, const Workspace& workspace, std::uint64_t log_bytes);
 
   static std::string tracked_key(std::size_t row);
 
   const Database& database() const { return database_; }
   /// The revision at which every tracked row has its first version, numbered 1.
-  Revision first_versions() const { return first_versions_; }
-  std::uint64_t changes() const { return changes_; }
+  Revision first_versions() const { return transactions_a_version_; }
+  std::uint64_t changes() const;
 
  private:
-  ScratchDirectory directory_;
+  std::uint64_t transactions_a_version_;
   Database database_;
-  Revision first_versions_ = 0;
-  std::uint64_t changes_ = 0;
 };
 
 }  // namespace wakedb::bench

@@ -1,23 +1,46 @@
 #pragma once
 
-#include <benchmark/benchmark.h>
-
 #include <cstddef>
-#include <functional>
-#include <string>
+#include <vector>
 
-#include "settings.h"
-#include "trial.h"
+#include "engines/engine.h"
+#include "run.h"
 
+/// Each workload is the body of a benchmark: it prepares, times and checks one run.
 namespace wakedb::bench {
 
-struct Workload {
-  std::string name;
-  /// Runs on a loaded, warm database, and reports to the state. The caller checks the database.
-  std::function<void(benchmark::State&, Trial&, const Settings&)> run;
+/// Updates, with the background work that they leave.
+struct Writes {
+  std::size_t transaction_size = 1;
+  Commits commits = Commits::synced;
+  std::size_t threads = 1;
+  /// The table has so many times the usual rows.
+  std::size_t table_scale = 1;
+  /// Subscriptions in another process, each of which reads every event. Only for wakedb.
+  std::size_t subscribers = 0;
+  /// The run has the usual changes divided by this. Only for an engine that leaves no work behind.
+  std::size_t shortening = 1;
 };
+void write_workload(Run& run, const EngineKind& kind, const Writes& writes);
 
-Workload write_durable_workload(std::size_t transaction_size);
-Workload get_workload();
+void get_workload(Run& run, const EngineKind& kind);
+void get_beside_writer_workload(Run& run, const EngineKind& kind);
+void scan_workload(Run& run, const EngineKind& kind);
+void index_scan_workload(Run& run, const EngineKind& kind);
+void open_after_kill_workload(Run& run, const EngineKind& kind);
+void replay_workload(Run& run, const EngineKind& kind);
+
+// What only wakedb does.
+void events_workload(Run& run, const EngineKind& kind);
+void reconcile_workload(Run& run, const EngineKind& kind);
+void wake_workload(Run& run, const EngineKind& kind);
+
+// What the machine allows.
+void write_limit(Run& run);
+void wake_limit(Run& run);
+
+/// Every workload, on each of the engines that it suits.
+std::vector<Benchmark> workload_benchmarks(const std::vector<EngineKind>& engines,
+                                           const Settings& settings);
 
 }  // namespace wakedb::bench

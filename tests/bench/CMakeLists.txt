@@ -1,4 +1,5 @@
-wakedb_add_test(bench_test SOURCES trial_test.cc LIBRARIES wakedb_bench_trial)
+wakedb_add_test(bench_test
+  SOURCES report_test.cc run_test.cc trial_test.cc LIBRARIES wakedb_bench_report)
 
 # Each run checks what it wrote and read, and the program fails if any run does.
 function(wakedb_add_bench_run name)
@@ -9,6 +10,9 @@ endfunction()
 
 wakedb_add_bench_run(EveryEngineDoesEveryWorkload)
 wakedb_add_bench_run(RowSizeAndDistributionCanBeChosen
-  --row-size 5000 --distribution zipfian "--benchmark_filter=^(write_durable_100|get)/")
+  --row-size 5000 --distribution zipfian "--benchmark_filter=^(write_durable_100|get|replay)/")
+wakedb_add_bench_run(ThreadsCanBeChosen --threads 3 "--benchmark_filter=^write_threads_3/")
+wakedb_add_bench_run(ReportRunsAndDrawsAChart
+  --report --repetitions 1 --chart "${CMAKE_CURRENT_BINARY_DIR}/report.svg")
 wakedb_add_bench_run(NamesHaveNoSuffix "--benchmark_filter=^get/wakedb$")
 wakedb_add_bench_run(LargestRowsHalfFillTheOverlay --row-size 65536 "--benchmark_filter=^get/wakedb")

@@ -10,19 +10,26 @@
 namespace wakedb::bench {
 namespace {
 
-enum class Fault { none, lost_row, stale_index, lost_change, wrong_before_image, stale_get };
+enum class Fault {
+  none,
+  lost_row,
+  stale_index,
+  lost_change,
+  wrong_before_image,
+  stale_get,
+  stale_scan
+};
 
-/// An engine in memory that makes one kind of mistake.
+/// An engine in memory that makes one kind of mistake. It opens with the model's rows.
 template <Fault Mistake>
 class FaultyEngine final : public Engine {
  public:
-  explicit FaultyEngine(const std::string& /*directory*/) {}
+  FaultyEngine(const std::string& /*directory*/, Commits /*commits*/) { insert(model_.items()); }
+
+  std::unique_ptr<Engine> connect() override { return nullptr; }
 
   void insert(std::span<const Item> items) override {
-    for (const Item& item : items) {
-      loaded_[item.key] = rows_[item.key] = item;
-      changes_.add_change(std::nullopt, item);
-    }
+    for (const Item& item : items) loaded_[item.key] = rows_[item.key] = item;
   }
 
   void update(std::span<const Update> updates) override {
@@ -43,9 +50,18 @@ class FaultyEngine final : public Engine {
     return sum;
   }
 
+  Glances scan() override {
+    Glances rows;
+    for (const auto& [key, row] : Mistake == Fault::stale_scan ? loaded_ : rows_) rows.add(row);
+    return rows;
+  }
+
+  Glances index_scan(std::span<const std::uint64_t>) override { return {}; }
+  std::uint64_t log_end() override { return 0; }
+  Glances replay(std::uint64_t) override { return {}; }
   void settle() override {}
 
-  Contents contents() override {
+  Contents contents(std::uint64_t) override {
     if (Mistake == Fault::lost_row) rows_.erase(rows_.begin());
     Contents contents = changes_;
     for (const auto& [key, row] : rows_) {
@@ -56,6 +72,7 @@ class FaultyEngine final : public Engine {
   }
 
  private:
+  Model model_{Settings{.rows = 1000}};
   std::map<std::string_view, Item> loaded_;
   std::map<std::string_view, Item> rows_;
   Contents changes_;
@@ -64,11 +81,16 @@ class FaultyEngine final : public Engine {
 template <Fault Mistake>
 std::string complaint_about() {
   const testing::TempDirectory directory;
-  Trial trial({"faulty", "", create_engine<FaultyEngine<Mistake>>},
-              {.rows = 1000, .directory = directory.path()});
+  const Workspace workspace(directory.path());
+  Trial trial({"faulty", "", open_engine<FaultyEngine<Mistake>>}, {.rows = 1000}, workspace,
+              Stage::loaded);
+  trial.open();
   trial.write(trial.model().plan_updates(100, 100), 100);
   try {
-    trial.warm_up();
+    Lookups all;
+    for (std::size_t row = 0; row < 1000; ++row) all.add(trial.model(), row);
+    trial.read(all);
+    trial.scan();
     trial.check();
   } catch (const std::runtime_error& error) {
     return error.what();
@@ -80,9 +102,10 @@ TEST(Trial, CatchesEachMistakeOfAnEngine) {
   EXPECT_EQ(complaint_about<Fault::none>(), "");
   EXPECT_EQ(complaint_about<Fault::lost_row>(), "found 999 rows, expected 1000");
   EXPECT_EQ(complaint_about<Fault::stale_index>(), "the index entries differ from those written");
-  EXPECT_EQ(complaint_about<Fault::lost_change>(), "found 1099 changes, expected 1100");
+  EXPECT_EQ(complaint_about<Fault::lost_change>(), "found 99 changes, expected 100");
   EXPECT_EQ(complaint_about<Fault::wrong_before_image>(), "the changes differ from those written");
   EXPECT_EQ(complaint_about<Fault::stale_get>(), "a get returned a wrong row");
+  EXPECT_EQ(complaint_about<Fault::stale_scan>(), "a scan returned wrong rows");
 }
 
 TEST(Model, TransactionsHoldDistinctRowsAndAQuarterChangeOwner) {
@@ -99,6 +122,14 @@ TEST(Model, TransactionsHoldDistinctRowsAndAQuarterChangeOwner) {
     EXPECT_EQ(keys.size(), 100U);
     EXPECT_EQ(new_owners, 25);
   });
+}
+
+TEST(Model, StrideKeepsUpdatesOffOtherRows) {
+  Model model({.rows = 1000});
+  model.plan_updates(2000, 100, 4);
+  std::uint64_t updates = 0;
+  for (std::size_t row = 0; row < model.rows(); row += 4) updates += model.item(row).version;
+  EXPECT_EQ(updates, 2000U);
 }
 
 double share_of_first_ten_rows(Distribution distribution) {
