@@ -61,6 +61,9 @@ class Engine {
   /// Does what the engine's users would after a bulk load.
   virtual void finish_loading() { settle(); }
 
+  /// Tunes this handle as the engine's users would for a job that is mostly reads.
+  virtual void favour_reads(bool /*beside_writer*/) {}
+
   /// Reads back the rows, the index and the updates after a place in the log.
   virtual Contents contents(std::uint64_t after) = 0;
 

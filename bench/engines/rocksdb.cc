@@ -69,6 +69,8 @@ struct Store {
     options.create_if_missing = true;
     options.create_missing_column_families = true;
     options.avoid_flush_during_recovery = true;
+    // Uncompressed blocks are then read in place. Their checksums are still checked.
+    options.allow_mmap_reads = true;
     options.IncreaseParallelism(std::max(2, static_cast<int>(std::thread::hardware_concurrency())));
     const rocksdb::BlockBasedTableOptions table = cached_table();
     std::vector<rocksdb::ColumnFamilyHandle*> families;

@@ -213,6 +213,14 @@ class SqliteEngine final : public Engine {
     execute(connection_, "PRAGMA user_version = 1");
   }
 
+  void favour_reads(bool beside_writer) override {
+    // Each read of a page first searches the WAL, so a short one is best.
+    execute(connection_, "PRAGMA wal_autocheckpoint = 1000");
+    settle();
+    // A reader drops its mapping whenever another connection has committed.
+    if (beside_writer) execute(connection_, "PRAGMA mmap_size = 0");
+  }
+
   Contents contents(std::uint64_t after) override {
     Contents contents;
     Statement rows(connection_, "SELECT key, owner, version, payload FROM items");

@@ -44,6 +44,7 @@ void time_rounds(Run& run, const EngineKind& kind, std::size_t rows, std::size_t
                  const PlanRound& plan) {
   Trial trial(kind, run.settings(), run.workspace(), Stage::unfolded);
   trial.open();
+  trial.engine().favour_reads(false);
   trial.scan();
   const auto next_round = [&] {
     // wakedb would empty its overlay if left idle.
@@ -133,6 +134,7 @@ void get_beside_writer_workload(Run& run, const EngineKind& kind) {
                                                   paced_transaction_size, writer_stride);
   trial.open();
   const std::unique_ptr<Engine> writer = trial.engine().connect();
+  for (Engine* handle : {&trial.engine(), writer.get()}) handle->favour_reads(true);
   trial.engine().scan();
 
   run.time([&] {
