@@ -143,7 +143,7 @@ TEST_F(EventFaults, NoImageHoldsASecretButTheStoredRowKeepsIt) {
 
 // nomad 27397
 TEST_F(EventFaults, AStalledSubscriberHoldsUpNobodyAndTakesNoMemory) {
-  constexpr Revision commits = 100'000;
+  constexpr Revision commits = sanitized ? 10'000 : 100'000;
   Subscription stalled = subscribe(db);
   stalled.descriptor();
   Subscription lively = subscribe(db);
