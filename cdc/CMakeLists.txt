@@ -11,6 +11,7 @@ add_library(wakedb_cdc
   events/mapper.cc
   events/snapshot_batches.cc
   events/subscription.cc
+  events/wanted_values.cc
   reconcile/backoff.cc
   reconcile/progress.cc
   reconcile/rate_limiter.cc

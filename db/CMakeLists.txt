@@ -61,6 +61,7 @@ add_library(wakedb_db
   store/keys.cc
   store/layer_cursor.cc
   store/lmdb_environment.cc
+  store/lookup_cache.cc
   store/page_check.cc
   store/store_view.cc
   store/stored_entry.cc

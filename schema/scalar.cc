@@ -19,7 +19,7 @@ std::uint64_t largest_of(Kind kind) {
   return is_signed_integer(kind) ? sign_bit_of(kind) - 1 : mask_of(kind);
 }
 
-Bits integer_bits(Kind kind, bool negative, std::uint64_t magnitude) {
+inline Bits integer_bits(Kind kind, bool negative, std::uint64_t magnitude) {
   const std::uint64_t most_negative = is_signed_integer(kind) ? sign_bit_of(kind) : 0;
   if (magnitude > (negative ? most_negative : largest_of(kind))) return std::nullopt;
   return (negative ? 0 - magnitude : magnitude) & mask_of(kind);

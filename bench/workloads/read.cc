@@ -39,16 +39,25 @@ void record_overlay(Run& run, Engine& engine) {
 /// Prepares a round, untimed, and returns its reads, which return how many rows they read.
 using PlanRound = std::function<std::function<std::size_t()>(Trial&)>;
 
-/// Times rounds until they have read `rows`, after `warm_rounds` that fill the caches.
+/// Times rounds until they have read `rows`, after a scan, a get of each row and `warm_rounds`,
+/// which fill the caches.
 void time_rounds(Run& run, const EngineKind& kind, std::size_t rows, std::size_t warm_rounds,
                  const PlanRound& plan) {
   Trial trial(kind, run.settings(), run.workspace(), Stage::unfolded);
   trial.open();
   trial.engine().favour_reads(false);
   trial.scan();
+  // wakedb would empty its overlay if left idle.
+  const auto stay_busy = [&] { trial.write(trial.model().plan_updates(1, 1), 1); };
+  for (std::size_t first = 0; first < trial.model().rows(); first += gets_per_round) {
+    stay_busy();
+    Lookups each_row;
+    const std::size_t end = std::min(first + gets_per_round, trial.model().rows());
+    for (std::size_t row = first; row < end; ++row) each_row.add(trial.model(), row);
+    trial.read(each_row);
+  }
   const auto next_round = [&] {
-    // wakedb would empty its overlay if left idle.
-    trial.write(trial.model().plan_updates(1, 1), 1);
+    stay_busy();
     return plan(trial);
   };
   for (std::size_t round = 0; round < warm_rounds; ++round) next_round()();

@@ -31,17 +31,20 @@ class EventFields {
     return path ? text(*path, read_field(row, *path)) : std::string_view();
   }
 
+  /// Calls `visit` with the value at `path`, or with each if that leads through a vector.
+  template <typename Visitor>
+  void for_each_value(const Row& row, const FieldPath& path, Visitor&& visit) {
+    if (path.steps.size() == 1 && !path.leaf().vector) return visit(read_field(row, path));
+    values_.clear();
+    read_elements(row, path, values_);
+    for (const Value& value : values_) visit(value);
+  }
+
   /// Calls `visit` with each filter key in order.
   template <typename Visitor>
   void for_each_filter_key(const Row& row, Visitor&& visit) {
     for (const FieldPath& path : row.table->filter_keys) {
-      if (path.steps.size() == 1 && !path.leaf().vector) {
-        visit(text(path, read_field(row, path)));
-        continue;
-      }
-      values_.clear();
-      read_elements(row, path, values_);
-      for (const Value& value : values_) visit(text(path, value));
+      for_each_value(row, path, [&](const Value& value) { visit(text(path, value)); });
     }
   }
 

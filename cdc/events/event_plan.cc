@@ -14,7 +14,11 @@ EventPlan::EventPlan(Schema schema, Filter filter)
     if (table.topic.empty()) continue;
     TablePlan& plan = tables_[table.ordinal];
     plan.keys = filter_.keys_of(table.topic);
-    plan.own_key_may_match = table.event_key.size() == 1 || plan.keys.any_holds(key_separator);
+    if (plan.keys.has_all()) continue;
+    for (const FieldPath& path : table.filter_keys) plan.by_field.emplace_back(path, plan.keys);
+    if (table.event_key.size() == 1) plan.by_field.emplace_back(table.event_key[0], plan.keys);
+    std::erase_if(plan.by_field, [](const WantedValues& values) { return values.empty(); });
+    plan.joins_key = table.event_key.size() > 1 && plan.keys.any_holds(key_separator);
   }
   for (const MessageDef& message : schema_.messages()) {
     const std::string_view type = event_type_of(message, filter_.complete());
@@ -48,9 +52,12 @@ bool EventPlan::wants(const Row& row, EventFields& fields) const {
   const NameSet& keys = plan.keys;
   if (keys.has_all()) return true;
   bool found = false;
-  fields.for_each_filter_key(row,
-                             [&](std::string_view key) { found = found || keys.contains(key); });
-  return found || (plan.own_key_may_match && keys.contains(fields.key(row)));
+  for (const WantedValues& wanted : plan.by_field) {
+    fields.for_each_value(row, wanted.path(),
+                          [&](const Value& value) { found = found || wanted.contains(value); });
+    if (found) return true;
+  }
+  return plan.joins_key && keys.contains(fields.key(row));
 }
 
 bool EventPlan::wants(const Change& change, EventFields& fields) const {

@@ -12,6 +12,7 @@
 
 #include "events/event_fields.h"
 #include "events/filter.h"
+#include "events/wanted_values.h"
 
 namespace wakedb::detail {
 
@@ -50,8 +51,10 @@ class EventPlan {
   // Generated schemas are never freed, so their addresses stay theirs.
   struct TablePlan {
     NameSet keys;
-    /// False if the key has several parts and no wanted key has, which saves joining them.
-    bool own_key_may_match = true;
+    /// The filter keys, and the key itself if it has one part, that can be among `keys`.
+    std::vector<WantedValues> by_field;
+    /// Whether the key has several parts and some wanted key has too, so that they must be joined.
+    bool joins_key = false;
     mutable std::atomic<const TableDef*> last_read_as = nullptr;
   };
 

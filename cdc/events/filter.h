@@ -26,6 +26,8 @@ class NameSet {
     if (sorted_.size() == 1) return sorted_[0] == name;
     return std::binary_search(sorted_.begin(), sorted_.end(), name, std::less<>());
   }
+  /// All but the wildcard.
+  const std::vector<std::string>& listed() const { return sorted_; }
   bool any_holds(char letter) const;
 
  private:

@@ -25,7 +25,7 @@ Place synced_according_to_tables(const std::string& path, const Options& options
     Directory directory(path, reading);
     const Location& location = directory.location();
     const Checkpoint tables(location, location / names::tables, reading, directory.take_freeze());
-    folded = CheckpointReader(tables).head().end;
+    folded = CheckpointReader(tables).reach();
   });
   return folded;
 }

@@ -19,7 +19,10 @@ void commit_entries(const VersionedMap& entries, const Checkpoint& tables) {
   writer.commit();
 }
 
-void copy_rows(Source& past, const Checkpoint& tables, const FoldLimits& limits) {
+void copy_rows(Source& past, const Checkpoint& tables) {
+  // LMDB keeps what a transaction writes on the heap, and an index entry may take a page.
+  constexpr std::size_t commit_keys = 8000;
+  constexpr std::uint64_t commit_bytes = std::uint64_t{32} << 20;
   std::optional<VersionedMap> entries(std::in_place);
   std::uint64_t bytes = 0;
   RowEntries row_entries;
@@ -31,8 +34,7 @@ void copy_rows(Source& past, const Checkpoint& tables, const FoldLimits& limits)
     for (Row row; rows->next(row);) {
       row_entries.write(*entries, 0, table, {}, past.find_row(row_key(table, row, key)).value());
       bytes += row.bytes.size();
-      // LMDB keeps what a transaction writes on the heap.
-      if (entries->size() < limits.keys_a_step && bytes < (std::uint64_t{32} << 20)) continue;
+      if (entries->size() < commit_keys && bytes < commit_bytes) continue;
       commit_entries(*entries, tables);
       entries.emplace();
       bytes = 0;
@@ -74,7 +76,7 @@ Place copy_floor(HeldDatabase& source, NewDatabase& made, const Options& options
                   .floor_place = floor_place};
 
   const Checkpoint tables(made.location(), made.location() / names::tables, options, nullptr);
-  copy_rows(*past, tables, FoldLimits(options.max_unfolded_bytes));
+  copy_rows(*past, tables);
   CheckpointWriter writer(tables);
   writer.put(Head::key, {bytes_of(head)});
   for (StoreCursor schemas(now.view,

@@ -18,12 +18,8 @@ void fold_log(BareLog& log, const std::string& path, const Options& options, Met
   Follower follower(log.segments(), tables, catalogs, options.max_unfolded_bytes);
   Place folded = 0;
   const auto fold = [&](Place place) {
-    for (const Place stop :
-         plan_fold(follower.end_generation(place), tables.live_bytes(), follower.fold_limits())) {
-      CheckpointWriter writer(tables);
-      write_fold(follower.view_at(stop), writer);
-      writer.commit();
-    }
+    follower.end_generation(place);
+    fold_up_to(place, follower, tables, fold_step_bytes(options.max_unfolded_bytes));
     folded = place;
   };
   const auto build_indexes = [&](const format::Record& record, Place before) {

@@ -34,8 +34,11 @@ Verified check(HeldDatabase& database, Meter& meter) {
     check_settings(database, view);
   };
   // The file is compared on its own too, as the overlay would hide what is wrong beneath it.
+  // Half way through a fold it is no state of its own, and the next fold rewrites all that is
+  // hidden.
   const StoreView folded = database.folded();
-  if (folded.place < state.head.end && folded.checkpoint->head().started()) compare(folded);
+  const bool is_whole = folded.checkpoint->reach() == folded.place && folded.head().started();
+  if (is_whole && folded.place < state.head.end) compare(folded);
   compare(state.view);
   return result;
 }

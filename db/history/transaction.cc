@@ -1,6 +1,7 @@
 #include <wakedb/log.h>
 
 #include "history/record_owner.h"
+#include "os/prefetch.h"
 
 namespace wakedb {
 
@@ -38,12 +39,18 @@ std::size_t Transaction::change_count() const {
 }
 
 Change Transaction::change(std::size_t ordinal) const {
-  if (ordinal >= change_count()) {
+  const format::Record& record = record_in(record_);
+  const auto* changes = record.changes();
+  if (changes == nullptr || ordinal >= changes->size()) {
     throw Error(ErrorCode::invalid_argument, "the transaction has no change of that number");
   }
-  const format::Record& record = record_in(record_);
-  return change_in(record, *record.changes()->Get(static_cast<std::uint32_t>(ordinal)),
-                   *owner_->catalog);
+  const format::Change* stored = changes->Get(static_cast<std::uint32_t>(ordinal));
+  // Whoever reads this record will check the next, so fetch the like part of that meanwhile.
+  constexpr std::size_t framing_bytes = 64;
+  detail::prefetch(
+      {reinterpret_cast<const char*>(stored) + record_.size(),
+       view_of(stored->before()).size() + view_of(stored->after()).size() + framing_bytes});
+  return change_in(record, *stored, *owner_->catalog);
 }
 
 }  // namespace wakedb

@@ -53,6 +53,8 @@ struct Control {
   alignas(64) std::atomic<Place> published = 0;
   /// How much has been folded. The tables' file is the authority.
   std::atomic<Place> checkpoint = 0;
+  /// How much of the fold under way is done, in hundredths. It only sets the writers' pace.
+  std::atomic<std::uint32_t> fold_percent = 0;
   /// Woken when a record is published, and when any frame is.
   WakeWord on_record;
   WakeWord on_frame;

@@ -7,11 +7,14 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "os/prefetch.h"
 #include "os/worker.h"
 #include "store/lmdb_environment.h"
 
 namespace wakedb::detail {
 namespace {
+
+constexpr std::string_view reach_key{"\0\0reach\0", 8};
 
 MDB_val to_lmdb(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
 
@@ -49,6 +52,7 @@ void Checkpoint::create(const Location& location, const std::string& path, const
   CheckpointWriter writer(empty);
   writer.put(make_key(spaces::format), {bytes_of(header)});
   writer.put(Head::key, {bytes_of(nothing_folded)});
+  writer.set_reach(nothing_folded.end);
   writer.commit();
 }
 
@@ -105,7 +109,7 @@ void Checkpoint::describe(Stats& stats) const {
     if (std::sscanf(line.c_str(), "%d %*x %" SCNu64, &process, &version) != 2) continue;
     ++stats.open_snapshots;
     const std::uint64_t behind = info.me_last_txnid - version;
-    if (!stats.oldest_snapshot || behind > stats.oldest_snapshot->folds_behind) {
+    if (!stats.oldest_snapshot || behind > stats.oldest_snapshot->steps_behind) {
       stats.oldest_snapshot = {process, behind};
     }
   }
@@ -117,22 +121,50 @@ CheckpointReader::CheckpointReader(const std::shared_ptr<LmdbEnvironment>& envir
                                    std::uint64_t database_id)
     : txn_(environment->begin_read(), {environment}), database_id_(database_id) {
   const auto stored = find(Head::key);
-  if (!stored || stored->data.size() != sizeof head_)
+  const auto reach = find(reach_key);
+  if (!stored || stored->data.size() != sizeof head_ || !reach) {
     environment->report_damage("it has no checkpoint");
+  }
   head_ = from_bytes<Head>(stored->data);
+  reach_ = std::max(head_.end, from_bytes<Place>(reach->data));
 }
 
 std::optional<Entry> CheckpointReader::find(std::string_view key) const {
   std::string storage;
-  MDB_val wanted = to_lmdb(stored_key(key, database_id_, storage));
+  const std::string_view stored = stored_key(key, database_id_, storage);
+  const auto value = search(stored);
+  if (!value) return std::nullopt;
+  return decode(stored, *value).entry;
+}
+
+std::optional<Entry> CheckpointReader::find_again(std::string_view key,
+                                                  std::uint64_t key_hash) const {
+  if (is_long_key(key)) return find(key);
+  if (!cache_) cache_ = environment().lookup_cache(txn_.get());
+  const LookupCache::Question question{mdb_txn_id(txn_.get()), key, key_hash};
+  auto value = cache_->find(question);
+  if (!value) {
+    value = search(key);
+    if (!value) return std::nullopt;
+    cache_->remember(question, *value);
+  }
+  return decode(key, *value).entry;
+}
+
+void CheckpointReader::expect_again(std::uint64_t key_hash) const {
+  if (cache_) cache_->expect(key_hash);
+}
+
+std::optional<std::string_view> CheckpointReader::search(std::string_view stored) const {
+  MDB_val wanted = to_lmdb(stored);
   MDB_val value{};
   const int result = mdb_get(txn_.get(), environment().map(), &wanted, &value);
   if (result == MDB_NOTFOUND) {
-    check_neighbours(from_lmdb(wanted));
+    check_neighbours(stored);
     return std::nullopt;
   }
   environment().check(result, "read");
-  return decode(from_lmdb(wanted), from_lmdb(value)).entry;
+  return from_lmdb(value);
 }
 
 // A damaged key is not found, and misleads the search for others; but such a search ends beside it.
@@ -224,7 +256,17 @@ void CheckpointCursor::gather_long_keys() {
   });
 }
 
-void CheckpointCursor::step() { move(forward_ ? MDB_NEXT : MDB_PREV); }
+void CheckpointCursor::step() {
+  // A page's entries lie in no order, so the processor cannot foresee which is next.
+  constexpr std::uintptr_t page_bytes = 4096;
+  const auto offset_in_page = [](const char* address) {
+    return reinterpret_cast<std::uintptr_t>(address) % page_bytes;
+  };
+  const char* old_page = next_key_.data() - offset_in_page(next_key_.data());
+  move(forward_ ? MDB_NEXT : MDB_PREV);
+  const char* page = next_key_.data() - offset_in_page(next_key_.data());
+  if (page != old_page && page != nullptr) prefetch({page, page_bytes});
+}
 
 void CheckpointCursor::move(int operation) {
   MDB_val key = to_lmdb(next_key_);
@@ -270,6 +312,8 @@ void CheckpointWriter::clear(Space space) {
     environment_->check(mdb_cursor_del(cursor_, 0), "write");
   }
 }
+
+void CheckpointWriter::set_reach(Place place) { put(reach_key, {bytes_of(place)}); }
 
 void CheckpointWriter::commit() {
   // LMDB skips pages that it took and freed in one transaction, so a sound file could end before

@@ -22,6 +22,7 @@ struct MDB_cursor;
 namespace wakedb::detail {
 
 class LmdbEnvironment;
+class LookupCache;
 
 /// Throws ErrorCode::damaged for a fault in the tables, and says how to mend them.
 [[noreturn]] void report_damaged_tables(std::string_view fault);
@@ -66,7 +67,14 @@ class CheckpointReader {
       : CheckpointReader(checkpoint.environment(), checkpoint.database_id_) {}
 
   const Head& head() const { return head_; }
+  /// The place that the last fold set out for. If that is past the head, some entries are from
+  /// there already, and this can be read only under an overlay that gets that far.
+  Place reach() const { return reach_; }
   std::optional<Entry> find(std::string_view key) const;
+  /// The same, and quicker for a key that this process has found since the file last changed.
+  std::optional<Entry> find_again(std::string_view key, std::uint64_t key_hash) const;
+  /// Gives that a start, while the caller looks elsewhere.
+  void expect_again(std::uint64_t key_hash) const;
 
  private:
   friend class CheckpointCursor;
@@ -76,6 +84,8 @@ class CheckpointReader {
   };
 
   CheckpointReader(const std::shared_ptr<LmdbEnvironment>& environment, std::uint64_t database_id);
+  /// The value under a key as LMDB has it.
+  std::optional<std::string_view> search(std::string_view stored) const;
   void check_neighbours(std::string_view missing) const;
   [[noreturn]] void report_damage(std::string_view key) const;
   LmdbEnvironment& environment() const { return *txn_.get_deleter().environment; }
@@ -84,6 +94,8 @@ class CheckpointReader {
   std::unique_ptr<MDB_txn, EndRead> txn_;
   std::uint64_t database_id_;
   Head head_;
+  Place reach_ = 0;
+  mutable std::shared_ptr<LookupCache> cache_;
   /// Copies of values that LMDB left unaligned.
   mutable std::vector<std::vector<std::uint64_t>> realigned_;
 };
@@ -127,7 +139,10 @@ class CheckpointWriter {
   void erase(std::string_view key);
   /// Erases every key in a space.
   void clear(Space space);
+  void set_reach(Place place);
   void commit();
+
+  std::uint64_t bytes_put() const { return bytes_put_; }
 
  private:
   std::shared_ptr<LmdbEnvironment> environment_;

@@ -19,7 +19,7 @@ namespace wakedb::detail {
 using Space = std::uint16_t;
 
 namespace spaces {
-inline constexpr Space format = 0;     ///< The FileHeader of the tables' file.
+inline constexpr Space format = 0;     ///< The FileHeader of the tables' file, and its reach.
 inline constexpr Space head = 1;       ///< The Head.
 inline constexpr Space schemas = 2;    ///< Revision to the record that brought in a schema.
 inline constexpr Space marks = 3;      ///< Revision to its place, for one record in each block.

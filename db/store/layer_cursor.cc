@@ -1,5 +1,7 @@
 #include "store/layer_cursor.h"
 
+#include "os/prefetch.h"
+
 namespace wakedb::detail {
 
 LayerCursor::LayerCursor(const std::vector<Layer>& layers, const KeyRange& range,
@@ -36,7 +38,12 @@ void LayerCursor::settle(Track& track) const {
     const std::string_view key = track.node->key();
     if (forward_ ? compare_keys(key, range_.high) >= 0 : compare_keys(key, range_.low) < 0) break;
     track.version = track.node->at(track.layer.stamp);
-    if (track.version != nullptr) return;
+    if (track.version == nullptr) continue;
+    // Both are far from here in memory, and other keys are likely to be shown before they are
+    // needed.
+    if (forward_) __builtin_prefetch(track.node->next());
+    prefetch(track.version->entry.data);
+    return;
   }
   track.node = nullptr;
 }

@@ -168,6 +168,17 @@ void LmdbEnvironment::clear_dead_readers() {
   check(mdb_reader_check(handle(), &cleared), "check the readers of");
 }
 
+std::shared_ptr<LookupCache> LmdbEnvironment::lookup_cache(MDB_txn* txn) {
+  MDB_stat stat{};
+  check(mdb_stat(txn, map_, &stat), "examine");
+  const std::size_t capacity = LookupCache::capacity_for(stat.ms_entries);
+  const std::lock_guard guard(mutex_);
+  if (!lookup_cache_ || lookup_cache_->capacity() < capacity) {
+    lookup_cache_ = std::make_shared<LookupCache>(capacity);
+  }
+  return lookup_cache_;
+}
+
 std::uint64_t LmdbEnvironment::used_bytes() const {
   MDB_envinfo info{};
   MDB_stat stat{};

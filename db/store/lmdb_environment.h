@@ -11,6 +11,7 @@
 
 #include "os/directory.h"
 #include "os/fork_guard.h"
+#include "store/lookup_cache.h"
 
 namespace wakedb::detail {
 
@@ -38,6 +39,9 @@ class LmdbEnvironment {
   /// Frees the reader slots of dead processes, which would keep pages from being reused.
   void clear_dead_readers();
 
+  /// One that is large enough for the version that `txn` reads.
+  std::shared_ptr<LookupCache> lookup_cache(MDB_txn* txn);
+
   /// How much of the file LMDB has used, and how long the file is.
   std::uint64_t used_bytes() const;
   std::uint64_t file_bytes() const;
@@ -63,9 +67,10 @@ class LmdbEnvironment {
   std::unique_ptr<MDB_env, void (*)(MDB_env*)> handle_{nullptr, mdb_env_close};
   MDB_dbi map_ = 0;
 
-  /// Ended transactions, kept for their reader slots. They pin no pages.
   std::mutex mutex_;
+  /// Ended transactions, kept for their reader slots. They pin no pages.
   std::vector<MDB_txn*> idle_;
+  std::shared_ptr<LookupCache> lookup_cache_;
 };
 
 }  // namespace wakedb::detail

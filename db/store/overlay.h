@@ -17,9 +17,6 @@ struct Generation {
   VersionedMap map;
   /// The entries point into these.
   std::vector<std::shared_ptr<const Segment>> segments;
-  /// The ends of frames, about FoldLimits::keys_a_step new keys apart, at which a fold can stop for
-  /// breath. They may be read once the generation has ended.
-  std::vector<Place> steps;
   const Place begin;
   std::atomic<Place> end;
 };
@@ -27,7 +24,8 @@ struct Generation {
 /// All that the log has done since `base`, which is or was the checkpoint. The list never changes,
 /// though its newest generation grows.
 ///
-/// Laid over any checkpoint from `base` on, it gives the state at any later place that it reaches.
+/// Laid over any checkpoint from `base` on, it gives the state at any place from that checkpoint's
+/// reach to its own end.
 struct Overlay {
   Place base = 0;
   /// Newest first.

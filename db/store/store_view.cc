@@ -1,7 +1,26 @@
 #include "store/store_view.h"
 
+#include "os/prefetch.h"
+
 namespace wakedb::detail {
 namespace {
+
+/// The key's version in the layers above the checkpoint, or null.
+const Version* find_above(const StoreView& view, std::string_view key, std::uint64_t key_hash) {
+  const auto* version =
+      view.pending ? view.pending->find(key, key_hash, view.pending_stamp) : nullptr;
+  for (const auto& generation : view.overlay->generations) {
+    if (version != nullptr) break;
+    version = generation->map.find(key, key_hash, view.place);
+  }
+  return version;
+}
+
+std::optional<Entry> entry_of(const Version& version) {
+  if (version.erased) return std::nullopt;
+  prefetch(version.entry.data);
+  return version.entry;
+}
 
 std::vector<Layer> all_layers(const StoreView& view) {
   std::vector<Layer> layers = layers_of(*view.overlay, view.place);
@@ -21,15 +40,15 @@ std::vector<Layer> layers_of(const Overlay& overlay, Place place) {
 }
 
 std::optional<Entry> StoreView::find(std::string_view key) const {
+  const Version* version = find_above(*this, key, hash(key));
+  return version != nullptr ? entry_of(*version) : checkpoint->find(key);
+}
+
+std::optional<Entry> StoreView::find_again(std::string_view key) const {
   const std::uint64_t key_hash = hash(key);
-  const auto* version = pending ? pending->find(key, key_hash, pending_stamp) : nullptr;
-  for (const auto& generation : overlay->generations) {
-    if (version != nullptr) break;
-    version = generation->map.find(key, key_hash, place);
-  }
-  if (version == nullptr) return checkpoint->find(key);
-  if (version->erased) return std::nullopt;
-  return version->entry;
+  checkpoint->expect_again(key_hash);
+  const Version* version = find_above(*this, key, key_hash);
+  return version != nullptr ? entry_of(*version) : checkpoint->find_again(key, key_hash);
 }
 
 Head StoreView::head() const {

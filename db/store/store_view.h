@@ -14,6 +14,8 @@ namespace wakedb::detail {
 /// transaction, its own writes on top of that. Entries live as long as any copy of it.
 struct StoreView {
   std::optional<Entry> find(std::string_view key) const;
+  /// The same, for a key that is likely to be read again before it is written.
+  std::optional<Entry> find_again(std::string_view key) const;
   Head head() const;
 
   std::shared_ptr<const CheckpointReader> checkpoint;

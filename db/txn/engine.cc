@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "log/recovery.h"
 
 namespace wakedb::detail {
@@ -12,7 +14,10 @@ using namespace std::chrono_literals;
 /// How often a sleeper looks for commits whose writer died before it published them.
 constexpr Duration rescue_period = 1s;
 constexpr Duration chore_period = 1s;
+constexpr Duration background_sync_pause = 1ms;
 constexpr Duration buffered_sync_period = 500ms;
+/// Buffered commits are synced sooner at this much, or a writer would wait for it at the next roll.
+constexpr std::uint64_t buffered_sync_bytes = std::uint64_t{1} << 20;
 
 thread_local const Engine::Writer* innermost_writer = nullptr;
 
@@ -50,7 +55,7 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore,
                        options.durability == Durability::buffered
                            ? std::optional(buffered_sync_period)
                            : std::nullopt,
-                       [this] { syncer_.sync_through(control().written); }),
+                       [this] { sync_in_background(); }),
       chore_(chore),
       chores_(location().clock, chore_period, [this] { chore_(*this); }),
       next_rescue_(location().clock.steady() + rescue_period) {
@@ -71,9 +76,10 @@ Engine::~Engine() {
 }
 
 void Engine::recover() {
-  const Head folded = CheckpointReader(checkpoint_).head();
-  const LogEnd found =
-      find_log_end(segments_, folded.end, folded.revision, directory_.synced_before());
+  const CheckpointReader tables(checkpoint_);
+  const Head& folded = tables.head();
+  const LogEnd found = find_log_end(segments_, folded.end, folded.revision,
+                                    std::max(tables.reach(), directory_.synced_before()));
   adopt_log_end(directory_, segments_, found);
   control().checkpoint = folded.end;
   if (found.debris_end != 0) torn_tail_ = {found.revision, found.debris_end - found.end};
@@ -161,6 +167,13 @@ void Engine::log_clean_close() {
   syncer_.sync_through(end);
 }
 
+void Engine::sync_in_background() {
+  syncer_.sync_through(control().written);
+  // A sync takes as much processor time as several commits, so one that keeps on writing is left to
+  // fill a larger group. Whoever waits for a commit syncs at once, without this thread.
+  if (control().synced < control().written) std::this_thread::sleep_for(background_sync_pause);
+}
+
 void Engine::release_trimmed_segments() {
   const Place floor_place = control().floor_place;
   if (raise_to(released_below_, floor_place) < floor_place) segments_.forget_below(floor_place);
@@ -195,6 +208,9 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
     engine_.folder_.start();
     engine_.chores_.request();
     if (buffered) engine_.background_sync_.request();
+  }
+  if (buffered && end >= engine_.control().synced + buffered_sync_bytes) {
+    engine_.background_sync_.request();
   }
   engine_.folder_.wrote(frame_bytes(payload));
   return end;

@@ -121,6 +121,7 @@ class Engine {
   State state_at(Place place);
   std::exception_ptr finish_writing();
   void log_clean_close();
+  void sync_in_background();
   void release_trimmed_segments();
 
   const ForkGuard fork_guard_;

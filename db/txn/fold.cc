@@ -1,6 +1,8 @@
 #include "txn/fold.h"
 
 #include <algorithm>
+#include <optional>
+#include <vector>
 
 #include "log/record.h"
 
@@ -39,43 +41,65 @@ void clear_below_floor(const StoreView& view, CheckpointWriter& writer) {
   }
 }
 
-void write_overlay(const StoreView& view, CheckpointWriter& writer) {
-  const Place folded = view.checkpoint->head().end;
-  const KeyRange everything = KeyRange::everything();
-  for (LayerCursor cursor(layers_of(*view.overlay, view.place), everything, Direction::forward);
-       cursor.valid(); cursor.advance()) {
-    const Version& version = cursor.version();
-    if (version.stamp <= folded) continue;
-    if (version.erased) {
-      writer.erase(cursor.key());
-    } else {
-      writer.put(cursor.key(), version.entry);
-    }
+std::uint64_t keys_before(Place place, const Overlay& overlay) {
+  std::uint64_t keys = 0;
+  for (const auto& generation : overlay.generations) {
+    if (generation->begin < place) keys += generation->map.size();
   }
+  return keys;
+}
+
+/// Keys are taken to be spread evenly: each has a page to itself until there are more than pages.
+std::uint64_t keys_a_step(std::uint64_t keys, std::uint64_t table_bytes, std::uint64_t step_bytes) {
+  constexpr std::uint64_t page_bytes = 4096;
+  const std::uint64_t steps = std::min(keys * page_bytes, table_bytes) / step_bytes + 1;
+  return keys / steps + 1;
 }
 
 }  // namespace
 
-std::vector<Place> plan_fold(const StoreView& view, std::uint64_t table_bytes,
-                             const FoldLimits& limits) {
-  std::vector<Place> stops = {view.place};
-  if (table_bytes <= limits.small_table_bytes) return stops;
-  for (const auto& generation : view.overlay->generations) {
-    if (generation->begin >= view.place) continue;
-    stops.push_back(generation->end);
-    stops.insert(stops.end(), generation->steps.begin(), generation->steps.end());
-  }
-  std::erase_if(
-      stops, [&](Place stop) { return stop <= view.checkpoint->head().end && stop != view.place; });
-  std::ranges::sort(stops);
-  stops.erase(std::unique(stops.begin(), stops.end()), stops.end());
-  return stops;
+std::uint64_t fold_step_bytes(std::uint64_t max_unfolded_bytes) {
+  return std::clamp<std::uint64_t>(max_unfolded_bytes / 4, 16 << 10, 4 << 20);
 }
 
-void write_fold(const StoreView& view, CheckpointWriter& writer) {
-  write_overlay(view, writer);
-  clear_dropped_indexes(view, writer);
-  clear_below_floor(view, writer);
+void fold_up_to(Place place, Follower& follower, const Checkpoint& checkpoint,
+                std::uint64_t step_bytes, const std::function<void(std::uint32_t)>& progress) {
+  // No reader of the checkpoint is kept, so that each step can reuse the pages that others freed.
+  const Place folded = CheckpointReader(checkpoint).head().end;
+  const std::shared_ptr<const Overlay> overlay = follower.view_at(place).overlay;
+  const std::uint64_t all_keys = keys_before(place, *overlay);
+  const std::uint64_t most_keys = keys_a_step(all_keys, checkpoint.live_bytes(), step_bytes);
+
+  std::optional<CheckpointWriter> writer(std::in_place, checkpoint);
+  writer->set_reach(place);
+  std::uint64_t written = 0;
+  std::uint64_t committed = 0;
+  KeyRange after_head = KeyRange::everything();
+  after_head.low = make_key(spaces::schemas);
+  for (LayerCursor cursor(layers_of(*overlay, place), after_head, Direction::forward);
+       cursor.valid(); cursor.advance()) {
+    const Version& version = cursor.version();
+    if (version.stamp <= folded) continue;
+    if (written - committed >= most_keys || writer->bytes_put() >= step_bytes) {
+      writer->commit();
+      writer.emplace(checkpoint);
+      committed = written;
+      if (progress) progress(static_cast<std::uint32_t>(100 * committed / all_keys));
+    }
+    ++written;
+    if (version.erased) {
+      writer->erase(cursor.key());
+    } else {
+      writer->put(cursor.key(), version.entry);
+    }
+  }
+
+  const StoreView view = follower.view_at(place);
+  const Head head = view.head();
+  writer->put(Head::key, {bytes_of(head)});
+  clear_dropped_indexes(view, *writer);
+  clear_below_floor(view, *writer);
+  writer->commit();
 }
 
 }  // namespace wakedb::detail

@@ -1,19 +1,23 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <functional>
 
-#include "store/store_view.h"
-#include "txn/fold_limits.h"
+#include "txn/follower.h"
 
 namespace wakedb::detail {
 
-/// The places at which to commit on the way to folding `view`, whose generations have ended.
-std::vector<Place> plan_fold(const StoreView& view, std::uint64_t table_bytes,
-                             const FoldLimits& limits);
+/// About how much of the tables one step of a fold rewrites.
+std::uint64_t fold_step_bytes(std::uint64_t max_unfolded_bytes);
 
-/// Brings the checkpoint from where `view` found it up to the view's place, which must be durable
-/// in the log. The checkpoint may not have moved in between. The caller commits.
-void write_fold(const StoreView& view, CheckpointWriter& writer);
+/// Brings the checkpoint up to `place`, where the follower has ended a generation and up to which
+/// the log must be durable. Nothing else may change the checkpoint meanwhile.
+///
+/// It commits in steps, each a range of keys, and the last moves the head. One large commit would
+/// hold all its pages on the heap, take time quadratic in their number, and leave the log's syncs
+/// queueing behind its own.
+void fold_up_to(Place place, Follower& follower, const Checkpoint& checkpoint,
+                std::uint64_t step_bytes,
+                const std::function<void(std::uint32_t percent)>& progress = {});
 
 }  // namespace wakedb::detail

@@ -34,18 +34,15 @@ void Folder::fold(std::uint64_t min_bytes, const Deadline& deadline) {
   raise_to(control_.checkpoint, CheckpointReader(checkpoint_).head().end);
   if (unfolded_bytes() < min_bytes) return;
 
-  const std::vector<Place> stops = plan_fold(follower_.end_generation(control_.written),
-                                             checkpoint_.live_bytes(), follower_.fold_limits());
+  const Place end = follower_.end_generation(control_.written).place;
   // The checkpoint must never be ahead of the log on disk.
-  syncer_.sync_through(stops.back());
-  for (const Place stop : stops) {
-    CheckpointWriter writer(checkpoint_);
-    write_fold(follower_.view_at(stop), writer);
-    writer.commit();
-    raise_to(control_.checkpoint, stop);
-  }
+  syncer_.sync_through(end);
+  fold_up_to(end, follower_, checkpoint_, fold_step_bytes(bound_bytes_),
+             [this](std::uint32_t percent) { control_.fold_percent = percent; });
+  raise_to(control_.checkpoint, end);
+  control_.fold_percent = 0;
   // Frees the folded generations here, rather than in the way of a writer.
-  follower_.view_at(stops.back());
+  follower_.view_at(end);
 }
 
 void Folder::change_checkpoint(const std::function<void(CheckpointWriter&)>& change) {
@@ -60,11 +57,13 @@ void Folder::wrote(std::uint64_t bytes) {
   if (unfolded < bound_bytes_ / 2) return;
   worker_.request();
 
-  // Over the last quarter, each byte costs more the less room there is left.
+  // The second half is shared out over the fold. A writer that is ahead of its share pays for each
+  // byte, and more the less room is left.
+  const double share = 0.6 + 0.0035 * control_.fold_percent;
   const double fullness =
-      4.0 * static_cast<double>(unfolded) / static_cast<double>(bound_bytes_) - 3;
+      (static_cast<double>(unfolded) / static_cast<double>(bound_bytes_) - share) / (1 - share);
   if (fullness <= 0 || fullness >= 1) return;
-  constexpr double nanoseconds_a_byte = 10;
+  constexpr double nanoseconds_a_byte = 20;
   const double delay =
       static_cast<double>(bytes) * nanoseconds_a_byte * fullness / (1.01 - fullness);
   debt_ += static_cast<Duration::rep>(delay);
@@ -73,7 +72,7 @@ void Folder::wrote(std::uint64_t bytes) {
 void Folder::pace_writer() {
   if (unfolded_bytes() >= bound_bytes_) {
     wait_for_room();
-  } else if (Duration(debt_.load()) > 100us) {
+  } else if (Duration(debt_.load()) > 20us) {
     const Duration delay = std::min<Duration>(Duration(debt_.exchange(0)), 20ms);
     std::this_thread::sleep_for(directory_.location().clock.real_wait(delay));
   }

@@ -61,12 +61,11 @@ bool takes_mark(const Head& head, const Frame& frame) {
 }
 
 Follower::Follower(Segments& segments, const Checkpoint& checkpoint, Catalogs& catalogs,
-                   std::uint64_t max_unfolded_bytes)
+                   std::uint64_t generation_bytes)
     : segments_(segments),
       checkpoint_(checkpoint),
       catalogs_(catalogs),
-      generation_bytes_(max_unfolded_bytes),
-      fold_limits_(max_unfolded_bytes),
+      generation_bytes_(generation_bytes),
       frames_(segments, 0),
       overlay_(std::make_shared<const Overlay>()) {}
 
@@ -76,7 +75,7 @@ StoreView Follower::view_at(Place place) {
     // it.
     StoreView view{std::make_shared<const CheckpointReader>(checkpoint_), nullptr, 0};
     const Place folded = view.checkpoint->head().end;
-    view.place = std::max(place, folded);
+    view.place = std::max(place, view.checkpoint->reach());
 
     std::unique_lock applying(apply_mutex_, std::defer_lock);
     if (applied_ >= view.place) {
@@ -171,10 +170,6 @@ void Follower::apply(const Frame& frame, const StoreView& view) {
   if (!frame.record.empty()) apply_record(frame, view, generation.map);
   if (!frame.bookkeeping.empty()) apply_bookkeeping(frame, generation.map);
   generation.map.put(Head::key, frame.end, {generation.map.keep(bytes_of(head))});
-
-  if (generation.map.size() >= (generation.steps.size() + 1) * fold_limits_.keys_a_step) {
-    generation.steps.resize(generation.map.size() / fold_limits_.keys_a_step, frame.end);
-  }
 
   last_generation_keys_ = generation.map.size();
   head_ = head;

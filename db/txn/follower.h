@@ -7,7 +7,6 @@
 #include "log/frame_reader.h"
 #include "store/store_view.h"
 #include "txn/catalog.h"
-#include "txn/fold_limits.h"
 #include "txn/row_entries.h"
 
 namespace wakedb::detail {
@@ -22,15 +21,14 @@ bool takes_mark(const Head& head, const Frame& frame);
 class Follower {
  public:
   Follower(Segments& segments, const Checkpoint& checkpoint, Catalogs& catalogs,
-           std::uint64_t max_unfolded_bytes);
+           std::uint64_t generation_bytes);
 
-  /// The store at `place`, which must have been written, or at the checkpoint if that is later.
+  /// The store at `place`, which must have been written, or at the checkpoint's reach if that is
+  /// later.
   StoreView view_at(Place place);
   /// Applies the log up to `place`, and ends the newest generation there or later, so that it can
   /// be dropped once it is folded. Returns the store at that end.
   StoreView end_generation(Place place);
-
-  const FoldLimits& fold_limits() const { return fold_limits_; }
 
  private:
   std::shared_ptr<const Overlay> overlay() const;
@@ -48,7 +46,6 @@ class Follower {
   const Checkpoint& checkpoint_;
   Catalogs& catalogs_;
   const std::uint64_t generation_bytes_;
-  const FoldLimits fold_limits_;
 
   std::mutex apply_mutex_;
   Head head_;

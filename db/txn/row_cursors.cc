@@ -41,7 +41,7 @@ class IndexCursor final : public RowCursor {
     for (; cursor_.valid(); cursor_.advance()) {
       const std::string_view primary_key = primary_key_in(cursor_.key(), index_);
       if (rows_may_repeat_ && !seen_.insert(primary_key).second) continue;
-      const auto entry = cursor_.view().find(index_key(table_.space, {}, primary_key, key_));
+      const auto entry = cursor_.view().find_again(index_key(table_.space, {}, primary_key, key_));
       if (!entry) {
         report_damaged_tables(
             fmt::format("index '{}' of table '{}' is damaged: it names a row that is missing",

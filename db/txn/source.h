@@ -32,7 +32,9 @@ class Source {
   const ForkGuard& fork_guard() const { return fork_guard_; }
 
   /// The entry of the row with this key in the store.
-  virtual std::optional<Entry> find_row(std::string_view key) { return state_.view.find(key); }
+  virtual std::optional<Entry> find_row(std::string_view key) {
+    return state_.view.find_again(key);
+  }
   /// A view that later writes do not change.
   virtual StoreView store() { return state_.view; }
   virtual std::unique_ptr<RowCursor> open(const ScanPlan& plan);

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cdc/tracker_fixture.h"
+#include "support/sanitizers.h"
 #include "support/seed.h"
 
 namespace wakedb::testing {

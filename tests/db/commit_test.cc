@@ -92,25 +92,34 @@ TEST_F(Commits, BacklogStaysWithinItsBoundBesideALongSnapshot) {
     ASSERT_LT(db.stats().unfolded_bytes, 72U << 10U);
   }
   EXPECT_EQ(early.scan(counters).count(), 0U);
-  EXPECT_GT(db.stats().oldest_snapshot->folds_behind, 0U);
+  EXPECT_GT(db.stats().oldest_snapshot->steps_behind, 0U);
 }
 
-TEST_F(Commits, FoldIntoLargeTablesGoesInStepsAndKeepsEveryRow) {
-  reopen({.durability = Durability::buffered, .max_unfolded_bytes = 1 << 30});
-  for (int i = 0; i < 11; ++i) set_counter(db, "large " + std::to_string(i), i, 15 << 20);
-  db.fold();
-  const Snapshot before = db.snapshot();
-  for (int batch = 0; batch < 60; ++batch) {
+TEST_F(Commits, FoldGoesInStepsThatReuseEachOthersPages) {
+  reopen({.durability = Durability::buffered, .max_unfolded_bytes = 1 << 20});
+  const auto rewrite = [&](int first, int stride) {
     db.write({}, [&](WriteTxn& txn) {
-      increment(txn);
-      for (int i = 0; i < 1000; ++i) txn.put(counters, {.name = std::to_string(i * 60 + batch)});
+      for (int i = first; i < 8000; i += stride) {
+        txn.put(counters, {.name = std::to_string(i),
+                           .value = stride,
+                           .payload = std::vector<std::uint8_t>(400)});
+      }
     });
-  }
-  db.fold();
-  EXPECT_EQ(db.stats().oldest_snapshot->folds_behind, 3U);
+    db.fold();
+  };
+  rewrite(0, 1);
+  const std::uint64_t loaded_bytes = db.stats().table_file_bytes;
+  // Both change nearly every page.
+  rewrite(0, 4);
+  EXPECT_LT(db.stats().table_file_bytes, loaded_bytes * 3 / 2);
+
+  const Snapshot before = db.snapshot();
+  rewrite(0, 2);
+  EXPECT_GT(db.stats().oldest_snapshot->steps_behind, 10U);
   EXPECT_EQ(db.stats().unfolded_bytes, 0U);
-  EXPECT_EQ(db.stats().tables.at(0).rows, 60012U);
-  EXPECT_EQ(counter(db.snapshot(), "n"), 60);
+  EXPECT_EQ(db.stats().tables.at(0).rows, 8000U);
+  EXPECT_EQ(counter(before, "7998"), 1);
+  EXPECT_EQ(counter(db.snapshot(), "7998"), 2);
 }
 
 TEST_F(Log, RecordsWhoWhyAndATimeThatNeverGoesBack) {

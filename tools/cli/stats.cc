@@ -35,8 +35,8 @@ std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_ind
       stats.revision, stats.floor, last_index ? std::to_string(*last_index) : "null",
       stats.folded_revision, stats.unfolded_bytes, stats.log_bytes, stats.log_segments,
       stats.table_file_bytes, stats.open_snapshots,
-      oldest ? fmt::format(R"({{"process":{},"folds_behind":{}}})", oldest->process,
-                           oldest->folds_behind)
+      oldest ? fmt::format(R"({{"process":{},"steps_behind":{}}})", oldest->process,
+                           oldest->steps_behind)
              : "null");
   for (const Stats::Table& table : stats.tables) {
     json += json.back() == '[' ? R"({"name":)" : R"(,{"name":)";
@@ -68,7 +68,7 @@ void print_for_people(Output& output, const Stats& stats, std::optional<std::uin
   summary.add({"open snapshots", std::to_string(stats.open_snapshots)});
   if (const auto& oldest = stats.oldest_snapshot) {
     summary.add({"oldest snapshot", fmt::format("in process {}, {} behind", oldest->process,
-                                                counted(oldest->folds_behind, "fold"))});
+                                                counted(oldest->steps_behind, "fold step"))});
   }
   summary.flush();
   output.line("");

@@ -20,5 +20,3 @@ target_link_libraries(wakedb_program
   PUBLIC wakedb_schema fmt::fmt PRIVATE CLI11::CLI11 Threads::Threads)
 set_source_files_properties(program.cc PROPERTIES
   COMPILE_DEFINITIONS "WAKEDB_VERSION=\"${PROJECT_VERSION}\"")
-# It runs once a process, and optimizing CLI11 doubles the time to compile it.
-set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)

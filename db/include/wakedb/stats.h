@@ -23,7 +23,8 @@ struct Stats {
   /// The open snapshot, in any process, that has kept old pages from reuse the longest.
   struct OldestSnapshot {
     int process = 0;
-    std::uint64_t folds_behind = 0;
+    /// The steps that folds have taken since it began. Each rewrites up to about 4 MiB of pages.
+    std::uint64_t steps_behind = 0;
   };
 
   struct LastTrim {
