@@ -119,7 +119,9 @@ void CheckpointReader::EndRead::operator()(MDB_txn* txn) const { environment->en
 
 CheckpointReader::CheckpointReader(const std::shared_ptr<LmdbEnvironment>& environment,
                                    std::uint64_t database_id)
-    : txn_(environment->begin_read(), {environment}), database_id_(database_id) {
+    : txn_(environment->begin_read(), {environment}),
+      version_(environment->version_of(txn_.get())),
+      database_id_(database_id) {
   const auto stored = find(Head::key);
   const auto reach = find(reach_key);
   if (!stored || stored->data.size() != sizeof head_ || !reach) {
@@ -139,9 +141,9 @@ std::optional<Entry> CheckpointReader::find(std::string_view key) const {
 
 std::optional<Entry> CheckpointReader::find_again(std::string_view key,
                                                   std::uint64_t key_hash) const {
-  if (is_long_key(key)) return find(key);
+  if (!version_ || is_long_key(key)) return find(key);
   if (!cache_) cache_ = environment().lookup_cache(txn_.get());
-  const LookupCache::Question question{mdb_txn_id(txn_.get()), key, key_hash};
+  const LookupCache::Question question{*version_, key, key_hash};
   auto value = cache_->find(question);
   if (!value) {
     value = search(key);
@@ -294,6 +296,17 @@ void CheckpointWriter::put(std::string_view key, const Entry& entry) {
   write_stored_value(key, entry, static_cast<char*>(value.mv_data));
 }
 
+bool CheckpointWriter::holds(std::string_view key, const Entry& entry) {
+  MDB_val stored = to_lmdb(stored_key(key, database_id_, key_storage_));
+  MDB_val value{};
+  const int result = mdb_get(txn_.get(), environment_->map(), &stored, &value);
+  if (result == MDB_NOTFOUND) return false;
+  environment_->check(result, "read");
+  std::string wanted(stored_value_bytes(key, entry), '\0');
+  write_stored_value(key, entry, wanted.data());
+  return from_lmdb(value) == wanted;
+}
+
 void CheckpointWriter::erase(std::string_view key) {
   MDB_val stored = to_lmdb(stored_key(key, database_id_, key_storage_));
   const int result = mdb_del(txn_.get(), environment_->map(), &stored, nullptr);
@@ -313,7 +326,9 @@ void CheckpointWriter::clear(Space space) {
   }
 }
 
-void CheckpointWriter::set_reach(Place place) { put(reach_key, {bytes_of(place)}); }
+void CheckpointWriter::set_reach(Place place) {
+  if (!holds(reach_key, {bytes_of(place)})) put(reach_key, {bytes_of(place)});
+}
 
 void CheckpointWriter::commit() {
   // LMDB skips pages that it took and freed in one transaction, so a sound file could end before

@@ -92,6 +92,7 @@ class CheckpointReader {
   KeyedEntry decode(std::string_view key, std::string_view value) const;
 
   std::unique_ptr<MDB_txn, EndRead> txn_;
+  std::optional<std::uint64_t> version_;
   std::uint64_t database_id_;
   Head head_;
   Place reach_ = 0;
@@ -135,6 +136,8 @@ class CheckpointWriter {
  public:
   explicit CheckpointWriter(const Checkpoint& checkpoint);
 
+  /// Whether that put would change nothing.
+  bool holds(std::string_view key, const Entry& entry);
   void put(std::string_view key, const Entry& entry);
   void erase(std::string_view key);
   /// Erases every key in a space.

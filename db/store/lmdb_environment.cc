@@ -168,6 +168,14 @@ void LmdbEnvironment::clear_dead_readers() {
   check(mdb_reader_check(handle(), &cleared), "check the readers of");
 }
 
+std::optional<std::uint64_t> LmdbEnvironment::version_of(MDB_txn* txn) const {
+  // LMDB takes the id before it copies the root, so two commits in between give it a later tree.
+  MDB_envinfo info{};
+  check(mdb_env_info(handle(), &info), "examine");
+  if (info.me_last_txnid != mdb_txn_id(txn)) return std::nullopt;
+  return info.me_last_txnid;
+}
+
 std::shared_ptr<LookupCache> LmdbEnvironment::lookup_cache(MDB_txn* txn) {
   MDB_stat stat{};
   check(mdb_stat(txn, map_, &stat), "examine");

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,8 @@ class LmdbEnvironment {
   /// Frees the reader slots of dead processes, which would keep pages from being reused.
   void clear_dead_readers();
 
+  /// The id of the version that a new `txn` reads, if that is sure.
+  std::optional<std::uint64_t> version_of(MDB_txn* txn) const;
   /// One that is large enough for the version that `txn` reads.
   std::shared_ptr<LookupCache> lookup_cache(MDB_txn* txn);
 

@@ -12,7 +12,7 @@
 namespace wakedb::detail {
 
 /// An ordered map that keeps every version of every key, and frees nothing until it is destroyed.
-/// One thread at a time may write while any number read, and readers never hold up the writer.
+/// One thread at a time may write while any number read, and no put waits for a reader.
 class VersionedMap {
  public:
   /// It need not stop to grow before it has `expected_keys`.
@@ -33,7 +33,8 @@ class VersionedMap {
     return node != nullptr ? node->at(stamp) : nullptr;
   }
 
-  /// Has at least the keys that were written before this call.
+  /// Has at least the keys that were written before this call. It may wait for another thread
+  /// that is sorting them.
   const KeyOrder& in_order() const {
     order_.take_in(last_added_);
     return order_;

@@ -66,6 +66,7 @@ void fold_up_to(Place place, Follower& follower, const Checkpoint& checkpoint,
                 std::uint64_t step_bytes, const std::function<void(std::uint32_t)>& progress) {
   // No reader of the checkpoint is kept, so that each step can reuse the pages that others freed.
   const Place folded = CheckpointReader(checkpoint).head().end;
+  const Place reached = CheckpointReader(checkpoint).reach();
   const std::shared_ptr<const Overlay> overlay = follower.view_at(place).overlay;
   const std::uint64_t all_keys = keys_before(place, *overlay);
   const std::uint64_t most_keys = keys_a_step(all_keys, checkpoint.live_bytes(), step_bytes);
@@ -89,7 +90,8 @@ void fold_up_to(Place place, Follower& follower, const Checkpoint& checkpoint,
     ++written;
     if (version.erased) {
       writer->erase(cursor.key());
-    } else {
+    } else if (version.stamp > reached || !writer->holds(cursor.key(), version.entry)) {
+      // A fold that keeps failing must not take more room each time for what it has done already.
       writer->put(cursor.key(), version.entry);
     }
   }

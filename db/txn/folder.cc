@@ -34,6 +34,7 @@ void Folder::fold(std::uint64_t min_bytes, const Deadline& deadline) {
   raise_to(control_.checkpoint, CheckpointReader(checkpoint_).head().end);
   if (unfolded_bytes() < min_bytes) return;
 
+  control_.fold_percent = 0;
   const Place end = follower_.end_generation(control_.written).place;
   // The checkpoint must never be ahead of the log on disk.
   syncer_.sync_through(end);

@@ -7,6 +7,7 @@ target_link_libraries(db_test_schema INTERFACE wakedb_db)
 wakedb_add_test(db_test
   SOURCES
     commit_test.cc
+    lookup_cache_test.cc
     model_test.cc
     open_test.cc
     recovery_test.cc
