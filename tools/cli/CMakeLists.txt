@@ -1,6 +1,8 @@
 # The parts that tests and fuzzers link without the program.
 add_library(wakedb_cli_parts STATIC
   alignment.cc
+  change_output.cc
+  consumer_json.cc
   field_diff.cc
   import/cell_value.cc
   import/csv_header.cc
@@ -11,7 +13,12 @@ add_library(wakedb_cli_parts STATIC
   json_input.cc
   json_parts.cc
   log_range.cc
+  parameters.cc
+  quantities.cc
+  scan_bounds.cc
+  table_view.cc
   time_text.cc
+  transaction_output.cc
   transaction_request.cc
 )
 target_include_directories(wakedb_cli_parts PUBLIC .)
@@ -19,20 +26,15 @@ target_link_libraries(wakedb_cli_parts
   PUBLIC wakedb::wakedb wakedb_program PRIVATE simdjson::simdjson)
 
 add_executable(wakedb-cli
-  change_output.cc
   field_texts.cc
   import/conflict_finder.cc
   import/importer.cc
   import/kept_secrets.cc
   log_digest.cc
   main.cc
-  parameters.cc
   progress.cc
-  quantities.cc
   schema_argument.cc
-  table_view.cc
   text_table.cc
-  transaction_output.cc
 
   apply.cc
   backup.cc
@@ -51,6 +53,7 @@ add_executable(wakedb-cli
   migrate.cc
   scan.cc
   schema.cc
+  serve.cc
   stats.cc
   trim.cc
   verify.cc
@@ -58,4 +61,4 @@ add_executable(wakedb-cli
 )
 set_target_properties(wakedb-cli PROPERTIES OUTPUT_NAME wakedb)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-target_link_libraries(wakedb-cli PRIVATE wakedb_cli_parts OpenSSL::Crypto)
+target_link_libraries(wakedb-cli PRIVATE wakedb_cli_parts wakedb_serve OpenSSL::Crypto)

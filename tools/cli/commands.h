@@ -29,6 +29,7 @@ Command replay_command();
 Command retention_command();
 Command scan_command();
 Command schema_command();
+Command serve_command();
 Command stats_command();
 Command trim_command();
 Command verify_command();

@@ -1,38 +1,13 @@
 #include <fmt/core.h>
 #include <wakedb/consumer.h>
 
-#include "json_string.h"
+#include "consumer_json.h"
 #include "parameters.h"
 #include "text_table.h"
 #include "time_text.h"
 
 namespace wakedb::cli {
 namespace {
-
-const char* kind_of(const ConsumerStatus& consumer) {
-  return consumer.is_reconciler ? "reconciler" : "consumer";
-}
-
-const char* status_of(const KeyFailure& failure) {
-  return failure.terminal() ? "terminal" : "retrying";
-}
-
-std::string consumer_json(const ConsumerStatus& consumer) {
-  std::string json = fmt::format(
-      R"({{"name":{},"revision":{},"lag":{},"kind":"{}","active":{},"trimmed":{},)"
-      R"("in_snapshot":{},"requeued":{},"failures":[)",
-      json_string(consumer.name), consumer.position.revision, consumer.lag, kind_of(consumer),
-      consumer.active, consumer.trimmed, consumer.in_snapshot, consumer.requeued);
-  for (const KeyFailure& failure : consumer.failures) {
-    if (json.back() != '[') json += ',';
-    json += fmt::format(
-        R"({{"key":{},"status":"{}","attempts":{},"since":{},"next_retry":{},"error":{}}})",
-        json_string(failure.key), status_of(failure), failure.attempts, failure.since,
-        failure.retry_at ? json_string(time_text(*failure.retry_at)) : "null",
-        json_string(failure.reason));
-  }
-  return json + "]}";
-}
 
 void print_for_people(Output& output, const std::vector<ConsumerStatus>& consumers) {
   if (consumers.empty()) return output.line("no consumers");

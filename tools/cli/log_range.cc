@@ -25,10 +25,17 @@ Revision revision_argument(const Database& database, const Arguments& arguments,
   return given.time ? database.revision_at(*given.time) : database.revision();
 }
 
-Revision after_argument(const Database& database, const Arguments& arguments) {
-  if (!arguments.has(after_option.name)) return database.snapshot().floor();
+std::optional<Revision> optional_revision(const Database& database, const Arguments& arguments,
+                                          std::string_view name) {
+  if (!arguments.has(name)) return std::nullopt;
+  return revision_argument(database, arguments, name);
+}
+
+Revision after_argument(const Database& database, const Arguments& arguments,
+                        std::string_view name) {
+  if (!arguments.has(name)) return database.snapshot().floor();
   try {
-    return revision_argument(database, arguments, after_option.name);
+    return revision_argument(database, arguments, name);
   } catch (const Error& error) {
     // Everything comes after a time at which the database did not exist yet.
     if (error.code() != ErrorCode::not_found) throw;

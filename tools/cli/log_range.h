@@ -34,8 +34,13 @@ struct RevisionText {
 Revision revision_argument(const Database& database, const Arguments& arguments,
                            std::string_view name);
 
+/// The same, or empty if it was not given.
+std::optional<Revision> optional_revision(const Database& database, const Arguments& arguments,
+                                          std::string_view name);
+
 /// The revision that --after gives, or else the floor.
-Revision after_argument(const Database& database, const Arguments& arguments);
+Revision after_argument(const Database& database, const Arguments& arguments,
+                        std::string_view name = after_option.name);
 
 /// The part of the log that --after, --to and --follow select.
 class LogRange {

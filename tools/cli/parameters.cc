@@ -26,11 +26,11 @@ Hide hidden_fields(const Arguments& arguments) {
   return arguments.has(reveal_flag.name) ? Hide::nothing : Hide::secrets;
 }
 
-KeyArgument::KeyArgument(const Arguments& arguments, const TableDef& table) {
-  const std::vector<std::string>& parts = arguments.all(key_operand.name);
+KeyArgument::KeyArgument(const Arguments& arguments, const TableDef& table, std::string_view name) {
+  const std::vector<std::string>& parts = arguments.all(name);
   if (parts.size() != table.primary_key.size()) {
-    throw UsageError(fmt::format("table \"{}\" takes one KEY for each of: {}; {} given", table.name,
-                                 field_names(table.primary_key), parts.size()));
+    throw UsageError(fmt::format("table \"{}\" takes one {} for each of: {}; {} given", table.name,
+                                 name, field_names(table.primary_key), parts.size()));
   }
   for (std::size_t part = 0; part < parts.size(); ++part) {
     values_.push_back(

@@ -31,7 +31,8 @@ Hide hidden_fields(const Arguments& arguments);
 class KeyArgument {
  public:
   /// Throws UsageError for a wrong number of parts, and Error for one that does not fit its field.
-  KeyArgument(const Arguments& arguments, const TableDef& table);
+  KeyArgument(const Arguments& arguments, const TableDef& table,
+              std::string_view name = key_operand.name);
   KeyArgument(const KeyArgument&) = delete;
   KeyArgument& operator=(const KeyArgument&) = delete;
 

@@ -5,43 +5,12 @@
 
 #include "field_texts.h"
 #include "parameters.h"
+#include "scan_bounds.h"
 #include "table_view.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
 namespace {
-
-// `fields` are those that order the scan.
-Scan narrow(Scan scan, const std::vector<FieldPath>& fields, const Arguments& arguments) {
-  std::size_t fixed = 0;
-  std::string storage;
-  const auto value_of = [&](std::string_view option, const std::string& text) {
-    if (fixed == fields.size()) {
-      throw UsageError(fmt::format("no field is left for {}: the scan is ordered by {}", option,
-                                   field_names(fields)));
-    }
-    return parse_text(fields[fixed].leaf(), text, storage);
-  };
-  for (const std::string& text : arguments.all("--eq")) {
-    scan = std::move(scan).eq(value_of("--eq", text));
-    ++fixed;
-  }
-  for (const std::string& text : arguments.all("--from")) {
-    scan = std::move(scan).from(value_of("--from", text));
-  }
-  for (const std::string& text : arguments.all("--to")) {
-    scan = std::move(scan).to(value_of("--to", text));
-  }
-  for (const std::string& text : arguments.all("--prefix")) {
-    // The library refuses a prefix of a field that is not text, and names it.
-    const Value start = value_of("--prefix", text);
-    const auto* bytes = std::get_if<std::string_view>(&start.variant());
-    scan = std::move(scan).prefix(bytes != nullptr ? *bytes : text);
-  }
-  if (arguments.has("--reverse")) scan = std::move(scan).reverse();
-  if (const auto limit = arguments.number("--limit")) scan = std::move(scan).limit(*limit);
-  return scan;
-}
 
 // The key's columns come first and whole, then those of the index, then as many others as fit.
 void print_table(Output& output, Scan& rows, const TableDef& definition,
@@ -90,8 +59,10 @@ void scan(const Arguments& arguments, Output& output) {
     return;
   }
   const std::vector<FieldPath>& order = index != nullptr ? index->fields : table.primary_key;
-  Scan rows =
-      narrow(index != nullptr ? snapshot.scan(*index) : snapshot.scan(table), order, arguments);
+  Scan rows = narrow(index != nullptr ? snapshot.scan(*index) : snapshot.scan(table), order,
+                     arguments, "--");
+  if (arguments.has("--reverse")) rows = std::move(rows).reverse();
+  if (const auto limit = arguments.number("--limit")) rows = std::move(rows).limit(*limit);
 
   const Hide hide = hidden_fields(arguments);
   if (output.for_people()) return print_table(output, rows, table, order, hide);

@@ -6,11 +6,13 @@
 namespace wakedb::cli {
 
 TableView::TableView(const Database& database, const Arguments& arguments)
+    : TableView(database, arguments.text(table_operand.name),
+                optional_revision(database, arguments, at_option.name)) {}
+
+TableView::TableView(const Database& database, std::string_view table, std::optional<Revision> at)
     : present_schema_(database.schema()),
-      present_(&present_schema_.table(arguments.text(table_operand.name))),
-      snapshot_(arguments.has(at_option.name)
-                    ? database.snapshot_at(revision_argument(database, arguments, at_option.name))
-                    : database.snapshot()),
+      present_(&present_schema_.table(table)),
+      snapshot_(at ? database.snapshot_at(*at) : database.snapshot()),
       past_(snapshot_.schema().find_table(present_->name)) {}
 
 const IndexDef& TableView::index(std::string_view name) const {

@@ -2,6 +2,7 @@
 
 #include <wakedb/database.h>
 
+#include <optional>
 #include <string_view>
 
 #include "commands.h"
@@ -15,6 +16,7 @@ inline constexpr Parameter at_option{
 class TableView {
  public:
   TableView(const Database& database, const Arguments& arguments);
+  TableView(const Database& database, std::string_view table, std::optional<Revision> at);
 
   const Snapshot& snapshot() const { return snapshot_; }
   /// Whether the snapshot's schema has the table.

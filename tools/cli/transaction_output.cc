@@ -14,21 +14,9 @@ using program::Output;
 using program::Style;
 
 std::string transaction_json(const LogEntry& entry, Hide hide) {
-  const auto& [transaction, changes, schema_changes] = entry;
-  std::string out = fmt::format(R"({{"revision":{},"time":"{}","type":)", transaction.revision(),
-                                time_text(transaction.time()));
-  append_json_string(out, transaction.type());
-  out += R"(,"actor":)";
-  append_json_string(out, transaction.actor());
-  out += R"(,"reason":)";
-  append_json_string(out, transaction.reason());
-  if (const auto index = transaction.index()) out += fmt::format(R"(,"index":{})", *index);
-  if (transaction.is_migration()) {
-    out += R"(,"migration":true,)" + schema_changes_json(schema_changes);
-  }
-  out += R"(,"changes":[)";
-  for (const Change& change : changes) {
-    if (&change != changes.data()) out += ',';
+  std::string out = '{' + transaction_members(entry) + R"(,"changes":[)";
+  for (const Change& change : entry.changes) {
+    if (&change != entry.changes.data()) out += ',';
     append_change_json(out, change, hide);
   }
   out += "]}";
@@ -52,6 +40,22 @@ void print_heading(Output& output, const Transaction& transaction) {
 }
 
 }  // namespace
+
+std::string transaction_members(const LogEntry& entry) {
+  const Transaction& transaction = entry.transaction;
+  std::string out = fmt::format(R"("revision":{},"time":"{}","type":)", transaction.revision(),
+                                time_text(transaction.time()));
+  append_json_string(out, transaction.type());
+  out += R"(,"actor":)";
+  append_json_string(out, transaction.actor());
+  out += R"(,"reason":)";
+  append_json_string(out, transaction.reason());
+  if (const auto index = transaction.index()) out += fmt::format(R"(,"index":{})", *index);
+  if (transaction.is_migration()) {
+    out += R"(,"migration":true,)" + schema_changes_json(entry.schema_changes);
+  }
+  return out;
+}
 
 void print_transaction(Output& output, const LogEntry& entry, Hide hide) {
   if (!output.for_people()) return output.line(transaction_json(entry, hide));

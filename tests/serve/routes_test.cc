@@ -1,0 +1,217 @@
+#include <fmt/core.h>
+
+#include <tuple>
+
+#include "json_parts.h"
+#include "serve/serve_fixture.h"
+
+namespace wakedb::testing {
+namespace {
+
+class Routes : public ServeTest {
+ protected:
+  Routes() { start(); }
+
+  void assign(int id, std::string_view owner, std::string_view actor = "ana") const {
+    apply(fmt::format(
+        R"({{"type":"AssignTask","actor":"{}","ops":[{{"patch":"tasks","key":["web",{}],)"
+        R"("set":{{"owner":"{}"}}}}]}})",
+        actor, id, owner));
+  }
+
+  Words revisions(const std::string& target) const {
+    return members(all_pages(target, "transactions"), "revision");
+  }
+};
+
+TEST_F(Routes, StatusAndSchemaDescribeTheDatabase) {
+  add_tasks(1, 3);
+  output({"trim", "--through", "1"});
+  const std::string status = body("/v1/status");
+  EXPECT_EQ(member(status, "revision"), "3");
+  EXPECT_EQ(member(status, "floor"), "1");
+  const std::string schema = body("/v1/schema");
+  EXPECT_EQ(member(schema, "types"), R"(["AddTask","AssignTask"])");
+  EXPECT_EQ(elements(member(schema, "tables")).at(0),
+            R"({"name":"projects","topic":null,"key":["name"],"fields":[{"name":"name",)"
+            R"("secret":false},{"name":"pin","secret":true}],"indexes":[]})");
+}
+
+TEST_F(Routes, ARowIsReadNowOrAtARevision) {
+  add_tasks(1, 1);
+  assign(1, "bo");
+  EXPECT_EQ(body("/v1/tables/tasks/row?key=web&key=1"),
+            R"({"revision":2,"key":["web",1],"row":{"project":"web","id":1,"owner":"bo"},)"
+            R"("created":1,"modified":2})"
+            "\n");
+  EXPECT_EQ(member(body("/v1/tables/tasks/row?key=web&key=1&at=1"), "row"),
+            R"({"project":"web","id":1})");
+  EXPECT_TRUE(refused(get("/v1/tables/tasks/row?key=web&key=1&at=0"), 404, "web/1"));
+}
+
+TEST_F(Routes, AKeyMayRepeatAPartAndHoldAnyText) {
+  apply(transaction(R"({"put":"tasks","row":{"project":"7","id":7}},)"
+                    R"({"put":"tasks","row":{"project":"a/b &=+?é","id":-9223372036854775808}})"));
+  EXPECT_EQ(member(body("/v1/tables/tasks/row?key=7&key=7"), "key"), R"(["7",7])");
+  EXPECT_EQ(member(body("/v1/tables/tasks/row?key=a%2Fb+%26%3D%2B%3F%C3%A9"
+                        "&key=-9223372036854775808"),
+                   "key"),
+            R"(["a/b &=+?é",-9223372036854775808])");
+}
+
+TEST_F(Routes, PagesOfAnySizeGiveWhatScanGives) {
+  std::string ops;
+  for (int id = 0; id < 14; ++id) {
+    ops += fmt::format(
+        R"({}{{"put":"tasks","row":{{"project":"{}","id":{},"owner":"o{}","tags":["t{}","u"]}}}})",
+        id == 0 ? "" : ",", std::string(static_cast<std::size_t>(id * id % 5), 'p'), id - 5, id % 3,
+        id % 2);
+  }
+  apply(transaction(ops));
+  const std::map<std::string, Words> scans{
+      {"", {}},
+      {"&eq=p&from=-2", {"--eq", "p", "--from", "-2"}},
+      {"&prefix=p&to=q", {"--prefix", "p", "--to", "q"}},
+      {"&eq=p&eq=1", {"--eq", "p", "--eq", "1"}},
+      {"&index=by_tag", {"--index", "by_tag"}},
+      {"&index=by_owner&eq=o1", {"--index", "by_owner", "--eq", "o1"}}};
+  for (auto [query, words] : scans) {
+    words.insert(words.begin(), {"scan", "tasks"});
+    for (const bool reverse : {false, true}) {
+      if (reverse) words.emplace_back("--reverse");
+      const Words expected = lines_of(output(words));
+      ASSERT_FALSE(expected.empty()) << query;
+      for (const int limit : {1, 2, 4, 14}) {
+        const std::string target =
+            fmt::format("/v1/tables/tasks/rows?limit={}&reverse={}{}", limit, reverse, query);
+        EXPECT_EQ(members(all_pages(target, "rows"), "row"), expected) << target;
+      }
+    }
+  }
+}
+
+TEST_F(Routes, LaterPagesOfRowsAreOfTheFirstOnesRevision) {
+  add_tasks(1, 3);
+  const std::string cursor =
+      cli::json_unquoted(member(body("/v1/tables/tasks/rows?limit=2"), "next"));
+  apply(transaction(R"({"delete":"tasks","key":["web",3]},)" + put_task(0) + ',' + put_task(4)));
+  const std::string page = body("/v1/tables/tasks/rows?cursor=" + cursor);
+  EXPECT_EQ(members(elements(member(page, "rows")), "key"), Words{R"(["web",3])"});
+  output({"trim", "--through", "4"});
+  EXPECT_TRUE(refused(get("/v1/tables/tasks/rows?cursor=" + cursor), 410, "trimmed"));
+}
+
+TEST_F(Routes, APageOfLargeItemsEndsEarly) {
+  add_bulky_tasks();
+  EXPECT_LT(elements(member(body("/v1/tables/tasks/rows"), "rows")).size(), 40U);
+  EXPECT_EQ(all_pages("/v1/tables/tasks/rows?limit=100", "rows").size(), 40U);
+  EXPECT_EQ(revisions("/v1/log?reverse").size(), 40U);
+}
+
+TEST_F(Routes, TheLogIsFilteredAndPagedInBothDirections) {
+  add_tasks(1, 2);
+  assign(1, "bo");
+  add_tasks(3, 22);
+  assign(2, "bo", "cy");
+  assign(1, "di");
+  const std::map<std::string, Words> cases{{"type=AssignTask", {"3", "24", "25"}},
+                                           {"actor=ana", {"3", "25"}},
+                                           {"actor=ana&actor=cy&after=3", {"24", "25"}},
+                                           {"after=1&to=4", {"2", "3", "4"}},
+                                           {"after=23&to=99", {"24", "25"}},
+                                           {"after=5&to=2", {}},
+                                           {"to=2000-01-01T00:00:00Z", {}},
+                                           {"table=projects", {}}};
+  for (const auto& [query, expected] : cases) {
+    for (const int limit : {1, 2, 100}) {
+      const std::string target = fmt::format("/v1/log?{}&limit={}", query, limit);
+      EXPECT_EQ(revisions(target), expected) << target;
+      EXPECT_EQ(revisions(target + "&reverse"), Words(expected.rbegin(), expected.rend()));
+    }
+  }
+  std::string printed = output({"log", "--after", "24"});
+  printed.replace(printed.size() - 2, 2, R"(,"change_count":1})");
+  EXPECT_EQ(all_pages("/v1/log?after=24", "transactions"), Words{printed});
+}
+
+TEST_F(Routes, ALargeTransactionsChangesArePaged) {
+  apply(transaction(put_task(1) + ',' + put_task(2) + ',' + put_task(3)));
+  const std::string listed = all_pages("/v1/log?changes=2", "transactions").at(0);
+  EXPECT_EQ(elements(member(listed, "changes")).size(), 2U);
+  EXPECT_EQ(member(listed, "change_count"), "3");
+  EXPECT_EQ(all_pages("/v1/log/1?limit=2", "changes"),
+            elements(member(output({"log"}), "changes")));
+}
+
+TEST_F(Routes, AHistoryHasOneRowsChangesWithTheirDiffs) {
+  add_tasks(1, 2);
+  assign(1, "bo");
+  assign(2, "bo");
+  assign(1, "di");
+  apply(transaction(R"({"delete":"tasks","key":["web",1]})"));
+  const std::string target = "/v1/tables/tasks/history?key=web&key=1";
+  EXPECT_EQ(revisions(target + "&limit=3"), (Words{"1", "3", "5", "6"}));
+  EXPECT_EQ(revisions(target + "&limit=1&reverse&after=1&to=5"), (Words{"5", "3"}));
+  const std::string found = all_pages(target + "&after=4&diff", "transactions").at(0);
+  EXPECT_EQ(members(elements(member(found, "changes")), "diff"),
+            Words{R"([{"path":"owner","before":"bo","after":"di"}])"});
+  EXPECT_EQ(revisions("/v1/tables/tasks/history?key=web&key=9"), Words());
+}
+
+TEST_F(Routes, ConsumersAndTheirFailuresArePaged) {
+  add_tasks(1, 3);
+  output({"events", "--consumer", "audit", "--to", "1"});
+  add_failing_reconciler("deploy", "no route to host");
+  const Words consumers = all_pages("/v1/consumers?limit=1", "consumers");
+  EXPECT_EQ(members(consumers, "name"), (Words{R"("audit")", R"("deploy")"}));
+  EXPECT_EQ(member(consumers.at(0), "lag"), "2");
+  EXPECT_EQ(members(consumers, "failure_count"), (Words{"0", "3"}));
+  const Words failures = all_pages("/v1/consumers/deploy?limit=2", "failures");
+  EXPECT_EQ(members(failures, "key"), (Words{R"("web/1")", R"("web/2")", R"("web/3")"}));
+  EXPECT_EQ(member(failures.at(0), "error"), R"("no route to host")");
+}
+
+TEST_F(Routes, MetricsTellOfTheLogTheTablesAndTheConsumers) {
+  add_tasks(1, 3);
+  add_failing_reconciler(R"(a"b\c)", "down");
+  add_tasks(4, 4);
+  EXPECT_EQ(metric("revision"), "4");
+  EXPECT_EQ(metric(R"(table_rows{table="tasks"})"), "4");
+  EXPECT_EQ(metric(R"(consumer_lag{consumer="a\"b\\c"})"), "1");
+  EXPECT_EQ(metric(R"(consumer_failing_keys{consumer="a\"b\\c"})"), "3");
+  EXPECT_TRUE(contains(body("/metrics"), "# TYPE wakedb_http_requests_total counter\n"));
+}
+
+TEST_F(Routes, AMistakeIsRefusedByName) {
+  add_tasks(1, 3);
+  output({"trim", "--through", "2"});
+  const std::vector<std::tuple<std::string, int, std::string>> cases{
+      {"/nothing", 404, "route"},
+      {"/v1/nothing", 404, "route"},
+      {"/v1/tables/tusks/rows", 404, "tasks"},
+      {"/v1/tables/tusks/history?key=1", 404, "tasks"},
+      {"/v1/tables/tasks/rows?limt=1", 400, "limit"},
+      {"/v1/tables/tasks/rows?limit=0", 400, "1 to 1000"},
+      {"/v1/tables/tasks/rows?limit=1001", 400, "1 to 1000"},
+      {"/v1/tables/tasks/rows?reverse=maybe", 400, "reverse"},
+      {"/v1/tables/tasks/rows?cursor=abc", 400, "cursor"},
+      {"/v1/tables/tasks/rows?index=by_ownr", 400, "by_owner"},
+      {"/v1/tables/tasks/rows?eq=web&eq=x", 400, "id"},
+      {"/v1/tables/tasks/rows?eq=web&eq=1&from=2", 400, "no field is left for from"},
+      {"/v1/tables/tasks/rows?at=9", 404, "9"},
+      {"/v1/tables/tasks/rows?at=1", 410, "trimmed"},
+      {"/v1/tables/tasks/row?key=web", 400, "project, id"},
+      {"/v1/log?after=1", 410, "trimmed"},
+      {"/v1/log?after=1&reverse&limit=1", 410, "trimmed"},
+      {"/v1/log?after=9", 409, "9"},
+      {"/v1/log?after=3&table=tusks", 400, "tasks"},
+      {"/v1/log/2", 410, "trimmed"},
+      {"/v1/log/4", 404, "4"},
+      {"/v1/consumers/nobody", 404, "nobody"}};
+  for (const auto& [target, status, part] : cases) {
+    EXPECT_TRUE(refused(get(target), status, part)) << target;
+  }
+}
+
+}  // namespace
+}  // namespace wakedb::testing

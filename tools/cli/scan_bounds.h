@@ -1,0 +1,17 @@
+#pragma once
+
+#include <wakedb/scan.h>
+
+#include <string>
+#include <vector>
+
+#include "commands.h"
+
+namespace wakedb::cli {
+
+/// Applies the parameters eq, from, to and prefix, whose names begin with `dashes`. `fields` are
+/// those that order the scan.
+Scan narrow(Scan scan, const std::vector<FieldPath>& fields, const Arguments& arguments,
+            const std::string& dashes);
+
+}  // namespace wakedb::cli

@@ -1,0 +1,33 @@
+# What `wakedb serve` is made of.
+find_package(OpenSSL REQUIRED COMPONENTS SSL)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+
+# The audit page goes into the program as it is written.
+file(GLOB page_files CONFIGURE_DEPENDS page/*.html page/*.css page/*.js page/*.svg)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
+set(WAKEDB_PAGE_FILES "")
+foreach(path IN LISTS page_files)
+  cmake_path(GET path FILENAME name)
+  file(READ "${path}" content)
+  string(APPEND WAKEDB_PAGE_FILES "{\"${name}\", R\"page(${content})page\"},\n")
+endforeach()
+configure_file(page_files.h.in generated/page_files.h @ONLY)
+
+add_library(wakedb_serve STATIC
+  access.cc
+  address.cc
+  connection.cc
+  consumer_routes.cc
+  event_stream.cc
+  http_server.cc
+  log_routes.cc
+  metrics.cc
+  overview_routes.cc
+  page_route.cc
+  paging.cc
+  routes.cc
+  row_routes.cc
+  target.cc
+)
+target_include_directories(wakedb_serve PUBLIC .. PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+target_link_libraries(wakedb_serve PUBLIC wakedb_cli_parts PRIVATE PkgConfig::httplib OpenSSL::SSL)

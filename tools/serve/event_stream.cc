@@ -1,0 +1,159 @@
+#include <fmt/core.h>
+#include <wakedb/subscription.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "log_range.h"
+#include "serve/routes.h"
+
+namespace wakedb::serve {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration heartbeat_interval = 10s;
+/// How soon an idle stream notices that its client has gone.
+constexpr Duration departure_check = 500ms;
+/// A larger frame is sent in pieces, so that a stream's memory does not follow the transaction's.
+constexpr std::size_t piece_bytes = 64 << 10;
+
+struct Beginning {
+  Start start = Start::floor();
+  /// Frames are passed over until one has at least this Index.
+  std::uint64_t awaited_index = 0;
+};
+
+/// Finds the first transaction whose Index is at least `wanted`. Index is the revision until some
+/// transaction gives an index of its own, and never goes back from there on.
+Beginning find_index(const Database& database, std::uint64_t wanted) {
+  const Snapshot now = database.snapshot();
+  const Revision floor = now.floor();
+  const auto given_index = [&](Revision revision) {
+    if (revision == floor) return database.snapshot_at(floor).last_index();
+    return database.read_log(revision - 1).next().value().index();
+  };
+  if (floor > 0 && given_index(floor).value_or(floor) >= wanted) {
+    throw Error(ErrorCode::trimmed,
+                fmt::format("index {} is gone: the log is trimmed through revision {}, index {}",
+                            wanted, floor, given_index(floor).value_or(floor)),
+                floor);
+  }
+  if (wanted > floor && wanted <= now.revision() && !given_index(wanted)) {
+    return {Start::after(wanted - 1)};
+  }
+  Revision low = floor;
+  Revision high = now.revision();
+  while (low < high) {
+    const Revision middle = high - (high - low) / 2;
+    if (given_index(middle) >= wanted) {
+      high = middle - 1;
+    } else {
+      low = middle;
+    }
+  }
+  return {Start::after(low), low == now.revision() ? wanted : 0};
+}
+
+Beginning beginning_for(const Call& call) {
+  const Database& database = call.site.database;
+  // To Nomad, an empty parameter is a missing one.
+  const bool has_index = call.query.has("index") && !call.query.text("index").empty();
+  const std::uint64_t index = has_index ? call.query.number("index").value() : 0;
+  if (!call.query.has("after")) return index == 0 ? Beginning() : find_index(database, index);
+  if (index != 0) throw program::UsageError("index and after cannot go together");
+  return {Start::after(cli::after_argument(database, call.query, "after"))};
+}
+
+SubscribeOptions options_for(const Call& call, Start start) {
+  SubscribeOptions options{
+      .namespaces = call.query.all("namespace"), .types = call.query.all("type"), .start = start};
+  std::erase(options.namespaces, "");
+  if (options.namespaces.empty()) options.namespaces = {"default"};
+  for (const std::string& topic : call.query.all("topic")) {
+    options.topics.push_back(TopicFilter::parse(topic));
+  }
+  return options;
+}
+
+/// One of the places under the cap.
+class StreamSlot {
+ public:
+  explicit StreamSlot(Site& site) : open_(site.traffic.open_streams) {
+    for (std::size_t open = open_; open < site.max_streams;) {
+      if (open_.compare_exchange_weak(open, open + 1)) return;
+    }
+    ++site.traffic.refused_streams;
+    throw Error(ErrorCode::busy, fmt::format("all {} streams are in use; --max-streams allows more",
+                                             site.max_streams));
+  }
+  ~StreamSlot() { --open_; }
+  StreamSlot(const StreamSlot&) = delete;
+  StreamSlot& operator=(const StreamSlot&) = delete;
+
+ private:
+  std::atomic<std::size_t>& open_;
+};
+
+bool send_frame(const Sink& sink, const Batch& batch) {
+  std::string piece =
+      fmt::format(R"({{"Index":{},"Revision":{},"Events":[)", batch.index(), batch.revision());
+  for (const Event& event : batch) {
+    if (piece.size() >= piece_bytes) {
+      if (!sink.write(piece)) return false;
+      piece.clear();
+    }
+    if (&event != batch.begin()) piece += ',';
+    append_json(piece, event);
+  }
+  return sink.write(piece.append("]}\n"));
+}
+
+class EventStream {
+ public:
+  EventStream(const Call& call, const Beginning& beginning)
+      : site_(call.site),
+        feed_(subscribe(site_.database, options_for(call, beginning.start))),
+        awaited_index_(beginning.awaited_index),
+        slot_(site_) {}
+
+  void run(const Sink& sink) {
+    try {
+      while (!site_.stop.stop_requested() && step(sink)) {
+      }
+    } catch (const Error& error) {
+      // It is too late for a status, so the last line tells.
+      sink.write(response_to(error).body);
+    }
+  }
+
+ private:
+  /// False once the client is gone.
+  bool step(const Sink& sink) {
+    const Instant now = site_.database.clock().steady();
+    if (now >= next_heartbeat_) {
+      next_heartbeat_ = now + heartbeat_interval;
+      return sink.write("{}\n");
+    }
+    const MaybeBatch batch =
+        feed_.next(Wait(std::min(departure_check, next_heartbeat_ - now), site_.stop));
+    if (!batch || batch->index() < awaited_index_) return sink.connected();
+    awaited_index_ = 0;
+    return send_frame(sink, *batch);
+  }
+
+  Site& site_;
+  Subscription feed_;
+  std::uint64_t awaited_index_;
+  StreamSlot slot_;
+  Instant next_heartbeat_ = Instant::min();
+};
+
+}  // namespace
+
+Response get_event_stream(const Call& call) {
+  const auto stream = std::make_shared<EventStream>(call, beginning_for(call));
+  return {.stream = [stream](const Sink& sink) { stream->run(sink); }};
+}
+
+}  // namespace wakedb::serve

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace wakedb::serve {
+
+/// All that the routes see of a request. A header that is missing is empty.
+struct Request {
+  std::string method = "GET";
+  /// The path and the query, as they were sent.
+  std::string target = {};
+  std::string host = {};
+  std::string authorization = {};
+  std::string nomad_token = {};
+};
+
+/// Where a stream's body goes.
+struct Sink {
+  /// Sends at once. False if the client has gone or stalled.
+  std::function<bool(std::string_view)> write;
+  std::function<bool()> connected;
+};
+
+struct Response {
+  std::string body = {};
+  int status = 200;
+  std::string content_type = "application/json";
+  std::vector<std::pair<std::string, std::string>> headers = {};
+  /// If set, it writes the body, for as long as it likes.
+  std::function<void(const Sink&)> stream = {};
+};
+
+/// `{"error","code"}`. `more` is further members, each after a comma.
+Response error_response(int status, std::string_view code, std::string_view message,
+                        std::string_view more = {});
+
+/// A request that is turned down for a reason that no ErrorCode names.
+class Refusal : public std::runtime_error {
+ public:
+  Refusal(int http_status, const char* reason, const std::string& message)
+      : std::runtime_error(message), status(http_status), code(reason) {}
+
+  int status;
+  const char* code;
+};
+
+/// What /metrics tells of the server itself. Any thread may use it.
+struct Traffic {
+  std::atomic<std::size_t> open_streams = 0;
+  std::atomic<std::uint64_t> refused_streams = 0;
+  std::atomic<std::uint64_t> stalled_clients = 0;
+  std::atomic<std::uint64_t> requests = 0;
+  std::atomic<std::uint64_t> failed_requests = 0;
+};
+
+}  // namespace wakedb::serve

@@ -1,0 +1,61 @@
+#include <fmt/core.h>
+
+#include "json_string.h"
+#include "log_range.h"
+#include "serve/routes.h"
+#include "time_text.h"
+
+namespace wakedb::serve {
+namespace {
+
+using cli::json_string;
+
+template <typename Items, typename ToJson>
+std::string array_of(const Items& items, const ToJson& json_of) {
+  std::string json;
+  for (const auto& item : items) json.append(json.empty() ? "" : ",").append(json_of(item));
+  return '[' + json + ']';
+}
+
+template <typename Items>
+std::string names_of(const Items& items) {
+  return array_of(items, [](const auto& item) { return json_string(item.name); });
+}
+
+std::string field_json(const FieldDef& field) {
+  return fmt::format(R"({{"name":{},"secret":{}}})", json_string(field.name), field.secret);
+}
+
+std::string index_json(const IndexDef& index) {
+  return fmt::format(R"({{"name":{},"fields":{},"unique":{},"secret":{}}})",
+                     json_string(index.name), names_of(index.fields), index.unique,
+                     orders_by_secret(index));
+}
+
+std::string table_json(const TableDef& table) {
+  return fmt::format(
+      R"({{"name":{},"topic":{},"key":{},"fields":{},"indexes":{}}})", json_string(table.name),
+      table.topic.empty() ? "null" : json_string(table.topic), names_of(table.primary_key),
+      array_of(table.object->fields, field_json), array_of(table.indexes, index_json));
+}
+
+}  // namespace
+
+Response get_status(const Call& call) {
+  const Snapshot now = call.site.database.snapshot();
+  const std::optional<std::uint64_t> index = now.last_index();
+  return {fmt::format("{{\"revision\":{},\"time\":\"{}\",\"floor\":{},\"last_index\":{}}}\n",
+                      now.revision(), cli::time_text(now.time()), now.floor(),
+                      index ? std::to_string(*index) : "null")};
+}
+
+Response get_schema(const Call& call) {
+  const Database& database = call.site.database;
+  const std::optional<Revision> at = cli::optional_revision(database, call.query, "at");
+  const Snapshot snapshot = at ? database.snapshot_at(*at) : database.snapshot();
+  const Schema schema = snapshot.schema();
+  return {fmt::format("{{\"revision\":{},\"tables\":{},\"types\":{}}}\n", snapshot.revision(),
+                      array_of(schema.tables(), table_json), names_of(schema.messages()))};
+}
+
+}  // namespace wakedb::serve
