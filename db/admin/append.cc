@@ -131,6 +131,16 @@ Place log_record(Engine& engine, Engine::Writer& writer, const GivenRecord& give
   return writer.append({.record = given.bytes(), .bookkeeping = mended ? view_of(links) : ""});
 }
 
+std::unique_ptr<NewDatabase> begin_from_record(const std::string& path, std::string_view record,
+                                               const Options& options) {
+  const GivenRecord given(record);
+  check_follows({}, given.record());
+  checked_catalog(given.record(), nullptr);
+  auto made = NewDatabase::require(path, options);
+  made->start_log({.record = given.bytes()});
+  return made;
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -141,13 +151,35 @@ std::string first_record(const Database& database) {
 
 Database create_from_record(const std::string& path, std::string_view record,
                             const Options& options) {
-  const detail::GivenRecord given(record);
-  detail::check_follows({}, given.record());
-  detail::checked_catalog(given.record(), nullptr);
-  const auto made = detail::NewDatabase::require(path, options);
-  made->start_log({.record = given.bytes()});
+  detail::begin_from_record(path, record, options)->finish();
+  return Database::open(path, options);
+}
+
+Database create_replica(const std::string& path, std::string_view record, const Options& options) {
+  const auto made = detail::begin_from_record(path, record, options);
+  detail::mark_as_replica(made->location());
   made->finish();
   return Database::open(path, options);
+}
+
+void make_replica(const std::string& path, const Options& options) {
+  Options writing = options;
+  detail::check_options(writing);
+  writing.read_only = false;
+  // It keeps the gate to the end, so no writer can open without seeing the mark.
+  const detail::Directory directory(path, writing);
+  const detail::LockFile& locks = directory.locks();
+  const bool has_writer =
+      locks.held_by_another(detail::Lock::synced) || locks.held_by_another(detail::Lock::buffered);
+  if (has_writer && !detail::is_replica(directory.location())) {
+    throw Error(ErrorCode::busy,
+                fmt::format("{} is open for writing, so it cannot become a replica", path));
+  }
+  detail::mark_as_replica(directory.location());
+}
+
+bool is_replica(const Database& database) {
+  return detail::is_replica(detail::Engine::behind(database).location());
 }
 
 PendingCommit append_record(const Database& database, std::string_view record) {

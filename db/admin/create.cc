@@ -28,7 +28,7 @@ bool is_vacant(const Location& location) {
   // The directory may have been put to another use since.
   const auto is_ours = [](std::string_view name) {
     return name == names::unfinished_identity || name == names::control || name == names::log ||
-           name == names::tables || name == names::tables_lock;
+           name == names::tables || name == names::tables_lock || name == names::replica;
   };
   if (!std::ranges::all_of(names, is_ours)) return false;
   if (std::ranges::count(names, names::log) == 0) return true;
@@ -133,7 +133,8 @@ void NewDatabase::clear_leftovers() {
   if (files.status(log)) {
     for (const std::string& name : files.list(log)) files.remove(fmt::format("{}/{}", log, name));
   }
-  for (const std::string_view name : {names::control, names::tables, names::tables_lock}) {
+  for (const std::string_view name :
+       {names::control, names::tables, names::tables_lock, names::replica}) {
     files.remove(location_ / name);
   }
   files.create_directory(log, location_.permissions);

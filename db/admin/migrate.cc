@@ -60,6 +60,7 @@ Migration migrate_if(Engine& engine, const Schema& schema, const MigrationOption
     result.revision = state.head.revision;
     end = state.head.end;
     if (is_wanted(state)) {
+      engine.directory().refuse_if_replica();
       check_can_follow(state.catalog->schema(), schema, engine.location().path);
       result = {state.head.next_revision(), state.catalog->schema().changes_to(schema)};
       const Catalog next(schema, result.revision, state.catalog.get());

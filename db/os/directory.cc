@@ -56,6 +56,15 @@ Location::Location(const std::string& directory, const Options& options)
   while (path.size() > 1 && path.ends_with('/')) path.pop_back();
 }
 
+bool is_replica(const Location& location) {
+  return location.files.status(location / names::replica).has_value();
+}
+
+void mark_as_replica(const Location& location) {
+  location.files.create(location / names::replica, location.permissions)->sync();
+  location.files.sync_directory(location.path);
+}
+
 Directory::Directory(const std::string& path, const Options& options, std::string_view identity)
     : location_(path, options),
       identity_(identify(location_, path, identity)),
@@ -74,7 +83,16 @@ Directory::Directory(const std::string& path, const Options& options, std::strin
     // Only the holder of the gate has it exclusively, so this succeeds.
     if (!alone_) locks_.try_shared(Lock::liveness);
   }
+  replica_ = is_replica(location_);
   map_control();
+}
+
+void Directory::refuse_if_replica() const {
+  if (!replica_) return;
+  throw Error(ErrorCode::read_only,
+              fmt::format("{} is a replica, which changes only as its primary does: write to the "
+                          "primary, or to a backup of this one",
+                          location_.path));
 }
 
 // Writers and frozen readers each take their own lock before they look for the other's, so at least

@@ -19,6 +19,8 @@ inline constexpr std::string_view identity = "identity";
 /// The identity file while the database is being made. Renaming it is what completes a database.
 inline constexpr std::string_view unfinished_identity = "identity.unfinished";
 inline constexpr std::string_view control = "control";
+/// An empty file, which only a replica has.
+inline constexpr std::string_view replica = "replica";
 inline constexpr std::string_view log = "log";
 inline constexpr std::string_view tables = "tables.mdb";
 inline constexpr std::string_view tables_lock = "tables.mdb-lock";
@@ -38,6 +40,10 @@ struct Location {
   std::uint64_t database_id = 0;
 };
 
+bool is_replica(const Location& location);
+/// Returns once the mark is durable.
+void mark_as_replica(const Location& location);
+
 /// One handle's hold on a database directory: its locks and the control file.
 ///
 /// It is made holding the gate, so that nobody else opens until open_gate().
@@ -52,6 +58,9 @@ class Directory {
   bool alone() const { return alone_; }
   /// This handle cannot write the control file. It has a private one, and keeps writers out.
   bool frozen() const { return frozen_; }
+  /// For a replica, throws ErrorCode::read_only. A database becomes one only while it has no
+  /// writer, so what was found at opening holds.
+  void refuse_if_replica() const;
   /// For a frozen handle, hands over the lock that keeps writers out. Otherwise null.
   std::shared_ptr<LockFile> take_freeze() { return std::move(freeze_); }
   /// What the control file that was found says: how far the log was synced, and how far it may have
@@ -87,6 +96,7 @@ class Directory {
   LockFile locks_;
   std::shared_ptr<LockFile> freeze_;
   bool alone_ = true;
+  bool replica_ = false;
   Place synced_before_ = 0;
   Place dirty_end_before_ = 0;
   Mapping control_;

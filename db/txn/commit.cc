@@ -47,12 +47,12 @@ void encode_bookkeeping(FlatBufferBuilder& builder, const WriteSet& writes,
   builder.Finish(bookkeeping.Finish());
 }
 
-void log_writes(Engine::Writer& writer, const WriteSet& writes, const Clock& clock,
+void log_writes(Engine::Writer& writer, const WriteSet& writes, const Directory& directory,
                 LoggedCommit& logged) {
   const TxnInfo& info = writes.info();
   Payload payload;
   FlatBufferBuilder record(writes.log_bytes());
-  logged.commit.changes = encode_record(record, writes, clock);
+  logged.commit.changes = encode_record(record, writes, directory.location().clock);
   if (logged.commit.changes > 0) {
     payload.record = view_of(record);
     logged.commit.revision = writes.next_revision();
@@ -61,6 +61,8 @@ void log_writes(Engine::Writer& writer, const WriteSet& writes, const Clock& clo
   FlatBufferBuilder bookkeeping;
   const bool index_moves_alone =
       payload.record.empty() && info.index && info.index != writes.head().last_index();
+  // An index of its own could be higher than that of the next record to come.
+  if (index_moves_alone || !payload.record.empty()) directory.refuse_if_replica();
   if (index_moves_alone || !writes.settings().empty()) {
     encode_bookkeeping(bookkeeping, writes, index_moves_alone ? info.index : std::nullopt);
     payload.bookkeeping = view_of(bookkeeping);
@@ -87,7 +89,7 @@ LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
       abort = std::current_exception();
     }
     engine.fork_guard().check();
-    if (!abort) log_writes(writer, *writes, engine.location().clock, logged);
+    if (!abort) log_writes(writer, *writes, engine.directory(), logged);
   }
   if (abort) {
     // The reason for aborting may rest on commits that a crash could still take back.

@@ -4,6 +4,7 @@ wakedb_add_test(admin_test
     copy_test.cc
     histories.cc
     interruption_test.cc
+    replica_test.cc
     verify_test.cc
   LIBRARIES crash_test_support flatbuffers::flatbuffers)
 # Forging a record takes its private format.

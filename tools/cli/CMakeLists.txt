@@ -32,6 +32,7 @@ add_executable(wakedb-cli
   import/kept_secrets.cc
   log_digest.cc
   main.cc
+  nats_arguments.cc
   progress.cc
   schema_argument.cc
   text_table.cc
@@ -42,12 +43,14 @@ add_executable(wakedb-cli
   diff.cc
   digest.cc
   events.cc
+  follow.cc
   get.cc
   history.cc
   import.cc
   init.cc
   log.cc
   rebuild.cc
+  relay.cc
   replay.cc
   retention.cc
   migrate.cc
@@ -61,4 +64,4 @@ add_executable(wakedb-cli
 )
 set_target_properties(wakedb-cli PROPERTIES OUTPUT_NAME wakedb)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-target_link_libraries(wakedb-cli PRIVATE wakedb_cli_parts wakedb_serve OpenSSL::Crypto)
+target_link_libraries(wakedb-cli PRIVATE wakedb_cli_parts wakedb_nats wakedb_serve OpenSSL::Crypto)

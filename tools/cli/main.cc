@@ -10,6 +10,6 @@ int main(int argc, char** argv) {
                     history_command(), diff_command(),   events_command(),    consumers_command(),
                     wait_command(),    trim_command(),   retention_command(), stats_command(),
                     verify_command(),  digest_command(), backup_command(),    replay_command(),
-                    rebuild_command(), serve_command()}},
+                    rebuild_command(), serve_command(),  relay_command(),     follow_command()}},
       argc, argv);
 }

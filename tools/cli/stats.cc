@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <wakedb/admin.h>
 #include <wakedb/json.h>
 
 #include "json_string.h"
@@ -26,18 +27,19 @@ std::string retention_json(const Stats& stats) {
                             json_string(stats.last_trim->actor));
 }
 
-std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_index) {
+std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_index, bool replica) {
   const auto& oldest = stats.oldest_snapshot;
   std::string json = fmt::format(
       R"({{"revision":{},"floor":{},"last_index":{},"folded_revision":{},"unfolded_bytes":{},)"
       R"("log_bytes":{},"log_segments":{},"table_file_bytes":{},"open_snapshots":{},)"
-      R"("oldest_snapshot":{},"tables":[)",
+      R"("oldest_snapshot":{},"replica":{},"tables":[)",
       stats.revision, stats.floor, last_index ? std::to_string(*last_index) : "null",
       stats.folded_revision, stats.unfolded_bytes, stats.log_bytes, stats.log_segments,
       stats.table_file_bytes, stats.open_snapshots,
       oldest ? fmt::format(R"({{"process":{},"steps_behind":{}}})", oldest->process,
                            oldest->steps_behind)
-             : "null");
+             : "null",
+      replica);
   for (const Stats::Table& table : stats.tables) {
     json += json.back() == '[' ? R"({"name":)" : R"(,{"name":)";
     append_json_string(json, table.name);
@@ -46,8 +48,10 @@ std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_ind
   return json + "]" + retention_json(stats) + "}";
 }
 
-void print_for_people(Output& output, const Stats& stats, std::optional<std::uint64_t> last_index) {
+void print_for_people(Output& output, const Stats& stats, std::optional<std::uint64_t> last_index,
+                      bool replica) {
   TextTable summary(output, {{.style = Style::cyan}, {}});
+  if (replica) summary.add({"role", "read-only replica"});
   summary.add({"revision", std::to_string(stats.revision)});
   summary.add({"floor", std::to_string(stats.floor)});
   if (const auto& trim = stats.last_trim) {
@@ -85,8 +89,9 @@ void print_for_people(Output& output, const Stats& stats, std::optional<std::uin
 void print_stats(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
   const Stats stats = database.stats();
-  if (output.for_people()) return print_for_people(output, stats, database.last_index());
-  output.line(stats_json(stats, database.last_index()));
+  const bool replica = is_replica(database);
+  if (output.for_people()) return print_for_people(output, stats, database.last_index(), replica);
+  output.line(stats_json(stats, database.last_index(), replica));
 }
 
 }  // namespace

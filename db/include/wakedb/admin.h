@@ -85,4 +85,16 @@ Database create_from_record(const std::string& path, std::string_view record,
 ///   invalid_argument, limit_exceeded, unique_violation or schema_mismatch, if no commit makes it
 PendingCommit append_record(const Database& database, std::string_view record);
 
+// A replica takes its revisions from append_record() alone. Through any handle, a write that would
+// change a row, the schema or the caller's index throws ErrorCode::read_only. Consumers,
+// reconcilers and trims work as ever. What backup() and replay() make of it is no replica.
+
+/// As create_from_record(), for a database that is a replica from its first moment.
+Database create_replica(const std::string& path, std::string_view record,
+                        const Options& options = {});
+/// Makes a database a replica for good, if it is not one. Throws ErrorCode::busy if a handle has it
+/// open for writing.
+void make_replica(const std::string& path, const Options& options = {});
+bool is_replica(const Database& database);
+
 }  // namespace wakedb

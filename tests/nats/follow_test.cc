@@ -1,0 +1,168 @@
+#include <wakedb/database.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "nats/mark.h"
+#include "nats/nats_fixture.h"
+
+namespace wakedb::testing {
+namespace {
+
+class Follow : public NatsTest {
+ protected:
+  void replicate() const { relay_all({"--replicate"}); }
+
+  Finished on_replica(Words words, std::string_view input = {}) const {
+    words.insert(words.begin() + 1, replica);
+    return run(wakedb_with(words), input);
+  }
+
+  bool is_marked() const { return contains(on_replica({"stats"}).out, R"("replica":true)"); }
+};
+
+TEST_F(Follow, MakesAReadOnlyReplicaWithTheSameHistory) {
+  add_tasks(3);
+  add_project();
+  output({"migrate", "--schema", "-"},
+         read_file(data_path("cli/tasks.fbs")) + "table Other (message) {}");
+  add_tasks(3);
+  replicate();
+  follow_all();
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+  EXPECT_EQ(on_replica({"verify"}).exit_code, 0);
+  EXPECT_TRUE(contains(on_replica({"get", "tasks", "web", "1", "--reveal"}).out, "s3cr3t-a"));
+  EXPECT_EQ(on_replica({"events", "--consumer", "audit"}).out, output({"events"}));
+  EXPECT_TRUE(is_marked());
+  EXPECT_TRUE(contains(output({"stats"}), R"("replica":false)"));
+  EXPECT_TRUE(failed_with(on_replica({"apply", "-"}, transaction(put_task(99))), 1, {"a replica"}));
+}
+
+TEST_F(Follow, WaitsForTheStreamAndThenKeepsUpThroughAnOutage) {
+  EXPECT_TRUE(failed_with(run(follow({"--timeout", "0"})), 1, {"no stream S"}));
+  Process follower(follow());
+  const Process relaying(relay({"--replicate"}));
+  await_replica();
+  Process subscriber(wakedb_with({"events", replica, "--follow"}));
+  add_tasks(1);
+  EXPECT_TRUE(contains(subscriber.read_line().value(), R"("Key":"web/1")"));
+  server.kill();
+  add_tasks(1);
+  server.start();
+  EXPECT_TRUE(contains(subscriber.read_line().value(), R"("Key":"web/2")"));
+  follower.signal(SIGTERM);
+  const Finished result = follower.wait();
+  EXPECT_EQ(result.exit_code, 0) << result.err;
+  EXPECT_EQ(result.out, "{\"revision\":2}\n");
+}
+
+TEST_F(Follow, JoinsRecordsLargerThanAMessageAndThanAPull) {
+  std::string ops = put_task(0);
+  for (int id = 1; id <= 4; ++id) {
+    ops += "," + put_task(id, R"(,"token":")" + std::string(3'000'000, 'x') + "\"");
+  }
+  output({"apply", "-"}, transaction(ops));
+  tasks = 4;
+  add_tasks(2500);
+  replicate();
+  const Finished result = try_follow();
+  EXPECT_EQ(result.exit_code, 0) << result.err;
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+}
+
+TEST_F(Follow, StartsFromABackupWhenTheStreamLacksTheBeginning) {
+  add_tasks(4);
+  output({"trim", "--through", "2"});
+  replicate();
+  EXPECT_TRUE(failed_with(try_follow(), 4, {"gap", "revision 0 is needed", "backup"}));
+  EXPECT_FALSE(std::filesystem::exists(replica));
+
+  add_tasks(2);
+  output({"backup", replica});
+  // The backup is ahead of the stream.
+  EXPECT_TRUE(contains(try_follow().err, "consumer 'relay-S' came with the copy"));
+  EXPECT_EQ(on_replica({"consumers", "--drop", "relay-S"}).exit_code, 0);
+  EXPECT_TRUE(is_marked());
+  add_tasks(3);
+  replicate();
+  follow_all();
+  EXPECT_EQ(digest_of(replica, 2), digest_of(database, 2));
+  EXPECT_EQ(on_replica({"trim", "--through", "now"}).exit_code, 0);
+  add_tasks(1);
+  replicate();
+  follow_all();
+}
+
+TEST_F(Follow, AppliesAllBeforeAGapAndNothingAfterIt) {
+  add_tasks(4);
+  replicate();
+  // The creation is one message, and each transaction two.
+  manage("MSG.DELETE", R"({"seq":6})");
+  EXPECT_TRUE(failed_with(try_follow(), 4, {"gap", "revision 3 is needed"}));
+  EXPECT_EQ(revision_of(replica), 2U);
+  manage("PURGE", R"({"keep":2})");
+  EXPECT_TRUE(failed_with(try_follow(), 4, {"gap", "revision 3 is needed"}));
+}
+
+TEST_F(Follow, RefusesAnotherHistoryAndLeavesTheDatabaseWritable) {
+  add_tasks(2);
+  output({"backup", replica});
+  add_tasks(3);
+  replicate();
+  for (const int more : {1, 5}) {
+    std::string lines;
+    for (int i = 0; i < more; ++i) lines += transaction(put_task(++tasks));
+    EXPECT_EQ(on_replica({"apply", "-"}, lines).exit_code, 0);
+    EXPECT_TRUE(failed_with(try_follow(), 4, {"another history"}));
+    EXPECT_FALSE(is_marked());
+  }
+}
+
+TEST_F(Follow, RefusesADatabaseThatIsOpenForWritingOrADirectoryInUse) {
+  add_tasks(1);
+  replicate();
+  std::filesystem::create_directory(replica);
+  write_file(replica + "/notes", "mine");
+  EXPECT_TRUE(failed_with(try_follow(), 1, {"not an empty directory"}));
+  replica = database;
+  const Database primary = Database::open(database);
+  EXPECT_TRUE(failed_with(try_follow(), 1, {"open for writing"}));
+  EXPECT_FALSE(is_marked());
+}
+
+TEST_F(Follow, SaysThatAStreamOfEventsAloneNeedsTheFlag) {
+  add_tasks(1);
+  relay_all();
+  EXPECT_TRUE(failed_with(try_follow(), 4, {"--replicate"}));
+}
+
+TEST_F(Follow, RefusesARecordThatWasAltered) {
+  replicate();
+  add_tasks(1);
+  LogReader log = Database::open(database).read_log(0);
+  const Transaction next = log.next().value();
+  std::string record(next.record());
+  record[record.find("s3cr3t")] = 'S';
+  const nats::Mark mark{.position = next.position(), .end = record.size(), .size = record.size()};
+  const nats::Connection connection(address());
+  connection.send("wakedb.S.record", nats::headers_for(mark, {}, 1), record, 0);
+  ASSERT_TRUE(connection.receive(Process::patience));
+  EXPECT_TRUE(failed_with(try_follow(), 3, {"revision 1", "damaged"}));
+  EXPECT_EQ(revision_of(replica), 0U);
+}
+
+TEST_F(Follow, BackupOfTheReplicaTakesOverTheStream) {
+  add_tasks(3);
+  replicate();
+  follow_all();
+  database = directory / "promoted";
+  EXPECT_EQ(on_replica({"backup", database}).exit_code, 0);
+  add_tasks(3);
+  replicate();
+  follow_all();
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
+}  // namespace
+}  // namespace wakedb::testing

@@ -1,0 +1,358 @@
+#include <fmt/core.h>
+#include <wakedb/admin.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "nats/nats_fixture.h"
+#include "nats/pipeline.h"
+#include "nats/subjects.h"
+
+namespace wakedb::testing {
+namespace {
+
+class Relay : public NatsTest {
+ protected:
+  /// A relay's first steps, taken by hand. Nothing of them is stored in the database.
+  struct ByHand {
+    ByHand(const std::string& path, const nats::Address& address, std::size_t piece_bytes,
+           bool replicates = false)
+        : database(Database::open(path, {.read_only = true})),
+          connection(address),
+          progress{.done = database.read_log(0).position(), .replicates = replicates},
+          source(database, address.prefix, progress, piece_bytes) {}
+
+    void send(int count) {
+      for (int i = 0; i < count; ++i) {
+        const nats::Outgoing* message = source.next();
+        pipeline.send(*message, source.passed());
+      }
+    }
+    void settle() {
+      while (!pipeline.empty()) pipeline.take_acknowledgement(std::chrono::milliseconds(100));
+    }
+
+    Database database;
+    nats::Connection connection;
+    nats::Progress progress;
+    nats::MessageSource source;
+    nats::Pipeline pipeline{connection, progress};
+  };
+
+  void add_large_task(std::size_t bytes) {
+    const std::string slug = R"(,"tags":[")" + std::string(1000, 'x');
+    std::string more = slug;
+    for (int tag = 0; more.size() < bytes; ++tag) more += fmt::format(R"(","{:01000})", tag);
+    output({"apply", "-"}, transaction(put_task(++tasks, more + "\"]")));
+  }
+
+  Words ids() const {
+    Words all;
+    for (const nats::Message& message : messages()) all.emplace_back(message.header("Wakedb-Id"));
+    return all;
+  }
+};
+
+std::string token(std::string_view value) {
+  std::string subject;
+  nats::append_token(subject, value);
+  return subject;
+}
+
+TEST(Subjects, AnyValueBecomesOneTokenOfItsOwn) {
+  EXPECT_EQ(token("web/7:a_B-9@x"), "web/7:a_B-9@x");
+  EXPECT_EQ(token("a.b *>\t\r\n"), "a%2Eb%20%2A%3E%09%0D%0A");
+  EXPECT_EQ(token(std::string("\0\xff", 2)), "%00%FF");
+  EXPECT_EQ(token(""), "%");
+  EXPECT_EQ(token("%"), "%25");
+  EXPECT_EQ(token(std::string(512, 'a')), std::string(512, 'a'));
+  EXPECT_EQ(token(std::string(513, 'a')).size(), 66U);
+  EXPECT_EQ(token(std::string(171, '.')).size(), 66U);
+  // A test vector of FIPS 180.
+  EXPECT_EQ(token(std::string(1'000'000, 'a')),
+            "%%cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+}
+
+TEST_F(Relay, PublishesEachEventWithItsSubjectAndHeadersAndNoSecret) {
+  add_tasks(1);
+  add_project();
+  output({"apply", "-"},
+         transaction(R"({"put":"tasks","row":{"project":"a.b *>\r\nPUB x 0","id":1}},)"
+                     R"({"put":"tasks","row":{"project":"","id":2}},)"
+                     R"({"put":"tasks","row":{"project":")" +
+                     std::string(370, ' ') + R"(","id":3}})"));
+  relay_all();
+  EXPECT_EQ(published_events(), events_after(0));
+  const std::vector<nats::Message> all = messages();
+  ASSERT_EQ(all.size(), 4U);
+  EXPECT_EQ(all[0].subject(), "wakedb.S.event.Task.web.web/1");
+  EXPECT_EQ(
+      all[1].subject(),
+      "wakedb.S.event.Task.a%2Eb%20%2A%3E%0D%0APUB%20x%200.a%2Eb%20%2A%3E%0D%0APUB%20x%200/1");
+  EXPECT_EQ(all[2].subject(), "wakedb.S.event.Task.%./2");
+  EXPECT_TRUE(all[3].subject().starts_with("wakedb.S.event.Task.%%"));
+  EXPECT_FALSE(contains(all[0].data(), "s3cr3t"));
+  EXPECT_EQ(all[2].header("Wakedb-Revision"), "3");
+  EXPECT_EQ(all[2].header("Wakedb-Item"), "2/3");
+  EXPECT_EQ(all[2].header("Wakedb-Piece"), "");
+  EXPECT_EQ(all[2].header("Wakedb-Previous"), all[1].header("Wakedb-Id"));
+  EXPECT_EQ(all[2].header("Wakedb-Id"),
+            fmt::format("3-{:016x}-2-0", Database::open(database).snapshot().position().chain));
+}
+
+TEST_F(Relay, BeginsAfterAndEndsAtTheRevisionsGiven) {
+  add_tasks(5);
+  EXPECT_EQ(run(relay({"--after", "1", "--to", "3"})).out, "{\"revision\":3}\n");
+  EXPECT_EQ(published_events().size(), 2U);
+  relay_all({"--after", "now"});
+  EXPECT_EQ(published_events(), events_after(1));
+}
+
+TEST_F(Relay, ResumesFromEveryMessageOfPiecesAndTransactions) {
+  output({"apply", "-"}, transaction(put_task(101) + "," + put_task(102)));
+  add_project();
+  add_large_task(2000);
+  create_stream(R"("max_msg_size":1536)");
+  relay_all({"--replicate"});
+  const Words whole = ids();
+  ASSERT_GT(whole.size(), 10U);
+  for (std::size_t sent = 1; sent <= whole.size(); ++sent) {
+    manage("DELETE");
+    output({"consumers", "--drop", "relay-S"});
+    create_stream(R"("max_msg_size":1536)");
+    ByHand killed(database, address(), 1024, true);
+    killed.send(static_cast<int>(sent));
+    killed.settle();
+    relay_all({"--replicate"});
+    EXPECT_EQ(ids(), whole) << "after " << sent;
+  }
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
+TEST_F(Relay, EventLargerThanTheServerTakesGoesInPieces) {
+  add_large_task(2'500'000);
+  add_tasks(1);
+  relay_all();
+  EXPECT_EQ(messages().size(), 4U);
+  EXPECT_TRUE(published_events() == events_after(0));
+}
+
+TEST_F(Relay, EventBeginsAgainIfAMigrationHidesPartOfItMidway) {
+  output({"apply", "-"}, transaction(put_task(1, R"(,"slug":")" + std::string(3000, 'x') + "\"")));
+  add_large_task(3000);
+  create_stream(R"("max_msg_size":1536)");
+  ByHand killed(database, address(), 1024);
+  killed.send(5);
+  killed.settle();
+  std::string schema = read_file(data_path("cli/tasks.fbs"));
+  schema.erase(schema.find("; by_tag=tags"), 13);
+  schema.insert(schema.find("[string]") + 8, " (secret)");
+  output({"migrate", "--schema", "-"}, schema);
+  relay_all();
+  const Words published = published_events();
+  ASSERT_EQ(published.size(), 3U);
+  EXPECT_EQ(published[1].size(), 1024U);
+  EXPECT_EQ((Words{published[0], published[2]}), events_after(0));
+}
+
+TEST_F(Relay, RefusalInThePipelineKeepsAllLaterMessagesOut) {
+  add_tasks(2);
+  add_large_task(5000);
+  add_tasks(20);
+  create_stream(R"("max_msg_size":2048)");
+  ByHand first(database, address(), 100'000);
+  first.send(23);
+  EXPECT_THROW(first.settle(), nats::Outage);
+  EXPECT_EQ(first.progress.done.revision, 2U);
+  EXPECT_EQ(messages().size(), 2U);
+  relay_all();
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
+TEST_F(Relay, WaitsOutAFullStream) {
+  add_tasks(10);
+  create_stream(R"("max_msgs":4,"discard":"new")");
+  const Finished full = try_relay({"--timeout", "0"});
+  EXPECT_TRUE(failed_with(full, 1, {"refused", "maximum messages"}));
+  Process running(relay({"--to", "now"}));
+  manage("UPDATE", R"({"name":"S","subjects":["wakedb.S.>"],"discard":"new"})");
+  EXPECT_EQ(running.wait().exit_code, 0);
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
+TEST_F(Relay, WaitsOutAServerThatIsDownAndStopsAtASignal) {
+  server.kill();
+  add_tasks(3);
+  EXPECT_TRUE(failed_with(try_relay({"--timeout", "0"}), 1, {"gave up", "cannot connect"}));
+  EXPECT_EQ(output({"consumers"}), "");
+  Process running(relay());
+  server.start();
+  await_relay();
+  server.kill();
+  add_tasks(3);
+  server.start();
+  await_relay();
+  running.signal(SIGTERM);
+  const Finished result = running.wait();
+  EXPECT_EQ(result.exit_code, 0) << result.err;
+  EXPECT_EQ(result.out, "{\"revision\":6}\n");
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
+TEST_F(Relay, SendsAgainWhatTheServerAcknowledgedAndLost) {
+  add_tasks(3);
+  relay_all();
+  server.stop();
+  std::filesystem::copy(server.store(), directory / "old",
+                        std::filesystem::copy_options::recursive);
+  server.start();
+  add_tasks(3);
+  relay_all();
+  server.kill();
+  std::filesystem::remove_all(server.store());
+  std::filesystem::rename(directory / "old", server.store());
+  server.start();
+  EXPECT_EQ(messages().size(), 3U);
+  relay_all();
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
+TEST_F(Relay, GoesOnAfterAPurgeEvenIfItsStoredPositionIsBehind) {
+  add_tasks(2);
+  relay_all();
+  output({"backup", directory / "behind"});
+  add_tasks(3);
+  relay_all();
+  manage("PURGE");
+
+  // As if it had been killed before it stored that it had sent the last three.
+  database = directory / "behind";
+  EXPECT_TRUE(failed_with(try_relay(), 4, {"more messages than"}));
+  const Database original = Database::open(directory / "state");
+  LogReader log = original.read_log(2);
+  while (const auto next = log.next(Wait::none())) {
+    append_record(Database::open(database), next->record()).wait();
+  }
+  add_tasks(2);
+  relay_all();
+  EXPECT_EQ(published_events(), events_after(5));
+
+  manage("PURGE");
+  add_tasks(1);
+  relay_all();
+  EXPECT_EQ(published_events(), events_after(7));
+}
+
+TEST_F(Relay, RefusesAStreamThatWasDeletedOrMadeAnew) {
+  add_tasks(2);
+  relay_all();
+  manage("DELETE");
+  EXPECT_TRUE(failed_with(try_relay(), 4, {"deleted", "drop consumer 'relay-S'"}));
+  create_stream(R"("storage":"file")");
+  EXPECT_TRUE(failed_with(try_relay(), 4, {"made anew"}));
+  output({"consumers", "--drop", "relay-S"});
+  relay_all();
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
+TEST_F(Relay, RefusesAStreamOfAnotherDatabaseOrHistory) {
+  add_tasks(2);
+  output({"backup", directory / "fork"});
+  add_tasks(1);
+  relay_all();
+  database = directory / "fork";
+  EXPECT_TRUE(failed_with(try_relay(), 4, {"stream S", "another history"}));
+  add_tasks(3);
+  EXPECT_TRUE(failed_with(try_relay(), 4, {"stream S", "another history"}));
+  database = directory / "other";
+  output({"init", "--schema", data_path("cli/tasks.fbs")});
+  add_tasks(5);
+  EXPECT_TRUE(failed_with(try_relay(), 4, {"stream S", "another history"}));
+  EXPECT_EQ(output({"consumers"}), "");
+  EXPECT_EQ(messages().size(), 3U);
+}
+
+TEST_F(Relay, HoldsBackWhatItHasNotSentAndReportsAForcedTrim) {
+  add_tasks(1);
+  add_project();
+  add_project();
+  relay_all();
+  output({"trim", "--through", "now"});
+  add_tasks(2);
+  EXPECT_TRUE(failed_with(attempt({"trim", "--through", "now"}), 1, {"relay-S"}));
+  relay_all();
+  EXPECT_EQ(messages().size(), 3U);
+
+  add_tasks(2);
+  output({"trim", "--through", "6", "--force"});
+  EXPECT_TRUE(failed_with(try_relay(), 4, {"trimmed", "floor is 6"}));
+  output({"consumers", "--drop", "relay-S"});
+  EXPECT_TRUE(failed_with(try_relay(), 4, {"trimmed", "purge the stream"}));
+  manage("PURGE");
+  relay_all();
+  EXPECT_EQ(published_events(), events_after(6));
+}
+
+TEST_F(Relay, SecondInstanceStandsByAndTakesOver) {
+  Process first(relay());
+  add_tasks(2);
+  await_relay();
+  Process second(relay());
+  add_tasks(2);
+  first.signal(SIGKILL);
+  add_tasks(2);
+  await_relay();
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
+TEST_F(Relay, TwoOfDifferentNamesAtOncePublishEachEventOnce) {
+  create_stream(R"("storage":"file")");
+  Process one(relay({"--consumer", "one", "--to", "3000"}));
+  Process other(relay({"--consumer", "other", "--to", "3000"}));
+  for (int round = 0; round < 10; ++round) add_tasks(300);
+  for (Process* process : {&one, &other}) {
+    const Finished result = process->wait();
+    EXPECT_EQ(result.exit_code, 0) << result.err;
+  }
+  EXPECT_TRUE(published_events() == events_after(0));
+}
+
+TEST_F(Relay, PassesOverAStrangersMessageThatDisplacedNothing) {
+  add_tasks(2);
+  relay_all();
+  request("wakedb.S.hello", "anyone there?");
+  add_tasks(2);
+  relay_all();
+  output({"consumers", "--drop", "relay-S"});
+  add_tasks(1);
+  relay_all();
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
+TEST_F(Relay, ReportsAnEventThatAStrangersMessageDisplaced) {
+  add_tasks(5);
+  create_stream(R"("storage":"file")");
+  ByHand first(database, address(), 100'000);
+  first.send(1);
+  first.settle();
+  request("wakedb.S.hello", "anyone there?");
+  first.send(3);
+  EXPECT_THROW(first.settle(), nats::Outage);
+  wait_until("the rest has arrived", [&] { return messages().size() == 4; });
+  EXPECT_TRUE(failed_with(try_relay(), 4, {"another publisher", "before message 3"}));
+}
+
+TEST_F(Relay, RefusesSettingsThatDoNotFitTheStreamOrTheConsumer) {
+  output({"events", "--consumer", "audit"});
+  EXPECT_TRUE(failed_with(try_relay({"--consumer", "audit"}), 1, {"not a relay"}));
+  EXPECT_TRUE(failed_with(try_relay({"--stream-replicas", "3"}), 1, {"cannot create"}));
+  create_stream(R"("max_msg_size":600)");
+  EXPECT_TRUE(failed_with(try_relay(), 1, {"600 bytes"}));
+  manage("DELETE");
+  relay_all({"--replicate"});
+  EXPECT_TRUE(failed_with(try_relay({"--replicate", "--prefix", "other"}), 1, {"other.>"}));
+  EXPECT_TRUE(failed_with(try_relay(), 1, {"give --replicate"}));
+}
+
+}  // namespace
+}  // namespace wakedb::testing

@@ -1,0 +1,201 @@
+#include "nats/follower.h"
+
+#include <fmt/core.h>
+#include <wakedb/admin.h>
+#include <wakedb/limits.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "nats/mark.h"
+#include "nats/record_reader.h"
+#include "nats/subjects.h"
+
+namespace wakedb::nats {
+namespace {
+
+std::optional<Mark> mark_in(const std::optional<Message>& message) {
+  return message ? mark_of(*message) : std::nullopt;
+}
+
+std::optional<Mark> last_mark(const Connection& connection, const StreamInfo& stream) {
+  return stream.last >= stream.first ? mark_in(connection.message_at(stream.last)) : std::nullopt;
+}
+
+StreamInfo existing_stream(const Connection& connection) {
+  if (auto stream = connection.stream_info()) return *stream;
+  throw Outage(fmt::format("there is no stream {}", connection.address().stream));
+}
+
+/// The replica's own revision is all of a follower's state.
+class Follower {
+ public:
+  Follower(const std::string& path, const FollowOptions& options)
+      : path_(path), options_(options), retry_(options.supervision) {
+    try {
+      database_ = Database::open(path, {.read_only = true});
+      wanted_ = database_->revision() + 1;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::not_a_database) throw;
+    }
+  }
+
+  std::optional<Revision> run() {
+    retry_.run([this] { session(); });
+    if (!database_) return std::nullopt;
+    if (adopted_) database_->sync();
+    return database_->revision();
+  }
+
+ private:
+  bool finished() const { return adopted_ && options_.to && wanted_ > *options_.to; }
+
+  void session() {
+    const Connection connection(options_.address);
+    const StreamInfo stream = existing_stream(connection);
+    check_end(connection, stream);
+    // The last record that it has is read again, to see that the histories agree.
+    RecordReader reader(connection, stream, std::max<Revision>(wanted_, 1) - 1);
+    const std::stop_token& stop = options_.supervision.stop;
+    std::optional<Sequence> behind_at;
+    while (!finished() && !stop.stop_requested()) {
+      if (const std::optional<Message> message = reader.next(stop)) {
+        take(*message);
+      } else if (!stop.stop_requested()) {
+        // If the last message was lost on its way, no later one will show that.
+        const bool behind = check_end(connection, existing_stream(connection)) > reader.sequence();
+        if (behind && behind_at == reader.sequence()) throw Outage("the stream stopped sending");
+        behind_at = behind ? std::optional(reader.sequence()) : std::nullopt;
+        if (database_ && !behind) adopt();
+      }
+      retry_.working();
+    }
+  }
+
+  /// Checks that the stream's end can be reached from here. Returns the last record's sequence if
+  /// that is still to be taken, and otherwise 0.
+  Sequence check_end(const Connection& connection, const StreamInfo& stream) {
+    const std::optional<Mark> last = last_mark(connection, stream);
+    if (!last) return 0;
+    if (last->position.revision < wanted_) {
+      check_agrees(last->position);
+      return 0;
+    }
+    const auto record = connection.last_message_on(record_subject(options_.address.prefix));
+    if (record) {
+      const std::optional<Mark> mark = mark_of(*record);
+      if (!mark || mark->position.revision >= wanted_) return record->sequence();
+    }
+    throw Error(ErrorCode::trimmed,
+                fmt::format("stream {} has no record of revision {} on {}: its relay must run with "
+                            "--replicate",
+                            options_.address.stream, last->position.revision,
+                            record_subject(options_.address.prefix)));
+  }
+
+  void check_agrees(Position position) const {
+    if (adopted_ && position.revision > database_->revision()) database_->sync();
+    try {
+      database_->read_log(position);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::other_history) refuse_history(position.revision);
+      if (error.code() != ErrorCode::trimmed) throw;
+    }
+  }
+
+  /// A database is left as it was until the stream has had its chance to show a mistake.
+  void adopt() {
+    if (adopted_) return;
+    if (!is_replica(*database_)) {
+      make_replica(path_);
+      for (const ConsumerPosition& consumer : database_->snapshot().consumers()) {
+        options_.supervision.report(
+            fmt::format("consumer '{}' came with the copy, and holds its log back until it runs "
+                        "here or is dropped",
+                        consumer.name));
+      }
+    }
+    database_ = Database::open(path_);
+    adopted_ = true;
+  }
+
+  void take(const Message& message) {
+    const std::optional<Mark> mark = mark_of(message);
+    if (!mark) return;
+    const Revision revision = mark->position.revision;
+    if (revision < wanted_) {
+      check_agrees(mark->position);
+      if (revision + 1 == wanted_) adopt();
+      return;
+    }
+    if (mark->offset == 0) record_.clear();
+    if (revision > wanted_ || mark->offset != record_.size()) refuse_gap(revision);
+    if (mark->size > limits::transaction_bytes) refuse_damage();
+    record_ += message.data();
+    if (!mark->ends_item()) return;
+    // A record's link in the chain is its hash.
+    if (XXH3_64bits(record_.data(), record_.size()) != mark->position.chain) refuse_damage();
+    apply(std::exchange(record_, {}));
+  }
+
+  void apply(std::string_view record) {
+    if (!database_) {
+      database_ = create_replica(path_, record);
+      adopted_ = true;
+    } else {
+      adopt();
+      if (finished()) return;
+      append(record);
+    }
+    ++wanted_;
+  }
+
+  void append(std::string_view record) const {
+    try {
+      append_record(*database_, record);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::other_history) refuse_history(wanted_);
+      // A follower that was killed may have logged more than it had made visible.
+      if (error.code() != ErrorCode::already_exists) throw;
+    }
+  }
+
+  [[noreturn]] void refuse_history(Revision revision) const {
+    throw Error(ErrorCode::other_history,
+                fmt::format("revision {} in stream {} belongs to another history than {}", revision,
+                            options_.address.stream, path_));
+  }
+
+  [[noreturn]] void refuse_gap(Revision found) const {
+    throw Error(
+        ErrorCode::trimmed,
+        fmt::format("stream {} has a gap: revision {} is needed, and it goes on {} {}. Start "
+                    "from a new backup of the primary",
+                    options_.address.stream, wanted_,
+                    found == wanted_ ? "in the middle of" : "with", found));
+  }
+
+  [[noreturn]] void refuse_damage() const {
+    throw Error(ErrorCode::damaged, fmt::format("the record of revision {} in stream {} is damaged",
+                                                wanted_, options_.address.stream));
+  }
+
+  const std::string& path_;
+  const FollowOptions& options_;
+  Retry retry_;
+  std::optional<Database> database_;
+  /// The database is a replica, and is open for writing.
+  bool adopted_ = false;
+  Revision wanted_ = 0;
+  /// The pieces of that revision so far.
+  std::string record_;
+};
+
+}  // namespace
+
+std::optional<Revision> follow(const std::string& path, const FollowOptions& options) {
+  return Follower(path, options).run();
+}
+
+}  // namespace wakedb::nats

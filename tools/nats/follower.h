@@ -1,0 +1,25 @@
+#pragma once
+
+#include <wakedb/error.h>
+
+#include <optional>
+#include <string>
+
+#include "nats/connection.h"
+#include "nats/retry.h"
+
+namespace wakedb::nats {
+
+struct FollowOptions {
+  Address address;
+  std::optional<Revision> to = {};
+  Supervision supervision = {};
+};
+
+/// Keeps the database at `path` a replica of the one whose records a stream holds, until `to` or a
+/// stop request. It creates the replica, or makes one of a copy that is there. Returns its
+/// revision, if it exists by then. Throws ErrorCode::trimmed at a gap, other_history for a stream
+/// that does not continue the database, and damaged for a record that is not as it was sent.
+std::optional<Revision> follow(const std::string& path, const FollowOptions& options);
+
+}  // namespace wakedb::nats

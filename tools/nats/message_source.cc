@@ -1,0 +1,99 @@
+#include "nats/message_source.h"
+
+#include <wakedb/admin.h>
+
+#include <algorithm>
+
+#include "nats/subjects.h"
+
+namespace wakedb::nats {
+namespace {
+
+constexpr int silent_transactions_in_a_call = 4096;
+
+}  // namespace
+
+MessageSource::MessageSource(const Database& database, std::string prefix, const Progress& from,
+                             std::size_t piece_bytes)
+    : prefix_(std::move(prefix)),
+      replicates_(from.replicates),
+      piece_bytes_(piece_bytes),
+      log_(database.read_log(from.done)),
+      feed_(subscribe(database, {.start = Start::after(from.done)})),
+      before_(from.done) {
+  const bool cut_short = from.last && !from.last->ends_transaction();
+  // No position comes before revision 0, so `done` cannot tell whether its record was sent.
+  const bool at_creation =
+      from.done.revision == 0 && (!from.last || (cut_short && from.last->position.revision == 0));
+  if (at_creation) {
+    if (!replicates_) return;
+    first_record_ = first_record(database);
+    begin_transaction(from.done, first_record_);
+  } else if (cut_short) {
+    begin_next_transaction();
+  }
+  if (cut_short && from.last->position == message_.mark.position) skip_through(*from.last);
+}
+
+const Outgoing* MessageSource::next() {
+  for (int silent = 0; !has_more(); ++silent) {
+    if (silent == silent_transactions_in_a_call || finished() || !begin_next_transaction()) {
+      return nullptr;
+    }
+  }
+  Mark& mark = message_.mark;
+  if (mark.ends_item()) begin_item(mark.item + 1);
+  mark.offset = mark.end;
+  message_.data = item_.substr(mark.offset, piece_bytes_);
+  mark.end += message_.data.size();
+  return &message_;
+}
+
+bool MessageSource::begin_next_transaction() {
+  before_ = log_.position();
+  transaction_ = log_.next(Wait::none());
+  if (!transaction_) return false;
+  if (feed_.position().revision < transaction_->revision()) batch_ = feed_.next(Wait::none());
+  begin_transaction(transaction_->position(), transaction_->record());
+  return true;
+}
+
+void MessageSource::begin_transaction(Position position, std::string_view record) {
+  const bool has_events = batch_ && batch_->revision() == position.revision;
+  message_.mark = {.position = position, .events = has_events ? batch_->size() : 0};
+  record_ = record;
+  if (replicates_) begin_item(0);
+}
+
+void MessageSource::begin_item(std::uint64_t item) {
+  if (item == 0) {
+    message_.subject = record_subject(prefix_);
+    item_ = record_;
+  } else {
+    const Event& event = (*batch_)[item - 1];
+    message_.subject = event_subject(prefix_, event);
+    json_.clear();
+    append_json(json_, event);
+    item_ = json_;
+  }
+  Mark& mark = message_.mark;
+  mark = {.position = mark.position, .item = item, .events = mark.events, .size = item_.size()};
+}
+
+void MessageSource::skip_through(const Mark& sent) {
+  if (sent.item == 0 && !replicates_) return;
+  if (sent.item > message_.mark.events) {
+    throw Error(ErrorCode::other_history, "it names an event that the transaction does not have");
+  }
+  begin_item(sent.item);
+  Mark& mark = message_.mark;
+  // An event is shorter once a migration has made one of its fields secret. The rest would not fit
+  // the pieces that were sent, so it begins again.
+  if (sent.ends_item()) {
+    mark.end = mark.size;
+  } else if (sent.size == mark.size) {
+    mark.end = sent.end;
+  }
+}
+
+}  // namespace wakedb::nats

@@ -1,0 +1,65 @@
+#include "nats/pipeline.h"
+
+#include <fmt/core.h>
+
+#include "program/arguments.h"
+
+namespace wakedb::nats {
+namespace {
+
+constexpr std::size_t most_bytes_in_flight = std::size_t{8} << 20;
+constexpr std::chrono::seconds longest_silence(5);
+
+/// The description in `{"error":{...,"description":"..."}}`, or else all of the answer.
+std::string_view description_in(std::string_view answer) {
+  constexpr std::string_view opening = R"("description":")";
+  const std::size_t start = answer.find(opening);
+  if (start == std::string_view::npos) return answer;
+  answer.remove_prefix(start + opening.size());
+  return answer.substr(0, answer.find(R"("})"));
+}
+
+void check_acknowledges(const Message& answer, Sequence sequence) {
+  const std::string_view text = answer.data();
+  if (text.empty())
+    throw Outage("nothing takes the messages: the stream has no leader, or is gone");
+  if (text.find(R"("error":)") != text.npos || text.find(R"("seq":)") == text.npos) {
+    throw Outage(fmt::format("the stream refused a message: {}", description_in(text)));
+  }
+  const std::string_view subject = answer.subject();
+  if (program::parse_whole_number(subject.substr(subject.rfind('.') + 1)) != sequence) {
+    throw Outage("an acknowledgement was lost");
+  }
+}
+
+}  // namespace
+
+bool Pipeline::full() const {
+  return in_flight_.size() >= most_messages_in_flight || bytes_in_flight_ >= most_bytes_in_flight;
+}
+
+void Pipeline::send(const Outgoing& message, Position done) {
+  const Progress& before = empty() ? acknowledged_ : in_flight_.back();
+  const Progress after{before.sequence + 1, message.mark, done, before.replicates};
+  connection_.send(message.subject, headers_for(message.mark, before.last, before.sequence),
+                   message.data, after.sequence);
+  in_flight_.push_back(after);
+  bytes_in_flight_ += message.data.size();
+}
+
+bool Pipeline::take_acknowledgement(std::chrono::milliseconds timeout) {
+  const std::optional<Message> answer = connection_.receive(timeout);
+  if (!answer) {
+    silence_ += timeout;
+    if (silence_ >= longest_silence) connection_.report_silence();
+    return false;
+  }
+  check_acknowledges(*answer, in_flight_.front().sequence);
+  silence_ = {};
+  acknowledged_ = in_flight_.front();
+  in_flight_.pop_front();
+  bytes_in_flight_ -= acknowledged_.last->end - acknowledged_.last->offset;
+  return true;
+}
+
+}  // namespace wakedb::nats

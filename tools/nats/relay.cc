@@ -1,0 +1,194 @@
+#include "nats/relay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "nats/pipeline.h"
+#include "nats/resumption.h"
+
+namespace wakedb::nats {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto time_between_stores = 50ms;
+/// How long a new transaction can wait behind an acknowledgement that is slow to come.
+constexpr auto acknowledgement_slice = 2ms;
+constexpr auto time_between_idle_checks = 1s;
+/// A cluster that has just started can deny having a stream, or its messages.
+constexpr auto time_before_second_look = 1s;
+
+void check_suits(const StreamInfo& stream, const Address& address) {
+  const auto takes_all = [&](std::string_view subject) {
+    return subject.ends_with(".>") &&
+           (address.prefix + ".").starts_with(subject.substr(0, subject.size() - 1));
+  };
+  if (std::ranges::none_of(stream.subjects, takes_all)) {
+    throw Error(ErrorCode::conflict,
+                fmt::format("stream {} does not take the subjects {}.>: add them, or give --prefix",
+                            address.stream, address.prefix));
+  }
+  if (stream.message_bytes < 2 * header_room_bytes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("stream {} takes messages of {} bytes, and a relay needs {}",
+                            address.stream, stream.message_bytes, 2 * header_room_bytes));
+  }
+}
+
+/// Passes over messages that the stream took and no longer holds.
+void skip(MessageSource& source, std::uint64_t count, Revision head, Progress& progress) {
+  while (count > 0) {
+    if (const Outgoing* message = source.next()) {
+      progress.last = message->mark;
+      --count;
+    } else if (source.passed().revision >= head) {
+      throw Error(ErrorCode::other_history, "it took more messages than this database has made");
+    }
+  }
+  progress.done = source.passed();
+}
+
+class Relay {
+ public:
+  Relay(const Database& database, const RelayOptions& options)
+      : database_(database),
+        options_(options),
+        stop_(options.supervision.stop),
+        retry_(options.supervision) {}
+
+  std::optional<Revision> run() {
+    load();
+    retry_.run([this] { session(); });
+    if (!progress_) return std::nullopt;
+    store();
+    database_.sync();
+    return progress_->done.revision;
+  }
+
+ private:
+  void load() {
+    // Only a writer is sure to see the last commit of an instance that died before it was synced.
+    database_.write({}, [&](const WriteTxn& txn) {
+      progress_ = stored_ = read_progress(txn, options_.name, options_.address.stream);
+    });
+    if (progress_ && progress_->replicates && !options_.replicate) {
+      throw Error(ErrorCode::conflict,
+                  fmt::format("consumer '{}' replicates, and a gap would stop its followers: give "
+                              "--replicate, or drop the consumer first",
+                              options_.name));
+    }
+  }
+
+  void store() {
+    if (progress_ == stored_) return;
+    database_.write_async({}, [&](WriteTxn& txn) {
+      write_progress(txn, options_.name, options_.address.stream, *progress_);
+    });
+    stored_ = progress_;
+    next_store_ = database_.clock().steady() + time_between_stores;
+  }
+
+  void session() {
+    store();
+    const Connection connection(options_.address);
+    try {
+      const std::unique_ptr<MessageSource> source = resume(connection);
+      store();
+      publish(connection, *source);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::trimmed && error.code() != ErrorCode::other_history) throw;
+      throw Error(error.code(),
+                  fmt::format("cannot continue stream {}: {}. To begin anew, purge the stream and "
+                              "drop consumer '{}'",
+                              options_.address.stream, error.what(), options_.name),
+                  error.floor());
+    }
+  }
+
+  StreamInfo open_stream(const Connection& connection) const {
+    const Sequence taken = progress_ ? progress_->sequence : 0;
+    std::optional<StreamInfo> stream = connection.stream_info();
+    if ((stream ? stream->last : 0) < taken) {
+      pause(time_before_second_look, stop_);
+      stream = connection.stream_info();
+    }
+    if (!stream && taken > 0) throw Error(ErrorCode::other_history, "it was deleted");
+    if (!stream) stream = connection.create_stream(options_.stream_replicas);
+    check_suits(*stream, options_.address);
+    return *stream;
+  }
+
+  Progress beginning() const {
+    const Revision after = options_.after.value_or(database_.snapshot().floor());
+    return {.done = database_.read_log(after).position()};
+  }
+
+  std::unique_ptr<MessageSource> resume(const Connection& connection) {
+    const StreamInfo stream = open_stream(connection);
+    const Resumption found = find_resumption(database_, connection, stream, progress_);
+    Progress progress = found.from ? *found.from : beginning();
+    progress.sequence = stream.last;
+    // The messages that are counted must be made as they were then.
+    const bool replicated = progress_ ? progress_->replicates : options_.replicate;
+    const std::size_t piece_bytes = stream.message_bytes - header_room_bytes;
+    if (found.removed > 0) {
+      progress.replicates = replicated;
+      MessageSource past(database_, options_.address.prefix, progress, piece_bytes);
+      skip(past, found.removed, database_.revision(), progress);
+    }
+    progress.replicates = options_.replicate;
+    auto source =
+        std::make_unique<MessageSource>(database_, options_.address.prefix, progress, piece_bytes);
+    if (options_.to) source->end_at(*options_.to);
+    progress_ = progress;
+    return source;
+  }
+
+  void publish(const Connection& connection, MessageSource& source) {
+    Pipeline pipeline(connection, *progress_);
+    while (true) {
+      const bool stopping = stop_.stop_requested();
+      if (const Outgoing* message = stopping || pipeline.full() ? nullptr : source.next()) {
+        pipeline.send(*message, source.passed());
+      } else if (!pipeline.empty()) {
+        if (pipeline.take_acknowledgement(acknowledgement_slice)) retry_.working();
+      } else {
+        progress_->done = source.passed();
+        if (stopping || source.finished()) return;
+        rest(connection);
+      }
+      if (database_.clock().steady() >= next_store_) store();
+    }
+  }
+
+  /// Sleeps until there is a new transaction, or something else to do.
+  void rest(const Connection& connection) {
+    connection.check_connected();
+    retry_.working();
+    const Duration longest = progress_ == stored_ ? Duration(time_between_idle_checks)
+                                                  : next_store_ - database_.clock().steady();
+    database_.wait_past(progress_->done.revision, {std::max(longest, Duration::zero()), stop_});
+  }
+
+  const Database& database_;
+  const RelayOptions& options_;
+  const std::stop_token stop_;
+  Retry retry_;
+  std::optional<Progress> progress_;
+  std::optional<Progress> stored_;
+  Instant next_store_;
+};
+
+}  // namespace
+
+std::optional<Revision> relay(const Database& database, const RelayOptions& options) {
+  std::optional<ConsumerLock> lock = database.lock_consumer(options.name, Wait::none());
+  if (!lock) {
+    options.supervision.report("another instance is active: standing by");
+    lock = database.lock_consumer(options.name, options.supervision.stop);
+  }
+  return lock ? Relay(database, options).run() : std::nullopt;
+}
+
+}  // namespace wakedb::nats

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "nats/connection.h"
+#include "nats/progress.h"
+
+namespace wakedb::nats {
+
+/// Where a relay goes on.
+struct Resumption {
+  /// Empty if neither the stream nor the database knows of a relay.
+  std::optional<Progress> from;
+  /// How many more of the relay's messages the stream took after that, and no longer holds.
+  std::uint64_t removed = 0;
+};
+
+/// The stream's own last message decides, since what was `stored` lags it, and a server can lose
+/// what it acknowledged. Throws ErrorCode::other_history if the stream does not fit the database,
+/// and trimmed if the log no longer has what comes next.
+Resumption find_resumption(const Database& database, const Connection& connection,
+                           const StreamInfo& stream, const std::optional<Progress>& stored);
+
+}  // namespace wakedb::nats
