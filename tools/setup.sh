@@ -10,7 +10,8 @@ library_packages=(
 program_packages=(libcli11-dev libcpp-httplib-dev libnats-dev libnftables-dev libssl-dev)
 bench_packages=(libbenchmark-dev libsqlite3-dev librocksdb-dev nats-server)
 test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy openssl)
-lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
+test_packages+=(chromium chromium-driver)
+lint_packages=(clang-format-19 clang-tidy-19 shellcheck git eslint node-typescript)
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19 libgtest-dev)
 
 is_debian_12() {

@@ -1,3 +1,5 @@
+#include "serve/routes.h"
+
 #include <fmt/core.h>
 
 #include <tuple>
@@ -132,6 +134,24 @@ TEST_F(Routes, TheLogIsFilteredAndPagedInBothDirections) {
   std::string printed = output({"log", "--after", "24"});
   printed.replace(printed.size() - 2, 2, R"(,"change_count":1})");
   EXPECT_EQ(all_pages("/v1/log?after=24", "transactions"), Words{printed});
+}
+
+TEST_F(Routes, ALongSearchOfTheLogEndsAPageAndGoesOnInTheNext) {
+  add_tasks(1, 5);
+  assign(1, "bo");
+  add_tasks(6, 10);
+  serve::Site site{.database = Database::open(database), .most_searched = 4};
+  for (const std::string target : {"/v1/log?actor=ana", "/v1/log?actor=ana&reverse&limit=3"}) {
+    std::vector<Words> pages;
+    for (std::string next; next != "null";) {
+      const std::string cursor = next.empty() ? "" : "&cursor=" + cli::json_unquoted(next);
+      const std::string page =
+          serve::answer(site, {.target = target + cursor, .host = "localhost"}).body;
+      pages.push_back(members(elements(member(page, "transactions")), "revision"));
+      next = member(page, "next");
+    }
+    EXPECT_EQ(pages, (std::vector<Words>{{}, {"6"}, {}})) << target;
+  }
 }
 
 TEST_F(Routes, ALargeTransactionsChangesArePaged) {

@@ -71,6 +71,16 @@ TEST_F(Secrets, AnIndexOfOneCannotBeUsedToGuessIt) {
   }
 }
 
+TEST_F(Secrets, ALaterIndexCannotBeUsedOnRowsFromWhenItsFieldWasSecret) {
+  std::string schema = read_file(directory / "next.fbs");
+  schema.replace(schema.find("by_token"), 8, "by_plain");
+  schema.erase(schema.find(" (secret)", schema.find("token: string")), 9);
+  write_file(directory / "next.fbs", schema);
+  output({"migrate", "--schema", directory / "next.fbs"});
+  EXPECT_EQ(get("/v1/tables/accounts/rows?index=by_plain").status, 200);
+  EXPECT_TRUE(refused(get("/v1/tables/accounts/rows?index=by_plain&at=1"), 403, "by_plain"));
+}
+
 TEST_F(Secrets, NoErrorShowsThem) {
   for (const std::string query :
        {"rows?reveal", "row?key=ana&reveal=true", "row?key=bo", "row?key=ana&key=1",

@@ -55,6 +55,12 @@ void ask_for_plain_answer(httplib::Request& request) {
   request.headers.erase("Accept-Encoding");
 }
 
+Response library_refusal(int status) {
+  // That is how it turns down a descriptor that is too high.
+  if (status == 500) return error_response(503, "busy", "there are too many connections");
+  return error_response(status, "invalid_argument", "the request is malformed, or too long");
+}
+
 Request request_from(const httplib::Request& request) {
   return {.method = request.method,
           .target = request.target,
@@ -84,9 +90,7 @@ class HttpServer::Listener final : public httplib::Server {
     });
     set_error_handler(HandlerWithResponse([](const auto&, auto& response) {
       if (!response.body.empty()) return HandlerResponse::Unhandled;
-      deliver(error_response(response.status, "invalid_argument",
-                             "the request is malformed, or too long"),
-              response);
+      deliver(library_refusal(response.status), response);
       return HandlerResponse::Handled;
     }));
     bind();

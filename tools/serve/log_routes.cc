@@ -16,15 +16,12 @@
 namespace wakedb::serve {
 namespace {
 
-/// How much of the log one request may search for transactions that its filters admit.
-constexpr Revision most_searched = 50'000;
-
 std::string field_change_json(const cli::FieldChange& field) {
   std::string json = R"({"path":)" + cli::json_string(field.path);
   if (field.before == "(secret)" || field.after == "(secret)") return json + R"(,"secret":true})";
   if (!field.before.empty()) json += R"(,"before":)" + field.before;
   if (!field.after.empty()) json += R"(,"after":)" + field.after;
-  return json + '}';
+  return json + (field.reordered ? R"(,"reordered":true})" : "}");
 }
 
 std::string change_json(const Change& change, bool with_diff) {
@@ -58,26 +55,21 @@ class Listing {
  public:
   Listing(const Call& call, std::size_t changes_limit)
       : reverse(call.flag("reverse")),
-        after(cli::after_argument(call.site.database, call.query, "after")),
         page(page_limit(call.query)),
         changes_limit_(changes_limit),
         with_diff_(call.flag("diff")) {
     const Database& database = call.site.database;
+    const std::optional<Cursor> cursor = Cursor::of(call.query);
+    const bool resumes = cursor && !reverse;
+    after = resumes ? cursor->revision : cli::after_argument(database, call.query, "after");
     // It refuses a start that is trimmed, or that this database never reached.
-    if (call.query.has("after")) database.read_log(after);
+    if (resumes || call.query.has("after")) database.read_log(after);
     const Snapshot now = database.snapshot();
     floor_ = now.floor();
     to = now.revision();
     if (call.query.has("to")) to = std::min(to, cli::after_argument(database, call.query, "to"));
     end_ = to;
-    const std::optional<Cursor> cursor = Cursor::of(call.query);
-    if (!cursor) return;
-    if (reverse) {
-      to = std::min(to, cursor->revision);
-    } else {
-      after = cursor->revision;
-      database.read_log(after);
-    }
+    if (cursor && reverse) to = std::min(to, cursor->revision);
   }
 
   bool open() const { return after < to && !page.full(); }
@@ -101,7 +93,7 @@ class Listing {
   }
 
   const bool reverse;
-  Revision after;
+  Revision after = 0;
   Revision to = 0;
   Page page;
 
@@ -122,7 +114,7 @@ LogQuery query_for(const Call& call, Revision after, Revision to) {
 }
 
 void list_forwards(const Call& call, Listing& listing) {
-  const Revision end = std::min(listing.to, listing.after + most_searched);
+  const Revision end = std::min(listing.to, listing.after + call.site.most_searched);
   LogQuery query = query_for(call, listing.after, end);
   while (const std::optional<LogEntry> entry = query.next()) {
     listing.add(*entry);
@@ -133,7 +125,7 @@ void list_forwards(const Call& call, Listing& listing) {
 
 // The log reads only forwards, so this goes back over it in ever longer stretches.
 void list_backwards(const Call& call, Listing& listing) {
-  Revision allowed = most_searched;
+  Revision allowed = call.site.most_searched;
   Revision stretch = listing.page.room();
   do {
     stretch = std::min({stretch, allowed, listing.to - listing.after});

@@ -29,7 +29,7 @@ std::string field_json(const FieldDef& field) {
 std::string index_json(const IndexDef& index) {
   return fmt::format(R"({{"name":{},"fields":{},"unique":{},"secret":{}}})",
                      json_string(index.name), names_of(index.fields), index.unique,
-                     orders_by_secret(index));
+                     orders_by_secret(index, *index.table));
 }
 
 std::string table_json(const TableDef& table) {

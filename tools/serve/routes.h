@@ -19,6 +19,8 @@ struct Site {
   Database database;
   Access access = {};
   std::size_t max_streams = 0;
+  /// How much of the log one request may search for transactions that its filters admit.
+  Revision most_searched = 50'000;
   /// Ends the streams.
   std::stop_token stop = {};
   Traffic traffic = {};
@@ -45,7 +47,8 @@ struct Call {
 };
 
 /// Such an index is closed to clients: its order and its bounds would give the secret away.
-bool orders_by_secret(const IndexDef& index);
+/// `table` may be from an earlier schema, in which other fields were secret.
+bool orders_by_secret(const IndexDef& index, const TableDef& table);
 
 // They are listed, with their parameters, in routes.cc. Each fails by throwing.
 Response get_consumer(const Call& call);

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <wakedb/json.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "log_range.h"
@@ -25,7 +24,7 @@ std::string row_members(const Row& row) {
 const IndexDef* chosen_index(const Call& call, const cli::TableView& view) {
   if (!call.query.has("index")) return nullptr;
   const IndexDef& index = view.index(call.query.text("index"));
-  if (orders_by_secret(index)) {
+  if (orders_by_secret(index, view.definition())) {
     throw Refusal(403, "forbidden",
                   fmt::format("index \"{}\" would reveal a secret field", index.name));
   }
@@ -104,10 +103,16 @@ std::optional<Cursor> fill(Page& page, const Call& call, const cli::TableView& v
 
 }  // namespace
 
-bool orders_by_secret(const IndexDef& index) {
-  return std::ranges::any_of(index.fields, [](const FieldPath& path) {
-    return std::ranges::any_of(path.steps, &FieldDef::secret);
-  });
+bool orders_by_secret(const IndexDef& index, const TableDef& table) {
+  for (const FieldPath& path : index.fields) {
+    const ObjectDef* object = table.object;
+    for (const FieldDef* step : path.steps) {
+      const bool is_known = object != nullptr && step->id < object->fields.size();
+      if (step->secret || (is_known && object->fields[step->id].secret)) return true;
+      object = is_known ? object->fields[step->id].object : nullptr;
+    }
+  }
+  return false;
 }
 
 Response get_rows(const Call& call) {

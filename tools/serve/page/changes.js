@@ -1,0 +1,94 @@
+import { counted, el, href, revisionLink, timeLabel } from './dom.js';
+import { format, plain } from './json.js';
+
+// A longer diff stays closed until it is asked for.
+const longestOpenDiff = 8;
+
+/**
+ * @param {string} table
+ * @param {unknown[]} key
+ * @param {string | number | null} at
+ */
+export function rowLink(table, key, at) {
+  const parts = key.map(plain);
+  return el('a', { className: 'key', href: href('row', { table, key: parts, at }) },
+    parts.join(' / ') || '""');
+}
+
+/** @param {FieldChange} field */
+function valuesOf(field) {
+  if (field.secret) return [el('span', 'secret', 'secret')];
+  if (field.reordered) return [el('span', 'faint', 'the same members in another order')];
+  return [
+    'before' in field && el('del', '', format(field.before)),
+    'before' in field && 'after' in field && el('span', 'arrow', '→'),
+    'after' in field && el('ins', '', format(field.after)),
+  ];
+}
+
+/** @param {Change} change */
+function diffTable(change) {
+  const unlisted = change.diff_count - change.diff.length;
+  const lines = change.diff.map((field) =>
+    el('tr', '', el('th', '', field.path), el('td', '', ...valuesOf(field))));
+  return el('table', 'diff', ...lines,
+    unlisted > 0 && el('tr', '', el('th', '', `and ${counted(unlisted, 'more value')}`)));
+}
+
+/**
+ * @param {Change} change
+ * @param {number} revision
+ * @param {boolean} mayOpen
+ */
+export function changeItem(change, revision, mayOpen) {
+  const lastSeen = change.op === 'delete' ? revision - 1 : revision;
+  const node = el('details', 'change', el('summary', '',
+    el('span', `badge ${change.op}`, change.op),
+    el('span', 'table-name', change.table),
+    rowLink(change.table, change.key, lastSeen),
+    el('span', 'fields',
+      change.fields ? change.fields.join(', ') : counted(change.diff_count, 'value'))));
+  const fill = () => {
+    if (node.childElementCount === 1) node.append(diffTable(change));
+  };
+  node.ontoggle = fill;
+  node.open = mayOpen && change.diff_count <= longestOpenDiff;
+  if (node.open) fill();
+  return node;
+}
+
+/** @param {Transaction} transaction */
+function heading(transaction) {
+  const { type, actor, index } = transaction;
+  return el('header', '',
+    el('strong', '', transaction.schema_changes ? 'New schema' : type || 'Transaction'),
+    actor && el('a', { className: 'actor', href: href('timeline', { actor }) }, actor),
+    index !== undefined && el('span', 'faint', `index ${index}`),
+    timeLabel(transaction.time));
+}
+
+/**
+ * A transaction as an entry of a list of the class "timeline".
+ * @param {Transaction} transaction
+ * @param {...import('./dom.js').Child} content
+ */
+export function transactionFrame(transaction, ...content) {
+  const sentences = transaction.schema_changes || [];
+  return el('li', '', revisionLink(transaction.revision), el('article', 'card',
+    heading(transaction),
+    transaction.reason && el('p', 'reason', transaction.reason),
+    ...sentences.map((sentence) => el('p', 'sentence', sentence)),
+    ...content));
+}
+
+/**
+ * The same, with the changes that came with it and a link to the rest.
+ * @param {Transaction} transaction
+ */
+export function transactionItem(transaction) {
+  const { changes, revision } = transaction;
+  const unlisted = transaction.change_count - changes.length;
+  return transactionFrame(transaction,
+    ...changes.map((change, place) => changeItem(change, revision, place < 3)),
+    unlisted > 0 && el('p', 'sentence', revisionLink(revision, counted(unlisted, 'more change'))));
+}
