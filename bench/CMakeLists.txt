@@ -65,3 +65,14 @@ endfunction()
 
 wakedb_bench_add_peer(sqlite sqlite3)
 wakedb_bench_add_peer(rocksdb rocksdb)
+
+# Debian puts it in sbin, which a user's PATH may lack.
+find_program(WAKEDB_NATS_SERVER nats-server PATHS /usr/sbin)
+if(TARGET wakedb_nats AND WAKEDB_NATS_SERVER)
+  target_sources(wakedb-bench PRIVATE workloads/relay.cc)
+  target_link_libraries(wakedb-bench PRIVATE wakedb_nats PkgConfig::libnats)
+  set_property(SOURCE workloads/relay.cc workloads/workload.cc
+    PROPERTY COMPILE_DEFINITIONS "WAKEDB_NATS_SERVER=\"${WAKEDB_NATS_SERVER}\"")
+else()
+  message(STATUS "wakedb-bench leaves out relay: it needs the programs and nats-server")
+endif()

@@ -35,6 +35,7 @@ std::vector<Target> speed_targets(const std::string& write_threads) {
       {"events/wakedb", {"replay/wakedb"}, 0.5, 0.8},
       {"wake/wakedb", {"limit"}, 3, 1.5, cost(figure::p50, "median µs")},
       {"reconcile/wakedb", {"events/wakedb"}, 0.05, 0.15},
+      {"relay/wakedb", {"limit"}, 0.5},
   };
 }
 

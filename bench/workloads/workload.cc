@@ -62,6 +62,10 @@ std::vector<Benchmark> workload_benchmarks(const std::vector<EngineKind>& engine
   add("wake", alone, wake_workload);
   benchmarks.push_back({"wake/limit", wake_limit});
   add("reconcile", alone, reconcile_workload);
+#ifdef WAKEDB_NATS_SERVER
+  add("relay", alone, relay_workload);
+  benchmarks.push_back({"relay/limit", relay_limit});
+#endif
   return benchmarks;
 }
 

@@ -33,11 +33,13 @@ void replay_workload(Run& run, const EngineKind& kind);
 // What only wakedb does.
 void events_workload(Run& run, const EngineKind& kind);
 void reconcile_workload(Run& run, const EngineKind& kind);
+void relay_workload(Run& run, const EngineKind& kind);
 void wake_workload(Run& run, const EngineKind& kind);
 
 // What the machine allows.
 void write_limit(Run& run);
 void wake_limit(Run& run);
+void relay_limit(Run& run);
 
 /// Every workload, on each of the engines that it suits.
 std::vector<Benchmark> workload_benchmarks(const std::vector<EngineKind>& engines,

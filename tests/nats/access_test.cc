@@ -101,7 +101,8 @@ TEST_F(Access, TlsChecksBothSides) {
   make_certificate("client", "DNS:client");
   make_certificate("server", "DNS:localhost");
   make_certificate("elsewhere", "DNS:elsewhere");
-  urls = {fmt::format("tls://localhost:{}", server.port())};
+  const std::string by_name = fmt::format("tls://localhost:{}", server.port());
+  urls = {by_name};
   const auto trusting = [&](const std::string& name) {
     return Words{"--tls-ca", pem(name), "--tls-cert", pem("client"), "--tls-key", key("client")};
   };
@@ -109,7 +110,10 @@ TEST_F(Access, TlsChecksBothSides) {
   EXPECT_TRUE(failed_with(try_relay(), 1, {"cannot connect"}));
   server.kill();
   start_with_tls("elsewhere");
-  EXPECT_TRUE(failed_with(try_relay(trusting("elsewhere")), 1, {"cannot connect"}));
+  for (const std::string& url : {server.url(), by_name}) {
+    urls = {url};
+    EXPECT_TRUE(failed_with(try_relay(trusting("elsewhere")), 1, {"mismatch"}));
+  }
   server.kill();
   start_with_tls("server");
   EXPECT_TRUE(failed_with(try_relay(trusting("elsewhere")), 1, {"cannot connect"}));

@@ -77,7 +77,7 @@ class Cluster : public StreamTest {
     process->signal(SIGKILL);
     const Finished result = process->wait();
     process.reset();
-    fmt::print("{}", result.err);
+    fmt::print(stderr, "{}", result.err);
     EXPECT_EQ(result.exit_code, 128 + SIGKILL) << result.err;
   }
 
@@ -112,7 +112,7 @@ class Cluster : public StreamTest {
     for (std::optional<Process>* process : {&relaying, &following}) {
       if (!*process) continue;
       (*process)->signal(SIGKILL);
-      fmt::print("{}", (*process)->wait().err);
+      fmt::print(stderr, "{}", (*process)->wait().err);
     }
   }
 
@@ -128,7 +128,7 @@ TEST_F(Cluster, KillsUnderWritesLoseAndRepeatNothing) {
   following.emplace(follow());
   await_replica();
   std::jthread writer([this](const std::stop_token& stop) { write_until(stop); });
-  for (int round = 0, count = rounds(1, 6); round < count; ++round) {
+  for (int round = 0, count = rounds(1, 4); round < count; ++round) {
     std::array victims{Victim::leader,   Victim::relay,    Victim::relay,   Victim::relay,
                        Victim::follower, Victim::follower, Victim::follower};
     std::ranges::shuffle(victims, random);

@@ -87,6 +87,8 @@ class Follower {
       const std::optional<Mark> mark = mark_of(*record);
       if (!mark || mark->position.revision >= wanted_) return record->sequence();
     }
+    // A purge or a new leader may have come between the two questions.
+    if (!last_mark(connection, stream)) throw Outage("the stream changed while it was read");
     throw Error(ErrorCode::trimmed,
                 fmt::format("stream {} has no record of revision {} on {}: its relay must run with "
                             "--replicate",
