@@ -9,6 +9,13 @@
 #include "program/activity_log.h"
 #include "serve/connection.h"
 
+#ifdef __SANITIZE_THREAD__
+// cpp-httplib is built without the sanitizer, which so cannot see the guards of its local statics.
+extern "C" const char* __tsan_default_suppressions() {
+  return "called_from_lib:libcpp-httplib.so\n";
+}
+#endif
+
 namespace wakedb::serve {
 namespace {
 
