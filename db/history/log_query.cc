@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "history/past.h"
+
 namespace wakedb {
 namespace {
 
@@ -64,6 +66,11 @@ std::optional<LogEntry> LogQuery::select(const Transaction& transaction) const {
     entry.schema_changes = as_written(before).changes_to(as_written(transaction.schema()));
   }
   return entry;
+}
+
+void walk_history(const Database& database, TableRef table, KeyRef key,
+                  const std::function<bool(RowVersion)>& visit) {
+  detail::walk_history(detail::Engine::behind(database), table, key, visit);
 }
 
 }  // namespace wakedb

@@ -138,13 +138,12 @@ std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision rev
   return std::make_shared<PastSource>(std::move(engine), std::move(now), revision);
 }
 
-std::vector<RowVersion> history(Engine& engine, TableRef table, KeyRef key) {
+void walk_history(Engine& engine, TableRef table, KeyRef key, const std::function<bool(RowVersion)>& visit) {
   const State now = engine.published_state();
   std::string encoded;
   Entry link =
       last_change_of(now.view, row_key(now.catalog->table(table), key, encoded)).value_or(Entry());
 
-  std::vector<RowVersion> versions;
   std::shared_ptr<const RecordOwner> owner;
   while (link.modified > now.head.floor) {
     const FoundRecord found = find_record(engine, now, link.modified);
@@ -156,9 +155,17 @@ std::vector<RowVersion> history(Engine& engine, TableRef table, KeyRef key) {
           found.segment,
           engine.catalogs().at(now.view, record.schema_revision(), now.head.schema_revision)});
     }
-    versions.push_back({{owner, found.frame.record, found.frame.header.record_hash}, link.ordinal});
+    if (!visit({{owner, found.frame.record, found.frame.header.record_hash}, link.ordinal})) return;
     link = entry_before(now.view, link, change);
   }
+}
+
+std::vector<RowVersion> history(Engine& engine, TableRef table, KeyRef key) {
+  std::vector<RowVersion> versions;
+  walk_history(engine, table, key, [&](RowVersion version) {
+    versions.push_back(std::move(version));
+    return true;
+  });
   std::ranges::reverse(versions);
   return versions;
 }

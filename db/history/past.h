@@ -2,6 +2,7 @@
 
 #include <wakedb/history.h>
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -13,5 +14,6 @@ namespace wakedb::detail {
 /// See the calls of Database with these names.
 std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision revision);
 std::vector<RowVersion> history(Engine& engine, TableRef table, KeyRef key);
+void walk_history(Engine& engine, TableRef table, KeyRef key, const std::function<bool(RowVersion)>& visit);
 
 }  // namespace wakedb::detail

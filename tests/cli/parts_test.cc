@@ -69,6 +69,15 @@ TEST(FieldDiff, ASecretShowsAsChangedWithoutItsValues) {
             Lines{R"(token: "a" > "b")"});
 }
 
+TEST(FieldDiff, SecretsDoNotDecideWhichElementsArePaired) {
+  const std::string before = R"("parts":[{"name":"n","key":"aaa"},{"name":"n","key":"bbb"}])";
+  EXPECT_EQ(diff_of(before, R"("parts":[{"name":"n","key":"aaX"}])"),
+            diff_of(before, R"("parts":[{"name":"n","key":"bbX"}])"));
+  EXPECT_EQ(diff_of(R"("parts":[{"name":"a","key":"x"},{"name":"b","key":"y"}])",
+                    R"("parts":[{"name":"b","key":"x"}])").back(),
+            "parts[0].key: (secret) > (secret)");
+}
+
 TEST(FieldDiff, RandomRowsDifferWithoutShowingASecret) {
   std::mt19937_64 random(seed());
   for (int round = 0; round < 500; ++round) {

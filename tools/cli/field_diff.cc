@@ -4,6 +4,7 @@
 #include <wakedb/json.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "alignment.h"
@@ -30,6 +31,36 @@ std::vector<std::pair<std::string, std::string_view>> sorted_members(std::string
     members.emplace_back(std::move(member.name), member.value);
   std::ranges::sort(members);
   return members;
+}
+
+/// A table or struct, or a list of them, with its secret members left out.
+std::string without_secrets(const ObjectDef* type, std::string_view value) {
+  if (type == nullptr || !type->holds_secret) return std::string(value);
+  std::string shown(1, value.front());
+  if (value.front() == '[') {
+    for (const std::string_view element : json_elements(value)) {
+      shown += without_secrets(type, element) + ',';
+    }
+  } else {
+    for (const JsonMember& member : json_members(value)) {
+      const auto field = std::ranges::find(type->fields, member.name, &FieldDef::name);
+      if (field->secret) continue;
+      shown += fmt::format("\"{}\":{},", member.name, without_secrets(field->object, member.value));
+    }
+  }
+  return shown + value.back();
+}
+
+/// Pairs elements by what may be shown of them, or the pairs would tell which secrets are alike.
+std::vector<AlignedPair> align_blindly(const ObjectDef* type,
+                                       const std::vector<std::string_view>& before,
+                                       const std::vector<std::string_view>& after) {
+  std::deque<std::string> texts;
+  const auto shown = [&](std::vector<std::string_view> elements) {
+    for (std::string_view& each : elements) each = texts.emplace_back(without_secrets(type, each));
+    return elements;
+  };
+  return align(shown(before), shown(after));
 }
 
 // It walks both images as JSON with their secrets. `type` is the table or struct that a value, or
@@ -102,7 +133,8 @@ class Differ {
                      std::string_view after) {
     const std::vector<std::string_view> old = json_elements(before.empty() ? "[]" : before);
     const std::vector<std::string_view> next = json_elements(after.empty() ? "[]" : after);
-    for (const AlignedPair& pair : align(old, next)) {
+    const bool is_blind = hide_secrets_ && type != nullptr && type->holds_secret;
+    for (const AlignedPair& pair : is_blind ? align_blindly(type, old, next) : align(old, next)) {
       compare(fmt::format("{}[{}]", path, pair.after ? *pair.after : *pair.before), type,
               pair.before ? old[*pair.before] : "", pair.after ? next[*pair.after] : "");
     }

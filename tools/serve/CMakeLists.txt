@@ -17,6 +17,7 @@ add_library(wakedb_serve STATIC
   access.cc
   address.cc
   connection.cc
+  connection_threads.cc
   consumer_routes.cc
   event_stream.cc
   http_server.cc

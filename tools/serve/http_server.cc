@@ -8,6 +8,7 @@
 
 #include "program/activity_log.h"
 #include "serve/connection.h"
+#include "serve/connection_threads.h"
 
 #ifdef __SANITIZE_THREAD__
 // cpp-httplib is built without the sanitizer, which so cannot see the guards of its local statics.
@@ -19,8 +20,8 @@ extern "C" const char* __tsan_default_suppressions() {
 namespace wakedb::serve {
 namespace {
 
-// Besides those of the streams, so that other requests, and the 503, never wait for a stream.
-constexpr std::size_t spare_threads = 64;
+// The library turns down descriptors from here on, so no more connections than this are served.
+constexpr std::size_t most_connections = FD_SETSIZE;
 
 constexpr const char* content_policy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -41,6 +42,15 @@ class ConnectionStream final : public httplib::Stream {
 
  private:
   Connection& connection_;
+};
+
+class ConnectionQueue final : public httplib::TaskQueue {
+ public:
+  void enqueue(std::function<void()> serve) override { threads_.start(serve); }
+  void shutdown() override { threads_.wait_for_all(); }
+
+ private:
+  ConnectionThreads threads_{most_connections};
 };
 
 void deliver(Response from, httplib::Response& to) {
@@ -83,9 +93,7 @@ class HttpServer::Listener final : public httplib::Server {
   Listener(ServerOptions options, Traffic& traffic, HttpServer::Handler handler)
       : options_(std::move(options)), traffic_(traffic) {
     if (!options_.key_file.empty()) tls_ = load_tls(options_.certificate_file, options_.key_file);
-    new_task_queue = [this] {
-      return new httplib::ThreadPool(options_.max_streams + spare_threads);
-    };
+    new_task_queue = [] { return new ConnectionQueue; };
     set_default_headers({{"Cache-Control", "no-store"},
                          {"Content-Security-Policy", content_policy},
                          {"Referrer-Policy", "no-referrer"},

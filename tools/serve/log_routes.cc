@@ -131,13 +131,14 @@ void list_backwards(const Call& call, Listing& listing) {
     stretch = std::min({stretch, allowed, listing.to - listing.after});
     const Revision start = listing.to - stretch;
     LogQuery query = query_for(call, start, listing.to);
-    std::deque<LogEntry> newest;
-    while (std::optional<LogEntry> entry = query.next()) {
-      newest.push_front(std::move(*entry));
+    // Only revisions are kept, as each transaction may be huge.
+    std::deque<Revision> newest;
+    while (const std::optional<LogEntry> entry = query.next()) {
+      newest.push_front(entry->transaction.revision());
       if (newest.size() > listing.page.room()) newest.pop_back();
     }
-    for (const LogEntry& entry : newest) {
-      listing.add(entry);
+    for (const Revision revision : newest) {
+      listing.add(query_for(call, revision - 1, revision).next().value());
       if (listing.page.full()) return;
     }
     listing.to = start;
@@ -162,11 +163,21 @@ Response get_history(const Call& call) {
   const Schema schema = database.schema();
   const cli::KeyArgument key(call.query, schema.table(table), "key");
   Listing listing(call, 1);
-  std::vector<RowVersion> versions = database.history(table, key.values());
-  if (listing.reverse) std::ranges::reverse(versions);
-  for (const RowVersion& version : versions) {
+  // One more than a page, to tell whether there is a next.
+  std::deque<RowVersion> versions;
+  walk_history(database, table, key.values(), [&](RowVersion version) {
     const Revision revision = version.transaction.revision();
-    if (revision <= listing.after || revision > listing.to) continue;
+    if (revision <= listing.after) return false;
+    if (revision > listing.to) return true;
+    if (listing.reverse) {
+      versions.push_back(std::move(version));
+      return versions.size() <= listing.page.room();
+    }
+    versions.push_front(std::move(version));
+    if (versions.size() > listing.page.room() + 1) versions.pop_back();
+    return true;
+  });
+  for (const RowVersion& version : versions) {
     if (listing.page.full()) return listing.response();
     listing.add({version.transaction, {version.change()}, {}});
   }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <exception>
+#include <mutex>
 #include <stop_token>
 #include <string>
 
@@ -25,6 +26,8 @@ struct Site {
   std::stop_token stop = {};
   Traffic traffic = {};
   StatsCache stats = {};
+  /// Held to scan an index of the past, which sorts the whole table in memory.
+  std::mutex sorting = {};
 };
 
 /// Checks access, finds the route, and turns a failure into its status. Any thread may call it.

@@ -91,6 +91,8 @@ std::optional<Cursor> fill(Page& page, const Call& call, const cli::TableView& v
   const std::size_t fixed = call.query.all("eq").size();
   Bookmark bookmark(std::move(start),
                     index == nullptr && fixed < order.size() ? &order[fixed] : nullptr, reverse);
+  std::unique_lock sorting(call.site.sorting, std::defer_lock);
+  if (index != nullptr && snapshot.revision() < call.site.database.revision()) sorting.lock();
   Scan rows = bookmark.resume(cli::narrow(
       index != nullptr ? snapshot.scan(*index) : snapshot.scan(table), order, call.query, ""));
   for (const Row& row : rows) {

@@ -2,6 +2,7 @@
 
 #include <wakedb/database.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -56,5 +57,10 @@ class LogQuery {
   LogReader reader_;
   Revision to_;
 };
+
+/// Database::history() for a row with too many changes to hold: it shows them to `visit`, newest
+/// first, until that returns false.
+void walk_history(const Database& database, TableRef table, KeyRef key,
+                  const std::function<bool(RowVersion)>& visit);
 
 }  // namespace wakedb
