@@ -138,7 +138,8 @@ std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision rev
   return std::make_shared<PastSource>(std::move(engine), std::move(now), revision);
 }
 
-void walk_history(Engine& engine, TableRef table, KeyRef key, const std::function<bool(RowVersion)>& visit) {
+void walk_history(Engine& engine, TableRef table, KeyRef key,
+                  const std::function<bool(RowVersion)>& visit) {
   const State now = engine.published_state();
   std::string encoded;
   Entry link =

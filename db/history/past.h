@@ -14,6 +14,7 @@ namespace wakedb::detail {
 /// See the calls of Database with these names.
 std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision revision);
 std::vector<RowVersion> history(Engine& engine, TableRef table, KeyRef key);
-void walk_history(Engine& engine, TableRef table, KeyRef key, const std::function<bool(RowVersion)>& visit);
+void walk_history(Engine& engine, TableRef table, KeyRef key,
+                  const std::function<bool(RowVersion)>& visit);
 
 }  // namespace wakedb::detail

@@ -74,7 +74,8 @@ TEST(FieldDiff, SecretsDoNotDecideWhichElementsArePaired) {
   EXPECT_EQ(diff_of(before, R"("parts":[{"name":"n","key":"aaX"}])"),
             diff_of(before, R"("parts":[{"name":"n","key":"bbX"}])"));
   EXPECT_EQ(diff_of(R"("parts":[{"name":"a","key":"x"},{"name":"b","key":"y"}])",
-                    R"("parts":[{"name":"b","key":"x"}])").back(),
+                    R"("parts":[{"name":"b","key":"x"}])")
+                .back(),
             "parts[0].key: (secret) > (secret)");
 }
 

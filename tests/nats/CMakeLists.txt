@@ -8,6 +8,7 @@ wakedb_add_test(nats_test
     relay_test.cc
     server.cc
   LIBRARIES wakedb_nats)
+target_include_directories(nats_test PRIVATE "${PROJECT_SOURCE_DIR}/db")
 add_dependencies(nats_test wakedb-cli)
 set_source_files_properties(../cli/cli_fixture.cc PROPERTIES
   COMPILE_DEFINITIONS "WAKEDB_PROGRAM=\"$<TARGET_FILE:wakedb-cli>\"")

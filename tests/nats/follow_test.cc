@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "nats/mark.h"
 #include "nats/nats_fixture.h"
@@ -128,6 +129,21 @@ TEST_F(Follow, RefusesADatabaseThatIsOpenForWritingOrADirectoryInUse) {
   const Database primary = Database::open(database);
   EXPECT_TRUE(failed_with(try_follow(), 1, {"open for writing"}));
   EXPECT_FALSE(is_marked());
+}
+
+TEST_F(Follow, EmptyStreamIsNoReasonToMakeADatabaseAReplica) {
+  add_tasks(1);
+  output({"backup", replica});
+  create_stream(R"("max_msgs":-1)");
+  Process follower(follow());
+  // It looks at the stream's end after each second without a message.
+  std::this_thread::sleep_for(std::chrono::milliseconds(2500));
+  EXPECT_FALSE(is_marked());
+
+  add_tasks(1);
+  replicate();
+  await_replica();
+  EXPECT_TRUE(is_marked());
 }
 
 TEST_F(Follow, SaysThatAStreamOfEventsAloneNeedsTheFlag) {

@@ -7,6 +7,7 @@
 #include "nats/nats_fixture.h"
 #include "nats/pipeline.h"
 #include "nats/subjects.h"
+#include "support/hooked_files.h"
 
 namespace wakedb::testing {
 namespace {
@@ -342,6 +343,33 @@ TEST_F(Relay, ReportsAnEventThatAStrangersMessageDisplaced) {
   EXPECT_TRUE(failed_with(try_relay(), 4, {"another publisher", "before message 3"}));
 }
 
+TEST_F(Relay, BufferedCommitIsSyncedBeforeItBecomesAMessage) {
+  add_tasks(1);
+  HookedFiles files;
+  std::atomic<bool> failing = false;
+  files.on_sync = [&](const HookedFiles::Call& call) {
+    if (failing) throw Error(ErrorCode::io, "the disk failed");
+    call.proceed();
+  };
+  const Database db =
+      Database::open(database, {.durability = Durability::buffered, .file_system = &files});
+  nats::MessageSource source(db, "p", {.done = db.snapshot().position()}, 4096);
+  const auto erase_task = [](WriteTxn& txn) { txn.erase("tasks", {"web", 1}); };
+  failing = true;
+  db.write({.type = db.read_log(0).next().value().type()}, erase_task);
+  EXPECT_THROW(source.next(), Error);
+  failing = false;
+}
+
+TEST_F(Relay, BufferedOneThatStartsFirstLetsBufferedWritersIn) {
+  add_tasks(1);
+  const Process running(relay({"--buffered"}));
+  await_relay();
+  output({"apply", "-", "--buffered"}, transaction(put_task(2)));
+  await_relay();
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
 TEST_F(Relay, RefusesSettingsThatDoNotFitTheStreamOrTheConsumer) {
   output({"events", "--consumer", "audit"});
   EXPECT_TRUE(failed_with(try_relay({"--consumer", "audit"}), 1, {"not a relay"}));
@@ -349,7 +377,11 @@ TEST_F(Relay, RefusesSettingsThatDoNotFitTheStreamOrTheConsumer) {
   create_stream(R"("max_msg_size":600)");
   EXPECT_TRUE(failed_with(try_relay(), 1, {"600 bytes"}));
   manage("DELETE");
+  request("$JS.API.STREAM.CREATE.S", R"({"name":"S","subjects":["wakedb.S.>","more"]})");
+  EXPECT_TRUE(failed_with(try_relay(), 1, {"and no others"}));
+  manage("DELETE");
   relay_all({"--replicate"});
+  EXPECT_TRUE(failed_with(try_relay({"--consumer", "new"}), 1, {"holds records"}));
   EXPECT_TRUE(failed_with(try_relay({"--replicate", "--prefix", "other"}), 1, {"other.>"}));
   EXPECT_TRUE(failed_with(try_relay(), 1, {"give --replicate"}));
 }

@@ -17,7 +17,10 @@ void run_relay(const Arguments& arguments, Output& output) {
     throw UsageError("--stream-replicas takes 1 to 5");
   }
   const program::StopSignal signal({});
-  const Database database = open_to_manage(arguments);
+  const Database database = arguments.has("--buffered")
+                                ? Database::open(arguments.text(database_operand.name),
+                                                 {.durability = Durability::buffered})
+                                : open_to_manage(arguments);
   nats::RelayOptions options{.address = address,
                              .name = arguments.has("--consumer") ? arguments.text("--consumer")
                                                                  : "relay-" + address.stream,
@@ -46,6 +49,7 @@ Command relay_command() {
       .parameters = with_nats_parameters(
           database_operand,
           {{.name = "--replicate", .help = "Also publish the records, secrets included"},
+           {.name = "--buffered", .help = "The database's writers are buffered, or will be"},
            {.name = "--consumer", .value = "NAME", .help = "Its name; by default relay-S"},
            {.name = "--after",
             .value = "REV",

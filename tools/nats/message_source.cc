@@ -15,7 +15,8 @@ constexpr int silent_transactions_in_a_call = 4096;
 
 MessageSource::MessageSource(const Database& database, std::string prefix, const Progress& from,
                              std::size_t piece_bytes)
-    : prefix_(std::move(prefix)),
+    : database_(database),
+      prefix_(std::move(prefix)),
       replicates_(from.replicates),
       piece_bytes_(piece_bytes),
       log_(database.read_log(from.done)),
@@ -53,6 +54,12 @@ bool MessageSource::begin_next_transaction() {
   before_ = log_.position();
   transaction_ = log_.next(Wait::none());
   if (!transaction_) return false;
+  // A buffered commit can be read while a power cut could still take it back.
+  if (transaction_->revision() > durable_) {
+    const Revision visible = database_.revision();
+    database_.sync();
+    durable_ = visible;
+  }
   if (feed_.position().revision < transaction_->revision()) batch_ = feed_.next(Wait::none());
   begin_transaction(transaction_->position(), transaction_->record());
   return true;

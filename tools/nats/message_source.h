@@ -18,7 +18,8 @@ struct Outgoing {
   Mark mark;
 };
 
-/// The messages that a database's log makes, in order, from any message on. It never sleeps.
+/// The messages that a database's log makes, in order, from any message on. It gives only what is
+/// durable, and waits for nothing but that.
 class MessageSource {
  public:
   /// Goes on after `from`. Throws as Database::read_log() does.
@@ -44,11 +45,13 @@ class MessageSource {
   void begin_item(std::uint64_t item);
   void skip_through(const Mark& sent);
 
+  const Database database_;
   const std::string prefix_;
   const bool replicates_;
   const std::size_t piece_bytes_;
   Revision last_ = std::numeric_limits<Revision>::max();
 
+  Revision durable_ = 0;
   LogReader log_;
   Subscription feed_;
   /// The events of this transaction or, if it has none, perhaps of a later one.

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "nats/pipeline.h"
 #include "nats/resumption.h"
+#include "nats/subjects.h"
 
 namespace wakedb::nats {
 namespace {
@@ -20,14 +22,13 @@ constexpr auto time_between_idle_checks = 1s;
 constexpr auto time_before_second_look = 1s;
 
 void check_suits(const StreamInfo& stream, const Address& address) {
-  const auto takes_all = [&](std::string_view subject) {
-    return subject.ends_with(".>") &&
-           (address.prefix + ".").starts_with(subject.substr(0, subject.size() - 1));
-  };
-  if (std::ranges::none_of(stream.subjects, takes_all)) {
-    throw Error(ErrorCode::conflict,
-                fmt::format("stream {} does not take the subjects {}.>: add them, or give --prefix",
-                            address.stream, address.prefix));
+  // Messages are counted by their sequence, so the stream must have no others.
+  if (stream.subjects != std::vector{address.prefix + ".>"}) {
+    throw Error(
+        ErrorCode::conflict,
+        fmt::format(
+            "stream {} must take the subjects {}.> and no others: edit it, or give --prefix",
+            address.stream, address.prefix));
   }
   if (stream.message_bytes < 2 * header_room_bytes) {
     throw Error(ErrorCode::limit_exceeded,
@@ -116,6 +117,14 @@ class Relay {
     if (!stream && taken > 0) throw Error(ErrorCode::other_history, "it was deleted");
     if (!stream) stream = connection.create_stream(options_.stream_replicas);
     check_suits(*stream, options_.address);
+    // After a failover or under a new name, only the stream shows that it has followers.
+    const std::string records = record_subject(options_.address.prefix);
+    if (!options_.replicate && connection.last_message_on(records)) {
+      throw Error(ErrorCode::conflict,
+                  fmt::format("stream {} holds records, and a gap would stop its followers: give "
+                              "--replicate, or purge {} first",
+                              options_.address.stream, records));
+    }
     return *stream;
   }
 
@@ -136,6 +145,8 @@ class Relay {
       progress.replicates = replicated;
       MessageSource past(database_, options_.address.prefix, progress, piece_bytes);
       skip(past, found.removed, database_.revision(), progress);
+      options_.supervision.report(
+          fmt::format("taking {} messages that the stream no longer holds as sent", found.removed));
     }
     progress.replicates = options_.replicate;
     auto source =
