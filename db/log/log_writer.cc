@@ -72,6 +72,15 @@ Place LogWriter::append(const Payload& payload, Space space) {
   return end;
 }
 
+bool LogWriter::wants_early_sync() {
+  constexpr std::uint64_t worth_syncing_bytes = std::uint64_t{256} << 10;
+  const Place written = control_.written;
+  const Place asked = std::max<Place>(last_early_sync_, control_.synced);
+  if (written - asked < std::max(tail_->end - written, worth_syncing_bytes)) return false;
+  last_early_sync_ = written;
+  return true;
+}
+
 void LogWriter::open_tail() {
   const Place written = control_.written;
   if (tail_ && tail_->contains(written)) return;

@@ -28,6 +28,10 @@ class LogWriter {
   /// ErrorCode::outcome_unknown, the frame is not in the log.
   Place append(const Payload& payload, Space space = Space::ordinary);
 
+  /// Whether to start a sync that no commit waits for, so that the next roll has little to sync.
+  /// It says so each time that the room in the segment has halved.
+  bool wants_early_sync();
+
   /// Ends the background work.
   void stop() { spare_maker_.stop(); }
 
@@ -48,6 +52,7 @@ class LogWriter {
   std::shared_ptr<const Segment> tail_;
   std::unique_ptr<File> file_;
   bool spare_requested_ = false;
+  Place last_early_sync_ = 0;
 
   SpareSegment spare_;
   std::atomic<std::uint64_t> spare_bytes_ = 0;

@@ -16,8 +16,6 @@ constexpr Duration rescue_period = 1s;
 constexpr Duration chore_period = 1s;
 constexpr Duration background_sync_pause = 1ms;
 constexpr Duration buffered_sync_period = 500ms;
-/// Buffered commits are synced sooner at this much, or a writer would wait for it at the next roll.
-constexpr std::uint64_t buffered_sync_bytes = std::uint64_t{1} << 20;
 
 thread_local const Engine::Writer* innermost_writer = nullptr;
 
@@ -209,9 +207,7 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
     engine_.chores_.request();
     if (buffered) engine_.background_sync_.request();
   }
-  if (buffered && end >= engine_.control().synced + buffered_sync_bytes) {
-    engine_.background_sync_.request();
-  }
+  if (buffered && engine_.log_.wants_early_sync()) engine_.background_sync_.request();
   engine_.folder_.wrote(frame_bytes(payload));
   return end;
 }
