@@ -7,11 +7,12 @@
 namespace wakedb::testing {
 namespace {
 
-/// A fold may be writing the file. It is consistent if LMDB's two meta pages stood still.
+/// A fold may be writing the file. A copy is consistent if LMDB's two meta pages were still the same
+/// once it had been made.
 std::string read_tables(const std::string& path) {
   for (std::string content = read_file(path);;) {
     std::string again = read_file(path);
-    if (again.compare(0, 8192, content, 0, 8192) == 0) return again;
+    if (again.compare(0, 8192, content, 0, 8192) == 0) return content;
     content = std::move(again);
   }
 }
