@@ -28,7 +28,10 @@ WorkQueue::WorkQueue(const ReconcilerOptions& options, Progress& progress, std::
       progress_(progress),
       random_(seed),
       call_limit_(options.rate_limit),
-      retry_limit_(options.retry_limit) {}
+      retry_limit_(options.retry_limit) {
+  // In a long backlog, each other key met in a bucket misses the processor's cache.
+  keys_.max_load_factor(0.25);
+}
 
 void WorkQueue::restore(const KeyRecords& records, Moment now, bool at_once) {
   records_ = records;
@@ -104,6 +107,8 @@ const std::string* WorkQueue::take(Instant now) {
   if (!may_call) return nullptr;
   Entry* entry = ready_.front();
   ready_.pop_front();
+  // The next was added long ago, if there is a backlog.
+  if (!ready_.empty()) __builtin_prefetch(ready_.front());
   entry->second.place = Place::running;
   call_limit_.spend(now);
   retries_turn_ = true;
