@@ -7,8 +7,8 @@
 namespace wakedb::testing {
 namespace {
 
-/// A fold may be writing the file. A copy is consistent if LMDB's two meta pages were still the same
-/// once it had been made.
+/// A fold may be writing the file. A copy is consistent if LMDB's two meta pages were still the
+/// same once it had been made.
 std::string read_tables(const std::string& path) {
   for (std::string content = read_file(path);;) {
     std::string again = read_file(path);
