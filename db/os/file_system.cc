@@ -56,6 +56,21 @@ class PosixFile final : public File {
     return static_cast<std::uint64_t>(status.st_size);
   }
 
+  std::string read_start(std::size_t bytes) const override {
+    std::string content(bytes, '\0');
+    std::size_t done = 0;
+    while (done < bytes) {
+      const ssize_t got =
+          ::pread(descriptor_.number(), &content[done], bytes - done, static_cast<off_t>(done));
+      if (got < 0 && errno == EINTR) continue;
+      if (got < 0) throw_system_error(errno, "read", path_);
+      if (got == 0) break;
+      done += static_cast<std::size_t>(got);
+    }
+    content.resize(done);
+    return content;
+  }
+
   Mapping map(std::size_t bytes) const override {
     const int protection = writable_ ? PROT_READ | PROT_WRITE : PROT_READ;
     void* address = ::mmap(nullptr, bytes, protection, MAP_SHARED, descriptor_.number(), 0);

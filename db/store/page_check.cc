@@ -72,15 +72,15 @@ bool is_sound(const MetaPage& page, std::uint64_t number, std::uint32_t page_byt
 }
 
 MetaPages read_meta_pages(const File& file, const std::string& path) {
-  const std::uint64_t bytes = std::min(file.size(), std::uint64_t{2} * max_page_bytes);
-  if (bytes < sizeof(MetaPage)) report(path, 0, "the file was cut");
-  const Mapping mapping = file.map(bytes);
-  // A fold may be writing one, so read until two readings agree.
-  std::string content(mapping.get(), bytes);
-  while (content != std::string_view(mapping.get(), bytes)) content.assign(mapping.get(), bytes);
+  // A fold may be writing one, so read until two readings agree. It also makes the file longer and
+  // shorter again, which rules out a mapping.
+  const auto read = [&] { return file.read_start(std::size_t{2} * max_page_bytes); };
+  std::string content = read();
+  for (std::string again = read(); again != content; again = read()) content = std::move(again);
+  if (content.size() < sizeof(MetaPage)) report(path, 0, "the file was cut");
 
   const std::uint32_t page_bytes = from_bytes<MetaPage>(content).free.page_bytes;
-  if (!std::has_single_bit(page_bytes) || page_bytes < 512 || page_bytes > bytes / 2) {
+  if (!std::has_single_bit(page_bytes) || page_bytes < 512 || page_bytes > content.size() / 2) {
     report(path, 0, "its size is wrong, or the file was cut");
   }
   MetaPages pages{};

@@ -1,6 +1,7 @@
 #include "admin/verify.h"
 
 #include <atomic>
+#include <filesystem>
 #include <thread>
 
 #include "admin/histories.h"
@@ -98,6 +99,18 @@ TEST_F(Verify, PassesBesideWritersFoldsAndTrims) {
     done = true;
   });
   while (!done) EXPECT_NO_THROW(verify_database(path));
+}
+
+TEST_F(Verify, PassesWhenAFoldTakesItsHoleOffTheFileMeanwhile) {
+  const std::string tables = path + "/tables.mdb";
+  const std::uintmax_t bytes = std::filesystem::file_size(tables);
+  std::filesystem::resize_file(tables, bytes + (1U << 20U));
+  HookedFiles files;
+  files.before_read = [&](const std::string& file) {
+    if (file == tables) std::filesystem::resize_file(tables, bytes);
+  };
+  EXPECT_EQ(verify_database(path, {.database = {.file_system = &files}}).revision, 0U);
+  EXPECT_EQ(std::filesystem::file_size(tables), bytes);
 }
 
 TEST_F(Verify, EveryFlippedByteOfTheLogIsReportedWithItsRevision) {

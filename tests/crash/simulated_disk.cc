@@ -53,6 +53,7 @@ class SimulatedDisk::TrackedFile final : public detail::File {
   }
 
   std::uint64_t size() const override { return real_->size(); }
+  std::string read_start(std::size_t bytes) const override { return real_->read_start(bytes); }
   detail::Mapping map(std::size_t bytes) const override { return real_->map(bytes); }
 
  private:

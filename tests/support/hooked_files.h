@@ -24,6 +24,8 @@ class HookedFiles final : public detail::FileSystem {
 
   Hook on_write = [](const Call& call) { call.proceed(); };
   Hook on_sync = on_write;
+  /// Runs before a file is read or mapped.
+  std::function<void(const std::string& path)> before_read = [](const std::string&) {};
   bool may_write_anything = true;
 
   std::unique_ptr<detail::File> open(const std::string& path, Access access) override {
@@ -65,7 +67,14 @@ class HookedFiles final : public detail::FileSystem {
       files_.on_sync({path_, 0, 0, [&] { real_->sync(); }});
     }
     std::uint64_t size() const override { return real_->size(); }
-    detail::Mapping map(std::size_t bytes) const override { return real_->map(bytes); }
+    std::string read_start(std::size_t bytes) const override {
+      files_.before_read(path_);
+      return real_->read_start(bytes);
+    }
+    detail::Mapping map(std::size_t bytes) const override {
+      files_.before_read(path_);
+      return real_->map(bytes);
+    }
 
    private:
     const HookedFiles& files_;
