@@ -1,19 +1,22 @@
 cmake_minimum_required(VERSION 3.25)
-project(wakedb VERSION 0.1.0 LANGUAGES CXX
+project(wakedb VERSION 1.0.0 LANGUAGES CXX
   DESCRIPTION "An embedded state database with change-data-capture")
 
 option(WAKEDB_BUILD_PROGRAMS "Build the programs and examples" ${PROJECT_IS_TOP_LEVEL})
 option(WAKEDB_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WAKEDB_BUILD_BENCH "Build wakedb-bench" ${PROJECT_IS_TOP_LEVEL})
+option(WAKEDB_INSTALL "Build both libraries, and add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(WAKEDB_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/AddLayer.cmake)
 include(cmake/AddSchema.cmake)
 
 add_subdirectory(schema)
 add_subdirectory(db)
 add_subdirectory(cdc)
+include(cmake/Library.cmake)
 
 if(WAKEDB_BUILD_PROGRAMS)
   add_subdirectory(cdc/firewall)

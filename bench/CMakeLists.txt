@@ -47,8 +47,6 @@ target_link_libraries(wakedb-bench PRIVATE
   wakedb_bench_report wakedb::lmdb benchmark::benchmark CLI11::CLI11 fmt::fmt)
 # For workloads/wake.cc, which says why.
 target_link_options(wakedb-bench PRIVATE LINKER:--wrap=fdatasync)
-set_property(SOURCE engines/wakedb.cc
-  PROPERTY COMPILE_DEFINITIONS "WAKEDB_VERSION=\"${PROJECT_VERSION}\"")
 
 # Adds the engine `name` if pkg-config finds `module`.
 function(wakedb_bench_add_peer name module)

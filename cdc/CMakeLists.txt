@@ -1,4 +1,4 @@
-add_library(wakedb_cdc
+wakedb_add_layer(wakedb_cdc
   events/batch_builder.cc
   events/bookkeeper.cc
   events/consumer.cc
@@ -20,8 +20,4 @@ add_library(wakedb_cdc
   reconcile/work_board.cc
   reconcile/work_queue.cc
 )
-target_include_directories(wakedb_cdc PUBLIC include PRIVATE .)
 target_link_libraries(wakedb_cdc PUBLIC wakedb_db Threads::Threads PRIVATE fmt::fmt)
-
-# The one target that users link. It brings db and schema with it.
-add_library(wakedb::wakedb ALIAS wakedb_cdc)

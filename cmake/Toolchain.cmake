@@ -17,6 +17,9 @@ if(PROJECT_IS_TOP_LEVEL)
     # With relative paths, every checkout shares one cache.
     set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${WAKEDB_CCACHE}")
   endif()
+elseif(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
+  # A project that chose neither a build type nor a level would get a slow database unawares.
+  add_compile_options("$<$<CONFIG:>:-O2;-DNDEBUG>")
 endif()
 
 add_compile_options(-Wall -Wextra -Wconversion)

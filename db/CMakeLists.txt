@@ -5,7 +5,7 @@ add_custom_command(
   DEPENDS log/record.fbs
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 
-add_library(wakedb_db
+wakedb_add_layer(wakedb_db
   "${generated}/record_generated.h"
   database.cc
   admin/append.cc
@@ -81,7 +81,7 @@ add_library(wakedb_db
   txn/write_set.cc
   txn/write_txn.cc
 )
-target_include_directories(wakedb_db PUBLIC include PRIVATE . "${generated}")
+target_include_directories(wakedb_db PRIVATE "${generated}")
 target_link_libraries(wakedb_db
   PUBLIC wakedb_schema Threads::Threads
   PRIVATE flatbuffers::flatbuffers fmt::fmt PkgConfig::xxhash wakedb::lmdb)

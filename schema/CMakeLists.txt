@@ -1,5 +1,5 @@
 # The loader stands apart, so that the generator need not wait for the rest of the library.
-add_library(wakedb_schema_loader
+wakedb_add_layer(wakedb_schema_loader
   compatibility.cc
   error.cc
   loader.cc
@@ -15,12 +15,12 @@ add_library(wakedb_schema_loader
 file(READ wakedb.fbs WAKEDB_BUILT_IN_SCHEMA)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS wakedb.fbs)
 configure_file(built_in_schema.h.in generated/built_in_schema.h @ONLY)
+configure_file(version.h.in include/wakedb/version.h @ONLY)
 target_include_directories(wakedb_schema_loader
-  PUBLIC include PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}/generated")
-target_compile_features(wakedb_schema_loader PUBLIC cxx_std_20)
+  PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/include" PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(wakedb_schema_loader PRIVATE flatbuffers::flatbuffers fmt::fmt)
 
-add_library(wakedb_schema
+wakedb_add_layer(wakedb_schema
   base64.cc
   generated.cc
   json_reader.cc
@@ -38,8 +38,6 @@ add_library(wakedb_schema
   utf8.cc
   value_text.cc
 )
-target_include_directories(wakedb_schema PUBLIC include PRIVATE .)
-target_compile_features(wakedb_schema PUBLIC cxx_std_20)
 target_link_libraries(wakedb_schema PRIVATE flatbuffers::flatbuffers fmt::fmt simdjson::simdjson)
 target_link_libraries(wakedb_schema PUBLIC wakedb_schema_loader)
 

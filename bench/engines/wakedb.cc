@@ -1,4 +1,5 @@
 #include <wakedb/database.h>
+#include <wakedb/version.h>
 
 #include <deque>
 #include <stdexcept>

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <wakedb/version.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -20,6 +21,7 @@ Checks a wakedb schema and writes its typed C++ header. A header that is up to
 date is left untouched. In CMake, call wakedb_add_schema(TARGET SCHEMA) instead.
 
   --depfile FILE  Also list the files that were read, as a rule for Make or Ninja
+  --version       Print the version
 
 Example:
   wakedb-generate tasks.fbs generated/tasks.wakedb.h
@@ -71,6 +73,10 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (arguments.size() == 1 && (arguments[0] == "--help" || arguments[0] == "-h")) {
     std::fputs(usage, stdout);
+    return 0;
+  }
+  if (arguments.size() == 1 && arguments[0] == "--version") {
+    std::puts("wakedb-generate " WAKEDB_VERSION);
     return 0;
   }
   const bool has_depfile = arguments.size() == 4 && arguments[2] == "--depfile";

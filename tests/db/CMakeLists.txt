@@ -2,7 +2,7 @@ add_library(db_test_schema INTERFACE)
 wakedb_add_schema(db_test_schema things.fbs)
 # The FileSystem seam is private to the library.
 target_include_directories(db_test_schema INTERFACE "${PROJECT_SOURCE_DIR}/db")
-target_link_libraries(db_test_schema INTERFACE wakedb_db)
+target_link_libraries(db_test_schema INTERFACE wakedb::wakedb)
 
 wakedb_add_test(db_test
   SOURCES

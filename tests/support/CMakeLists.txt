@@ -5,7 +5,7 @@ add_library(wakedb_test_support STATIC
   seed.cc
 )
 target_include_directories(wakedb_test_support PUBLIC ..)
-target_link_libraries(wakedb_test_support PUBLIC wakedb_schema GTest::gtest)
+target_link_libraries(wakedb_test_support PUBLIC wakedb::wakedb GTest::gtest)
 set_source_files_properties(files.cc PROPERTIES
   COMPILE_DEFINITIONS "WAKEDB_TEST_DATA=\"${PROJECT_SOURCE_DIR}/tests/data\"")
 

@@ -17,6 +17,4 @@ add_library(wakedb_program STATIC
 )
 target_include_directories(wakedb_program PUBLIC include)
 target_link_libraries(wakedb_program
-  PUBLIC wakedb_schema fmt::fmt PRIVATE CLI11::CLI11 Threads::Threads)
-set_source_files_properties(program.cc PROPERTIES
-  COMPILE_DEFINITIONS "WAKEDB_VERSION=\"${PROJECT_VERSION}\"")
+  PUBLIC wakedb::wakedb fmt::fmt PRIVATE CLI11::CLI11 Threads::Threads)

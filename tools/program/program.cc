@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 #include <wakedb/error.h>
+#include <wakedb/version.h>
 
 #include <algorithm>
 #include <csignal>
