@@ -11,3 +11,9 @@ target_compile_definitions(mirror_test PRIVATE
   "WAKEDB_MIRROR=\"$<TARGET_FILE:wakedb-mirror>\""
   "WAKEDB_MIRROR_SOURCE=\"${PROJECT_SOURCE_DIR}/examples/mirror/main.cc\""
   "WAKEDB_MIRROR_PAGE=\"${PROJECT_SOURCE_DIR}/docs/reconcilers.md\"")
+
+wakedb_add_test(agent_test SOURCES agent_test.cc)
+add_dependencies(agent_test wakedb-agent-v1 wakedb-agent-v2)
+target_compile_definitions(agent_test PRIVATE
+  "WAKEDB_AGENT_V1=\"$<TARGET_FILE:wakedb-agent-v1>\""
+  "WAKEDB_AGENT_V2=\"$<TARGET_FILE:wakedb-agent-v2>\"")

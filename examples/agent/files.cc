@@ -1,0 +1,89 @@
+#include <wakedb/reconciler.h>
+
+#include <fstream>
+#include <iomanip>
+#include <iostream>
+
+#include "agent.h"
+#include "device.wakedb.h"
+
+namespace agent {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* agent_name = "agent";
+
+std::optional<device::Setting> desired_setting(const wakedb::Database& db, std::string_view name) {
+  const auto snapshot = db.snapshot();
+  const auto setting = snapshot.get(device::desired, name);
+  return setting ? std::optional(setting->to_value()) : std::nullopt;
+}
+
+// It writes in place, so that version 1 leaves alone a mode that version 2 has set.
+void write_file(const fs::path& path, const device::Setting& setting) {
+  std::ofstream file(path);
+  if (!file) throw std::runtime_error("cannot open the file");
+#if AGENT_VERSION >= 2
+  fs::permissions(path, fs::perms(setting.owner_only ? 0600 : 0644));
+#endif
+  file << setting.value;
+  file.close();
+  if (!file) throw std::runtime_error("cannot write the file");
+}
+
+wakedb::Outcome reconcile(const wakedb::Database& db, const fs::path& directory,
+                          const std::string& name) {
+  const auto setting = desired_setting(db, name);
+  if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos) {
+    return setting ? wakedb::Outcome::terminal("not a file name") : wakedb::Outcome::done();
+  }
+
+  if (setting) {
+    write_file(directory / name, *setting);
+  } else {
+    fs::remove(directory / name);
+  }
+
+  // A put that changes nothing takes no revision, so a resync adds nothing to the log.
+  db.write({.type = device::Report, .actor = agent_name}, [&](wakedb::WriteTxn& txn) {
+    if (setting) {
+      txn.put(device::actual, {.name = name, .value = setting->value});
+    } else {
+      txn.erase(device::actual, name);
+    }
+  });
+  return wakedb::Outcome::done();
+}
+
+std::vector<std::string> file_names(const fs::path& directory) {
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(directory)) {
+    names.push_back(entry.path().filename());
+  }
+  return names;
+}
+
+}  // namespace
+
+bool apply(const wakedb::Database& db, const fs::path& directory) {
+  fs::create_directories(directory);
+  wakedb::Reconciler reconciler(
+      db, {.name = agent_name,
+           .topics = {"Setting"},
+           .reconcile = [&](const std::string& name) { return reconcile(db, directory, name); },
+           .existing = [&] { return file_names(directory); },
+           // Files may have been edited while it was down, or written by the other version.
+           .resync_on_start = true});
+  // On a device it would go on running, with wait_stopped().
+  reconciler.wait_attempted();
+  const auto failures = reconciler.failures();
+  reconciler.stop();
+
+  for (const auto& failure : failures) {
+    std::cerr << std::quoted(failure.key) << ": " << failure.reason << '\n';
+  }
+  return failures.empty();
+}
+
+}  // namespace agent
