@@ -1,6 +1,6 @@
 #include "contents.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <stdexcept>

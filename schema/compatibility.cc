@@ -1,6 +1,6 @@
 // What differs between two schemas, and whether stored rows survive each difference.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/schema.h>
 
 #include <set>

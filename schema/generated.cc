@@ -1,5 +1,5 @@
 #include <flatbuffers/flatbuffer_builder.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/error.h>
 #include <wakedb/generated.h>
 #include <wakedb/limits.h>

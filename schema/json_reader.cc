@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <simdjson.h>
 #include <wakedb/json.h>
 #include <wakedb/limits.h>

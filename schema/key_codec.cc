@@ -4,7 +4,7 @@
 //   float           likewise, but every bit of a negative one is flipped; one zero and one NaN
 // In an index, 01 goes before each part, and an absent part is 00 alone.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/key.h>
 #include <wakedb/limits.h>
 

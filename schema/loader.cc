@@ -1,7 +1,7 @@
 // Runs FlatBuffers' parser, and turns what it finds into checked definitions.
 
 #include <flatbuffers/idl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/schema.h>
 
 #include <bit>

@@ -1,6 +1,6 @@
 #include "nearest_name.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

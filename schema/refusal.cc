@@ -1,6 +1,6 @@
 #include "refusal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/limits.h>
 
 namespace wakedb::detail {

@@ -6,7 +6,7 @@
 // enum or object is its place in that list plus one, or 0 for none. The order of each definition's
 // parts is that of its transfer() below, which serves for both writing and reading.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/error.h>
 
 #include "schema_data.h"

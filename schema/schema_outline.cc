@@ -1,6 +1,6 @@
 #include "schema_outline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/error.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "schema_source.h"
 
 #include <flatbuffers/util.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cerrno>

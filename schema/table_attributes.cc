@@ -1,6 +1,6 @@
 #include "table_attributes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "nearest_name.h"
 #include "row_layout.h"

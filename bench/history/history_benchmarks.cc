@@ -1,6 +1,6 @@
 #include "history/history_benchmarks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/admin.h>
 
 #include "history/long_log.h"

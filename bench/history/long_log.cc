@@ -1,6 +1,6 @@
 #include "history/long_log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

@@ -1,6 +1,6 @@
 #include "workloads/workload.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

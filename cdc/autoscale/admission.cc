@@ -1,6 +1,6 @@
 #include "admission.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "autoscale/planner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/error.h>
 
 #include <algorithm>

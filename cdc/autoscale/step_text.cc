@@ -1,6 +1,6 @@
 #include "step_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wakedb::autoscale {
 namespace {

@@ -1,6 +1,6 @@
 #include "events/consumer_notes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "firewall/ports.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

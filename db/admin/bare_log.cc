@@ -1,6 +1,6 @@
 #include "admin/bare_log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

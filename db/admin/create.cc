@@ -1,6 +1,6 @@
 #include "admin/create.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "admin/entry_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "admin/record_check.h"
 #include "os/worker.h"

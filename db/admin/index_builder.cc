@@ -1,6 +1,6 @@
 #include "admin/index_builder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/json.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "admin/log_walk.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

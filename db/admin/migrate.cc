@@ -1,6 +1,6 @@
 #include "admin/migrate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "admin/index_builder.h"
 #include "txn/commit.h"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/admin.h>
 
 #include "admin/bare_log.h"

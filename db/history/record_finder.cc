@@ -1,6 +1,6 @@
 #include "history/record_finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "txn/positions.h"
 

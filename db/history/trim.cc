@@ -1,6 +1,6 @@
 #include "history/trim.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/limits.h>
 
 #include "history/record_finder.h"

@@ -1,6 +1,6 @@
 #include "log/frame_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

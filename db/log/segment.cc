@@ -1,6 +1,6 @@
 #include "log/segment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "log/syncer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>

@@ -1,6 +1,6 @@
 #include "os/file_header.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/error.h>
 
 #include <cstring>

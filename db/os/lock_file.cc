@@ -1,7 +1,7 @@
 #include "os/lock_file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/error.h>
 
 #include <algorithm>

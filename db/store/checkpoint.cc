@@ -1,6 +1,5 @@
 #include "store/checkpoint.h"
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>

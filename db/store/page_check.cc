@@ -1,6 +1,6 @@
 #include "store/page_check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/limits.h>
 
 #include <array>

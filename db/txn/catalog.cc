@@ -1,6 +1,6 @@
 #include "txn/catalog.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/limits.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "txn/engine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

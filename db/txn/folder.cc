@@ -1,6 +1,6 @@
 #include "txn/folder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>

@@ -1,6 +1,6 @@
 #include "txn/row_entries.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wakedb::detail {
 

@@ -1,6 +1,6 @@
 #include "header.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cpp_types.h"
 #include "row_layout.h"

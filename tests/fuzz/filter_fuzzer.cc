@@ -1,7 +1,7 @@
 // Filters and revisions. Each line of the input is an option of `wakedb events`, such as
 // "topic Thing:ana". What a subscription gives is compared with a plain pass over the whole log.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/subscription.h>
 
 #include <ctime>

@@ -1,7 +1,7 @@
 // Stands in for libFuzzer in an ordinary build: runs a target on each file of a folder. A file
 // whose name begins with "good_" must be accepted, and any other refused.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <filesystem>

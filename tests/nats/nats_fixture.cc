@@ -1,6 +1,6 @@
 #include "nats/nats_fixture.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/subscription.h>
 
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "row_samples.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/json.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "serve/browser.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "json_parts.h"

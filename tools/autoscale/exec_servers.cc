@@ -1,6 +1,7 @@
 #include "exec_servers.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

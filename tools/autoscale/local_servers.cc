@@ -1,6 +1,6 @@
 #include "local_servers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "provider_claim.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

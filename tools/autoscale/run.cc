@@ -1,5 +1,5 @@
 #include <autoscale/autoscaler.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <optional>

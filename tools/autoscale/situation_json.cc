@@ -1,6 +1,7 @@
 #include "situation_json.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <wakedb/json.h>
 #include <wakedb/limits.h>
 

@@ -1,6 +1,6 @@
 #include "change_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/json.h>
 
 #include <algorithm>

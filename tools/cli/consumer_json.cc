@@ -1,6 +1,6 @@
 #include "consumer_json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "json_string.h"
 #include "time_text.h"

@@ -1,6 +1,6 @@
 #include "log_digest.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <wakedb/admin.h>

@@ -1,6 +1,6 @@
 #include "log_range.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "nats_arguments.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "parameters.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wakedb::cli {
 

@@ -1,6 +1,6 @@
 #include "scan_bounds.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "parameters.h"
 

@@ -1,6 +1,6 @@
 #include "time_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wakedb::cli {
 namespace {

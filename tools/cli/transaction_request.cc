@@ -1,6 +1,6 @@
 #include "transaction_request.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/json.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "exec_provider.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <sstream>

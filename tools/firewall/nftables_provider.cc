@@ -1,6 +1,7 @@
 #include "nftables_provider.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nftables/libnftables.h>
 
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "provider_settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include "exec_provider.h"

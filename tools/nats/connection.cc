@@ -1,6 +1,6 @@
 #include "nats/connection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nats/nats.h>
 #include <openssl/crypto.h>
 #include <wakedb/error.h>

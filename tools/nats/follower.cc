@@ -1,6 +1,6 @@
 #include "nats/follower.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/admin.h>
 #include <wakedb/limits.h>
 #include <xxhash.h>

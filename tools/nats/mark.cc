@@ -1,6 +1,6 @@
 #include "nats/mark.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

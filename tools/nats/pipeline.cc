@@ -1,6 +1,6 @@
 #include "nats/pipeline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "program/arguments.h"
 

@@ -1,6 +1,6 @@
 #include "nats/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

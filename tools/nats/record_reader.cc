@@ -1,6 +1,6 @@
 #include "nats/record_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

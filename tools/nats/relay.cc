@@ -1,6 +1,6 @@
 #include "nats/relay.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "nats/resumption.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "nats/pipeline.h"
 

@@ -1,6 +1,6 @@
 #include "nats/subjects.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/sha.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "program/arguments.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

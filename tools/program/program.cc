@@ -1,7 +1,7 @@
 #include "program/program.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <wakedb/error.h>
 #include <wakedb/version.h>

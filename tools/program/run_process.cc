@@ -1,7 +1,7 @@
 #include "program/run_process.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/ioctl.h>

@@ -1,6 +1,7 @@
 #include "program/settings_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <semaphore.h>
 #include <sys/stat.h>
 #include <wakedb/error.h>

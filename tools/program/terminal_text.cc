@@ -1,6 +1,6 @@
 #include "program/terminal_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <clocale>

@@ -1,7 +1,7 @@
 #include "program/text_input.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 #include <poll.h>
 #include <sys/stat.h>

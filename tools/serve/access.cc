@@ -1,6 +1,6 @@
 #include "serve/access.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/crypto.h>
 #include <wakedb/error.h>
 

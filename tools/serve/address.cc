@@ -1,7 +1,7 @@
 #include "serve/address.h"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "serve/paging.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,6 +1,6 @@
 #include "import/conflict_finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/json.h>
 #include <wakedb/limits.h>
 

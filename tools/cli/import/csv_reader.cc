@@ -1,6 +1,6 @@
 #include "import/csv_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wakedb/error.h>
 #include <wakedb/limits.h>
 

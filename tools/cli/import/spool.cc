@@ -1,7 +1,7 @@
 #include "import/spool.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <wakedb/error.h>
 
