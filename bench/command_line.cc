@@ -1,6 +1,7 @@
 #include "command_line.h"
 
 #include <benchmark/benchmark.h>
+#include <wakedb/version.h>
 
 #include <CLI/CLI.hpp>
 #include <iostream>
@@ -51,6 +52,7 @@ std::optional<CommandLine> parse_command_line(int argc, char** argv) {
       ->needs(wants_report);
   app.add_option("--chart", report.chart_path, "The SVG file that a report writes")
       ->needs(wants_report);
+  app.set_version_flag("--version", "wakedb-bench " WAKEDB_VERSION, "Print the version");
   app.footer(
       "Examples:\n"
       "  wakedb-bench --report --directory /var/tmp\n"
@@ -62,6 +64,9 @@ std::optional<CommandLine> parse_command_line(int argc, char** argv) {
   } catch (const CLI::CallForHelp&) {
     std::cout << app.help() << std::flush;
     benchmark::PrintDefaultHelp();
+    return std::nullopt;
+  } catch (const CLI::CallForVersion&) {
+    std::cout << app.version() << '\n';
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());

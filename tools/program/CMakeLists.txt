@@ -6,6 +6,7 @@ add_library(wakedb_program STATIC
   arguments.cc
   call_lock.cc
   command_line.cc
+  completion.cc
   help.cc
   output.cc
   program.cc
@@ -14,6 +15,7 @@ add_library(wakedb_program STATIC
   stop_signal.cc
   terminal_text.cc
   text_input.cc
+  typed_words.cc
 )
 target_include_directories(wakedb_program PUBLIC include)
 target_link_libraries(wakedb_program

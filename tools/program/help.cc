@@ -31,7 +31,8 @@ std::string program_help(const Program& program) {
   }
   return fmt::format(
       "Usage: {0} COMMAND ...\n\n{1}\n\nCommands:\n{2}\n"
-      "Run \"{0} COMMAND --help\" for a command's options and examples.\n",
+      "Run \"{0} COMMAND --help\" for a command's options and examples.\n"
+      "Run \"{0} --version\" for the version.\n",
       program.name, program.summary, two_columns(entries));
 }
 

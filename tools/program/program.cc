@@ -11,6 +11,7 @@
 #include <cstdio>
 
 #include "command_line.h"
+#include "completion.h"
 #include "help.h"
 #include "program/terminal_text.h"
 
@@ -41,26 +42,27 @@ void print(std::string_view text) {
   output.flush();
 }
 
-Command find_command(const Program& program, std::string_view name) {
+const Command& find_command(const Program& program, std::string_view name) {
   const auto found = std::ranges::find(program.commands, name, &Command::name);
   if (found == program.commands.end()) {
     throw UsageError(fmt::format("unknown command \"{}\"", name));
   }
-  Command command = *found;
-  command.parameters.push_back({.name = "--json", .help = "Print as if to a pipe: JSON Lines"});
-  return command;
+  return *found;
 }
 
 // Extends `invocation`, for messages, once the command is known.
 void dispatch(const Program& program, std::vector<std::string> words, std::string& invocation) {
   if (words[0] == "--version") return print(fmt::format("{} {}\n", program.name, WAKEDB_VERSION));
+  if (words[0] == completion_request && words.size() == 2) {
+    return print(completions(program, words[1]));
+  }
   if (words[0] == "help" || words[0] == "--help" || words[0] == "-h") {
     return print(words.size() == 1 ? program_help(program)
                                    : command_help(program, find_command(program, words[1])));
   }
   if (words[0] == "--json" && words.size() > 1) std::swap(words[0], words[1]);
 
-  const Command command = find_command(program, words[0]);
+  const Command& command = find_command(program, words[0]);
   invocation += fmt::format(" {}", command.name);
   words.erase(words.begin());
   const std::optional<Arguments> arguments = parse_command_line(command, words);
@@ -102,7 +104,13 @@ int run_and_report(const Program& program, const std::vector<std::string>& words
 int run(const Program& program, int argc, const char* const* argv) noexcept {
   try {
     prepare_process();
-    return run_and_report(program, {argv + std::min(argc, 1), argv + argc});
+    const std::string example = fmt::format("source <({} completion bash)", program.name);
+    Program whole = program;
+    whole.commands.push_back(completion_command(program.name, example));
+    for (Command& command : whole.commands) {
+      command.parameters.push_back({.name = "--json", .help = "Print as if to a pipe: JSON Lines"});
+    }
+    return run_and_report(whole, {argv + std::min(argc, 1), argv + argc});
   } catch (...) {
     std::fputs("failed, and could not put the reason into words\n", stderr);
     return refused;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -10,6 +11,8 @@ namespace wakedb::program {
 
 // A program describes its commands with these, and run() does the rest. The texts are literals.
 
+/// Completion goes by what an operand or a value is called: FILE is a file, DB and NEW are
+/// directories, TABLE is a table of DB, and "one|other" is a choice.
 struct Parameter {
   /// "--limit" for an option, or "TABLE" for an operand, which is always required.
   std::string_view name = {};
@@ -33,7 +36,7 @@ struct Command {
   std::vector<Parameter> parameters = {};
   std::vector<std::string_view> examples = {};
   /// It fails by throwing.
-  void (*run)(const Arguments& arguments, Output& output) = nullptr;
+  std::function<void(const Arguments& arguments, Output& output)> run = {};
 };
 
 struct Program {
@@ -43,6 +46,7 @@ struct Program {
 };
 
 /// Runs the command that main()'s arguments name. A failure becomes one line on standard error.
+/// Every program also has --version, and the commands help and completion.
 /// Returns the exit code: 0 done; 1 refused, not found or timed out; 2 wrong usage; 3 damage; 4 the
 /// position is trimmed or belongs to another history.
 int run(const Program& program, int argc, const char* const* argv) noexcept;
