@@ -29,6 +29,13 @@ if(WAKEDB_BUILD_BENCH)
   add_subdirectory(bench)
 endif()
 
+if(WAKEDB_INSTALL)
+  include(cmake/Install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/DebianPackage.cmake)
+  endif()
+endif()
+
 if(WAKEDB_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

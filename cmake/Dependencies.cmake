@@ -2,14 +2,17 @@
 
 find_package(Threads REQUIRED)
 find_package(FlatBuffers CONFIG REQUIRED)
-find_package(simdjson CONFIG REQUIRED)
-find_package(fmt CONFIG REQUIRED)
+# A project that includes wakedb may have built these two from source.
+if(NOT TARGET simdjson::simdjson)
+  find_package(simdjson CONFIG REQUIRED)
+endif()
+if(NOT TARGET fmt::fmt)
+  find_package(fmt CONFIG REQUIRED)
+endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
-find_path(LMDB_INCLUDE_DIR lmdb.h REQUIRED)
-find_library(LMDB_LIBRARY lmdb REQUIRED)
-add_library(wakedb::lmdb UNKNOWN IMPORTED)
-set_target_properties(wakedb::lmdb PROPERTIES
-  IMPORTED_LOCATION "${LMDB_LIBRARY}"
-  INTERFACE_INCLUDE_DIRECTORIES "${LMDB_INCLUDE_DIR}")
+include("${CMAKE_CURRENT_LIST_DIR}/Lmdb.cmake")
+if(NOT TARGET wakedb::lmdb)
+  message(FATAL_ERROR "${wakedb_lmdb_problem}")
+endif()

@@ -11,6 +11,7 @@ program_packages=(libcli11-dev libcpp-httplib-dev libnats-dev libnftables-dev li
 bench_packages=(libbenchmark-dev libsqlite3-dev librocksdb-dev nats-server)
 test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy openssl)
 test_packages+=(chromium chromium-driver)
+deb_packages=(dpkg-dev file)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git eslint node-typescript)
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19 libgtest-dev)
 
