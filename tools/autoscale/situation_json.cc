@@ -19,6 +19,10 @@ namespace {
 
 using Names = std::initializer_list<std::string_view>;
 
+std::string listed(Names names) {
+  return fmt::to_string(fmt::join(names.begin(), names.end(), ", "));
+}
+
 // A JSON object that knows its place in the input, for messages. A null member counts as absent.
 class Object {
  public:
@@ -26,7 +30,7 @@ class Object {
     members_ = cli::json_members(text);
     for (const cli::JsonMember& member : members_) {
       if (std::ranges::find(known, member.name) == known.end()) {
-        refuse(member.name, fmt::format("is unknown; the members are {}", fmt::join(known, ", ")));
+        refuse(member.name, fmt::format("is unknown; the members are {}", listed(known)));
       }
       if (&*std::ranges::find(members_, member.name, &cli::JsonMember::name) != &member) {
         refuse(member.name, "is given twice");
@@ -61,8 +65,7 @@ class Object {
   Enum choice(std::string_view name, Names choices) const {
     const auto found = std::ranges::find(choices, text(name));
     if (found != choices.end()) return static_cast<Enum>(found - choices.begin());
-    refuse(name,
-           fmt::format("is {:.40}, but must be one of {}", value(name), fmt::join(choices, ", ")));
+    refuse(name, fmt::format("is {:.40}, but must be one of {}", value(name), listed(choices)));
   }
 
   Object object(std::string_view name, Names known) const {
