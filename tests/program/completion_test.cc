@@ -50,7 +50,7 @@ bind -x '"\C-t": printf %s "$READLINE_LINE"; READLINE_LINE=exit'
     // In a session of its own, bash leaves the terminal of whoever runs the tests alone.
     return run({"/usr/bin/setsid", "--wait", "bash", "--norc", "-i"},
                fmt::format("{}{}\x14\n", setup, keys),
-               {.environment = {"HOME=" + directory.path(), "PROGRAMS=" WAKEDB_PROGRAMS,
+               {.environment = {"HOME=" + directory.path(), "PROGRAMS=" + path_of(""),
                                 "HISTFILE=", "INPUTRC=/dev/null", "TERM=dumb"}})
         .out;
   }
