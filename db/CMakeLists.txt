@@ -26,6 +26,7 @@ wakedb_add_layer(wakedb_db
   admin/verify_bookkeeping.cc
   admin/verify_indexes.cc
   admin/verify_rows.cc
+  history/change.cc
   history/diff.cc
   history/log_query.cc
   history/log_tail.cc
@@ -54,6 +55,7 @@ wakedb_add_layer(wakedb_db
   os/lock_file.cc
   os/ready_signal.cc
   os/system_error.cc
+  os/time_text.cc
   os/wake_word.cc
   os/worker.cc
   store/checkpoint.cc

@@ -34,7 +34,8 @@ Commit PendingCommit::wait() const {
 
 Database Database::open(const std::string& path, const Schema& schema, const Options& options) {
   detail::check_options(options);
-  if (const auto made = options.read_only ? nullptr : detail::NewDatabase::begin(path, options)) {
+  const bool may_create = options.create && !options.read_only;
+  if (const auto made = may_create ? detail::NewDatabase::begin(path, options) : nullptr) {
     detail::create_database(*made, schema);
   }
   Database database = open(path, options);
@@ -76,15 +77,22 @@ Snapshot Database::snapshot() const {
   return Snapshot(std::make_shared<detail::Source>(engine().published_state()));
 }
 
-Snapshot Database::snapshot_at(Revision revision) const {
-  return Snapshot(detail::snapshot_at(shared_engine(), revision));
+Snapshot Database::snapshot_at(RevisionOrTime point) const {
+  return Snapshot(detail::snapshot_at(shared_engine(), revision_at(point)));
 }
 
 std::vector<RowVersion> Database::history(TableRef table, KeyRef key) const {
   return detail::history(engine(), table, key);
 }
 
-Diff Database::diff(Revision from, Revision to) const { return detail::diff(engine(), from, to); }
+void Database::walk_history(TableRef table, KeyRef key,
+                            const std::function<bool(RowVersion)>& visit) const {
+  detail::walk_history(engine(), table, key, visit);
+}
+
+Diff Database::diff(RevisionOrTime from, RevisionOrTime to) const {
+  return detail::diff(engine(), revision_at(from), revision_at(to));
+}
 
 LogReader Database::read_log(Revision after) const {
   return LogReader(std::make_unique<detail::LogTail>(shared_engine(), after, std::nullopt));
@@ -94,8 +102,10 @@ LogReader Database::read_log(Position after) const {
   return LogReader(std::make_unique<detail::LogTail>(shared_engine(), after.revision, after.chain));
 }
 
-Revision Database::revision_at(Time time) const {
-  return detail::find_revision(engine(), engine().published_state(), time);
+Revision Database::revision_at(RevisionOrTime point) const {
+  const std::optional<Time> time = point.time();
+  return time ? detail::find_revision(engine(), engine().published_state(), *time)
+              : *point.revision();
 }
 
 bool Database::wait_past(Revision seen, const Wait& wait) const {

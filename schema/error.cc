@@ -44,6 +44,8 @@ std::string_view to_string(ErrorCode code) {
       return "trimmed";
     case ErrorCode::other_history:
       return "other_history";
+    case ErrorCode::fatal_outcome:
+      return "fatal_outcome";
   }
   return "unknown";
 }

@@ -88,4 +88,10 @@ void append_json_key(std::string& out, const Row& row) {
   out += ']';
 }
 
+std::string key_to_json(const Row& row) {
+  std::string out;
+  append_json_key(out, row);
+  return out;
+}
+
 }  // namespace wakedb

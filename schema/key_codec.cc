@@ -5,7 +5,7 @@
 // In an index, 01 goes before each part, and an absent part is 00 alone.
 
 #include <fmt/format.h>
-#include <wakedb/key.h>
+#include <wakedb/detail/key_codec.h>
 #include <wakedb/limits.h>
 
 #include <algorithm>

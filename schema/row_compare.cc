@@ -42,17 +42,29 @@ std::strong_ordering compare_objects(const ObjectDef& object, const char* left, 
 
 }  // namespace detail
 
+namespace {
+
+// The rows may come from two versions of a schema, and only the later can read both whole.
+const ObjectDef& later_object(const Row& first, const Row& second) {
+  const bool first_is_later =
+      first.table->owner != second.table->owner &&
+      !Schema::of(*first.table).obstacles_to(Schema::of(*second.table)).empty();
+  return *(first_is_later ? first : second).table->object;
+}
+
+}  // namespace
+
 bool equal(const Row& left, const Row& right) {
   return left.bytes == right.bytes ||
-         std::is_eq(
-             detail::compare_objects(*left.table->object, left.bytes.data(), right.bytes.data()));
+         std::is_eq(detail::compare_objects(later_object(left, right), left.bytes.data(),
+                                            right.bytes.data()));
 }
 
 std::vector<const FieldDef*> changed_fields(const Row& before, const Row& after) {
   const detail::ObjectView befores(before);
   const detail::ObjectView afters(after);
   std::vector<const FieldDef*> changed;
-  for (const FieldDef& field : after.table->object->fields) {
+  for (const FieldDef& field : later_object(before, after).fields) {
     if (std::is_neq(detail::compare_fields(field, befores.slot(field), afters.slot(field)))) {
       changed.push_back(&field);
     }

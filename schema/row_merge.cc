@@ -1,4 +1,4 @@
-#include <wakedb/row.h>
+#include <wakedb/detail/evolution.h>
 
 #include <set>
 
@@ -73,7 +73,7 @@ void merge_tables(RowBuilder& builder, Side<ObjectDef> written, Side<ObjectDef> 
 
 }  // namespace
 
-RowBuffer keep_unknown_fields(const Row& written, const Row& stored) {
+RowBuffer detail::keep_unknown_fields(const Row& written, const Row& stored) {
   RowBuilder builder(*stored.table);
   merge_tables(builder, {*written.table->object, written.bytes.data()},
                {*stored.table->object, stored.bytes.data()});

@@ -144,7 +144,7 @@ class Verifier {
 
 }  // namespace
 
-void verify(const Row& row) {
+void verify_row(const Row& row) {
   Verifier(row).check_row();
   for (const FieldPath& part : row.table->primary_key) {
     if (read_field(row, part).absent()) refuse_missing_key(*row.table, part);

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <wakedb/detail/evolution.h>
 #include <wakedb/error.h>
 #include <wakedb/schema.h>
 
@@ -72,8 +73,8 @@ const MessageDef& Schema::message(std::string_view name) const {
   return expect_named(data_->messages, name, "message type");
 }
 
-Schema Schema::with_secrets_of(const Schema& later) const {
-  const std::shared_ptr<SchemaData> copy = loading::decode_schema(serialize());
+Schema detail::with_secrets_of(const Schema& schema, const Schema& later) {
+  const std::shared_ptr<SchemaData> copy = loading::decode_schema(serialize_schema(schema));
   ObjectPairs seen;
   for (const TableDef& table : copy->tables) {
     if (const TableDef* later_table = later.find_table(table.name)) {
@@ -91,7 +92,7 @@ Schema Schema::with_secrets_of(const Schema& later) const {
   }
   copy->link();
   Schema marked(copy);
-  return marked == *this ? *this : marked;
+  return marked == schema ? schema : marked;
 }
 
 bool Schema::operator==(const Schema& other) const {

@@ -7,6 +7,7 @@
 // parts is that of its transfer() below, which serves for both writing and reading.
 
 #include <fmt/format.h>
+#include <wakedb/detail/evolution.h>
 #include <wakedb/error.h>
 
 #include "schema_data.h"
@@ -207,13 +208,15 @@ std::shared_ptr<SchemaData> decode_schema(std::string_view bytes) {
 
 }  // namespace loading
 
-std::string Schema::serialize() const {
+std::string detail::serialize_schema(const Schema& schema) {
   loading::Encoder encoder{std::string(loading::magic)};
   encoder.number(loading::format_version);
-  encoder.text(data_->text);
-  return encoder.bytes + loading::encode_definitions(*data_);
+  encoder.text(schema.text());
+  return encoder.bytes + loading::encode_definitions(*data_of(schema));
 }
 
-Schema Schema::deserialize(std::string_view bytes) { return Schema(loading::decode_schema(bytes)); }
+Schema detail::deserialize_schema(std::string_view bytes) {
+  return Schema(loading::decode_schema(bytes));
+}
 
 }  // namespace wakedb

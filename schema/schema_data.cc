@@ -22,7 +22,7 @@ void spread_mark(std::vector<ObjectDef>& objects, bool FieldDef::* mark, bool Ob
 
 }  // namespace
 
-void SchemaData::link() {
+void detail::SchemaData::link() {
   spread_mark(objects, &FieldDef::secret, &ObjectDef::holds_secret);
   spread_mark(objects, &FieldDef::event_omit, &ObjectDef::holds_event_omit);
   for (TableDef& table : tables) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 namespace wakedb {
+namespace detail {
 
 /// What a Schema shares among its copies. Every list is sorted by name, so equal schemas agree on
 /// every ordinal. Definitions point at each other: a list is never resized once it is filled.
@@ -30,6 +31,10 @@ struct SchemaData : std::enable_shared_from_this<SchemaData> {
   /// Sets what follows from the rest: owners, ordinals, vector fields and the `holds_` flags.
   void link();
 };
+
+}  // namespace detail
+
+using detail::SchemaData;
 
 namespace loading {
 
@@ -70,7 +75,7 @@ bool reaches_secret(const FieldPath& path);
 /// The stored form of everything but the text. Equal schemas give equal bytes.
 std::string encode_definitions(const SchemaData& data);
 
-/// The inverse of Schema::serialize().
+/// The inverse of serialize_schema().
 std::shared_ptr<SchemaData> decode_schema(std::string_view bytes);
 
 }  // namespace loading

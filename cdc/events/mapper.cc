@@ -4,7 +4,7 @@ namespace wakedb::detail {
 
 MaybeBatch Mapper::map(const Transaction& transaction) {
   const Schema& schema = transaction.schema();
-  if (!plan_ || plan_->schema().identity() != schema.identity()) {
+  if (!plan_ || data_of(plan_->schema()) != data_of(schema)) {
     plan_ = std::make_shared<EventPlan>(schema, filter_);
   }
   const EventTypes types = plan_->types_of(transaction.type());

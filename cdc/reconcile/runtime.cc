@@ -271,23 +271,24 @@ Runtime::Keys Runtime::keys_of(const Batch& batch) {
 }
 
 void Runtime::work() {
+  const std::stop_token ended = board_.ended();
   while (const std::string* key = board_.take()) {
-    const Outcome outcome = attempt(*key);
+    const Outcome outcome = attempt(*key, ended);
     if (outcome.kind() == Outcome::Kind::fatal) {
       // The key is never finished, so what is stored does not pass it.
-      throw FatalOutcome(fmt::format("reconciler '{}' stopped at key \"{}\": {}", options_.name,
-                                     *key, *outcome.failure()));
+      throw Error(ErrorCode::fatal_outcome, fmt::format("reconciler '{}' stopped at key \"{}\": {}",
+                                                        options_.name, *key, *outcome.failure()));
     }
     const std::optional<KeyFailure> failure = board_.finish(*key, outcome);
     if (failure && options_.on_failure) options_.on_failure(*failure);
   }
 }
 
-Outcome Runtime::attempt(const std::string& key) {
+Outcome Runtime::attempt(const std::string& key, const std::stop_token& ended) {
   const bool listing = key == listing_key;
   std::string reason;
   try {
-    if (!listing) return options_.reconcile(key);
+    if (!listing) return options_.reconcile({db_, options_.name, key, ended});
     list_orphans();
     return Outcome::done();
   } catch (const std::exception& error) {

@@ -59,7 +59,7 @@ class Runtime {
   Keys keys_of(const Batch& batch);
 
   void work();
-  Outcome attempt(const std::string& key);
+  Outcome attempt(const std::string& key, const std::stop_token& ended);
   void list_orphans();
 
   const Database db_;

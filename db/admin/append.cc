@@ -1,6 +1,6 @@
 #include <fmt/format.h>
-#include <wakedb/admin.h>
 #include <wakedb/limits.h>
+#include <wakedb/replica.h>
 
 #include <algorithm>
 #include <unordered_set>

@@ -23,7 +23,7 @@ std::string name_row(HeldDatabase& database, const StoredTable& table, std::stri
     const RowBuffer row(
         *table.definition,
         suspect.empty() ? database.state().view.find(key).value_or(Entry()).data : suspect);
-    verify(row.row());
+    verify_row(row.row());
     name = row_name(row.row());
   });
   // The key's bytes are not shown: damage may have moved them here from an index of a secret.

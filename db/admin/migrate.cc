@@ -1,6 +1,7 @@
 #include "admin/migrate.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/evolution.h>
 
 #include "admin/index_builder.h"
 #include "txn/commit.h"
@@ -32,7 +33,7 @@ bool is_no_newer(Engine& engine, const State& state, const Schema& schema) {
   if (!schema.obstacles_to(current).empty()) return false;
   if (!current.obstacles_to(schema).empty()) return true;
   // Only an explicit migration may bring a secret into view.
-  if (schema.with_secrets_of(current).identity() != schema.identity()) return true;
+  if (data_of(with_secrets_of(schema, current)) != data_of(schema)) return true;
   // They differ only in indexes and attributes, which do not tell which came first.
   for (StoreCursor earlier(state.view, KeyRange::starting_with(spaces::schemas)); earlier.valid();
        earlier.advance()) {
@@ -98,7 +99,10 @@ void admit_program(Engine& engine, const Schema& schema) {
                       engine.location().path, as_list(current.changes_to(schema))));
     }
   }
-  migrate_if(engine, schema, {.reason = "opened by a program with a newer schema"}, is_newer);
+  migrate_if(engine, schema,
+             {.actor = engine.options().migration_actor,
+              .reason = "opened by a program with a newer schema"},
+             is_newer);
 }
 
 Place log_schema(Engine& engine, Engine::Writer& writer, const Catalog& next,

@@ -1,6 +1,7 @@
 #include "admin/record_check.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/evolution.h>
 #include <wakedb/json.h>
 #include <wakedb/limits.h>
 
@@ -72,6 +73,11 @@ const format::Record& checked_record(std::string_view bytes) {
   require(bytes.size() >= 16 && format::VerifyRecordBuffer(verifier), "its layout is broken");
 
   const format::Record& record = record_in(bytes);
+  if (record.version() > format_version) {
+    throw Error(ErrorCode::unsupported_format,
+                fmt::format("the record has format {}, and this wakedb reads up to {}",
+                            record.version(), format_version));
+  }
   if (record.schema_change() != nullptr) {
     require(record.changes() == nullptr, "it has both a schema and changes");
     aligned_size(record.schema_change()->schema());
@@ -111,7 +117,7 @@ void check_follows(const Head& head, const format::Record& record) {
 std::shared_ptr<const Catalog> checked_catalog(const format::Record& record,
                                                const Catalog* previous) {
   const format::SchemaChange& change = *record.schema_change();
-  const Schema schema = as_argument([&] { return Schema::deserialize(view_of(change.schema())); });
+  const Schema schema = as_argument([&] { return deserialize_schema(view_of(change.schema())); });
   if (previous != nullptr) {
     if (const auto obstacles = previous->schema().obstacles_to(schema); !obstacles.empty()) {
       throw Error(ErrorCode::schema_mismatch,
@@ -137,11 +143,11 @@ void check_changes(const format::Record& record, const Catalog& catalog) {
     const Row before{table.definition, view_of(change->before())};
     const Row after{table.definition, view_of(change->after())};
     if (!before.bytes.empty()) {
-      verify(before);
+      verify_row(before);
       row_key(table, before, key_before);
     }
     if (after.bytes.empty()) continue;
-    verify(after);
+    verify_row(after);
     row_key(table, after, key_after);
     if (!before.bytes.empty()) {
       require(key_before == key_after, "an update changes a key");

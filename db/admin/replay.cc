@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <wakedb/admin.h>
+#include <wakedb/replica.h>
 
 #include "admin/bare_log.h"
 #include "admin/create.h"
@@ -23,11 +24,12 @@ struct Plan {
 /// Empty if the log was trimmed.
 std::optional<Plan> make_plan(BareLog& log, const ReplayOptions& options, Meter& meter) {
   Plan plan;
+  const auto to = options.to ? options.to->revision() : std::nullopt;
+  const auto to_time = options.to ? options.to->time() : std::nullopt;
   bool passed_target = false;
   const BareLog::Survey survey = log.survey(meter, 0.1, [&](const Head& head) {
-    passed_target =
-        head.revision > options.to.value_or(UINT64_MAX) ||
-        (options.to_time && head.time_microseconds > options.to_time->time_since_epoch().count());
+    passed_target = head.revision > to.value_or(UINT64_MAX) ||
+                    (to_time && head.time_microseconds > to_time->time_since_epoch().count());
     if (!passed_target) plan = {head.revision, head.end, std::nullopt};
   });
   if (log.was_trimmed(survey)) return std::nullopt;
@@ -35,9 +37,9 @@ std::optional<Plan> make_plan(BareLog& log, const ReplayOptions& options, Meter&
   if (plan.end == 0) {
     throw Error(ErrorCode::not_found, "the database did not exist yet at that time");
   }
-  if (passed_target || options.to == plan.last) return plan;
+  if (passed_target || to == plan.last) return plan;
   plan.damage = survey.damage;
-  if (!plan.damage && options.to) check_reached(survey.head, *options.to);
+  if (!plan.damage && to) check_reached(survey.head, *to);
   return plan;
 }
 
@@ -111,9 +113,10 @@ Plan replay_from_floor(const std::string& source, const std::string& target,
                        const ReplayOptions& options, Meter& meter) {
   HeldDatabase held(source, options.database);
   const Head& head = held.state().head;
-  Plan plan{options.to.value_or(head.revision), head.end, std::nullopt};
-  if (options.to_time) {
-    plan.last = std::min(plan.last, find_revision(held.engine(), held.state(), *options.to_time));
+  const RevisionOrTime to = options.to.value_or(head.revision);
+  Plan plan{to.revision().value_or(head.revision), head.end, std::nullopt};
+  if (const auto time = to.time()) {
+    plan.last = std::min(plan.last, find_revision(held.engine(), held.state(), *time));
   }
   check_reached(head, plan.last);
   check_readable(head, plan.last);

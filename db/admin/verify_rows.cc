@@ -53,7 +53,7 @@ void check_old_row(HeldDatabase& database, const StoredTable& table, std::string
                    const Entry& entry) {
   std::string own_key;
   const bool is_sound = attempt([&] {
-    verify(row_of(table, entry));
+    verify_row(row_of(table, entry));
     row_key(table, row_of(table, entry), own_key);
   });
   if (!is_sound || own_key != key) report_entry(database, key, entry.data, "is not a valid row");

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "history/past.h"
+#include "txn/engine.h"
 
 namespace wakedb {
 namespace {
@@ -12,10 +12,9 @@ bool admits(const std::vector<std::string>& wanted, std::string_view name) {
   return wanted.empty() || std::ranges::find(wanted, name) != wanted.end();
 }
 
-Revision revision_of(const Database& database, const LogFilter::Bound& bound) {
-  if (const auto* revision = std::get_if<Revision>(&bound)) return *revision;
+Revision revision_of(const Database& database, const RevisionOrTime& bound) {
   try {
-    return database.revision_at(std::get<Time>(bound));
+    return database.revision_at(bound);
   } catch (const Error& error) {
     // Every transaction comes after a time at which the database did not exist yet.
     if (error.code() != ErrorCode::not_found) throw;
@@ -23,9 +22,22 @@ Revision revision_of(const Database& database, const LogFilter::Bound& bound) {
   }
 }
 
-// A past schema carries the secrets of later ones, which would hide the migration that made a field
-// secret. Its text is as it was.
-Schema as_written(const Schema& past) { return Schema::parse(past.text()); }
+// A transaction's schema carries the secrets of later ones, which would hide the migration that
+// made a field secret. These two are as they were stored.
+std::vector<std::string> schema_changes_at(const Database& database, Revision migration) {
+  detail::Engine& engine = detail::Engine::behind(database);
+  const detail::State state = engine.published_state();
+  Revision previous = 0;
+  for (detail::StoreCursor schemas(state.view,
+                                   detail::KeyRange::starting_with(detail::spaces::schemas));
+       schemas.valid() && detail::revision_in(schemas.key()) < migration; schemas.advance()) {
+    previous = detail::revision_in(schemas.key());
+  }
+  return engine.catalogs()
+      .at(state.view, previous)
+      ->schema()
+      .changes_to(engine.catalogs().at(state.view, migration)->schema());
+}
 
 }  // namespace
 
@@ -62,15 +74,9 @@ std::optional<LogEntry> LogQuery::select(const Transaction& transaction) const {
   }
   if (entry.changes.empty() && !filter_.tables.empty()) return std::nullopt;
   if (transaction.is_migration()) {
-    const Schema before = database_.snapshot_at(transaction.revision() - 1).schema();
-    entry.schema_changes = as_written(before).changes_to(as_written(transaction.schema()));
+    entry.schema_changes = schema_changes_at(database_, transaction.revision());
   }
   return entry;
-}
-
-void walk_history(const Database& database, TableRef table, KeyRef key,
-                  const std::function<bool(RowVersion)>& visit) {
-  detail::walk_history(detail::Engine::behind(database), table, key, visit);
 }
 
 }  // namespace wakedb

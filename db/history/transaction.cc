@@ -8,15 +8,6 @@ namespace wakedb {
 using detail::record_in;
 using detail::view_of;
 
-std::string_view to_string(Change::Op op) {
-  return op == Change::Op::insert ? "insert" : op == Change::Op::update ? "update" : "delete";
-}
-
-bool Change::is_in(const TableDef& table) const {
-  const detail::StoredTable* stored = catalog_->match(table).table;
-  return stored != nullptr && stored->definition == row().table;
-}
-
 Revision Transaction::revision() const { return record_in(record_).revision(); }
 
 Time Transaction::time() const { return Time(Time::duration(record_in(record_).time())); }

@@ -89,7 +89,7 @@ std::uint64_t Checkpoint::live_bytes() const {
 
 void Checkpoint::describe(Stats& stats) const {
   const auto file = environment();
-  stats.table_file_bytes = file->used_bytes();
+  stats.tables_file_bytes = file->used_bytes();
   file->clear_dead_readers();
 
   // LMDB lists its readers only as text: process, thread and version, or '-' for an idle slot.

@@ -1,6 +1,7 @@
 #include "txn/catalog.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/evolution.h>
 #include <wakedb/limits.h>
 
 #include <algorithm>
@@ -9,8 +10,8 @@ namespace wakedb::detail {
 namespace {
 
 Schema schema_in(const format::Record& record, const Catalog* later) {
-  Schema schema = Schema::deserialize(view_of(record.schema_change()->schema()));
-  return later != nullptr ? schema.with_secrets_of(later->schema()) : schema;
+  Schema schema = deserialize_schema(view_of(record.schema_change()->schema()));
+  return later != nullptr ? with_secrets_of(schema, later->schema()) : schema;
 }
 
 [[noreturn]] void report_missing(std::string_view what, Revision revision) {
@@ -102,7 +103,7 @@ flatbuffers::Offset<format::SchemaChange> Catalog::encode(
     const auto index_ids = builder.CreateVector(table.index_spaces);
     ids.push_back(format::CreateTableIds(builder, name, table.space, names, index_ids));
   }
-  const auto schema = add_bytes(builder, schema_.serialize());
+  const auto schema = add_bytes(builder, serialize_schema(schema_));
   return format::CreateSchemaChange(builder, schema, builder.CreateVector(ids), next_space_);
 }
 
@@ -122,9 +123,9 @@ const StoredTable& Catalog::table(TableRef table) const {
 }
 
 Catalog::Match Catalog::match(const TableDef& table) const {
-  if (table.owner == schema_.identity()) return {&tables_[table.ordinal]};
+  if (table.owner == data_of(schema_)) return {&tables_[table.ordinal]};
   const Binding* binding = bindings_.load(std::memory_order_acquire);
-  while (binding != nullptr && binding->schema.identity() != table.owner) {
+  while (binding != nullptr && data_of(binding->schema) != table.owner) {
     binding = binding->next.get();
   }
   return (binding != nullptr ? *binding : bind(table)).matches[table.ordinal];

@@ -1,6 +1,7 @@
 #include "txn/write_set.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/evolution.h>
 #include <wakedb/json.h>
 #include <wakedb/limits.h>
 
@@ -61,10 +62,10 @@ void WriteSet::put(const Row& given, Expect expect) {
   if (given.table == nullptr) throw Error(ErrorCode::invalid_argument, "the row has no table");
   const StoredTable& table = catalog().table(*given.table);
   const bool program_is_older = catalog().match(*given.table).program_is_older;
-  if (given.bytes.size() > limits::row_bytes) verify(given);
+  if (given.bytes.size() > limits::row_bytes) verify_row(given);
   Row row{table.definition, keep(given.bytes)};
   // An older schema's row must be sound as that, before it is merged and checked as a whole.
-  verify(program_is_older ? Row{given.table, row.bytes} : row);
+  verify_row(program_is_older ? Row{given.table, row.bytes} : row);
 
   const std::string_view key = row_key(table, row, key_);
   const RowChange change = look_up(table, key);
@@ -75,7 +76,7 @@ void WriteSet::put(const Row& given, Expect expect) {
           keep_unknown_fields({given.table, row.bytes}, {table.definition, change.after});
       row.bytes = keep(merged.row().bytes);
     }
-    verify(row);
+    verify_row(row);
   }
   check_indexes(change, row);
   record(key, change, row.bytes);

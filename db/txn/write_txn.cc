@@ -22,6 +22,15 @@ bool WriteTxn::erase_if(Revision expected, TableRef table, KeyRef key) {
   return write_set().erase(table, key, {.revision = expected});
 }
 
+void WriteTxn::apply(const Change& change) {
+  if (!change.after()) {
+    erase(change.table(), change.row());
+    return;
+  }
+  // As a row of the present schema it has no unknown fields, whose stored values would be kept.
+  put({write_set().catalog().table(change.table()).definition, change.after()->bytes});
+}
+
 void WriteTxn::replace(const Row& old_row, const Row& new_row) {
   std::string old_key;
   std::string new_key;

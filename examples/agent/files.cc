@@ -12,14 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* agent_name = "agent";
-
-std::optional<device::Setting> desired_setting(const wakedb::Database& db, std::string_view name) {
-  const auto snapshot = db.snapshot();
-  const auto setting = snapshot.get(device::desired, name);
-  return setting ? std::optional(setting->to_value()) : std::nullopt;
-}
-
 // It writes in place, so that version 1 leaves alone a mode that version 2 has set.
 void write_file(const fs::path& path, const device::Setting& setting) {
   std::ofstream file(path);
@@ -32,9 +24,9 @@ void write_file(const fs::path& path, const device::Setting& setting) {
   if (!file) throw std::runtime_error("cannot write the file");
 }
 
-wakedb::Outcome reconcile(const wakedb::Database& db, const fs::path& directory,
-                          const std::string& name) {
-  const auto setting = desired_setting(db, name);
+wakedb::Outcome reconcile(const wakedb::Attempt& attempt, const fs::path& directory) {
+  const std::string& name = attempt.key;
+  const auto setting = attempt.db.get(device::desired, name);
   if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos) {
     return setting ? wakedb::Outcome::terminal("not a file name") : wakedb::Outcome::done();
   }
@@ -46,7 +38,7 @@ wakedb::Outcome reconcile(const wakedb::Database& db, const fs::path& directory,
   }
 
   // A put that changes nothing takes no revision, so a resync adds nothing to the log.
-  db.write({.type = device::Report, .actor = agent_name}, [&](wakedb::WriteTxn& txn) {
+  attempt.write({.type = device::Report}, [&](wakedb::WriteTxn& txn) {
     if (setting) {
       txn.put(device::actual, {.name = name, .value = setting->value});
     } else {
@@ -69,9 +61,9 @@ std::vector<std::string> file_names(const fs::path& directory) {
 bool apply(const wakedb::Database& db, const fs::path& directory) {
   fs::create_directories(directory);
   wakedb::Reconciler reconciler(
-      db, {.name = agent_name,
+      db, {.name = "agent",
            .topics = {"Setting"},
-           .reconcile = [&](const std::string& name) { return reconcile(db, directory, name); },
+           .reconcile = [&](const auto& attempt) { return reconcile(attempt, directory); },
            .existing = [&] { return file_names(directory); },
            // Files may have been edited while it was down, or written by the other version.
            .resync_on_start = true});

@@ -35,8 +35,7 @@ void configure(const wakedb::Database& db, Words words, const wakedb::Database::
 
 void set(wakedb::WriteTxn& txn, const std::string& name, const std::string& value) {
   // A put alone would reset the other fields that this program knows.
-  if (!txn.update(
-          device::desired, [&](device::Setting& setting) { setting.value = value; }, name)) {
+  if (!txn.update(device::desired, name, [&](auto& setting) { setting.value = value; })) {
     txn.insert(device::desired, {.name = name, .value = value});
   }
 }
@@ -44,7 +43,7 @@ void set(wakedb::WriteTxn& txn, const std::string& name, const std::string& valu
 #if AGENT_VERSION >= 2
 void protect(wakedb::WriteTxn& txn, const std::string& name) {
   const auto edit = [](device::Setting& setting) { setting.owner_only = true; };
-  if (!txn.update(device::desired, edit, name)) throw std::runtime_error("no such setting");
+  if (!txn.update(device::desired, name, edit)) throw std::runtime_error("no such setting");
 }
 #endif
 

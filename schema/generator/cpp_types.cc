@@ -95,7 +95,7 @@ void CppTypes::name_members(const ObjectDef& object) {
   if (!object.is_struct) {
     // The view's own members, and those of Stored, which derives from it.
     scope = Scope({companion(object), "of", "to_value", "position_", "Stored", "created_revision",
-                   "modified_revision", "created_", "modified_"});
+                   "modified_revision", "row_"});
   }
   for (const FieldDef& field : object.fields) names_[&field] = scope.claim(field.name);
   for (const FieldDef& field : object.fields) {

@@ -1,6 +1,7 @@
 #include "header.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/evolution.h>
 
 #include "cpp_types.h"
 #include "row_layout.h"
@@ -47,7 +48,7 @@ std::string string_literal(std::string_view bytes) {
 class HeaderWriter {
  public:
   explicit HeaderWriter(const Schema& schema)
-      : schema_(schema), data_(*schema.identity()), types_(data_) {
+      : schema_(schema), data_(*detail::data_of(schema)), types_(data_) {
     for (const ObjectDef* object : in_order_of_need(data_.objects)) {
       (object->is_struct ? structs_ : records_).push_back(object);
     }
@@ -250,9 +251,10 @@ class HeaderWriter {
   void write_schema_function() {
     line("/// Any thread may call it. The schema is never destroyed.");
     line("inline const ::wakedb::Schema& schema() {{");
-    line("  static constexpr char bytes[] =\n{};", string_literal(schema_.serialize()));
+    line("  static constexpr char bytes[] =\n{};",
+         string_literal(detail::serialize_schema(schema_)));
     line("  static const auto* loaded =");
-    line("      new ::wakedb::Schema(::wakedb::Schema::deserialize({{bytes, sizeof bytes - 1}}));");
+    line("      new auto(::wakedb::detail::deserialize_schema({{bytes, sizeof bytes - 1}}));");
     line("  return *loaded;\n}}\n");
   }
 

@@ -55,7 +55,7 @@ std::string in_make_syntax(const std::string& path) {
 void write_outputs(const std::string& schema_path, const std::string& header, const char* depfile) {
   const auto schema = wakedb::Schema::load(schema_path);
   std::string rule = in_make_syntax(header) + ":";
-  for (const std::string& file : schema.identity()->files) {
+  for (const std::string& file : wakedb::detail::data_of(schema)->files) {
     for (const char* output : {header.c_str(), depfile}) {
       if (output != nullptr && fs::exists(output) && fs::equivalent(file, output)) {
         throw std::runtime_error(fmt::format("{} is part of the schema; write elsewhere", output));

@@ -66,10 +66,9 @@ TEST_F(Replay, StopsAtTheLastRevisionOfATime) {
     clock.advance(std::chrono::seconds(10));
     set_counter(timed, "a", value);
   }
-  EXPECT_TRUE(throws(ErrorCode::not_found, {"did not exist"}, [&] {
-    replay(source, target, {.to_time = start - std::chrono::seconds(1)});
-  }));
-  EXPECT_EQ(replay(source, target, {.to_time = start + std::chrono::seconds(20)}), 2U);
+  EXPECT_TRUE(throws(ErrorCode::not_found, {"did not exist"},
+                     [&] { replay(source, target, {.to = start - std::chrono::seconds(1)}); }));
+  EXPECT_EQ(replay(source, target, {.to = start + std::chrono::seconds(20)}), 2U);
 }
 
 TEST_F(Replay, NeedsNoTables) {
@@ -174,8 +173,8 @@ TEST_F(Backup, LeavesOutFreePages) {
   });
   db.trim(db.revision());
   backup(path, target);
-  EXPECT_GT(db.stats().table_file_bytes, 2000000U);
-  EXPECT_LT(Database::open(target).stats().table_file_bytes, 140000U);
+  EXPECT_GT(db.stats().tables_file_bytes, 2000000U);
+  EXPECT_LT(Database::open(target).stats().tables_file_bytes, 140000U);
 }
 
 TEST_F(Backup, IsOfOneMomentWhateverWritesAndTrimsFollow) {

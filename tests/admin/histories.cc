@@ -150,7 +150,7 @@ std::string Forgery::bytes() const {
                                          change.previous_ordinal));
   }
   builder.Finish(format::CreateRecord(builder, revision, time, previous_chain, schema_revision, 0,
-                                      0, 0, index, builder.CreateVector(built)));
+                                      0, 0, index, builder.CreateVector(built), 0, version));
   return std::string(detail::view_of(builder));
 }
 

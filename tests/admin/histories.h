@@ -62,6 +62,7 @@ struct Forgery {
   Revision schema_revision = 0;
   std::optional<std::uint64_t> index;
   std::vector<Change> changes;
+  std::uint32_t version = 1;
 };
 
 class AdminTest : public DatabaseTest {

@@ -1,3 +1,5 @@
+#include <wakedb/replica.h>
+
 #include "admin/histories.h"
 
 namespace wakedb::testing {

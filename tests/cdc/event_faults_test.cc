@@ -197,7 +197,7 @@ TEST_F(EventFaults, AnIdleSubscriberPinsNoPages) {
 
   const Stats after = db.stats();
   EXPECT_EQ(after.open_snapshots, before.open_snapshots);
-  EXPECT_LE(after.table_file_bytes, 2 * before.table_file_bytes);
+  EXPECT_LE(after.tables_file_bytes, 2 * before.tables_file_bytes);
 }
 
 }  // namespace

@@ -96,7 +96,8 @@ TEST_F(Converging, NewTopicsLeadToAResync) {
 TEST_F(Converging, ASnapshotThatIsCutShortBeginsAgainAndStillSeesDeletes) {
   for (const char* name : {"ana", "bo"}) add_person(name);
   answer("bo", Outcome::fatal("enough"));
-  EXPECT_THROW(Reconciler(db, options).wait_stopped(), FatalOutcome);
+  EXPECT_TRUE(
+      throws(ErrorCode::fatal_outcome, {}, [&] { Reconciler(db, options).wait_stopped(); }));
   EXPECT_TRUE(status("mirror").in_snapshot);
   EXPECT_EQ(world, Names{"ana"});
   remove_person("ana");
@@ -175,12 +176,12 @@ TEST_F(Converging, AFatalOutcomeReachesTheOwnerAndLeavesItsKeyToTheNextInstance)
   calls(reconciler);
   answer("ana", Outcome::fatal("bad credentials"));
   add_person("ana");
-  EXPECT_THROW(reconciler.wait_stopped(), FatalOutcome);
-  EXPECT_THROW(reconciler.wait_settled(), FatalOutcome);
+  EXPECT_TRUE(throws(ErrorCode::fatal_outcome, {}, [&] { reconciler.wait_stopped(); }));
+  EXPECT_TRUE(throws(ErrorCode::fatal_outcome, {}, [&] { reconciler.wait_settled(); }));
   answer("ana", std::nullopt);
   EXPECT_TRUE(Reconciler(db, options).wait_settled());
   EXPECT_EQ(world, Names{"ana"});
-  EXPECT_THROW(reconciler.stop(), FatalOutcome);
+  EXPECT_TRUE(throws(ErrorCode::fatal_outcome, {}, [&] { reconciler.stop(); }));
 }
 
 TEST_F(Converging, AFullDiskOnlyDelaysTheStoring) {
@@ -197,9 +198,9 @@ TEST_F(Converging, AFullDiskOnlyDelaysTheStoring) {
 }
 
 TEST_F(Converging, AWaitForAFixedRevisionEndsThoughCommitsNeverDo) {
-  options.reconcile = [&, record = options.reconcile](const std::string& key) {
+  options.reconcile = [&, record = options.reconcile](const Attempt& attempt) {
     add_person(std::to_string(db.revision()));
-    return record(key);
+    return record(attempt);
   };
   for (const char* name : {"ana", "bo"}) add_person(name);
   Reconciler reconciler(db, options);
@@ -211,9 +212,9 @@ TEST_F(Converging, AWaitForAFixedRevisionEndsThoughCommitsNeverDo) {
 TEST_F(Converging, AFailureToStoreReachesTheOwnerAndLosesNoKey) {
   answer("ana", down);
   ReconcilerOptions filling = options;
-  filling.reconcile = [&](const std::string& key) {
+  filling.reconcile = [&](const Attempt& attempt) {
     disk_stays_full = true;
-    return options.reconcile(key);
+    return options.reconcile(attempt);
   };
   Reconciler reconciler(db, filling);
   calls(reconciler);
@@ -236,10 +237,10 @@ TEST_F(Converging, ItsOwnWritesDoNotWakeIt) {
 TEST_F(Converging, AFailingHandlerThatWritesANewStatusEachTimeFollowsTheBackoff) {
   options.topics = {"Task"};
   options.wake_on_own_writes = true;
-  options.reconcile = [&, record = options.reconcile](const std::string& key) {
+  options.reconcile = [&, record = options.reconcile](const Attempt& attempt) {
     db.write({.type = Edit, .actor = "mirror"},
-             [](WriteTxn& txn) { txn.update(tasks, [](Task& task) { ++task.count; }, "web", 1); });
-    return record(key);
+             [](WriteTxn& txn) { txn.update(tasks, "web", 1, [](Task& task) { ++task.count; }); });
+    return record(attempt);
   };
   answer("web/1", down);
   put({.project = "web", .id = 1});

@@ -1,3 +1,4 @@
+#include <wakedb/json.h>
 #include <wakedb/reconciler.h>
 
 #include <array>
@@ -87,9 +88,9 @@ TEST_F(Reconciling, AFailingKeyIsRetriedAndHoldsUpOnlyWaitsForItsRevision) {
   std::atomic<bool> mended = false;
   std::counting_semaphore<> failed(0);
   ReconcilerOptions options = recording();
-  options.reconcile = [&, record = options.reconcile](const std::string& key) {
-    if (key == "thrower" && !mended) throw std::runtime_error("no route");
-    return key == "refuser" && !mended ? Outcome::retry("busy") : record(key);
+  options.reconcile = [&, record = options.reconcile](const Attempt& attempt) {
+    if (attempt.key == "thrower" && !mended) throw std::runtime_error("no route");
+    return attempt.key == "refuser" && !mended ? Outcome::retry("busy") : record(attempt);
   };
   options.on_failure = [&](const KeyFailure& failure) {
     if (failure.attempts == 3) failed.release();
@@ -157,6 +158,44 @@ TEST_F(Reconciling, AStopLetsTheRunningCallFinishAndStartsNoOther) {
   reconciler.stop();
   EXPECT_EQ(finished, 1);
   reconciler.stop();
+}
+
+TEST_F(Reconciling, StoppingReachesARunningCallWhoseKeyIsLeftToTheNextInstance) {
+  std::latch entered(1);
+  const ReconcilerOptions options = recording();
+  ReconcilerOptions slow = options;
+  slow.reconcile = [&](const Attempt& attempt) {
+    std::latch stopped(1);
+    const std::stop_callback on_stop(attempt.stop, [&] { stopped.count_down(); });
+    entered.count_down();
+    stopped.wait();
+    return Outcome::retry("stopped");
+  };
+  add_person("ana");
+  Reconciler first(db, slow);
+  entered.wait();
+  first.stop();
+  EXPECT_EQ(calls_once_settled(Reconciler(db, options)), Lines{"ana"});
+}
+
+TEST_F(Reconciling, AnAttemptWritesUnderItsNameAndCanReadACompoundKeyBack) {
+  const auto count_call = [](const Attempt& attempt) {
+    const Task key = key_from_json(tasks, attempt.key);
+    attempt.write({.type = Edit}, [&](WriteTxn& txn) {
+      txn.update(tasks, key.project, key.id, [](Task& task) { ++task.count; });
+    });
+    return Outcome::done();
+  };
+  put({.project = "a/b", .id = 7});
+  const Reconciler reconciler(
+      db, {.name = "counter",
+           .topics = {std::string("Task")},
+           .keys = [](const Event& event) { return Lines{key_to_json(event.row())}; },
+           .reconcile = count_call});
+  ASSERT_TRUE(reconciler.wait_settled(patience));
+  EXPECT_EQ(db.get(tasks, "a/b", 7).value().count, 1);
+  EXPECT_FALSE(db.get(tasks, "a", 7));
+  EXPECT_EQ(db.read_log(1).next().value().actor(), "counter");
 }
 
 TEST_F(Reconciling, WorkersRunSideBySideButNeverOnOneKey) {

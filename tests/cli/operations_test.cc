@@ -1,4 +1,5 @@
-#include <wakedb/admin.h>
+
+#include <wakedb/replica.h>
 
 #include <cstdio>
 

@@ -108,10 +108,10 @@ TEST_F(Commits, FoldGoesInStepsThatReuseEachOthersPages) {
     db.fold();
   };
   rewrite(0, 1);
-  const std::uint64_t loaded_bytes = db.stats().table_file_bytes;
+  const std::uint64_t loaded_bytes = db.stats().tables_file_bytes;
   // Both change nearly every page.
   rewrite(0, 4);
-  EXPECT_LT(db.stats().table_file_bytes, loaded_bytes * 3 / 2);
+  EXPECT_LT(db.stats().tables_file_bytes, loaded_bytes * 3 / 2);
 
   const Snapshot before = db.snapshot();
   rewrite(0, 2);

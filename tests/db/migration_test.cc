@@ -55,6 +55,48 @@ TEST_F(Migrations, NewerProgramMigratesOnlyWhenItAsks) {
   EXPECT_EQ(open_newer().revision(), 3U);
 }
 
+TEST_F(Migrations, OpeningLogsWhoMigrated) {
+  Database::open(path, things2::schema(), {.migrate = true, .migration_actor = "agent 2.0"});
+  EXPECT_EQ(db.read_log(2).next().value().actor(), "agent 2.0");
+}
+
+TEST_F(Migrations, AnOlderProgramAppliesAChangeExactlyWhicheverSchemaItsRowsHave) {
+  const Database newer = open_newer();
+  const auto size = [&] { return newer.get(things2::tasks, "web", 1).value().size; };
+  const auto resize = [](WriteTxn& txn) {
+    txn.update(things2::tasks, "web", 1, [](auto& task) { task.size = 9; });
+  };
+  const Revision resized = newer.write({.type = things2::Resize}, resize).revision;
+
+  // This insert is from before the field existed.
+  const RowVersion insert = db.history(things::tasks, "web", 1).front();
+  db.write({}, [&](WriteTxn& txn) { txn.apply(insert.change()); });
+  EXPECT_EQ(size(), 3);
+
+  db.write({}, [](WriteTxn& txn) { txn.erase(things::tasks, "web", 1); });
+  put({.project = "web", .id = 5});
+  db.write({}, [&](WriteTxn& txn) {
+    for (const Change& change : db.diff(txn.revision(), resized)) txn.apply(change);
+  });
+  EXPECT_EQ(size(), 9);
+  EXPECT_TRUE(db.diff(resized, db.revision()).empty());
+}
+
+TEST_F(Migrations, RowsOfTwoSchemasCompareTheSameEitherWayRound) {
+  const Snapshot before = db.snapshot();
+  open_newer().write({.type = things2::Resize}, [](WriteTxn& txn) {
+    txn.update(things2::tasks, "web", 1, [](auto& task) { task.size = 9; });
+  });
+  const Snapshot after = db.snapshot();
+  const Row older = row_of(before.get(things::tasks, "web", 1).value());
+  const Row newer = row_of(after.get(things::tasks, "web", 1).value());
+  EXPECT_FALSE(equal(older, newer) || equal(newer, older));
+  EXPECT_EQ(changed_fields(older, newer).at(0)->name, "size");
+  EXPECT_EQ(changed_fields(newer, older), changed_fields(older, newer));
+  EXPECT_EQ(to_json(after.get(things::tasks, "web", 1).value()),
+            R"({"project":"web","id":1,"owner":"ana","tags":["red"],"size":9})");
+}
+
 TEST_F(Migrations, WhatWouldMisreadStoredRowsIsRefusedByName) {
   const auto refuses = [&](ErrorCode code, std::string_view name, const Schema& schema) {
     return throws(code, {name}, [&] { db.migrate(schema, {.dry_run = true}); }) &&

@@ -35,6 +35,9 @@ TEST_F(Opening, WhatIsNoDatabaseIsRefusedAndLeftAlone) {
   EXPECT_EQ(std::distance(fs::directory_iterator(directory / "photos"), {}), 1);
   EXPECT_TRUE(throws(ErrorCode::not_a_database, {"does not exist"},
                      [&] { Database::open(directory / "missing"); }));
+  EXPECT_TRUE(throws(ErrorCode::not_a_database, {"does not exist"}, [&] {
+    Database::open(directory / "missing", things::schema(), {.create = false});
+  }));
   EXPECT_FALSE(fs::exists(directory / "missing"));
   EXPECT_TRUE(
       throws(ErrorCode::already_exists, {}, [&] { Database::create(path, things::schema()); }));

@@ -102,9 +102,9 @@ TEST_F(Retention, TombstonesGoWithTheHistoryThatNeededThem) {
       db.fold();
     }
     db.trim(db.revision());
-    if (round == 7) settled_bytes = db.stats().table_file_bytes;
+    if (round == 7) settled_bytes = db.stats().tables_file_bytes;
   }
-  EXPECT_LT(db.stats().table_file_bytes, settled_bytes + 100000);
+  EXPECT_LT(db.stats().tables_file_bytes, settled_bytes + 100000);
 }
 
 TEST_F(Retention, PolicyBySizeWaitsForConsumersUpToItsCap) {

@@ -81,11 +81,10 @@ TEST_F(Tables, UpdateEditsAnExistingRowButNotItsKey) {
   put({.project = "web", .id = 7, .owner = "ana", .note = "kept"});
   db.write({.type = "Edit"}, [](WriteTxn& txn) {
     const auto hand_over = [](things::Task& task) { task.owner = "bo"; };
-    EXPECT_TRUE(txn.update(tasks, hand_over, "web", 7));
-    EXPECT_FALSE(txn.update(tasks, hand_over, "web", 8));
-    EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"key"}, [&] {
-      txn.update(tasks, [](things::Task& task) { ++task.id; }, "web", 7);
-    }));
+    EXPECT_TRUE(txn.update(tasks, "web", 7, hand_over));
+    EXPECT_FALSE(txn.update(tasks, std::string("web"), 8, hand_over));
+    EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"key"},
+                       [&] { txn.update(tasks, "web", 7, [](auto& task) { ++task.id; }); }));
     txn.set_type("Assign");
     txn.set_reason(std::string("ana left"));
   });

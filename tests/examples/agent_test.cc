@@ -140,10 +140,10 @@ TEST_F(AgentTest, AuditSaysWhoWhenWhyAndWhatBefore) {
       if (letter >= '0' && letter <= '9') letter = '#';
     }
   }
-  EXPECT_EQ(audit, R"(revision 2 at ####-##-##T##:##:##Z by "ana": "enrol"
+  EXPECT_EQ(audit, R"(revision 2 at ####-##-##T##:##:##.######Z by "ana": "enrol"
   was nothing
   now {"name":"token","value":"abc"}
-revision 6 at ####-##-##T##:##:##Z by "bo": "review"
+revision 6 at ####-##-##T##:##:##.######Z by "bo": "review"
   was {"name":"token","value":"abc","owner_only":false}
   now {"name":"token","value":"abc","owner_only":true}
 )");

@@ -10,7 +10,6 @@
 #include "fuzz/sample_database.h"
 #include "fuzz/target.h"
 #include "log_range.h"
-#include "time_text.h"
 
 namespace wakedb::fuzz {
 namespace {
@@ -78,10 +77,10 @@ std::optional<Revision> model_revision(const std::string& text) {
 }
 
 std::optional<Revision> read_revision(const std::string& text) {
-  const std::optional<Time> time = cli::parse_time(text);
+  const std::optional<Time> time = parse_time(text);
   require(time == model_time(text));
   if (time && text.ends_with('Z') && text.find(":60") == std::string::npos) {
-    require(cli::parse_time(cli::time_text(*time)) == time);
+    require(parse_time(to_string(*time)) == time);
   }
   std::optional<Revision> revision;
   try {

@@ -2,6 +2,7 @@
 // "next" for one to append to the sample database, or else the bytes of segments.
 
 #include <wakedb/admin.h>
+#include <wakedb/replica.h>
 
 #include <filesystem>
 

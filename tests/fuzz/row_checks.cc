@@ -1,7 +1,8 @@
 #include "fuzz/row_checks.h"
 
+#include <wakedb/detail/evolution.h>
+#include <wakedb/detail/key_codec.h>
 #include <wakedb/json.h>
-#include <wakedb/key.h>
 
 #include "fuzz/target.h"
 #include "support/files.h"
@@ -65,7 +66,7 @@ std::string index_keys(const Row& row, const IndexDef& index) {
 // `rebuilt` has the same JSON as `row`, in the builder's own layout.
 void check_redaction(const Row& row, const Row& rebuilt, Hide hide) {
   const RowBuffer redacted = redact(row, hide);
-  verify(redacted.row());
+  verify_row(redacted.row());
   require(!needs_redaction(redacted.row(), hide));
   require(needs_redaction(row, hide) || equal(redacted.row(), row));
   require_same(to_json(redacted.row(), hide), to_json(row, hide));
@@ -84,18 +85,18 @@ const Schema& sample_schema() {
 }
 
 void check_row(const Row& row) {
-  verify(row);
+  verify_row(row);
   const std::string json = to_json(row, Hide::nothing);
   if (json.size() > largest_json) return;
 
   const RowBuffer copy = redact(row, Hide::nothing);
   require(equal(copy.row(), row) && changed_fields(row, copy.row()).empty());
-  const RowBuffer merged = keep_unknown_fields(row, copy.row());
+  const RowBuffer merged = detail::keep_unknown_fields(row, copy.row());
   require(equal(merged.row(), row));
 
   // JSON keeps neither a NaN's payload nor the spaces in a `json` field, so the two may differ.
   const RowBuffer rebuilt = row_from_json(*row.table, json);
-  verify(rebuilt.row());
+  verify_row(rebuilt.row());
   require_same(without_null_document(to_json(rebuilt.row(), Hide::nothing)),
                without_null_document(json));
   require(equal(row, rebuilt.row()) == changed_fields(rebuilt.row(), row).empty());

@@ -11,7 +11,7 @@ bool try_input(std::string_view input) {
     // Unlike a RowBuffer, this is not padded, so that reading one byte too many is caught.
     const std::vector<char> bytes(input.begin(), input.end());
     const Row row{&table, {bytes.data(), bytes.size()}};
-    if (!accepts([&] { verify(row); })) continue;
+    if (!accepts([&] { verify_row(row); })) continue;
     check_row(row);
     accepted = true;
   }

@@ -1,5 +1,6 @@
 // Schemas. The input is the stored form of one if it begins as those do, and otherwise its text.
 
+#include <wakedb/detail/evolution.h>
 #include <wakedb/json.h>
 
 #include "fuzz/row_checks.h"
@@ -52,12 +53,12 @@ void check_rows(const TableDef& table) {
 }
 
 void check_schema(const Schema& schema) {
-  const std::string bytes = schema.serialize();
-  const Schema copy = Schema::deserialize(bytes);
+  const std::string bytes = detail::serialize_schema(schema);
+  const Schema copy = detail::deserialize_schema(bytes);
   require(copy == schema);
-  require_same(copy.serialize(), bytes);
+  require_same(detail::serialize_schema(copy), bytes);
   require(schema.obstacles_to(copy).empty() && schema.changes_to(copy).empty());
-  require(schema.with_secrets_of(copy).identity() == schema.identity());
+  require(detail::data_of(detail::with_secrets_of(schema, copy)) == detail::data_of(schema));
 
   const Schema& sample = sample_schema();
   const bool fits = sample.obstacles_to(schema).empty() && schema.obstacles_to(sample).empty();
@@ -79,7 +80,7 @@ bool try_input(std::string_view input) {
   std::optional<Schema> schema;
   if (input.starts_with("WKSCHEMA")) {
     accepts({ErrorCode::damaged, ErrorCode::unsupported_format},
-            [&] { schema = Schema::deserialize(input); });
+            [&] { schema = detail::deserialize_schema(input); });
   } else if (accepts({ErrorCode::invalid_schema}, [&] { schema = Schema::parse(input); })) {
     require(Schema::parse(schema->text()) == *schema);
   }

@@ -1,5 +1,5 @@
 #include <fmt/format.h>
-#include <wakedb/admin.h>
+#include <wakedb/replica.h>
 
 #include <csignal>
 #include <filesystem>

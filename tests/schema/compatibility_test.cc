@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <wakedb/detail/evolution.h>
 #include <wakedb/schema.h>
 
 namespace wakedb {
@@ -118,7 +119,7 @@ TEST(Compatibility, LaterSecretsAreHiddenInAnOlderSchema) {
        {"Part { size: int; parts: [Part]", "Piece { size: int (secret); parts: [Piece]"},
        {"part: Part", "part: Piece"}});
   ASSERT_EQ(joined(old.obstacles_to(later)), "");
-  const Schema marked = old.with_secrets_of(later);
+  const Schema marked = detail::with_secrets_of(old, later);
   const TableDef& table = marked.table("tasks");
   const std::vector<FieldDef>& fields = table.object->fields;
   EXPECT_TRUE(fields[1].secret && fields[2].secret && !fields[2].required && fields[7].secret);
@@ -128,7 +129,8 @@ TEST(Compatibility, LaterSecretsAreHiddenInAnOlderSchema) {
   ASSERT_EQ(table.filter_keys.size(), 1U);
   EXPECT_EQ(table.filter_keys[0].name, "rank");
   EXPECT_FALSE(old.table("tasks").object->fields[1].secret);
-  EXPECT_EQ(old.with_secrets_of(Schema::parse(base)).identity(), old.identity());
+  EXPECT_EQ(detail::data_of(detail::with_secrets_of(old, Schema::parse(base))),
+            detail::data_of(old));
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ TEST(Generated, EveryKindOfFieldComesBack) {
 TEST(Generated, TypedAndUntypedRowsAgree) {
   const TableDef& table = app::samples.table_definition();
   const Row typed{&table, app::SampleTable::encode_record(full_sample())};
-  verify(typed);
+  verify_row(typed);
   const RowBuffer untyped = row_from_json(table, to_json(typed));
   EXPECT_TRUE(equal(typed, untyped.row()));
   EXPECT_TRUE(app::SampleView::of(untyped.row().bytes).to_value() == full_sample());
@@ -175,7 +175,7 @@ TEST(Generated, NestingStopsAtTheLimit) {
     sample.tree = app::Tree{.left = *sample.tree};
   }
   EXPECT_NO_THROW(
-      verify({&app::samples.table_definition(), app::SampleTable::encode_record(sample)}));
+      verify_row({&app::samples.table_definition(), app::SampleTable::encode_record(sample)}));
   sample.tree = app::Tree{.left = *sample.tree};
   EXPECT_TRUE(throws(ErrorCode::limit_exceeded, {"samples", "64"},
                      [&] { app::SampleTable::encode_record(sample); }));

@@ -43,7 +43,7 @@ std::string message_for(std::string_view members) {
 }
 
 void expect_round_trip(const RowBuffer& row) {
-  verify(row.row());
+  verify_row(row.row());
   const std::string json = json_of(row);
   const RowBuffer again = row_from_json(*row.row().table, json);
   EXPECT_TRUE(equal(row.row(), again.row())) << json;

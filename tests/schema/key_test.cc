@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
+#include <wakedb/detail/key_codec.h>
 #include <wakedb/json.h>
-#include <wakedb/key.h>
 
 #include <array>
 #include <bit>

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <wakedb/detail/evolution.h>
 #include <wakedb/schema.h>
 
 #include <bit>
@@ -34,7 +35,7 @@ TEST(Loader, EveryTableAttributeIsRead) {
   const Schema schema = Schema::parse(tasks);
   const TableDef& table = schema.table("tasks");
   EXPECT_EQ(&schema.tables()[table.ordinal], &table);
-  EXPECT_EQ(Schema::of(table).identity(), schema.identity());
+  EXPECT_EQ(detail::data_of(Schema::of(table)), detail::data_of(schema));
   ASSERT_EQ(table.primary_key.size(), 2U);
   EXPECT_EQ(table.primary_key[1].leaf().kind, Kind::int64);
   EXPECT_TRUE(table.index("by_slug").unique && !table.index("by_tag").unique);
@@ -224,7 +225,8 @@ TEST(Loader, AChainOfTypesTooLongForTheStackIsRefused) {
     return text + "}";
   };
   const Schema longest = Schema::parse(chain_of(1000));
-  EXPECT_TRUE(longest.obstacles_to(Schema::deserialize(longest.serialize())).empty());
+  EXPECT_TRUE(
+      longest.obstacles_to(detail::deserialize_schema(detail::serialize_schema(longest))).empty());
   EXPECT_TRUE(throws(ErrorCode::invalid_schema, {"table T1", "more than 1000 deep"},
                      [&] { Schema::parse(chain_of(1001)); }));
 }
@@ -288,8 +290,8 @@ TEST(Loader, IncludesResolveBesideTheirFileAndTheTextStandsAlone) {
       include "parts/part.fbs"; include "parts/leaf.fbs";
       table Main (stored: "a", primary_key: "id") { id: int; part: Part; })");
   const Schema loaded = Schema::load(directory / "main.fbs");
-  for (const Schema& copy :
-       {loaded, Schema::parse(loaded.text()), Schema::deserialize(loaded.serialize())}) {
+  for (const Schema& copy : {loaded, Schema::parse(loaded.text()),
+                             detail::deserialize_schema(detail::serialize_schema(loaded))}) {
     EXPECT_TRUE(copy == loaded);
     EXPECT_EQ(copy.text(), loaded.text());
     EXPECT_EQ(copy.tables()[1].object->name, "Part");
@@ -301,18 +303,18 @@ TEST(Loader, IncludesResolveBesideTheirFileAndTheTextStandsAlone) {
 
 TEST(StoredSchema, TheFirstFormatStaysReadable) {
   const std::string bytes = testing::read_file(testing::data_path("schema/format_1.bin"));
-  const Schema stored = Schema::deserialize(bytes);
+  const Schema stored = detail::deserialize_schema(bytes);
   EXPECT_TRUE(stored == Schema::parse(tasks));
-  EXPECT_EQ(stored.serialize(), bytes);
+  EXPECT_EQ(detail::serialize_schema(stored), bytes);
   EXPECT_EQ(stored.table("tasks").index("by_city").fields[0].name, "address.city");
   EXPECT_EQ(stored.table("tasks").index("by_tag").vector_field, 1U);
   EXPECT_TRUE(stored.table("tasks").object->holds_secret);
 }
 
 TEST(StoredSchema, DamageIsReported) {
-  const std::string bytes = Schema::parse(tasks).serialize();
+  const std::string bytes = detail::serialize_schema(Schema::parse(tasks));
   const auto fails = [](ErrorCode code, const std::string& changed) {
-    return throws(code, {"stored schema"}, [&] { Schema::deserialize(changed); });
+    return throws(code, {"stored schema"}, [&] { detail::deserialize_schema(changed); });
   };
   for (std::size_t size = 0; size < bytes.size(); ++size) {
     ASSERT_TRUE(fails(ErrorCode::damaged, bytes.substr(0, size)));
@@ -325,8 +327,8 @@ TEST(StoredSchema, DamageIsReported) {
     std::string changed = bytes;
     changed[bit / 8] = static_cast<char>(changed[bit / 8] ^ (1 << bit % 8));
     if (fails(ErrorCode::damaged, changed)) continue;
-    const Schema schema = Schema::deserialize(changed);
-    const Schema copy = Schema::deserialize(schema.serialize());
+    const Schema schema = detail::deserialize_schema(changed);
+    const Schema copy = detail::deserialize_schema(detail::serialize_schema(schema));
     ASSERT_TRUE(copy == schema);
     ASSERT_TRUE(schema.obstacles_to(copy).empty()) << "bit " << bit;
   }

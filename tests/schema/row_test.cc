@@ -1,7 +1,8 @@
 #include <flatbuffers/flatbuffers.h>
 #include <gtest/gtest.h>
+#include <wakedb/detail/evolution.h>
+#include <wakedb/detail/key_codec.h>
 #include <wakedb/json.h>
-#include <wakedb/key.h>
 #include <wakedb/limits.h>
 #include <wakedb/row.h>
 
@@ -55,7 +56,7 @@ RowBuffer with_shared_parts(std::size_t depth, std::size_t width) {
   return built(builder, [&] { builder.AddOffset(entry("parts"), parts); });
 }
 
-void check(const RowBuffer& buffer) { verify(buffer.row()); }
+void check(const RowBuffer& buffer) { verify_row(buffer.row()); }
 bool same(const RowBuffer& left, const RowBuffer& right) { return equal(left.row(), right.row()); }
 
 TEST(Verify, NamesAMissingKeyOrRequiredField) {
@@ -65,7 +66,7 @@ TEST(Verify, NamesAMissingKeyOrRequiredField) {
       R"(table T (stored: "t", primary_key: "n,id") { n: int; id: string; note: string (required); })");
   const auto check_strictly = [&](std::string_view json) {
     const RowBuffer row = row_from_json(loose.table("t"), json);
-    verify({&strict.table("t"), row.row().bytes});
+    verify_row({&strict.table("t"), row.row().bytes});
   };
   check_strictly(R"({"n":0,"id":"","note":""})");
   EXPECT_TRUE(
@@ -147,14 +148,14 @@ TEST(Verify, WhateverPassesAfterDamageIsSafeToUse) {
       const RowBuffer damaged(things(), mutated(original.row().bytes, random));
       const Row row = damaged.row();
       try {
-        verify(row);
+        verify_row(row);
       } catch (const Error&) {
         ++refused;
         continue;
       }
       ++passed;
       check(row_from_json(things(), to_json(row, Hide::nothing)));
-      check(keep_unknown_fields(row, original.row()));
+      check(detail::keep_unknown_fields(row, original.row()));
       check(redact(row, Hide::for_events));
       ASSERT_TRUE(same(damaged, redact(row, Hide::nothing)));
       ASSERT_EQ(same(damaged, original), changed_fields(row, original.row()).empty());
@@ -220,7 +221,7 @@ TEST(KeepUnknownFields, KeepsThemAtEveryDepth) {
   const RowBuffer written =
       row_from_json(older.table("t"),
                     R"({"id":1,"one":{"a":9},"many":[{"a":2},{"a":0},{"a":1},{"a":1},{"a":1}]})");
-  const RowBuffer merged = keep_unknown_fields(written.row(), stored.row());
+  const RowBuffer merged = detail::keep_unknown_fields(written.row(), stored.row());
   check(merged);
   EXPECT_EQ(to_json(merged.row()),
             R"({"id":1,"one":{"a":9,"b":"x"},"many":[{"a":2,"b":"q"},{"a":0},{"a":1,"b":"p"},)"

@@ -117,7 +117,7 @@ TEST(Soak, HeapDescriptorsAndDiskLevelOff) {
       phase.sample(directory.path());
     }
     EXPECT_EQ(long_snapshot.scan(things2::tasks).count(), rows_seen);
-    phase.table_bytes = db.stats().table_file_bytes;
+    phase.table_bytes = db.stats().tables_file_bytes;
     std::cout << "heap " << (phase.heap_bytes >> 20U) << " MiB, descriptors " << phase.descriptors
               << ", mappings " << phase.mappings << ", log " << (phase.log_bytes >> 20U)
               << " MiB, tables " << (phase.table_bytes >> 20U) << " MiB\n";

@@ -17,7 +17,6 @@ add_library(wakedb_cli_parts STATIC
   quantities.cc
   scan_bounds.cc
   table_view.cc
-  time_text.cc
   transaction_output.cc
   transaction_request.cc
 )

@@ -103,29 +103,6 @@ bool print_lines(Output& output, const FieldChange& change) {
 
 }  // namespace
 
-void append_change_json(std::string& out, const Change& change, Hide hide) {
-  const auto append_image = [&](std::string_view name, const std::optional<Row>& image) {
-    out += fmt::format(R"(,"{}":)", name);
-    if (image) return append_json(out, *image, hide);
-    out += "null";
-  };
-  out += R"({"table":)";
-  append_json_string(out, change.table().name);
-  out += fmt::format(R"(,"op":"{}","key":)", to_string(change.op()));
-  append_json_key(out, change.row());
-  append_image("before", change.before());
-  append_image("after", change.after());
-  if (change.op() == Change::Op::update) {
-    out += R"(,"fields":[)";
-    for (const FieldDef* field : changed_fields(*change.before(), *change.after())) {
-      if (out.back() != '[') out += ',';
-      append_json_string(out, field->name);
-    }
-    out += ']';
-  }
-  out += '}';
-}
-
 void print_change(Output& output, const Change& change, Hide hide) {
   const std::string row = fmt::format("{} {}", change.table().name, key_text(change.row()));
   output.line(fmt::format("  {} {}", to_string(change.op()), output.styled(Style::bold, row)));

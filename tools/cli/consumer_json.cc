@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "json_string.h"
-#include "time_text.h"
 
 namespace wakedb::cli {
 
@@ -26,7 +25,7 @@ std::string consumer_json(const ConsumerStatus& consumer) {
     json += fmt::format(
         R"({{"key":{},"status":"{}","attempts":{},"since":{},"next_retry":{},"error":{}}})",
         json_string(failure.key), status_of(failure), failure.attempts, failure.since,
-        failure.retry_at ? json_string(time_text(*failure.retry_at)) : "null",
+        failure.retry_at ? json_string(to_string(*failure.retry_at)) : "null",
         json_string(failure.reason));
   }
   return json + "]}";

@@ -4,7 +4,6 @@
 #include "consumer_json.h"
 #include "parameters.h"
 #include "text_table.h"
-#include "time_text.h"
 
 namespace wakedb::cli {
 namespace {
@@ -36,7 +35,7 @@ void print_for_people(Output& output, const std::vector<ConsumerStatus>& consume
                             {.title = "last error", .style = Style::red}});
     for (const KeyFailure& failure : consumer.failures) {
       keys.add({failure.key, status_of(failure), std::to_string(failure.attempts),
-                failure.retry_at ? time_text(*failure.retry_at) : "", failure.reason});
+                failure.retry_at ? to_string(*failure.retry_at) : "", failure.reason});
     }
     keys.flush();
   }

@@ -24,7 +24,7 @@ void diff(const Arguments& arguments, Output& output) {
   std::string json;
   for (const Change& change : changes) {
     json.clear();
-    append_change_json(json, change, hide);
+    append_json(json, change, hide);
     output.line(json);
   }
 }

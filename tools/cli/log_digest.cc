@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
-#include <wakedb/admin.h>
+#include <wakedb/replica.h>
 
 #include <array>
 #include <memory>

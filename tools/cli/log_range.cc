@@ -5,24 +5,21 @@
 #include <algorithm>
 #include <limits>
 
-#include "time_text.h"
-
 namespace wakedb::cli {
 
-RevisionText::RevisionText(const Arguments& arguments, std::string_view name) {
+std::optional<RevisionOrTime> revision_or_time(const Arguments& arguments, std::string_view name) {
   const std::string& text = arguments.text(name);
-  revision = program::parse_whole_number(text);
-  time = parse_time(text);
-  if (revision || time || text == "now") return;
+  if (text == "now") return std::nullopt;
+  if (const auto revision = program::parse_whole_number(text)) return *revision;
+  if (const auto time = parse_time(text)) return *time;
   throw UsageError(fmt::format(
       "{} takes a revision, or a time such as 2026-12-25T10:00:00Z, not \"{}\"", name, text));
 }
 
 Revision revision_argument(const Database& database, const Arguments& arguments,
                            std::string_view name) {
-  const RevisionText given(arguments, name);
-  if (given.revision) return *given.revision;
-  return given.time ? database.revision_at(*given.time) : database.revision();
+  const auto given = revision_or_time(arguments, name);
+  return given ? database.revision_at(*given) : database.revision();
 }
 
 std::optional<Revision> optional_revision(const Database& database, const Arguments& arguments,

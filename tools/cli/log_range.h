@@ -20,14 +20,8 @@ inline constexpr Parameter to_option{
 inline constexpr Parameter follow_flag{.name = "--follow",
                                        .help = "Wait for more, until --to or a signal"};
 
-/// A REV parameter as it was typed. For "now", both are empty.
-struct RevisionText {
-  /// Throws UsageError if it is none of the three.
-  RevisionText(const Arguments& arguments, std::string_view name);
-
-  std::optional<Revision> revision;
-  std::optional<Time> time;
-};
+/// A REV parameter as it was typed, or empty for "now". Throws UsageError for anything else.
+std::optional<RevisionOrTime> revision_or_time(const Arguments& arguments, std::string_view name);
 
 /// The revision that a REV parameter gives: a number, "now", or the last one at or before an
 /// RFC 3339 time. Throws UsageError for anything else, and what Database::revision_at() throws.

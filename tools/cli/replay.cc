@@ -12,11 +12,7 @@ void replay_into(const Arguments& arguments, Output& output) {
   Progress progress;
   ReplayOptions options{.progress = progress.by_share("Replaying")};
   // The database may not open, so it is the replay that finds the revision of a time.
-  if (arguments.has(to_option.name)) {
-    const RevisionText end(arguments, to_option.name);
-    options.to = end.revision;
-    options.to_time = end.time;
-  }
+  if (arguments.has(to_option.name)) options.to = revision_or_time(arguments, to_option.name);
   const std::string& target = arguments.text("--into");
   const Revision revision = replay(arguments.text(database_operand.name), target, options);
   progress.clear();

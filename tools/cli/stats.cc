@@ -1,12 +1,11 @@
 #include <fmt/format.h>
-#include <wakedb/admin.h>
 #include <wakedb/json.h>
+#include <wakedb/replica.h>
 
 #include "json_string.h"
 #include "parameters.h"
 #include "quantities.h"
 #include "text_table.h"
-#include "time_text.h"
 
 namespace wakedb::cli {
 namespace {
@@ -23,7 +22,7 @@ std::string retention_json(const Stats& stats) {
   }
   json += R"(,"last_trim":)";
   if (!stats.last_trim) return json + "null";
-  return json + fmt::format(R"({{"time":"{}","actor":{}}})", time_text(stats.last_trim->time),
+  return json + fmt::format(R"({{"time":"{}","actor":{}}})", to_string(stats.last_trim->time),
                             json_string(stats.last_trim->actor));
 }
 
@@ -31,13 +30,12 @@ std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_ind
   const auto& oldest = stats.oldest_snapshot;
   std::string json = fmt::format(
       R"({{"revision":{},"floor":{},"last_index":{},"folded_revision":{},"unfolded_bytes":{},)"
-      R"("log_bytes":{},"log_segments":{},"table_file_bytes":{},"open_snapshots":{},)"
+      R"("log_bytes":{},"log_segments":{},"tables_file_bytes":{},"open_snapshots":{},)"
       R"("oldest_snapshot":{},"replica":{},"tables":[)",
       stats.revision, stats.floor, last_index ? std::to_string(*last_index) : "null",
       stats.folded_revision, stats.unfolded_bytes, stats.log_bytes, stats.log_segments,
-      stats.table_file_bytes, stats.open_snapshots,
-      oldest ? fmt::format(R"({{"process":{},"steps_behind":{}}})", oldest->process,
-                           oldest->steps_behind)
+      stats.tables_file_bytes, stats.open_snapshots,
+      oldest ? fmt::format(R"({{"pid":{},"steps_behind":{}}})", oldest->pid, oldest->steps_behind)
              : "null",
       replica);
   for (const Stats::Table& table : stats.tables) {
@@ -56,7 +54,7 @@ void print_for_people(Output& output, const Stats& stats, std::optional<std::uin
   summary.add({"floor", std::to_string(stats.floor)});
   if (const auto& trim = stats.last_trim) {
     summary.add(
-        {"last trim", time_text(trim->time) + (trim->actor.empty() ? "" : " by " + trim->actor)});
+        {"last trim", to_string(trim->time) + (trim->actor.empty() ? "" : " by " + trim->actor)});
   }
   if (const auto& consumer = stats.held_back_by) {
     const Revision revision = consumer->position.revision;
@@ -66,12 +64,12 @@ void print_for_people(Output& output, const Stats& stats, std::optional<std::uin
   if (last_index) summary.add({"last index", std::to_string(*last_index)});
   summary.add(
       {"log", size_text(stats.log_bytes) + " in " + counted(stats.log_segments, "segment")});
-  summary.add({"tables' file", size_text(stats.table_file_bytes)});
+  summary.add({"tables' file", size_text(stats.tables_file_bytes)});
   summary.add({"folded", fmt::format("to revision {}, with {} of log to go", stats.folded_revision,
                                      size_text(stats.unfolded_bytes))});
   summary.add({"open snapshots", std::to_string(stats.open_snapshots)});
   if (const auto& oldest = stats.oldest_snapshot) {
-    summary.add({"oldest snapshot", fmt::format("in process {}, {} behind", oldest->process,
+    summary.add({"oldest snapshot", fmt::format("in process {}, {} behind", oldest->pid,
                                                 counted(oldest->steps_behind, "fold step"))});
   }
   summary.flush();

@@ -5,7 +5,6 @@
 
 #include "change_output.h"
 #include "program/terminal_text.h"
-#include "time_text.h"
 
 namespace wakedb::cli {
 namespace {
@@ -17,7 +16,7 @@ std::string transaction_json(const LogEntry& entry, Hide hide) {
   std::string out = '{' + transaction_members(entry) + R"(,"changes":[)";
   for (const Change& change : entry.changes) {
     if (&change != entry.changes.data()) out += ',';
-    append_change_json(out, change, hide);
+    append_json(out, change, hide);
   }
   out += "]}";
   return out;
@@ -29,7 +28,7 @@ void print_heading(Output& output, const Transaction& transaction) {
   const auto add = [&](std::string_view label, Style style, std::string_view text) {
     if (!text.empty()) line += fmt::format("  {}{}", label, output.styled(style, text));
   };
-  add("", Style::faint, time_text(transaction.time()));
+  add("", Style::faint, to_string(transaction.time()));
   add("", Style::bold, transaction.is_migration() ? "(new schema)" : transaction.type());
   add("by ", Style::cyan, transaction.actor());
   if (const auto index = transaction.index()) add("index ", Style::plain, std::to_string(*index));
@@ -44,7 +43,7 @@ void print_heading(Output& output, const Transaction& transaction) {
 std::string transaction_members(const LogEntry& entry) {
   const Transaction& transaction = entry.transaction;
   std::string out = fmt::format(R"("revision":{},"time":"{}","type":)", transaction.revision(),
-                                time_text(transaction.time()));
+                                to_string(transaction.time()));
   append_json_string(out, transaction.type());
   out += R"(,"actor":)";
   append_json_string(out, transaction.actor());

@@ -1,8 +1,8 @@
 #include "nats/follower.h"
 
 #include <fmt/format.h>
-#include <wakedb/admin.h>
 #include <wakedb/limits.h>
+#include <wakedb/replica.h>
 #include <xxhash.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "nats/message_source.h"
 
-#include <wakedb/admin.h>
+#include <wakedb/replica.h>
 
 #include <algorithm>
 

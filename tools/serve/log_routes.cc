@@ -26,7 +26,7 @@ std::string field_change_json(const cli::FieldChange& field) {
 
 std::string change_json(const Change& change, bool with_diff) {
   std::string json;
-  cli::append_change_json(json, change, Hide::secrets);
+  append_json(json, change, Hide::secrets);
   if (!with_diff) return json;
   const auto fields = cli::diff_fields(change.before(), change.after(), Hide::secrets);
   Page page(most_page_items);
@@ -165,7 +165,7 @@ Response get_history(const Call& call) {
   Listing listing(call, 1);
   // One more than a page, to tell whether there is a next.
   std::deque<RowVersion> versions;
-  walk_history(database, table, key.values(), [&](RowVersion version) {
+  database.walk_history(table, key.values(), [&](RowVersion version) {
     const Revision revision = version.transaction.revision();
     if (revision <= listing.after) return false;
     if (revision > listing.to) return true;

@@ -3,7 +3,6 @@
 #include "json_string.h"
 #include "log_range.h"
 #include "serve/routes.h"
-#include "time_text.h"
 
 namespace wakedb::serve {
 namespace {
@@ -45,7 +44,7 @@ Response get_status(const Call& call) {
   const Snapshot now = call.site.database.snapshot();
   const std::optional<std::uint64_t> index = now.last_index();
   return {fmt::format("{{\"revision\":{},\"time\":\"{}\",\"floor\":{},\"last_index\":{}}}\n",
-                      now.revision(), cli::time_text(now.time()), now.floor(),
+                      now.revision(), to_string(now.time()), now.floor(),
                       index ? std::to_string(*index) : "null")};
 }
 

@@ -24,8 +24,8 @@ struct BatchData;
 }  // namespace detail
 
 /// One row's change, or one row of a snapshot, as a subscriber sees it. Its images hold no `secret`
-/// or `event_omit` field. It and all that it returns live as long as its Batch, and any thread may
-/// read it.
+/// or `event_omit` field, so putting one back would erase those: use WriteTxn::update() instead. It
+/// and all that it returns live as long as its Batch, and any thread may read it.
 class Event {
  public:
   enum class Op { insert, update, erase, snapshot };
@@ -124,8 +124,8 @@ class Batch {
   std::string_view actor() const&;
   std::string_view reason() const&;
 
-  void events() const&& = delete;
-  void begin() const&& = delete;
+  void events() const&& = delete;  // Keep the batch in a variable.
+  void begin() const&& = delete;   // Keep the batch in a variable.
   void end() const&& = delete;
   void operator[](std::size_t) const&& = delete;
   void actor() const&& = delete;

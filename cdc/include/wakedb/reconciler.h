@@ -12,8 +12,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <stdexcept>
+#include <stop_token>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,25 @@ namespace wakedb {
 namespace detail {
 class Runtime;
 }
+
+/// One call of a reconciler's function. It and what it refers to live as long as the call.
+struct Attempt {
+  /// Database::write() with the reconciler as the actor, so that it is not woken by its own write.
+  Commit write(TxnInfo info, const Database::TxnFunction& function) const {
+    info.actor = name;
+    return db.write(info, function);
+  }
+
+  /// Lets a function take the key alone.
+  operator const std::string&() const { return key; }
+
+  const Database& db;
+  /// The reconciler's.
+  std::string_view name;
+  const std::string& key;
+  /// Requested when the reconciler ends. A slow call should then return Outcome::retry().
+  const std::stop_token& stop;
+};
 
 /// What came of one attempt at a key. It replaces what earlier attempts asked for.
 class Outcome {
@@ -38,7 +58,8 @@ class Outcome {
   /// A failure that retrying cannot mend. The key stays failing, and is not tried again until an
   /// event or the owner names it.
   static Outcome terminal(std::string reason) { return {Kind::terminal, std::move(reason)}; }
-  /// Ends the reconciler. Its owner gets a FatalOutcome, and the key is left to the next instance.
+  /// Ends the reconciler. Its owner gets ErrorCode::fatal_outcome, and the key is left to the
+  /// next instance.
   static Outcome fatal(std::string reason) { return {Kind::fatal, std::move(reason)}; }
 
   Kind kind() const { return kind_; }
@@ -53,12 +74,6 @@ class Outcome {
   Kind kind_;
   std::optional<std::string> failure_;
   Duration delay_;
-};
-
-/// What a Reconciler's waits and stop() throw after Outcome::fatal().
-class FatalOutcome : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
 };
 
 /// The delay before a retry doubles with each failure in a row. New events do not shorten it.
@@ -89,14 +104,16 @@ struct ReconcilerOptions {
   std::vector<TopicFilter> topics = {};
   std::vector<std::string> namespaces = {};
 
-  /// The keys that an event affects: by default, its own. It is also given each row of a snapshot,
-  /// at a resync. An exception ends the reconciler.
+  /// The keys that an event affects: by default, its own. For a primary key of several parts, use
+  /// key_to_json() here and key_from_json() in `reconcile`. It is also given each row of a
+  /// snapshot, at a resync. An exception ends the reconciler.
   std::function<Keys(const Event&)> keys = {};
   /// Required. Reads the key's present state, which may be that its row is gone, and makes the
   /// world match. It may be called when nothing has changed, and never runs twice at once for one
-  /// key.
-  std::function<Outcome(const std::string& key)> reconcile = {};
-  /// Told of each failed attempt. An exception ends the reconciler.
+  /// key. It may take a `const std::string& key` instead.
+  std::function<Outcome(const Attempt&)> reconcile = {};
+  /// Told of each failed attempt. Without it, a failure shows only in Reconciler::failures() and
+  /// consumer_status(). An exception ends the reconciler.
   std::function<void(const KeyFailure&)> on_failure = {};
 
   Backoff backoff = {};

@@ -23,6 +23,7 @@ class Feed;
 /// Either may be "*", which matches anything.
 struct TopicFilter {
   TopicFilter(const char* topic_name) : topic(topic_name) {}
+  TopicFilter(std::string topic_name) : topic(std::move(topic_name)) {}
   TopicFilter(std::string_view topic_name, std::string_view wanted_key = "*")
       : topic(topic_name), key(wanted_key) {}
 

@@ -6,7 +6,6 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 
 // Checking, copying and mending whole databases. Any thread may make these calls, and failures
 // throw Error. Those that take a path open the database for themselves.
@@ -37,9 +36,8 @@ struct Verified {
 Verified verify_database(const std::string& path, const AdminOptions& options = {});
 
 struct ReplayOptions {
-  /// Where to stop, if not at the end: at a revision, or at the last one at or before a time.
-  std::optional<Revision> to = {};
-  std::optional<Time> to_time = {};
+  /// Where to stop, if not at the end.
+  std::optional<RevisionOrTime> to = {};
   ProgressFunction progress = {};
   Options database = {};
 };
@@ -66,35 +64,5 @@ Revision backup(const std::string& source, const std::string& target,
 /// Throws ErrorCode::busy while any handle is open, trimmed if the log was ever trimmed, and
 /// damaged if it is not whole; then nothing has changed.
 Revision rebuild(const std::string& path, const AdminOptions& options = {});
-
-/// The record of revision 0, which holds the first schema. Throws ErrorCode::trimmed after a trim.
-std::string first_record(const Database& database);
-
-/// Creates another copy of a history, at revision 0, from its first_record(). Throws as
-/// Database::create() and append_record() do.
-Database create_from_record(const std::string& path, std::string_view record,
-                            const Options& options = {});
-
-/// Commits the Transaction::record() that comes next in another copy of this history, as
-/// Database::write_async() would. Any bytes at all may be given, and are copied. A record that is
-/// refused writes nothing, and throws:
-///
-///   conflict        for a gap before it
-///   already_exists  if the database has this very record (trimmed, if that is below the floor)
-///   other_history   if it does not continue this database's chain, or does not fit its rows
-///   invalid_argument, limit_exceeded, unique_violation or schema_mismatch, if no commit makes it
-PendingCommit append_record(const Database& database, std::string_view record);
-
-// A replica takes its revisions from append_record() alone. Through any handle, a write that would
-// change a row, the schema or the caller's index throws ErrorCode::read_only. Consumers,
-// reconcilers and trims work as ever. What backup() and replay() make of it is no replica.
-
-/// As create_from_record(), for a database that is a replica from its first moment.
-Database create_replica(const std::string& path, std::string_view record,
-                        const Options& options = {});
-/// Makes a database a replica for good, if it is not one. Throws ErrorCode::busy if a handle has it
-/// open for writing.
-void make_replica(const std::string& path, const Options& options = {});
-bool is_replica(const Database& database);
 
 }  // namespace wakedb

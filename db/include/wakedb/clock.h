@@ -3,6 +3,8 @@
 #include <chrono>
 #include <optional>
 #include <stop_token>
+#include <string>
+#include <string_view>
 #include <utility>
 
 namespace wakedb {
@@ -10,6 +12,11 @@ namespace wakedb {
 using Time = std::chrono::sys_time<std::chrono::microseconds>;
 using Instant = std::chrono::steady_clock::time_point;
 using Duration = std::chrono::nanoseconds;
+
+/// "2026-12-25T10:00:00.000000Z". Call it as wakedb::to_string, since Time is a type of std.
+std::string to_string(Time time);
+/// Reads an RFC 3339 time, dropping what is finer than a microsecond. Empty if it is not one.
+std::optional<Time> parse_time(std::string_view text);
 
 /// wakedb's only source of time. Replace it to test timeouts and retries without sleeping.
 /// Any thread may call it.

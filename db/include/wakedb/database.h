@@ -94,7 +94,7 @@ struct Migration {
 /// the last of them. After fork(), the child must open its own. Failures throw Error.
 class Database {
  public:
-  /// Opens a database, creating it if `path` is missing or an empty directory.
+  /// Opens a database, creating it if `path` is missing or an empty directory (Options::create).
   /// An older `schema` than the database's works, and never changes it. A newer one throws
   /// ErrorCode::schema_mismatch unless Options::migrate is set, as does one that does not fit.
   static Database open(const std::string& path, const Schema& schema, const Options& options = {});
@@ -121,12 +121,20 @@ class Database {
   Schema schema() const { return snapshot().schema(); }
   std::optional<std::uint64_t> last_index() const { return snapshot().last_index(); }
 
+  /// A copy of a row as it is now. It holds no snapshot open, so it suits slow work.
+  template <TypedTable Table, typename... Parts>
+    requires detail::WholeKey<Table, Parts...>
+  std::optional<typename Table::Record> get(const Table& table, const Parts&... key) const {
+    const Snapshot now = snapshot();
+    const auto view = now.get(table, key...);
+    return view ? std::optional(view->to_value()) : std::nullopt;
+  }
+
   /// The state just after a past revision, with the schema of that time and the consumers of now. A
   /// get costs in proportion to that row's later changes, and an index scan reads the whole table.
   /// Throws ErrorCode::not_found past the end, and trimmed below the floor; so may its reads, once
   /// a trim has passed it. It keeps this handle open.
-  Snapshot snapshot_at(Revision revision) const;
-  Snapshot snapshot_at(Time time) const { return snapshot_at(revision_at(time)); }
+  Snapshot snapshot_at(RevisionOrTime point) const;
 
   /// A row's changes since the floor, oldest first, through any deletes and new inserts. It costs
   /// in proportion to them, whatever the length of the log.
@@ -136,19 +144,23 @@ class Database {
   std::vector<RowVersion> history(const Table&, const Parts&... key) const {
     return history(Table::table_definition(), KeyRef({detail::key_value(key)...}));
   }
+  /// For a row with too many changes to hold: shows them to `visit`, newest first, until that
+  /// returns false.
+  void walk_history(TableRef table, KeyRef key, const std::function<bool(RowVersion)>& visit) const;
 
-  /// What turns the state at `from` into that at `to`, which may be the earlier. It reads the log
-  /// between them, and throws as snapshot_at() does.
-  Diff diff(Revision from, Revision to) const;
+  /// What turns the state at `from` into that at `to`, which may be the earlier: see
+  /// WriteTxn::apply(). Its rows have the later one's schema. It reads the log between them, and
+  /// throws as snapshot_at() does.
+  Diff diff(RevisionOrTime from, RevisionOrTime to) const;
 
   /// Reads the transactions that follow `after`. Throws ErrorCode::trimmed if that is below the
   /// floor, and ErrorCode::other_history if this database has no such revision or position.
   LogReader read_log(Revision after) const;
   LogReader read_log(Position after) const;
 
-  /// The last revision committed at or before `time`. Throws ErrorCode::trimmed if that is below
-  /// the floor, and ErrorCode::not_found if the database did not exist yet.
-  Revision revision_at(Time time) const;
+  /// A revision as it is, or the last one committed at or before a time. Throws ErrorCode::trimmed
+  /// if that time is below the floor, and ErrorCode::not_found if the database did not exist yet.
+  Revision revision_at(RevisionOrTime point) const;
 
   /// Sleeps until there is a revision after `seen`. False if `wait` ends first.
   bool wait_past(Revision seen, const Wait& wait = {}) const;

@@ -5,10 +5,12 @@
 #include <wakedb/schema.h>
 #include <wakedb/typed.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -27,6 +29,23 @@ struct Position {
   std::uint64_t chain = 0;
 
   bool operator==(const Position&) const = default;
+};
+
+/// A point in a history. A time stands for the last revision at or before it.
+class RevisionOrTime {
+ public:
+  RevisionOrTime(Revision revision) : revision_(revision) {}
+  template <typename Unit>
+  RevisionOrTime(std::chrono::sys_time<Unit> time)
+      : time_(std::chrono::floor<Time::duration>(time)) {}
+
+  /// Exactly one of these is there.
+  std::optional<Revision> revision() const { return revision_; }
+  std::optional<Time> time() const { return time_; }
+
+ private:
+  std::optional<Revision> revision_;
+  std::optional<Time> time_;
 };
 
 /// One row's net change in a transaction. It lives as long as the Transaction. Its rows hold their
@@ -48,6 +67,10 @@ class Change {
   /// Whether it is a change to `table`, which may come from another version of the schema.
   /// Throws ErrorCode::schema_mismatch if that schema would misread this database.
   bool is_in(const TableDef& table) const;
+  template <TypedTable Table>
+  bool is_in(const Table&) const {
+    return is_in(Table::table_definition());
+  }
 
   /// An image as a view. Empty if there is no such image, or the change is to another table.
   template <TypedTable Table>
@@ -64,11 +87,6 @@ class Change {
     return view<Table>(row());
   }
 
-  /// The same change with other images of its row, such as redacted ones.
-  Change with_images(std::optional<Row> before, std::optional<Row> after) const {
-    return {*catalog_, before, after};
-  }
-
  private:
   template <typename Table>
   std::optional<Stored<typename Table::View>> view(const std::optional<Row>& image) const {
@@ -83,6 +101,10 @@ class Change {
 
 /// "insert", "update" or "delete".
 std::string_view to_string(Change::Op op);
+
+/// Appends `{"table","op","key","before","after"}` on one line, with "fields" for an update.
+void append_json(std::string& out, const Change& change, Hide hide = Hide::secrets);
+std::string to_json(const Change& change, Hide hide = Hide::secrets);
 
 /// A committed transaction, read in place from the log. It is immutable and cheap to copy, and any
 /// thread may use it. What it returns lives as long as any copy, even past a trim or a close.
@@ -142,7 +164,7 @@ class Transaction {
   bool is_migration() const;
 
   Changes changes() const& { return Changes(*this); }
-  void changes() const&& = delete;
+  void changes() const&& = delete;  // Keep the transaction in a variable.
 
   /// The record as it is stored, secrets included. It is the same in every copy of this history.
   std::string_view record() const& { return record_; }

@@ -2,23 +2,18 @@
 
 #include <wakedb/database.h>
 
-#include <functional>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 namespace wakedb {
 
 /// Which part of the log to read. An empty list admits everything, and any other each of its names.
 struct LogFilter {
-  /// A time stands for the last revision at or before it.
-  using Bound = std::variant<Revision, Time>;
-
   /// By default, the floor.
-  std::optional<Bound> after = {};
+  std::optional<RevisionOrTime> after = {};
   /// Inclusive, and by default the present. A revision that is yet to come is waited for.
-  std::optional<Bound> to = {};
+  std::optional<RevisionOrTime> to = {};
   std::vector<std::string> tables = {};
   std::vector<std::string> types = {};
   std::vector<std::string> actors = {};
@@ -57,10 +52,5 @@ class LogQuery {
   LogReader reader_;
   Revision to_;
 };
-
-/// Database::history() for a row with too many changes to hold: it shows them to `visit`, newest
-/// first, until that returns false.
-void walk_history(const Database& database, TableRef table, KeyRef key,
-                  const std::function<bool(RowVersion)>& visit);
 
 }  // namespace wakedb

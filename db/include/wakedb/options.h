@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 namespace wakedb {
 
@@ -25,8 +26,13 @@ struct Options {
   /// Changes neither log nor tables, and works on a write-protected copy.
   bool read_only = false;
 
-  /// Migrates the database if the schema given to open() is newer than its own.
+  /// Whether open(), given a schema, may create the database. If not, a missing one throws
+  /// ErrorCode::not_a_database.
+  bool create = true;
+
+  /// Migrates the database if the schema given to open() is newer than its own, and logs who did.
   bool migrate = false;
+  std::string_view migration_actor = {};
 
   /// Every handle that writes to a database at one time must agree on this.
   Durability durability = Durability::synced;
@@ -52,8 +58,10 @@ struct Options {
   /// Snapshots that may be open at once, in all processes together.
   unsigned max_snapshots = 1024;
 
-  /// These must outlive the database. Null means the system's.
+  /// It must outlive the database. Null means the system's.
   const Clock* clock = nullptr;
+
+  /// For wakedb's own tests.
   detail::FileSystem* file_system = nullptr;
 };
 

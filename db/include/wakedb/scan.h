@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wakedb/key.h>
+#include <wakedb/detail/key_codec.h>
 #include <wakedb/row.h>
 #include <wakedb/typed.h>
 

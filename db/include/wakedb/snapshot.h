@@ -104,11 +104,15 @@ class Reader {
   /// A consumer's notes whose keys begin with `prefix`, in key order.
   std::vector<Note> notes(std::string_view consumer, std::string_view prefix = {}) const&;
 
-  template <typename... Arguments>
-  void get(const Arguments&...) const&& = delete;
-  template <typename... Arguments>
-  void scan(const Arguments&...) const&& = delete;
-  void get(TableRef, KeyRef) const&& = delete;
+  template <TypedTable Table, typename... Parts>
+    requires detail::WholeKey<Table, Parts...>
+  void get(const Table&, const Parts&...) const&& = delete;  // Keep the snapshot in a variable.
+  template <typename Source, typename... Parts>
+    requires(TypedTable<Source> || TypedIndex<Source>) && detail::LeadingKey<Source, Parts...>
+  void scan(const Source&, const Parts&...) const&& = delete;  // Keep the snapshot in a variable.
+  void get(TableRef, KeyRef) const&& = delete;                 // Keep the snapshot in a variable.
+  void scan(TableRef) const&& = delete;                        // Keep the snapshot in a variable.
+  void scan(const IndexDef&) const&& = delete;
   void scan_index(TableRef, std::string_view) const&& = delete;
   void note(std::string_view, std::string_view) const&& = delete;
   void notes(std::string_view, std::string_view = {}) const&& = delete;

@@ -22,7 +22,7 @@ struct Stats {
 
   /// The open snapshot, in any process, that has kept old pages from reuse the longest.
   struct OldestSnapshot {
-    int process = 0;
+    int pid = 0;
     /// The steps that folds have taken since it began. Each rewrites up to about 4 MiB of pages.
     std::uint64_t steps_behind = 0;
   };
@@ -44,7 +44,7 @@ struct Stats {
 
   std::uint64_t log_bytes = 0;
   std::uint64_t log_segments = 0;
-  std::uint64_t table_file_bytes = 0;
+  std::uint64_t tables_file_bytes = 0;
   std::vector<Table> tables;
 
   std::size_t open_snapshots = 0;

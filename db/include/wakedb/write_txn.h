@@ -2,10 +2,14 @@
 
 #include <wakedb/snapshot.h>
 
+#include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <tuple>
+#include <utility>
 
 namespace wakedb {
 
@@ -35,7 +39,8 @@ class WriteTxn : public Reader {
   WriteTxn(const WriteTxn&) = delete;
   WriteTxn& operator=(const WriteTxn&) = delete;
 
-  /// Inserts the row, or replaces the one with its key.
+  /// Inserts the row, or replaces the one with its key. If the database's schema is newer than the
+  /// row's, the fields that the row cannot know keep their stored values.
   template <TypedTable Table>
   void put(const Table&, const typename Table::Record& record) {
     put(Row{&Table::table_definition(), Table::encode_record(record)});
@@ -54,19 +59,19 @@ class WriteTxn : public Reader {
     return erase(Table::table_definition(), KeyRef({detail::key_value(key)...}));
   }
 
-  /// Changes a row through `edit`, which is given a copy of it and must leave its key alone.
-  /// Returns false, without calling it, if there is no such row.
+  /// Changes the row with a key through a function, which is given a copy of it and must leave the
+  /// key alone. Returns false, without calling it, if there is no such row.
   ///
-  ///     txn.update(app::tasks, [](app::Task& task) { task.owner = "bo"; }, "web", 7);
-  template <TypedTable Table, std::invocable<typename Table::Record&> Edit, typename... Parts>
-    requires detail::WholeKey<Table, Parts...>
-  bool update(const Table&, Edit&& edit, const Parts&... key) {
-    const auto row = get(Table::table_definition(), KeyRef({detail::key_value(key)...}));
-    if (!row) return false;
-    typename Table::Record record = Table::View::of(row->bytes).to_value();
-    edit(record);
-    replace(*row, Row{&Table::table_definition(), Table::encode_record(record)});
-    return true;
+  ///     txn.update(app::tasks, "web", 7, [](app::Task& task) { task.owner = "bo"; });
+  template <TypedTable Table, typename... Arguments>
+    requires detail::WholeKeyThenFunction<Table, Arguments...>
+  bool update(const Table& table, Arguments&&... key_then_function) {
+    constexpr std::size_t parts = sizeof...(Arguments) - 1;
+    const std::tuple<Arguments&...> all(key_then_function...);
+    return [&]<std::size_t... Part>(std::index_sequence<Part...>) {
+      return edit_row(table, KeyRef({detail::key_value(std::get<Part>(all))...}),
+                      std::get<parts>(all));
+    }(std::make_index_sequence<parts>());
   }
 
   /// Compare-and-set. These throw ErrorCode::conflict unless `expected` is the row's modified
@@ -87,6 +92,14 @@ class WriteTxn : public Reader {
   bool erase(TableRef table, KeyRef key);
   void put_if(Revision expected, const Row& row);
   bool erase_if(Revision expected, TableRef table, KeyRef key);
+
+  /// Makes a row exactly what a change left it, or deletes it, whatever it is now and whichever
+  /// fields this program knows. With Database::diff() it puts a past state back:
+  ///
+  ///     for (const Change& change : db.diff(txn.revision(), past)) txn.apply(change);
+  ///
+  /// Unique indexes are checked at each call, so first erase rows that trade such values.
+  void apply(const Change& change);
 
   /// These replace what was given to Database::write, for a function that decides from what it
   /// reads.
@@ -110,6 +123,19 @@ class WriteTxn : public Reader {
 
   detail::WriteSet& write_set() const;
   void replace(const Row& old_row, const Row& new_row);
+
+  template <typename Table, typename Edit>
+  bool edit_row(const Table&, KeyRef key, Edit& edit) {
+    using Record = typename Table::Record;
+    static_assert(std::invocable<Edit&, Record&> && !std::invocable<Edit&, Record&&>,
+                  "the function must take the row as T& or auto&, or its edit would be lost");
+    const auto row = get(Table::table_definition(), key);
+    if (!row) return false;
+    Record record = Table::View::of(row->bytes).to_value();
+    edit(record);
+    replace(*row, Row{&Table::table_definition(), Table::encode_record(record)});
+    return true;
+  }
 };
 
 }  // namespace wakedb

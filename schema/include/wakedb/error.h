@@ -32,6 +32,7 @@ enum class ErrorCode {
   damaged,          ///< Stored data fails its checks.
   trimmed,          ///< The position lies below the floor of the log.
   other_history,    ///< The position does not come from this database's history.
+  fatal_outcome,    ///< A reconciler ended because its function returned Outcome::fatal().
 };
 
 /// The enumerator's name.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wakedb/detail/evolution.h>
 #include <wakedb/typed.h>
 
 #include <bit>

@@ -2,6 +2,7 @@
 
 #include <wakedb/row.h>
 #include <wakedb/schema.h>
+#include <wakedb/typed.h>
 
 #include <string>
 #include <string_view>
@@ -16,9 +17,14 @@ namespace wakedb {
 /// Appends the row as an object.
 void append_json(std::string& out, const Row& row, Hide hide = Hide::secrets);
 std::string to_json(const Row& row, Hide hide = Hide::secrets);
+template <typename View>
+std::string to_json(const Stored<View>& view, Hide hide = Hide::secrets) {
+  return to_json(row_of(view), hide);
+}
 
-/// Appends the row's primary key as an array.
+/// Appends the row's primary key as an array. Unlike key_text(), it can be read back.
 void append_json_key(std::string& out, const Row& row);
+std::string key_to_json(const Row& row);
 
 /// Appends `text` as a JSON string. Control characters are escaped, and bytes that are not UTF-8
 /// become U+FFFD.
@@ -29,6 +35,11 @@ RowBuffer row_from_json(const TableDef& table, std::string_view object);
 
 /// A row that holds only a primary key, from an array of its parts.
 RowBuffer key_from_json(const TableDef& table, std::string_view array);
+template <TypedTable Table>
+typename Table::Record key_from_json(const Table&, std::string_view array) {
+  const RowBuffer key = key_from_json(Table::table_definition(), array);
+  return Table::View::of(key.row().bytes).to_value();
+}
 
 /// A copy of `row` with each member of `object` set, or cleared by `null`. It may not change the
 /// primary key.

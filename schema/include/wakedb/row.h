@@ -72,9 +72,10 @@ class RowBuffer {
 /// Checks any bytes at all: bounds, alignment, depth, size, UTF-8, `json` fields, required fields
 /// and that the primary key is there. Throws ErrorCode::invalid_argument or limit_exceeded, naming
 /// the field. Every other function that takes a Row expects one that passes.
-void verify(const Row& row);
+void verify_row(const Row& row);
 
-/// Compares two rows of one table by value, whatever their layout.
+/// Compares two rows of one table by value, whatever their layout. Here and below, rows from two
+/// versions of a schema are both read by the later.
 bool equal(const Row& left, const Row& right);
 
 /// The top-level fields in which two rows of one table differ.
@@ -92,12 +93,6 @@ bool needs_redaction(const Row& row, Hide hide);
 
 /// A copy that holds no trace of the hidden fields.
 RowBuffer redact(const Row& row, Hide hide);
-
-/// For a row written by a program with an older schema: a row of `stored`'s table with all that
-/// `written` says, plus what `stored` holds in the fields that `written`'s table does not know.
-/// That holds too in nested tables that both rows have. In a vector of tables, an element keeps the
-/// unknown fields of the first stored element, not yet used, that equals it in the known ones.
-RowBuffer keep_unknown_fields(const Row& written, const Row& stored);
 
 /// The value of a scalar, string or bytes field. A scalar that is not optional reads as its
 /// default, unless a table or struct on the way to it is absent.

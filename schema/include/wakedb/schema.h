@@ -11,7 +11,16 @@
 
 namespace wakedb {
 
+class Schema;
+
+namespace detail {
+struct SchemaData;
+/// The same for every copy of one loaded schema, and equal to its tables' `owner`.
+inline const SchemaData* data_of(const Schema& schema);
+}  // namespace detail
+
 /// What a field, or each element of a vector field, holds. `bytes` is a whole `[ubyte]`.
+/// Stored schemas hold these numbers, so a new kind goes last.
 enum class Kind : std::uint8_t {
   boolean,
   int8,
@@ -92,13 +101,11 @@ struct IndexDef {
   std::optional<std::size_t> vector_field;  ///< Which of `fields` gives an entry for each element.
 };
 
-struct SchemaData;
-
 /// A stored table.
 struct TableDef {
   std::string name;
-  const SchemaData* owner = nullptr;  ///< See Schema::of().
-  std::size_t ordinal = 0;            ///< Its place in Schema::tables().
+  const detail::SchemaData* owner = nullptr;  ///< See Schema::of().
+  std::size_t ordinal = 0;                    ///< Its place in Schema::tables().
   const ObjectDef* object = nullptr;
   std::vector<FieldPath> primary_key;
   std::vector<IndexDef> indexes;
@@ -130,11 +137,6 @@ class Schema {
   /// The schema that a table belongs to.
   static Schema of(const TableDef& table);
 
-  /// The self-contained form that a database stores, and its inverse, which throws
-  /// ErrorCode::damaged or unsupported_format.
-  std::string serialize() const;
-  static Schema deserialize(std::string_view bytes);
-
   /// Text that parse() turns into an equal schema.
   std::string_view text() const;
 
@@ -155,21 +157,19 @@ class Schema {
   /// A sentence for each difference that is no obstacle.
   std::vector<std::string> changes_to(const Schema& next) const;
 
-  /// This schema, with each field that `later` marks `secret` marked so too, and no longer used
-  /// as an event's key, namespace or filter key. Tables and indexes keep their ordinals, and
-  /// text() stays as it was. If there is nothing to mark, the result has the same identity().
-  Schema with_secrets_of(const Schema& later) const;
-
   /// Compares by meaning: comments, layout and the order of declarations do not count.
   bool operator==(const Schema& other) const;
 
-  /// The same for every copy of one loaded schema, and equal to its tables' `owner`.
-  const SchemaData* identity() const { return data_.get(); }
+  explicit Schema(std::shared_ptr<const detail::SchemaData> data) : data_(std::move(data)) {}
 
  private:
-  explicit Schema(std::shared_ptr<const SchemaData> data) : data_(std::move(data)) {}
+  friend const detail::SchemaData* detail::data_of(const Schema& schema);
 
-  std::shared_ptr<const SchemaData> data_;
+  std::shared_ptr<const detail::SchemaData> data_;
 };
+
+inline const detail::SchemaData* detail::data_of(const Schema& schema) {
+  return schema.data_.get();
+}
 
 }  // namespace wakedb

@@ -1,15 +1,12 @@
 #pragma once
 
+#include <wakedb/detail/key_arguments.h>
 #include <wakedb/row.h>
 #include <wakedb/schema.h>
 
 #include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <span>
+#include <string>
 #include <string_view>
-#include <tuple>
-#include <type_traits>
 
 /// The types of the constants in a header made by wakedb_add_schema().
 namespace wakedb {
@@ -51,64 +48,22 @@ concept TypedIndex = requires {
 template <typename View>
 class Stored : public View {
  public:
-  explicit Stored(const Row& row)
-      : View(View::of(row.bytes)), created_(row.created), modified_(row.modified) {}
+  explicit Stored(const Row& row) : View(View::of(row.bytes)), row_(row) {}
 
-  Revision created_revision() const { return created_; }
-  Revision modified_revision() const { return modified_; }
+  Revision created_revision() const { return row_.created; }
+  Revision modified_revision() const { return row_.modified; }
 
  private:
-  Revision created_;
-  Revision modified_;
+  template <typename Any>
+  friend Row row_of(const Stored<Any>& view);
+
+  Row row_;
 };
 
-namespace detail {
-
-template <typename T>
-concept Integer = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
-
-template <typename T>
-concept Text = std::convertible_to<const T&, std::string_view> && !std::is_null_pointer_v<T>;
-
-using ByteSpan = std::span<const std::uint8_t>;
-
-/// An argument that may stand for a key part, without C++'s lossy conversions.
-template <typename Argument, typename Part>
-concept KeyPart =
-    std::same_as<Argument, Part> || (Integer<Part> && Integer<Argument>) ||
-    (std::floating_point<Part> && (std::floating_point<Argument> || Integer<Argument>)) ||
-    (std::same_as<Part, std::string_view> && Text<Argument>) ||
-    (std::same_as<Part, ByteSpan> &&
-     (Text<Argument> || std::convertible_to<const Argument&, ByteSpan>));
-
-template <typename Key, std::size_t First, typename... Arguments>
-inline constexpr bool fits_key = true;
-
-template <typename Key, std::size_t First, typename Argument, typename... Rest>
-inline constexpr bool fits_key<Key, First, Argument, Rest...> = requires {
-  requires First < std::tuple_size_v<Key>;
-  requires KeyPart<Argument, std::tuple_element_t<First, Key>>;
-  requires fits_key<Key, First + 1, Rest...>;
-};
-
-/// The arguments are the first parts of the key of a table or index.
-template <typename Source, typename... Arguments>
-concept LeadingKey = fits_key<typename Source::Key, 0, Arguments...>;
-
-template <typename Source, typename... Arguments>
-concept WholeKey = LeadingKey<Source, Arguments...> &&
-                   sizeof...(Arguments) == std::tuple_size_v<typename Source::Key>;
-
-template <typename Argument>
-Value key_value(const Argument& argument) {
-  if constexpr (Text<Argument>) {
-    return std::string_view(argument);
-  } else if constexpr (std::convertible_to<const Argument&, ByteSpan>) {
-    return ByteSpan(argument);
-  } else {
-    return argument;
-  }
+/// The row beneath a view, with every field that is stored, even those that the view does not know.
+template <typename View>
+Row row_of(const Stored<View>& view) {
+  return view.row_;
 }
 
-}  // namespace detail
 }  // namespace wakedb

@@ -15,17 +15,11 @@ constexpr std::uint64_t primary_key = 0xFFFF;
 // No transaction could hold more.
 constexpr std::size_t most_yielding_rows = limits::transaction_bytes / 128;
 
-std::string key_json(const Row& row) {
-  std::string key;
-  append_json_key(key, row);
-  return key;
-}
-
 }  // namespace
 
 void ConflictFinder::add(const Row& row, std::uint64_t line, std::uint64_t tag,
                          const Reader& present) {
-  note(primary_key, key_json(row), Fact::given, line, tag);
+  note(primary_key, key_to_json(row), Fact::given, line, tag);
   for (const IndexDef& index : table_.indexes) {
     bool is_constrained = false;
     for (const auto& entry : entries_.compute(index, row.bytes)) {
@@ -61,8 +55,8 @@ void ConflictFinder::note_holders(const IndexDef& index, const Row& row, std::ui
           std::move(holders).eq(part == varying ? element : read_field(row, index.fields[part]));
     }
     for (const Row& holder : holders) {
-      const std::string key = key_json(holder);
-      if (key != key_json(row)) note(primary_key, key, Fact::must_yield, line, index.ordinal);
+      const std::string key = key_to_json(holder);
+      if (key != key_to_json(row)) note(primary_key, key, Fact::must_yield, line, index.ordinal);
     }
   }
 }

@@ -60,7 +60,7 @@ void Importer::add(std::string_view object, std::uint64_t line) {
   try {
     if (!snapshot_) snapshot_.emplace(database_.snapshot());
     const Replacement replacement = prepare(object, *snapshot_);
-    verify(replacement.row.row());
+    verify_row(replacement.row.row());
     conflicts_.add(replacement.row.row(), line, spool_.end(), *snapshot_);
   } catch (const Error& error) {
     throw Error(error.code(), fmt::format("line {}: {}", line, error.what()));

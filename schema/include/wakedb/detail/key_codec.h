@@ -9,8 +9,7 @@
 #include <string_view>
 #include <vector>
 
-/// The order-preserving encoding of keys, which is part of the disk format. It is shared between
-/// wakedb's own layers, and programs have no need of it.
+/// The order-preserving encoding of keys, which is part of the disk format.
 ///
 /// Encoded keys sort bytewise as their values do, and none is a prefix of another with the same
 /// fields. Each function appends to `out`.

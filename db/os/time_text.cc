@@ -1,8 +1,8 @@
-#include "time_text.h"
 
 #include <fmt/format.h>
+#include <wakedb/clock.h>
 
-namespace wakedb::cli {
+namespace wakedb {
 namespace {
 
 using namespace std::chrono;
@@ -41,7 +41,7 @@ class Scanner {
 
 }  // namespace
 
-std::string time_text(Time time) {
+std::string to_string(Time time) {
   const sys_days midnight = floor<days>(time);
   const year_month_day date(midnight);
   const hh_mm_ss clock(time - midnight);
@@ -78,4 +78,4 @@ std::optional<Time> parse_time(std::string_view text) {
   return time;
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb
