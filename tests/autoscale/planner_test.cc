@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "../cli/json_parts.h"
+#include "program/json_parts.h"
 #include "site.h"
 #include "situation_json.h"
 #include "support/errors.h"
@@ -17,11 +17,11 @@ using StepSet = std::multiset<std::map<std::string, std::string>>;
 
 StepSet steps_in(std::string_view object) {
   StepSet steps;
-  for (const cli::JsonMember& member : cli::json_members(object)) {
+  for (const program::JsonMember& member : program::json_members(object)) {
     if (member.name != "steps") continue;
-    for (const std::string_view element : cli::json_elements(member.value)) {
+    for (const std::string_view element : program::json_elements(member.value)) {
       std::map<std::string, std::string> step;
-      for (const cli::JsonMember& field : cli::json_members(element))
+      for (const program::JsonMember& field : program::json_members(element))
         step[field.name] = field.value;
       steps.insert(step);
     }

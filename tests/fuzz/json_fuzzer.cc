@@ -8,7 +8,7 @@
 #include "fuzz/row_checks.h"
 #include "fuzz/sample_database.h"
 #include "fuzz/target.h"
-#include "json_input.h"
+#include "program/json_input.h"
 #include "transaction_request.h"
 
 namespace wakedb::fuzz {
@@ -77,7 +77,7 @@ struct Stream {
 
 Stream read_stream(std::string_view bytes, std::size_t chunk_bytes) {
   ChunkedInput source(bytes, chunk_bytes);
-  cli::JsonInput input(source.text());
+  program::JsonInput input(source.text());
   Stream stream;
   stream.refusal = refusal_of([&] {
     while (const auto object = input.next()) {

@@ -3,15 +3,15 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "json_parts.h"
 #include "json_string.h"
+#include "program/json_parts.h"
 #include "serve/serve_fixture.h"
 
 namespace wakedb::testing {
 namespace {
 
 using cli::json_string;
-using cli::json_unquoted;
+using program::json_unquoted;
 
 std::string origin_of(Process& driver) {
   constexpr std::string_view announcement = "started successfully on port ";
@@ -40,7 +40,7 @@ std::string capabilities(const std::string& profile) {
 
 Browser::Browser() : driver_({"chromedriver", "--port=0"}), origin_(origin_of(driver_)) {
   const std::string created = command("POST", "", capabilities(profile_.path()));
-  session_ += '/' + json_unquoted(member(created, "sessionId"));
+  session_ += '/' + program::json_unquoted(member(created, "sessionId"));
 }
 
 Browser::~Browser() { fetch(origin_, session_, {.method = "DELETE"}); }
@@ -51,7 +51,7 @@ void Browser::open(const std::string& url) {
 
 void Browser::reload() { command("POST", "/refresh", "{}"); }
 
-std::string Browser::url() { return json_unquoted(command("GET", "/url")); }
+std::string Browser::url() { return program::json_unquoted(command("GET", "/url")); }
 
 void Browser::click(std::string_view selector) { command("POST", find(selector) + "/click", "{}"); }
 
@@ -67,7 +67,7 @@ std::string Browser::evaluate(std::string_view script) {
 }
 
 std::string Browser::text(std::string_view selector) {
-  return json_unquoted(evaluate(
+  return program::json_unquoted(evaluate(
       fmt::format("return [...document.querySelectorAll({})].map((e) => e.textContent).join('|')",
                   json_string(selector))));
 }
@@ -88,7 +88,7 @@ std::string Browser::find(std::string_view selector) {
   const std::string found =
       command("POST", "/element",
               fmt::format(R"({{"using":"css selector","value":{}}})", json_string(selector)));
-  return "/element/" + json_unquoted(cli::json_members(found).at(0).value);
+  return "/element/" + program::json_unquoted(program::json_members(found).at(0).value);
 }
 
 }  // namespace wakedb::testing

@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "json_parts.h"
+#include "program/json_parts.h"
 #include "serve/serve_fixture.h"
 
 namespace wakedb::testing {
@@ -95,7 +95,7 @@ TEST_F(Routes, PagesOfAnySizeGiveWhatScanGives) {
 TEST_F(Routes, LaterPagesOfRowsAreOfTheFirstOnesRevision) {
   add_tasks(1, 3);
   const std::string cursor =
-      cli::json_unquoted(member(body("/v1/tables/tasks/rows?limit=2"), "next"));
+      program::json_unquoted(member(body("/v1/tables/tasks/rows?limit=2"), "next"));
   apply(transaction(R"({"delete":"tasks","key":["web",3]},)" + put_task(0) + ',' + put_task(4)));
   const std::string page = body("/v1/tables/tasks/rows?cursor=" + cursor);
   EXPECT_EQ(members(elements(member(page, "rows")), "key"), Words{R"(["web",3])"});
@@ -144,7 +144,7 @@ TEST_F(Routes, ALongSearchOfTheLogEndsAPageAndGoesOnInTheNext) {
   for (const std::string target : {"/v1/log?actor=ana", "/v1/log?actor=ana&reverse&limit=3"}) {
     std::vector<Words> pages;
     for (std::string next; next != "null";) {
-      const std::string cursor = next.empty() ? "" : "&cursor=" + cli::json_unquoted(next);
+      const std::string cursor = next.empty() ? "" : "&cursor=" + program::json_unquoted(next);
       const std::string page =
           serve::answer(site, {.target = target + cursor, .host = "localhost"}).body;
       pages.push_back(members(elements(member(page, "transactions")), "revision"));

@@ -5,16 +5,16 @@
 #include <csignal>
 #include <thread>
 
-#include "json_parts.h"
+#include "program/json_parts.h"
 
 namespace wakedb::testing {
 
 std::string member(std::string_view object, std::string_view name) {
   if (object.ends_with('\n')) object.remove_suffix(1);
-  if (!object.starts_with('{') || !cli::is_one_json_value(object)) {
+  if (!object.starts_with('{') || !program::is_one_json_value(object)) {
     throw std::runtime_error("this is no JSON object: " + std::string(object));
   }
-  for (const cli::JsonMember& each : cli::json_members(object)) {
+  for (const program::JsonMember& each : program::json_members(object)) {
     if (each.name == name) return std::string(each.value);
   }
   return {};
@@ -22,7 +22,7 @@ std::string member(std::string_view object, std::string_view name) {
 
 Words elements(std::string_view array) {
   if (!array.starts_with('[')) throw std::runtime_error("this is no array: " + std::string(array));
-  const std::vector<std::string_view> parts = cli::json_elements(array);
+  const std::vector<std::string_view> parts = program::json_elements(array);
   return {parts.begin(), parts.end()};
 }
 
@@ -56,7 +56,7 @@ void ServeTest::start(Words options) {
   options.insert(options.begin(), {"serve", "--listen", "127.0.0.1:0"});
   const std::optional<std::string> line = server.emplace(command(options)).read_line();
   if (!line) throw std::runtime_error("the server did not start: " + server->wait().err);
-  url = cli::json_unquoted(member(*line, "url"));
+  url = program::json_unquoted(member(*line, "url"));
 }
 
 void ServeTest::stop() {
@@ -102,7 +102,7 @@ Words ServeTest::all_pages(const std::string& target, std::string_view list) con
     const std::string page = body(target + cursor);
     for (std::string& item : elements(member(page, list))) items.push_back(std::move(item));
     if (member(page, "next") == "null") return items;
-    cursor = "&cursor=" + cli::json_unquoted(member(page, "next"));
+    cursor = "&cursor=" + program::json_unquoted(member(page, "next"));
   }
 }
 

@@ -9,12 +9,9 @@ add_library(wakedb_autoscale_tool STATIC
   situation_json.cc
   socket.cc
   words.cc
-  ../cli/json_input.cc
-  ../cli/json_parts.cc
 )
 target_include_directories(wakedb_autoscale_tool PUBLIC .)
-target_link_libraries(wakedb_autoscale_tool
-  PUBLIC wakedb_autoscale wakedb_program PRIVATE simdjson::simdjson)
+target_link_libraries(wakedb_autoscale_tool PUBLIC wakedb_autoscale wakedb_program)
 
 add_executable(wakedb-autoscale main.cc plan.cc run.cc)
 target_link_libraries(wakedb-autoscale PRIVATE wakedb_autoscale_tool)

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <wakedb/error.h>
 
-#include "../cli/json_input.h"
 #include "commands.h"
+#include "program/json_input.h"
 #include "program/text_input.h"
 #include "situation_json.h"
 
@@ -15,7 +15,7 @@ void print_plans(const program::Arguments& arguments, program::Output& output) {
     if (will_wait) output.flush();
   };
   program::TextInput text(arguments.text("FILE"), {.before_read = flush_before_waiting});
-  cli::JsonInput input(text);
+  program::JsonInput input(text);
   try {
     while (const auto object = input.next()) {
       const Situation situation = situation_from_json(*object);

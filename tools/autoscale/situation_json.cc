@@ -12,7 +12,7 @@
 #include <optional>
 #include <utility>
 
-#include "../cli/json_parts.h"
+#include "program/json_parts.h"
 
 namespace wakedb::autoscale {
 namespace {
@@ -27,12 +27,12 @@ std::string listed(Names names) {
 class Object {
  public:
   Object(std::string_view text, std::string path, Names known) : path_(std::move(path)) {
-    members_ = cli::json_members(text);
-    for (const cli::JsonMember& member : members_) {
+    members_ = program::json_members(text);
+    for (const program::JsonMember& member : members_) {
       if (std::ranges::find(known, member.name) == known.end()) {
         refuse(member.name, fmt::format("is unknown; the members are {}", listed(known)));
       }
-      if (&*std::ranges::find(members_, member.name, &cli::JsonMember::name) != &member) {
+      if (&*std::ranges::find(members_, member.name, &program::JsonMember::name) != &member) {
         refuse(member.name, "is given twice");
       }
     }
@@ -41,7 +41,7 @@ class Object {
   bool has(std::string_view name) const { return find(name).has_value(); }
 
   std::string text(std::string_view name) const {
-    return cli::json_unquoted(value(name, '"', "must be a string"));
+    return program::json_unquoted(value(name, '"', "must be a string"));
   }
 
   template <typename Integer>
@@ -75,7 +75,8 @@ class Object {
   template <typename Read>
   auto objects(std::string_view name, Names known, Read read) const {
     std::vector<decltype(read(*this))> results;
-    for (const std::string_view element : cli::json_elements(value(name, '[', "must be a list"))) {
+    for (const std::string_view element :
+         program::json_elements(value(name, '[', "must be a list"))) {
       const std::string place = fmt::format("{}[{}]", name, results.size());
       if (element[0] != '{') refuse(place, "must be an object");
       results.push_back(read(Object(element, path_ + place + ".", known)));
@@ -85,7 +86,7 @@ class Object {
 
  private:
   std::optional<std::string_view> find(std::string_view name) const {
-    const auto found = std::ranges::find(members_, name, &cli::JsonMember::name);
+    const auto found = std::ranges::find(members_, name, &program::JsonMember::name);
     if (found == members_.end() || found->value == "null") return std::nullopt;
     return found->value;
   }
@@ -105,7 +106,7 @@ class Object {
   }
 
   std::string path_;
-  std::vector<cli::JsonMember> members_;
+  std::vector<program::JsonMember> members_;
 };
 
 Attachment read_attachment(const Object& object) {

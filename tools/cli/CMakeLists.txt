@@ -10,19 +10,15 @@ add_library(wakedb_cli_parts STATIC
   import/csv_rows.cc
   import/external_sort.cc
   import/spool.cc
-  json_input.cc
-  json_parts.cc
   log_range.cc
   parameters.cc
-  quantities.cc
   scan_bounds.cc
   table_view.cc
   transaction_output.cc
   transaction_request.cc
 )
 target_include_directories(wakedb_cli_parts PUBLIC .)
-target_link_libraries(wakedb_cli_parts
-  PUBLIC wakedb::wakedb wakedb_program PRIVATE simdjson::simdjson)
+target_link_libraries(wakedb_cli_parts PUBLIC wakedb::wakedb wakedb_program)
 
 add_executable(wakedb-cli
   field_texts.cc

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "json_input.h"
 #include "parameters.h"
+#include "program/json_input.h"
 #include "program/stop_signal.h"
 #include "text_table.h"
 #include "transaction_request.h"
@@ -98,7 +98,7 @@ void apply(const Arguments& arguments, Output& output) {
   program::TextInput text(arguments.text("FILE"),
                           {.before_read = [&](bool will_wait) { acknowledger.report(will_wait); },
                            .stop = signal.token()});
-  JsonInput input(text);
+  program::JsonInput input(text);
   try {
     while (const std::optional<std::string_view> object = input.next()) {
       const TransactionRequest request(*object);

@@ -7,7 +7,7 @@
 
 #include "alignment.h"
 #include "field_diff.h"
-#include "json_parts.h"
+#include "program/json_parts.h"
 #include "program/terminal_text.h"
 
 namespace wakedb::cli {
@@ -69,8 +69,8 @@ std::vector<std::string_view> split_lines(std::string_view text) {
 bool print_lines(Output& output, const FieldChange& change) {
   const auto is_text = [](const std::string& json) { return json.empty() || json[0] == '"'; };
   if (!is_text(change.before) || !is_text(change.after)) return false;
-  const std::string before = change.before.empty() ? "" : json_unquoted(change.before);
-  const std::string after = change.after.empty() ? "" : json_unquoted(change.after);
+  const std::string before = change.before.empty() ? "" : program::json_unquoted(change.before);
+  const std::string after = change.after.empty() ? "" : program::json_unquoted(change.after);
   using Lines = std::vector<std::string_view>;
   const Lines old = change.before.empty() ? Lines() : split_lines(before);
   const Lines next = change.after.empty() ? Lines() : split_lines(after);

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "alignment.h"
-#include "json_parts.h"
+#include "program/json_parts.h"
 
 namespace wakedb::cli {
 namespace {
@@ -27,7 +27,7 @@ std::string member_path(const std::string& path, const std::string& name) {
 
 std::vector<std::pair<std::string, std::string_view>> sorted_members(std::string_view object) {
   std::vector<std::pair<std::string, std::string_view>> members;
-  for (JsonMember& member : json_members(object))
+  for (program::JsonMember& member : program::json_members(object))
     members.emplace_back(std::move(member.name), member.value);
   std::ranges::sort(members);
   return members;
@@ -38,11 +38,11 @@ std::string without_secrets(const ObjectDef* type, std::string_view value) {
   if (type == nullptr || !type->holds_secret) return std::string(value);
   std::string shown(1, value.front());
   if (value.front() == '[') {
-    for (const std::string_view element : json_elements(value)) {
+    for (const std::string_view element : program::json_elements(value)) {
       shown += without_secrets(type, element) + ',';
     }
   } else {
-    for (const JsonMember& member : json_members(value)) {
+    for (const program::JsonMember& member : program::json_members(value)) {
       const auto field = std::ranges::find(type->fields, member.name, &FieldDef::name);
       if (field->secret) continue;
       shown += fmt::format("\"{}\":{},", member.name, without_secrets(field->object, member.value));
@@ -76,7 +76,7 @@ class Differ {
     for (const bool is_after : {false, true}) {
       const std::string_view object = is_after ? after : before;
       if (object.empty()) continue;
-      for (const JsonMember& member : json_members(object)) {
+      for (const program::JsonMember& member : program::json_members(object)) {
         const auto [both, is_new] = sides.try_emplace(member.name);
         if (is_new) order.push_back(member.name);
         (is_after ? both->second.second : both->second.first) = member.value;
@@ -131,8 +131,9 @@ class Differ {
 
   void compare_lists(const std::string& path, const ObjectDef* type, std::string_view before,
                      std::string_view after) {
-    const std::vector<std::string_view> old = json_elements(before.empty() ? "[]" : before);
-    const std::vector<std::string_view> next = json_elements(after.empty() ? "[]" : after);
+    const std::vector<std::string_view> old =
+        program::json_elements(before.empty() ? "[]" : before);
+    const std::vector<std::string_view> next = program::json_elements(after.empty() ? "[]" : after);
     const bool is_blind = hide_secrets_ && type != nullptr && type->holds_secret;
     for (const AlignedPair& pair : is_blind ? align_blindly(type, old, next) : align(old, next)) {
       compare(fmt::format("{}[{}]", path, pair.after ? *pair.after : *pair.before), type,

@@ -2,13 +2,13 @@
 
 #include <wakedb/json.h>
 
-#include "json_parts.h"
+#include "program/json_parts.h"
 
 namespace wakedb::cli {
 
 std::vector<std::string> field_texts(const Row& row, Hide hide) {
   const std::string json = to_json(row, hide);
-  const std::vector<JsonMember> members = json_members(json);
+  const std::vector<program::JsonMember> members = program::json_members(json);
   const std::vector<FieldDef>& fields = row.table->object->fields;
   std::vector<std::string> texts(fields.size());
   auto member = members.begin();
@@ -24,7 +24,7 @@ std::vector<std::string> field_texts(const Row& row, Hide hide) {
 
 std::string without_quotes(std::string_view text) {
   if (!text.starts_with('"')) return std::string(text);
-  const std::string content = json_unquoted(text);
+  const std::string content = program::json_unquoted(text);
   const bool needs_quotes = content.empty() || content.starts_with(' ') || content.ends_with(' ');
   return needs_quotes ? std::string(text) : content;
 }

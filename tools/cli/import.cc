@@ -5,9 +5,9 @@
 
 #include "import/csv_rows.h"
 #include "import/importer.h"
-#include "json_input.h"
 #include "notice.h"
 #include "parameters.h"
+#include "program/json_input.h"
 #include "program/stop_signal.h"
 #include "text_table.h"
 
@@ -66,7 +66,7 @@ bool looks_like_json(program::TextInput& input) {
 }
 
 void read_json(program::TextInput& input, Importer& importer) {
-  JsonInput objects(input);
+  program::JsonInput objects(input);
   const auto next = [&] {
     try {
       return objects.next();

@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
 #include "parameters.h"
-#include "quantities.h"
+#include "program/quantities.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
 namespace {
 
 std::optional<std::chrono::seconds> parse_age(std::string_view text) {
-  const auto age = parse_duration(text);
+  const auto age = program::parse_duration(text);
   if (!age) return std::nullopt;
   return std::chrono::ceil<std::chrono::seconds>(*age);
 }
@@ -28,8 +28,9 @@ RetentionPolicy change_policy(const Arguments& arguments) {
   const Database database = open_to_manage(arguments);
   RetentionPolicy policy = arguments.has("--clear") ? RetentionPolicy() : database.retention();
   read_limit(arguments, "--max-age", policy.max_age, parse_age, "an age such as 12h or 30d");
-  read_limit(arguments, "--max-size", policy.max_bytes, parse_size, "a size such as 500MiB");
-  read_limit(arguments, "--cap", policy.cap_bytes, parse_size, "a size such as 10GiB");
+  read_limit(arguments, "--max-size", policy.max_bytes, program::parse_size,
+             "a size such as 500MiB");
+  read_limit(arguments, "--cap", policy.cap_bytes, program::parse_size, "a size such as 10GiB");
   database.set_retention(policy);
   database.sync();
   return policy;
@@ -43,9 +44,9 @@ void print_policy(Output& output, const RetentionPolicy& policy) {
                     policy.max_age ? std::to_string(policy.max_age->count()) : "null",
                     json(policy.max_bytes), json(policy.cap_bytes)));
   }
-  const auto text = [](auto bytes) { return bytes ? size_text(*bytes) : "none"; };
+  const auto text = [](auto bytes) { return bytes ? program::size_text(*bytes) : "none"; };
   TextTable table(output, {{.style = Style::cyan}, {}});
-  table.add({"max age", policy.max_age ? duration_text(*policy.max_age) : "none"});
+  table.add({"max age", policy.max_age ? program::duration_text(*policy.max_age) : "none"});
   table.add({"max size", text(policy.max_bytes)});
   table.add({"cap", text(policy.cap_bytes)});
   table.flush();

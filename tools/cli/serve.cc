@@ -3,8 +3,8 @@
 #include "json_string.h"
 #include "notice.h"
 #include "parameters.h"
+#include "program/quantities.h"
 #include "program/stop_signal.h"
-#include "quantities.h"
 #include "serve/access.h"
 #include "serve/http_server.h"
 #include "serve/routes.h"
@@ -29,7 +29,7 @@ serve::ServerOptions server_options(const Arguments& arguments) {
     throw UsageError(fmt::format("--max-streams takes 1 to {}", serve::most_streams));
   }
   if (arguments.has("--stall-timeout")) {
-    const auto timeout = parse_duration(arguments.text("--stall-timeout"));
+    const auto timeout = program::parse_duration(arguments.text("--stall-timeout"));
     if (!timeout || timeout->count() == 0 || *timeout > std::chrono::days(1)) {
       throw UsageError("--stall-timeout takes a duration of up to a day, such as 30s");
     }

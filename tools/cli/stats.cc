@@ -4,7 +4,7 @@
 
 #include "json_string.h"
 #include "parameters.h"
-#include "quantities.h"
+#include "program/quantities.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
@@ -62,11 +62,11 @@ void print_for_people(Output& output, const Stats& stats, std::optional<std::uin
                                              revision, stats.revision - revision)});
   }
   if (last_index) summary.add({"last index", std::to_string(*last_index)});
-  summary.add(
-      {"log", size_text(stats.log_bytes) + " in " + counted(stats.log_segments, "segment")});
-  summary.add({"tables' file", size_text(stats.tables_file_bytes)});
+  summary.add({"log", program::size_text(stats.log_bytes) + " in " +
+                          counted(stats.log_segments, "segment")});
+  summary.add({"tables' file", program::size_text(stats.tables_file_bytes)});
   summary.add({"folded", fmt::format("to revision {}, with {} of log to go", stats.folded_revision,
-                                     size_text(stats.unfolded_bytes))});
+                                     program::size_text(stats.unfolded_bytes))});
   summary.add({"open snapshots", std::to_string(stats.open_snapshots)});
   if (const auto& oldest = stats.oldest_snapshot) {
     summary.add({"oldest snapshot", fmt::format("in process {}, {} behind", oldest->pid,
@@ -79,7 +79,7 @@ void print_for_people(Output& output, const Stats& stats, std::optional<std::uin
                             {.title = "rows", .right_aligned = true},
                             {.title = "size", .right_aligned = true}});
   for (const Stats::Table& table : stats.tables) {
-    tables.add({table.name, std::to_string(table.rows), size_text(table.row_bytes)});
+    tables.add({table.name, std::to_string(table.rows), program::size_text(table.row_bytes)});
   }
   tables.flush();
 }

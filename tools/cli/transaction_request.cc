@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "json_parts.h"
 #include "program/arguments.h"
+#include "program/json_parts.h"
 #include "program/terminal_text.h"
 
 namespace wakedb::cli {
@@ -20,7 +20,7 @@ namespace {
 // An object's members, by name. One that is null is absent.
 class Members {
  public:
-  explicit Members(std::string_view object) : members_(json_members(object)) {}
+  explicit Members(std::string_view object) : members_(program::json_members(object)) {}
 
   // Refuses a member that is not among `names`, or is repeated.
   void allow(std::string_view owner, std::initializer_list<std::string_view> names) const {
@@ -31,7 +31,7 @@ class Members {
         refuse(fmt::format("unknown member \"{}\"; {} may have {}",
                            program::clipped(member->name, 64), owner, known.substr(2)));
       }
-      if (std::ranges::find(members_, member->name, &JsonMember::name) != member) {
+      if (std::ranges::find(members_, member->name, &program::JsonMember::name) != member) {
         refuse(fmt::format("member \"{}\" is repeated", member->name));
       }
     }
@@ -43,14 +43,14 @@ class Members {
   std::string_view array(std::string_view name) const { return require(name, '[', "an array"); }
 
   std::string text(std::string_view name) const {
-    return has(name) ? json_unquoted(require(name, '"', "a string")) : std::string();
+    return has(name) ? program::json_unquoted(require(name, '"', "a string")) : std::string();
   }
 
   // Some writers put 64-bit numbers in quotes, to keep them exact, and some write 5 as 5.0.
   std::optional<std::uint64_t> number(std::string_view name) const {
     const std::string_view value = find(name);
     if (value.empty()) return std::nullopt;
-    std::string digits = value[0] == '"' ? json_unquoted(value) : std::string(value);
+    std::string digits = value[0] == '"' ? program::json_unquoted(value) : std::string(value);
     if (digits.ends_with(".0")) digits.resize(digits.size() - 2);
     const auto parsed = program::parse_whole_number(digits);
     if (!parsed || (digits[0] == '0' && digits.size() > 1)) {
@@ -61,7 +61,7 @@ class Members {
 
  private:
   std::string_view find(std::string_view name) const {
-    const auto member = std::ranges::find(members_, name, &JsonMember::name);
+    const auto member = std::ranges::find(members_, name, &program::JsonMember::name);
     return member == members_.end() || member->value == "null" ? "" : member->value;
   }
 
@@ -72,7 +72,7 @@ class Members {
     return value;
   }
 
-  std::vector<JsonMember> members_;
+  std::vector<program::JsonMember> members_;
 };
 
 template <typename Action>
@@ -93,7 +93,7 @@ TransactionRequest::TransactionRequest(std::string_view object) {
   actor_ = members.text("actor");
   reason_ = members.text("reason");
   index_ = members.number("index");
-  for (const std::string_view op : json_elements(members.array("ops"))) {
+  for (const std::string_view op : program::json_elements(members.array("ops"))) {
     within_op(ops_.size(), [&] { ops_.emplace_back(op); });
   }
 }

@@ -3,7 +3,7 @@
 
 #include "log_range.h"
 #include "parameters.h"
-#include "quantities.h"
+#include "program/quantities.h"
 
 namespace wakedb::cli {
 namespace {
@@ -25,7 +25,7 @@ void trim(const Arguments& arguments, Output& output) {
                                         {.force = arguments.has("--force"), .actor = actor});
   if (output.for_people()) {
     output.line(fmt::format("the floor is revision {}; {} freed", trimmed.floor,
-                            size_text(trimmed.freed_bytes)));
+                            program::size_text(trimmed.freed_bytes)));
   } else {
     output.line(
         fmt::format(R"({{"floor":{},"freed_bytes":{}}})", trimmed.floor, trimmed.freed_bytes));

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "json_input.h"
-#include "json_parts.h"
 #include "log_digest.h"
 #include "parameters.h"
+#include "program/json_input.h"
+#include "program/json_parts.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
@@ -20,15 +20,16 @@ struct KeptDigest {
 };
 
 KeptDigest parse_digest(std::string_view object) {
-  const std::vector<JsonMember> members = json_members(object);
+  const std::vector<program::JsonMember> members = program::json_members(object);
   const auto member = [&](std::string_view name) {
-    return std::ranges::count(members, name, &JsonMember::name) == 1
-               ? std::ranges::find(members, name, &JsonMember::name)->value
+    return std::ranges::count(members, name, &program::JsonMember::name) == 1
+               ? std::ranges::find(members, name, &program::JsonMember::name)->value
                : std::string_view();
   };
   const auto after = program::parse_whole_number(member("after"));
   const auto to = program::parse_whole_number(member("to"));
-  std::string sha256 = member("sha256").starts_with('"') ? json_unquoted(member("sha256")) : "";
+  std::string sha256 =
+      member("sha256").starts_with('"') ? program::json_unquoted(member("sha256")) : "";
   for (char& digit : sha256) {
     if (digit >= 'A' && digit <= 'F') digit = static_cast<char>(digit - 'A' + 'a');
   }
@@ -42,7 +43,7 @@ KeptDigest parse_digest(std::string_view object) {
 
 std::vector<KeptDigest> read_digests(const std::string& path) {
   program::TextInput input(path, {});
-  JsonInput objects(input);
+  program::JsonInput objects(input);
   std::vector<KeptDigest> digests;
   try {
     while (const auto object = objects.next()) digests.push_back(parse_digest(*object));

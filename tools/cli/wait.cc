@@ -3,7 +3,7 @@
 
 #include "log_range.h"
 #include "parameters.h"
-#include "quantities.h"
+#include "program/quantities.h"
 
 namespace wakedb::cli {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::chrono::seconds time_to_appear(2);
 Wait timeout_argument(const Arguments& arguments) {
   if (!arguments.has("--timeout")) return {};
   const std::string& text = arguments.text("--timeout");
-  if (const auto timeout = parse_duration(text)) return *timeout;
+  if (const auto timeout = program::parse_duration(text)) return *timeout;
   throw UsageError(fmt::format("--timeout takes seconds, such as 30 or 0.5, not \"{}\"", text));
 }
 

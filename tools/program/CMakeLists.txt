@@ -8,8 +8,11 @@ add_library(wakedb_program STATIC
   command_line.cc
   completion.cc
   help.cc
+  json_input.cc
+  json_parts.cc
   output.cc
   program.cc
+  quantities.cc
   run_process.cc
   settings_file.cc
   stop_signal.cc
@@ -19,4 +22,4 @@ add_library(wakedb_program STATIC
 )
 target_include_directories(wakedb_program PUBLIC include)
 target_link_libraries(wakedb_program
-  PUBLIC wakedb::wakedb fmt::fmt PRIVATE CLI11::CLI11 Threads::Threads)
+  PUBLIC wakedb::wakedb fmt::fmt PRIVATE CLI11::CLI11 simdjson::simdjson Threads::Threads)

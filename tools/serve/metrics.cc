@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <wakedb/consumer.h>
 
-#include "json_parts.h"
 #include "json_string.h"
+#include "program/json_parts.h"
 #include "serve/routes.h"
 
 namespace wakedb::serve {
@@ -15,7 +15,7 @@ constexpr int idle_share = 20;
 std::string label_value(std::string_view name) {
   std::string escaped;
   // The way through JSON mends what is not UTF-8.
-  for (const char letter : cli::json_unquoted(cli::json_string(name))) {
+  for (const char letter : program::json_unquoted(cli::json_string(name))) {
     if (letter == '\\' || letter == '"' || letter == '\n') escaped += '\\';
     escaped += letter == '\n' ? 'n' : letter;
   }

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "json_parts.h"
+#include "program/json_parts.h"
 
 namespace wakedb::cli {
 namespace {
@@ -152,7 +152,7 @@ void append_cell_json(std::string& out, const FieldDef& field, std::string_view 
   if (is_plain_text(field)) return append_json_string(out, text);
   text = trimmed(text);
   if (field.json || field.vector || field.object != nullptr) {
-    if (!is_one_json_value(text) || (field.vector && text[0] != '[' && text != "null")) {
+    if (!program::is_one_json_value(text) || (field.vector && text[0] != '[' && text != "null")) {
       refuse(fmt::format("expected {}", field.vector ? R"(a JSON array, such as ["a","b"] or [1,2])"
                                         : field.json ? "one JSON value"
                                                      : "a JSON object"));

@@ -7,7 +7,7 @@
 #include <exception>
 #include <utility>
 
-#include "json_parts.h"
+#include "program/json_parts.h"
 
 namespace wakedb::cli {
 namespace {
@@ -107,7 +107,7 @@ std::optional<std::string_view> CsvRows::text_of(const CsvColumn& column) const 
 void CsvRows::append_value(const CsvColumn& column, std::string_view text) {
   const FieldPath& path = column.field;
   try {
-    if (!is_utf8(text)) {
+    if (!program::is_utf8(text)) {
       refuse(
           "the text is not UTF-8; save the file as UTF-8, or say what it is, as with "
           "--encoding windows-1252");

@@ -5,26 +5,26 @@
 
 #include <algorithm>
 
-#include "json_parts.h"
+#include "program/json_parts.h"
 
 namespace wakedb::cli {
 namespace {
 
 // Empty if the object has no such member.
-std::string_view member(const std::vector<JsonMember>& members, const FieldDef& field) {
-  const auto found = std::ranges::find(members, field.name, &JsonMember::name);
+std::string_view member(const std::vector<program::JsonMember>& members, const FieldDef& field) {
+  const auto found = std::ranges::find(members, field.name, &program::JsonMember::name);
   return found != members.end() ? found->value : std::string_view();
 }
 
 // `value` is an object of this type, an array of them, null or empty.
 bool mentions_secret(const ObjectDef& type, std::string_view value) {
   if (value.starts_with('[')) {
-    return std::ranges::any_of(json_elements(value), [&](std::string_view element) {
+    return std::ranges::any_of(program::json_elements(value), [&](std::string_view element) {
       return mentions_secret(type, element);
     });
   }
   if (!type.holds_secret || !value.starts_with('{')) return false;
-  const std::vector<JsonMember> members = json_members(value);
+  const std::vector<program::JsonMember> members = program::json_members(value);
   return std::ranges::any_of(type.fields, [&](const FieldDef& field) {
     const std::string_view part = member(members, field);
     if (field.secret) return !part.empty();
@@ -39,10 +39,10 @@ struct Versions {
 };
 
 std::string merge(const ObjectDef& type, Versions given, Versions stored) {
-  const std::vector<JsonMember> given_whole = json_members(given.whole);
-  const std::vector<JsonMember> given_visible = json_members(given.visible);
-  const std::vector<JsonMember> stored_whole = json_members(stored.whole);
-  const std::vector<JsonMember> stored_visible = json_members(stored.visible);
+  const std::vector<program::JsonMember> given_whole = program::json_members(given.whole);
+  const std::vector<program::JsonMember> given_visible = program::json_members(given.visible);
+  const std::vector<program::JsonMember> stored_whole = program::json_members(stored.whole);
+  const std::vector<program::JsonMember> stored_visible = program::json_members(stored.visible);
   std::string merged = "{";
   for (const FieldDef& field : type.fields) {
     const Versions ours{member(given_whole, field), member(given_visible, field)};

@@ -1,4 +1,4 @@
-#include "json_input.h"
+#include "program/json_input.h"
 
 #include <fmt/format.h>
 #include <wakedb/error.h>
@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace wakedb::cli {
+namespace wakedb::program {
 namespace {
 
 // Deeper than any row that keeps to the limit: each table may lie in a vector, and the last may
@@ -175,4 +175,4 @@ void JsonInput::refuse(std::string_view expected) {
               fmt::format("invalid JSON at {}: expected {}{}", place, expected, hint));
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::program

@@ -1,4 +1,4 @@
-#include "quantities.h"
+#include "program/quantities.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include <cmath>
 #include <span>
 
-namespace wakedb::cli {
+namespace wakedb::program {
 namespace {
 
 struct Unit {
@@ -84,4 +84,4 @@ std::string size_text(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}", size, units[unit]);
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::program

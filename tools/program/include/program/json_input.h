@@ -8,7 +8,7 @@
 
 #include "program/text_input.h"
 
-namespace wakedb::cli {
+namespace wakedb::program {
 
 /// Cuts a stream into JSON objects: one a line, each over several lines, or all in one array. It
 /// holds one object at a time, and never waits for input beyond that object's last line.
@@ -18,7 +18,7 @@ namespace wakedb::cli {
 class JsonInput {
  public:
   /// `input` must outlive it.
-  explicit JsonInput(program::TextInput& input) : input_(input) {}
+  explicit JsonInput(TextInput& input) : input_(input) {}
 
   /// The next object, valid until the next call. Empty at the end. Throws
   /// ErrorCode::invalid_argument or limit_exceeded, after which it must not be called again.
@@ -49,7 +49,7 @@ class JsonInput {
   void check_size() const;
   [[noreturn]] void refuse(std::string_view expected);
 
-  program::TextInput& input_;
+  TextInput& input_;
   Layout layout_ = Layout::unknown;
   std::string text_;
   std::size_t at_ = 0;
@@ -64,4 +64,4 @@ class JsonInput {
   bool after_carriage_return_ = false;
 };
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::program

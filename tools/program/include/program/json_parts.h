@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace wakedb::cli {
+namespace wakedb::program {
 
 // These take JSON apart one level at a time, and leave each value as its own text, so that numbers
 // stay exact. The views point into the argument, whose structure must be sound: it comes from
@@ -28,4 +28,4 @@ bool is_utf8(std::string_view text);
 /// that value may still be invalid.
 bool is_one_json_value(std::string_view text);
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::program

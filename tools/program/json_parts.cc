@@ -1,9 +1,9 @@
-#include "json_parts.h"
+#include "program/json_parts.h"
 
 #include <simdjson.h>
 #include <wakedb/error.h>
 
-namespace wakedb::cli {
+namespace wakedb::program {
 namespace {
 
 namespace ondemand = simdjson::ondemand;
@@ -100,4 +100,4 @@ bool is_one_json_value(std::string_view text) {
   }
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::program
