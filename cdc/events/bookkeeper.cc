@@ -1,5 +1,7 @@
 #include "events/bookkeeper.h"
 
+#include <wakedb/detail/quiet_thread.h>
+
 #include <utility>
 
 namespace wakedb::detail {
@@ -10,7 +12,9 @@ constexpr Duration rest_between_stores = std::chrono::milliseconds(20);
 }  // namespace
 
 Bookkeeper::Bookkeeper(const Clock& clock, std::function<void()> store)
-    : clock_(clock), store_(std::move(store)), thread_([this] { run(); }) {}
+    : clock_(clock),
+      store_(std::move(store)),
+      thread_(start_quiet_thread([this](const std::stop_token&) { run(); })) {}
 
 void Bookkeeper::request() {
   if (requested_.exchange(true)) return;

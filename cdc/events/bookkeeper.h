@@ -14,7 +14,7 @@ namespace wakedb::detail {
 /// served at once, a stream of them shares a few writes a second, and none costs nothing.
 class Bookkeeper {
  public:
-  /// `store` may not throw. The clock must outlive it.
+  /// `store` may not throw, and runs with signals blocked. The clock must outlive it.
   Bookkeeper(const Clock& clock, std::function<void()> store);
   ~Bookkeeper() { stop(); }
 
@@ -36,7 +36,7 @@ class Bookkeeper {
   std::atomic<bool> requested_ = false;
   bool hurried_ = false;
   bool stopped_ = false;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace wakedb::detail

@@ -163,7 +163,7 @@ class NamedFeed {
   }
 
   [[noreturn]] void refuse(std::string_view mistake) const {
-    throw Error(ErrorCode::misuse, fmt::format("consumer '{}' {}", name_, mistake));
+    throw Error(ErrorCode::misuse, fmt::format("consumer \"{}\" {}", name_, mistake));
   }
 
   const Database db_;

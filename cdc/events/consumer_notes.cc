@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <charconv>
+#include <cstddef>
 #include <cstring>
+#include <type_traits>
 
 namespace wakedb::detail {
 namespace {
@@ -21,6 +24,15 @@ struct RecordHeader {
   std::uint64_t since = 0;
   std::uint64_t key_bytes = 0;
 };
+
+// Its bytes are stored as they lie in memory.
+static_assert(std::endian::native == std::endian::little);
+static_assert(sizeof(RecordHeader) == 40 && offsetof(RecordHeader, version) == 0 &&
+              offsetof(RecordHeader, has_due) == 4 &&
+              offsetof(RecordHeader, due_microseconds) == 8 &&
+              offsetof(RecordHeader, failures) == 16 && offsetof(RecordHeader, since) == 24 &&
+              offsetof(RecordHeader, key_bytes) == 32);
+static_assert(std::is_same_v<Time::duration, std::chrono::microseconds>);
 
 std::string encode(const KeyRecord& record) {
   const RecordHeader header{
@@ -74,8 +86,8 @@ KeyRecords read_records(const Reader& reader, std::string_view name) {
     std::optional<KeyRecord> record = decode(note.value);
     if (!record || std::from_chars(number.begin(), number.end(), slot).ec != std::errc()) {
       throw Error(ErrorCode::unsupported_format,
-                  fmt::format("consumer '{}' has a note '{}' that this version cannot read", name,
-                              note.key));
+                  fmt::format(R"(consumer "{}" has a note "{}" that this version cannot read)",
+                              name, note.key));
     }
     records.emplace(slot, std::move(*record));
   }
@@ -85,7 +97,7 @@ KeyRecords read_records(const Reader& reader, std::string_view name) {
 void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind) {
   if (!reader.consumer_position(name) || kind_of(reader, name) == kind) return;
   throw Error(ErrorCode::conflict,
-              fmt::format("the name '{}' belongs to a {}: choose another, or drop it", name,
+              fmt::format("the name \"{}\" belongs to a {}: choose another, or drop it", name,
                           kind == ConsumerKind::plain ? "reconciler" : "consumer"));
 }
 

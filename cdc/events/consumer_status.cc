@@ -38,7 +38,7 @@ bool has_handled(const Database& db, const Snapshot& snapshot, std::string_view 
     // One that is running may have read further than it has stored, or may resync.
     if (reached >= snapshot.floor() || db.consumer_is_active(name)) return false;
     throw Error(ErrorCode::trimmed,
-                fmt::format("consumer '{}' stopped at revision {}, and the log was since trimmed "
+                fmt::format("consumer \"{}\" stopped at revision {}, and the log was since trimmed "
                             "through {}",
                             name, reached, snapshot.floor()),
                 snapshot.floor());
@@ -75,7 +75,7 @@ bool drop_consumer(const Database& db, std::string_view name) {
   const std::optional<ConsumerLock> lock = db.lock_consumer(name, Wait::none());
   if (!lock) {
     throw Error(ErrorCode::busy,
-                fmt::format("consumer '{}' is active: stop it before dropping it", name));
+                fmt::format("consumer \"{}\" is active: stop it before dropping it", name));
   }
   bool existed = false;
   db.write({}, [&](WriteTxn& txn) { existed = txn.drop_consumer(name); });

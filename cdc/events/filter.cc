@@ -1,5 +1,7 @@
 #include "events/filter.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <wakedb/json.h>
 
 #include <set>
@@ -24,17 +26,46 @@ NameSet all_if_empty(const std::vector<std::string>& names) {
   return set;
 }
 
-void refuse_unless_known(const std::string& kind, std::string_view name,
-                         const std::set<std::string_view>& known) {
-  if (name == wildcard || known.contains(name)) return;
-  std::string message = "unknown " + kind + " ";
-  append_json_string(message, name);
-  message += known.empty() ? "; the schema has none" : "; the schema has ";
-  for (const std::string_view each : known) {
-    if (each != *known.begin()) message += ", ";
-    message += each;
+using Names = std::set<std::string_view>;
+
+std::string in_quotes(std::string_view name) {
+  std::string text;
+  append_json_string(text, name);
+  return text;
+}
+
+std::string describe_unknown(std::string_view kind, std::string_view name, const Names& known) {
+  return fmt::format("unknown {} {}; the schema has {}", kind, in_quotes(name),
+                     known.empty() ? "none" : fmt::to_string(fmt::join(known, ", ")));
+}
+
+void check_topics(const SubscribeOptions& options, const Schema& schema) {
+  Names topics;
+  for (const TableDef& table : schema.tables()) topics.insert(table.topic);
+  topics.erase("");
+  for (const TopicFilter& wanted : options.topics) {
+    if (wanted.topic == wildcard || topics.contains(wanted.topic)) continue;
+    std::string message = describe_unknown("topic", wanted.topic, topics);
+    if (const TableDef* table = schema.find_table(wanted.topic)) {
+      message += fmt::format(
+          "; table {} has {}", in_quotes(table->name),
+          table->topic.empty() ? "no topic attribute" : "topic " + in_quotes(table->topic));
+    }
+    throw Error(ErrorCode::invalid_argument, message);
   }
-  throw Error(ErrorCode::invalid_argument, message);
+}
+
+void check_types(const SubscribeOptions& options, const Schema& schema) {
+  if (schema.messages().empty()) return;
+  Names types;
+  for (const MessageDef& message : schema.messages()) {
+    types.insert(event_type_of(message, options.complete));
+  }
+  types.erase("");
+  for (const std::string& type : options.types) {
+    if (type == wildcard || type == snapshot_type || types.contains(type)) continue;
+    throw Error(ErrorCode::invalid_argument, describe_unknown("event type", type, types));
+  }
 }
 
 }  // namespace
@@ -75,22 +106,8 @@ std::string_view event_type_of(const MessageDef& message, bool complete) {
 }
 
 void refuse_unknown_names(const SubscribeOptions& options, const Schema& schema) {
-  std::set<std::string_view> topics;
-  for (const TableDef& table : schema.tables()) topics.insert(table.topic);
-  topics.erase("");
-  for (const TopicFilter& wanted : options.topics) {
-    refuse_unless_known("topic", wanted.topic, topics);
-  }
-
-  if (schema.messages().empty()) return;
-  std::set<std::string_view> types;
-  for (const MessageDef& message : schema.messages()) {
-    types.insert(event_type_of(message, options.complete));
-  }
-  types.erase("");
-  for (const std::string& type : options.types) {
-    if (type != snapshot_type) refuse_unless_known("event type", type, types);
-  }
+  check_topics(options, schema);
+  check_types(options, schema);
 }
 
 }  // namespace detail

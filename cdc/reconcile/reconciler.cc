@@ -13,7 +13,7 @@ void check(const ReconcilerOptions& options) {
   if (options.name.empty()) throw Error(ErrorCode::invalid_argument, "a reconciler needs a name");
   const auto require = [&](bool holds, const char* need) {
     if (holds) return;
-    throw Error(ErrorCode::invalid_argument, "reconciler '" + options.name + "' needs " + need);
+    throw Error(ErrorCode::invalid_argument, "reconciler \"" + options.name + "\" needs " + need);
   };
   const Backoff& backoff = options.backoff;
   require(options.reconcile != nullptr, "a reconcile function");

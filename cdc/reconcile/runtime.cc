@@ -49,7 +49,7 @@ Runtime::Runtime(Database db, ReconcilerOptions options)
     subscribe_at(Start::now());
     if (!activate(Wait::none()) && !options_.stand_by) {
       throw Error(ErrorCode::busy,
-                  fmt::format("another instance of reconciler '{}' is active", options_.name));
+                  fmt::format("another instance of reconciler \"{}\" is active", options_.name));
     }
     reader_ = std::thread([this] { lead(); });
   } catch (...) {
@@ -83,8 +83,9 @@ void Runtime::stop() {
 
 WorkBoard& Runtime::board_to_wait_on() {
   if (runtime_of_this_thread != this) return board_;
-  throw Error(ErrorCode::misuse,
-              fmt::format("reconciler '{}' cannot wait for itself or stop itself", options_.name));
+  throw Error(
+      ErrorCode::misuse,
+      fmt::format("reconciler \"{}\" cannot wait for itself or stop itself", options_.name));
 }
 
 bool Runtime::wait_attempted(bool and_none_failing, const Wait& wait) {
@@ -265,8 +266,9 @@ Runtime::Keys Runtime::keys_of(const Batch& batch) {
     return keys;
   }
   const std::lock_guard lock(keys_mutex_);
-  for (const Event& event : batch)
+  for (const Event& event : batch) {
     std::ranges::move(options_.keys(event), std::back_inserter(keys));
+  }
   return keys;
 }
 
@@ -276,8 +278,9 @@ void Runtime::work() {
     const Outcome outcome = attempt(*key, ended);
     if (outcome.kind() == Outcome::Kind::fatal) {
       // The key is never finished, so what is stored does not pass it.
-      throw Error(ErrorCode::fatal_outcome, fmt::format("reconciler '{}' stopped at key \"{}\": {}",
-                                                        options_.name, *key, *outcome.failure()));
+      throw Error(ErrorCode::fatal_outcome,
+                  fmt::format(R"(reconciler "{}" stopped at key "{}": {})", options_.name, *key,
+                              *outcome.failure()));
     }
     const std::optional<KeyFailure> failure = board_.finish(*key, outcome);
     if (failure && options_.on_failure) options_.on_failure(*failure);

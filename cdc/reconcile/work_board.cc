@@ -197,8 +197,9 @@ bool WorkBoard::wait_attempted_through(Revision revision, const Wait& wait) {
 bool WorkBoard::wait_attempted(Revision revision, bool and_none_failing, const Wait& wait) {
   const Instant called = clock_.steady();
   const auto at_rest = [&] {
-    if (!has_queued(revision, called) || !queue_.attempted(called, queue_.next_ticket()))
+    if (!has_queued(revision, called) || !queue_.attempted(called, queue_.next_ticket())) {
       return false;
+    }
     if (and_none_failing && queue_.any_failing()) return false;
     if (!has_unstored()) return !storing_;
     bookkeeper_.hurry();

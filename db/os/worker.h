@@ -1,20 +1,16 @@
 #pragma once
 
 #include <wakedb/clock.h>
+#include <wakedb/detail/quiet_thread.h>
 
 #include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 #include <thread>
 
 namespace wakedb::detail {
-
-/// Starts a thread on which no signal is delivered, so that the program's own handling is
-/// undisturbed.
-std::jthread start_quiet_thread(std::function<void(std::stop_token)> body);
 
 /// Runs a task in the background: on request and, given a period, that often too. Its thread starts
 /// at the first request. The task is housekeeping that a foreground call would otherwise do and

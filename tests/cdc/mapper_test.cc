@@ -159,6 +159,14 @@ TEST_F(Mapper, AnUnknownTopicOrTypeIsRefusedWithTheKnownOnes) {
                      [&] { subscribe(db, {.types = {"Tidy"}}); }));
 }
 
+TEST_F(Mapper, ATablesNameGivenAsATopicIsExplained) {
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument,
+                     {R"(unknown topic "people")", R"(table "people" has topic "Person")"},
+                     [&] { subscribe(db, {.topics = {"people"}}); }));
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, {R"(table "drafts" has no topic attribute)"},
+                     [&] { subscribe(db, {.topics = {"drafts"}}); }));
+}
+
 TEST_F(Mapper, WithoutMessageTypesTheTypeIsFreeTextOrTheOp) {
   const Database plain =
       open_with(directory / "plain",
