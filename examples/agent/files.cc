@@ -12,6 +12,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool is_file_name(const std::string& name) {
+  if (name.empty() || name == "." || name == "..") return false;
+  return name.find('/') == std::string::npos && name.find('\0') == std::string::npos;
+}
+
 // It writes in place, so that version 1 leaves alone a mode that version 2 has set.
 void write_file(const fs::path& path, const device::Setting& setting) {
   std::ofstream file(path);
@@ -27,7 +32,7 @@ void write_file(const fs::path& path, const device::Setting& setting) {
 wakedb::Outcome reconcile(const wakedb::Attempt& attempt, const fs::path& directory) {
   const std::string& name = attempt.key;
   const auto setting = attempt.db.get(device::desired, name);
-  if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos) {
+  if (!is_file_name(name)) {
     return setting ? wakedb::Outcome::terminal("not a file name") : wakedb::Outcome::done();
   }
 
@@ -68,7 +73,7 @@ bool apply(const wakedb::Database& db, const fs::path& directory) {
            // Files may have been edited while it was down, or written by the other version.
            .resync_on_start = true});
   // On a device it would go on running, with wait_stopped().
-  reconciler.wait_attempted();
+  reconciler.wait_attempted_through(db.revision());
   const auto failures = reconciler.failures();
   reconciler.stop();
 

@@ -20,35 +20,34 @@ void run(const std::string& directory) {
   auto feed = wakedb::subscribe(db, {.topics = {"Job", "Node"}});
   auto placement = start_placement(db);
 
-  // Commits one transaction, lets the reconciler react, and prints the events of both.
-  const auto step = [&](const char* title, const wakedb::TxnInfo& info, const auto& function) {
-    std::cout << title << '\n';
-    db.write(info, function);
+  // Lets the reconciler react to a transaction, and prints the events of both.
+  const auto show = [&](const char* title) {
     placement.wait_settled();
+    std::cout << title << '\n';
     print_new_events(feed);
     std::cout << '\n';
   };
 
-  step("Two nodes join, in one transaction. Their secret tokens are in no event.",
-       {.type = AddNode, .actor = "ana"}, [](wakedb::WriteTxn& txn) {
-         txn.insert(nodes, {.name = "alder", .slots = 2, .token = "hunter2"});
-         txn.insert(nodes, {.name = "birch", .slots = 2, .token = "swordfish"});
-       });
+  db.write({.type = AddNode, .actor = "ana"}, [](wakedb::WriteTxn& txn) {
+    txn.insert(nodes, {.name = "alder", .slots = 2, .token = "hunter2"});
+    txn.insert(nodes, {.name = "birch", .slots = 2, .token = "swordfish"});
+  });
+  show("Two nodes join, in one transaction. Their secret tokens are in no event.");
 
-  step("Three jobs are submitted, and the reconciler places them.",
-       {.type = SubmitJob, .actor = "bo", .reason = "release 1.4"}, [](wakedb::WriteTxn& txn) {
-         for (const char* name : {"api", "backup", "web"}) txn.insert(jobs, {.name = name});
-       });
+  db.write({.type = SubmitJob, .actor = "bo", .reason = "release 1.4"}, [](wakedb::WriteTxn& txn) {
+    for (const char* name : {"api", "backup", "web"}) txn.insert(jobs, {.name = name});
+  });
+  show("Three jobs are submitted, and the reconciler places them.");
 
-  step("alder goes down. One of its jobs moves, and the other has to wait for a slot.",
-       {.type = FailNode, .actor = "monitor", .reason = "no heartbeat"}, [](wakedb::WriteTxn& txn) {
-         Node node = txn.get(nodes, "alder").value().to_value();
-         node.up = false;
-         txn.put(nodes, node);
-       });
+  db.write({.type = FailNode, .actor = "monitor", .reason = "no heartbeat"},
+           [](wakedb::WriteTxn& txn) {
+             txn.update(nodes, "alder", [](Node& node) { node.up = false; });
+           });
+  show("alder goes down. One of its jobs moves, and the other has to wait for a slot.");
 
-  step("The backup finishes, which frees a slot.", {.type = FinishJob, .actor = "birch"},
-       [](wakedb::WriteTxn& txn) { txn.erase(jobs, "backup"); });
+  db.write({.type = FinishJob, .actor = "birch"},
+           [](wakedb::WriteTxn& txn) { txn.erase(jobs, "backup"); });
+  show("The backup finishes, which frees a slot.");
 
   placement.stop();
 

@@ -24,13 +24,13 @@ std::string roomiest_node(const wakedb::Reader& state) {
 }
 
 // It looks at how things are now, and not at what happened, so running it twice does no harm.
-wakedb::Outcome place(const wakedb::Database& db, const std::string& name) {
-  db.write({.type = PlaceJob, .actor = "placement"}, [&](wakedb::WriteTxn& txn) {
-    const auto job = txn.get(jobs, name);
+wakedb::Outcome place(const wakedb::Attempt& attempt) {
+  attempt.write({.type = PlaceJob}, [&](wakedb::WriteTxn& txn) {
+    const auto job = txn.get(jobs, attempt.key);
     if (!job) return;
     const auto node = txn.get(nodes, job->node());
     if (node && node->up()) return;
-    txn.put(jobs, {.name = name, .node = roomiest_node(txn)});
+    txn.put(jobs, {.name = attempt.key, .node = roomiest_node(txn)});
   });
   return wakedb::Outcome::done();
 }
@@ -55,7 +55,7 @@ wakedb::Reconciler start_placement(const wakedb::Database& db) {
           {.name = "placement",
            .topics = {"Job", "Node"},
            .keys = [db](const wakedb::Event& event) { return jobs_affected_by(db, event); },
-           .reconcile = [db](const std::string& name) { return place(db, name); }}};
+           .reconcile = place}};
 }
 
 }  // namespace scheduler

@@ -42,19 +42,15 @@ void print_nodes(const wakedb::Database& db) {
 }
 
 void print_history(const wakedb::Database& db, std::string_view job_name) {
-  auto log = db.read_log(0);
-  while (const auto transaction = log.next(wakedb::Wait::none())) {
-    for (const wakedb::Change change : transaction->changes()) {
-      const auto before = change.before(jobs);
-      const auto after = change.after(jobs);
-      const auto job = after ? after : before;
-      if (!job || job->name() != job_name) continue;
-      print_revision(transaction->revision())
-          << std::setw(20) << whereabouts(before) + " -> " + whereabouts(after) << "by "
-          << transaction->actor();
-      if (!transaction->reason().empty()) std::cout << " (" << transaction->reason() << ')';
-      std::cout << '\n';
-    }
+  for (const wakedb::RowVersion& version : db.history(jobs, job_name)) {
+    const wakedb::Transaction& transaction = version.transaction;
+    const wakedb::Change change = version.change();
+    print_revision(transaction.revision())
+        << std::setw(20)
+        << whereabouts(change.before(jobs)) + " -> " + whereabouts(change.after(jobs)) << "by "
+        << transaction.actor();
+    if (!transaction.reason().empty()) std::cout << " (" << transaction.reason() << ')';
+    std::cout << '\n';
   }
 }
 

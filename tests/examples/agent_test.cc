@@ -1,58 +1,47 @@
 #include <gtest/gtest.h>
-#include <sys/wait.h>
+#include <wakedb/database.h>
+#include <wakedb/json.h>
 
-#include <cstdio>
-#include <cstdlib>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <span>
-#include <stdexcept>
+#include <sstream>
 #include <string>
+#include <vector>
 
+#include "support/files.h"
+#include "support/process.h"
+
+namespace wakedb::testing {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* v1 = WAKEDB_AGENT_V1;
-constexpr const char* v2 = WAKEDB_AGENT_V2;
+constexpr const char* v1 = WAKEDB_PROGRAMS "/wakedb-agent-v1";
+constexpr const char* v2 = WAKEDB_PROGRAMS "/wakedb-agent-v2";
 
-class AgentTest : public testing::Test {
+class AgentTest : public ::testing::Test {
  protected:
   void SetUp() override {
-    std::string pattern = testing::TempDir() + "wakedb-agent-XXXXXX";
-    ASSERT_NE(mkdtemp(pattern.data()), nullptr);
-    home_ = pattern;
-    fs::current_path(home_);
     run(v1, "set ntp old.example ana install");
     run(v1, "set token abc ana enrol");
     run(v1, "apply etc");
   }
 
-  void TearDown() override {
-    fs::current_path(start_);
-    fs::remove_all(home_);
+  /// What the program printed, to either stream. The word "etc" stands for the test's own.
+  std::string run(const char* program, const std::string& words, int exit_code = 0) const {
+    std::vector<std::string> arguments{program, path("state")};
+    std::istringstream stream(words);
+    for (std::string word; stream >> word;) arguments.push_back(word == "etc" ? path(word) : word);
+    const Finished finished = testing::run(arguments);
+    EXPECT_EQ(finished.exit_code, exit_code) << words << ": " << finished.err;
+    return finished.out + finished.err;
   }
 
-  /// What the program printed, to either stream.
-  static std::string run(const char* program, const std::string& words, int expected_status = 0) {
-    const std::string command = "'" + std::string(program) + "' state " + words + " 2>&1";
-    std::string output;
-    FILE* pipe = popen(command.c_str(), "r");
-    if (pipe == nullptr) throw std::runtime_error("cannot run " + command);
-    for (int byte = 0; (byte = std::fgetc(pipe)) != EOF;) output += static_cast<char>(byte);
-    EXPECT_EQ(pclose(pipe), W_EXITCODE(expected_status, 0)) << words << ": " << output;
-    return output;
-  }
+  std::string path(std::string_view name) const { return home_ / name; }
+  std::string contents(std::string_view name) const { return read_file(path(name)); }
+  fs::perms mode(std::string_view name) const { return fs::status(path(name)).permissions(); }
 
-  static std::string contents(const char* path) {
-    std::ifstream file(path);
-    return {std::istreambuf_iterator<char>(file), {}};
-  }
-
-  static fs::perms mode(const char* path) { return fs::status(path).permissions(); }
-
-  static void upgrade_and_protect_token() {
+  void upgrade_and_protect_token() const {
     EXPECT_EQ(run(v2, "upgrade"), "table desired, field owner_only is added\n");
     EXPECT_EQ(run(v2, "protect token bo review"), "revision 6: 1 changed\n");
     run(v2, "apply etc");
@@ -60,8 +49,7 @@ class AgentTest : public testing::Test {
   }
 
  private:
-  fs::path start_ = fs::current_path();
-  fs::path home_;
+  TempDirectory home_;
 };
 
 TEST_F(AgentTest, FilesFollowTheSettings) {
@@ -72,24 +60,34 @@ TEST_F(AgentTest, FilesFollowTheSettings) {
   run(v1, "apply etc");
   EXPECT_EQ(run(v1, "status"), "ntp=new.example applied\n");
   EXPECT_EQ(contents("etc/ntp"), "new.example");
-  EXPECT_FALSE(fs::exists("etc/token"));
+  EXPECT_FALSE(fs::exists(path("etc/token")));
 }
 
 TEST_F(AgentTest, DriftIsUndoneWithoutANewRevision) {
-  std::ofstream("etc/ntp") << "edited";
-  std::ofstream("etc/stray") << "stray";
+  write_file(path("etc/ntp"), "edited");
+  write_file(path("etc/stray"), "stray");
   run(v1, "apply etc");
   EXPECT_EQ(contents("etc/ntp"), "old.example");
-  EXPECT_FALSE(fs::exists("etc/stray"));
+  EXPECT_FALSE(fs::exists(path("etc/stray")));
   EXPECT_EQ(run(v1, "restore 2 ana check"), "revision 4: 0 changed\n");
 }
 
 TEST_F(AgentTest, ANameCannotLeaveTheDirectory) {
   run(v1, "set ../outside x bo slip");
   EXPECT_EQ(run(v1, "apply etc", 1), "\"../outside\": not a file name\n");
-  EXPECT_FALSE(fs::exists("outside"));
+  EXPECT_FALSE(fs::exists(path("outside")));
   run(v1, "unset ../outside bo undo");
   run(v1, "apply etc");
+}
+
+TEST_F(AgentTest, ANameThatTheSystemWouldCutShortIsRefused) {
+  const auto db = Database::open(path("state"));
+  const Schema schema = db.schema();
+  const RowBuffer setting =
+      row_from_json(schema.table("desired"), R"({"name":"ntp\u0000x","value":"other"})");
+  db.write({.type = "Configure"}, [&](WriteTxn& txn) { txn.put(setting.row()); });
+  EXPECT_NE(run(v1, "apply etc", 1).find("not a file name"), std::string::npos);
+  EXPECT_EQ(contents("etc/ntp"), "old.example");
 }
 
 TEST_F(AgentTest, TheNewProgramNeedsAnUpgrade) {
@@ -105,7 +103,7 @@ TEST_F(AgentTest, TheOldProgramKeepsTheNewField) {
   EXPECT_EQ(contents("etc/token"), "xyz");
   EXPECT_EQ(mode("etc/token"), fs::perms(0600));
 
-  fs::remove("etc/token");
+  fs::remove(path("etc/token"));
   run(v2, "apply etc");
   EXPECT_EQ(mode("etc/token"), fs::perms(0600));
 }
@@ -119,7 +117,7 @@ TEST_F(AgentTest, RestoreUndoesInsertsUpdatesAndDeletesAcrossTheUpgrade) {
   run(v2, "apply etc");
   EXPECT_EQ(contents("etc/ntp"), "old.example");
   EXPECT_EQ(mode("etc/token"), fs::perms(0644));
-  EXPECT_FALSE(fs::exists("etc/debug"));
+  EXPECT_FALSE(fs::exists(path("etc/debug")));
 }
 
 TEST_F(AgentTest, TheOldProgramRestoresTheNewField) {
@@ -150,3 +148,4 @@ revision 6 at ####-##-##T##:##:##.######Z by "bo": "review"
 }
 
 }  // namespace
+}  // namespace wakedb::testing

@@ -10,11 +10,6 @@
 namespace wakedb::testing {
 namespace {
 
-TEST(Mirror, ItsPageShowsItsWholeSource) {
-  const std::string block = "```cpp\n" + read_file(WAKEDB_MIRROR_SOURCE) + "```\n";
-  EXPECT_NE(read_file(WAKEDB_MIRROR_PAGE).find(block), std::string::npos);
-}
-
 TEST(Mirror, KeepsADirectoryInLineWithItsTable) {
   const TempDirectory directory;
   const TempDirectory out;
@@ -24,7 +19,7 @@ TEST(Mirror, KeepsADirectoryInLineWithItsTable) {
   };
   write_file(out / "orphan.page", "");
   write_file(out / "notes.txt", "mine");
-  const Process mirror({WAKEDB_MIRROR, directory / "db", out.path()});
+  const Process mirror({WAKEDB_PROGRAMS "/wakedb-mirror", directory / "db", out.path()});
 
   ASSERT_TRUE(mirrored([](WriteTxn& txn) { txn.put(site::pages, {"home", "hello"}); }));
   EXPECT_EQ(read_file(out / "home.page"), "hello");

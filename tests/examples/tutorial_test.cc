@@ -6,32 +6,29 @@
 namespace wakedb::testing {
 namespace {
 
-std::string output_shown_in_the_docs() {
-  const std::string page = read_file(WAKEDB_TUTORIAL_PAGE);
-  const std::string fence = "```text\n";
-  const std::string rest = page.substr(page.find(fence)).substr(fence.size());
-  return rest.substr(0, rest.find("```"));
-}
+constexpr const char* tutorial = WAKEDB_PROGRAMS "/wakedb-tutorial";
 
-TEST(Tutorial, AlwaysPrintsWhatItsPageShows) {
+// manual/manual_test.cc compares one run with the page.
+TEST(Tutorial, AlwaysPrintsTheSame) {
   const TempDirectory directory;
-  for (int round = 0; round < 5; ++round) {
-    const Finished finished = run({WAKEDB_TUTORIAL, directory / std::to_string(round)});
+  const std::string first = run({tutorial, directory / "first"}).out;
+  for (int round = 0; round < 4; ++round) {
+    const Finished finished = run({tutorial, directory / std::to_string(round)});
     ASSERT_EQ(finished.exit_code, 0) << finished.err;
-    ASSERT_EQ(finished.out, output_shown_in_the_docs());
+    ASSERT_EQ(finished.out, first);
   }
 }
 
 TEST(Tutorial, LeavesADirectoryThatIsInUseAlone) {
   const TempDirectory directory;
   write_file(directory / "notes", "mine");
-  const Finished finished = run({WAKEDB_TUTORIAL, directory.path()});
+  const Finished finished = run({tutorial, directory.path()});
   EXPECT_EQ(finished.exit_code, 1);
   EXPECT_NE(finished.err.find(directory.path()), std::string::npos) << finished.err;
   EXPECT_EQ(read_file(directory / "notes"), "mine");
 }
 
-TEST(Tutorial, NeedsADirectory) { EXPECT_EQ(run({WAKEDB_TUTORIAL}).exit_code, 2); }
+TEST(Tutorial, NeedsADirectory) { EXPECT_EQ(run({tutorial}).exit_code, 2); }
 
 }  // namespace
 }  // namespace wakedb::testing
