@@ -11,10 +11,11 @@ namespace {
 
 std::string anchor_of(std::string_view heading) {
   std::string anchor;
-  for (const unsigned char letter : heading.substr(heading.find(' ') + 1)) {
+  for (const char letter : heading.substr(heading.find(' ') + 1)) {
+    const auto byte = static_cast<unsigned char>(letter);
     if (letter == ' ') anchor += '-';
-    if (std::isalnum(letter) != 0 || letter == '-' || letter == '_') {
-      anchor += static_cast<char>(std::tolower(letter));
+    if (std::isalnum(byte) != 0 || letter == '-' || letter == '_') {
+      anchor += static_cast<char>(std::tolower(byte));
     }
   }
   return anchor;
