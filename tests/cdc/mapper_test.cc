@@ -9,21 +9,18 @@ using namespace tracker;
 using Mapper = TrackerTest;
 
 template <typename B>
-constexpr int ways_to_read = int {
-  requires(B && batch) { std::forward<B>(batch).begin(); }  // namespace
-}  // namespace wakedb::testing
-+ int {
-  requires(B && batch) { std::forward<B>(batch).events(); }
-}
-+ int {
-  requires(B && batch) { std::forward<B>(batch)[0]; }
-}
-+ int {
-  requires(B && batch) { std::forward<B>(batch).actor(); }
-}
-+ int{requires(B && batch){std::forward<B>(batch).reason();
-}  // namespace
-};  // namespace wakedb::testing
+constexpr bool has_begin = requires { std::declval<B>().begin(); };
+template <typename B>
+constexpr bool has_events = requires { std::declval<B>().events(); };
+template <typename B>
+constexpr bool has_subscript = requires { std::declval<B>()[0]; };
+template <typename B>
+constexpr bool has_actor = requires { std::declval<B>().actor(); };
+template <typename B>
+constexpr bool has_reason = requires { std::declval<B>().reason(); };
+template <typename B>
+constexpr int ways_to_read =
+    has_begin<B> + has_events<B> + has_subscript<B> + has_actor<B> + has_reason<B>;
 static_assert(ways_to_read<const Batch&> == 5);
 static_assert(ways_to_read<Batch> == 0);
 static_assert(ways_to_read<decltype(*std::declval<MaybeBatch>())> == 0);

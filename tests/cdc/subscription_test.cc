@@ -1,10 +1,9 @@
 #include <poll.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <thread>
 
 #include "cdc/tracker_fixture.h"
+#include "support/child.h"
 
 namespace wakedb::testing {
 namespace {
@@ -16,24 +15,6 @@ using Subscribing = TrackerTest;
 bool readable(int descriptor, std::chrono::milliseconds timeout) {
   pollfd watched{.fd = descriptor, .events = POLLIN, .revents = 0};
   return poll(&watched, 1, static_cast<int>(timeout.count())) == 1;
-}
-
-// Runs `body` in a child process, whose exit code is 0 if it returns true.
-template <typename Body>
-pid_t in_child(const Body& body) {
-  const pid_t child = fork();
-  if (child != 0) return child;
-  try {
-    _exit(body() ? 0 : 1);
-  } catch (...) {
-    _exit(2);
-  }
-}
-
-int status_of(pid_t child) {
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status;
 }
 
 TEST_F(Subscribing, EachStartBeginsWhereItSays) {
@@ -234,15 +215,14 @@ TEST_F(Subscribing, TwoProcessesWakeEachOther) {
   constexpr int exchanges = 50;
   const std::string path = db.path();
   db.close();
-  const pid_t child = in_child([&] {
+  Child child([&] {
     const Database own = Database::open(path, buffered());
     Subscription feed = subscribe(own, {.topics = {"Person"}, .start = Start::floor()});
     for (int id = 0; id < exchanges; ++id) {
       const Batch batch = feed.next(patience).value();
-      if (batch[0].key() != std::to_string(id)) return false;
+      require(batch[0].key() == std::to_string(id), "an event came out of turn");
       own.write({.type = Edit}, [&](WriteTxn& txn) { txn.put(tasks, {.project = "p", .id = id}); });
     }
-    return true;
   });
 
   db = Database::open(path, buffered());
@@ -255,7 +235,7 @@ TEST_F(Subscribing, TwoProcessesWakeEachOther) {
     while (answer.empty() && readable(feed.descriptor(), patience)) answer = drain(feed);
     EXPECT_EQ(answer, Lines{"Task Edited insert p/" + std::to_string(id)});
   }
-  EXPECT_EQ(status_of(child), 0);
+  EXPECT_EQ(child.wait(), 0);
 }
 
 }  // namespace
