@@ -34,8 +34,9 @@ void write_log(const std::string& directory, const Settings& settings,
         for (std::size_t i = 0; i < transaction_size; ++i) {
           put(txn, fmt::format("other {:010}", random() % settings.rows), ++changes);
         }
-        while (tracked < done * LongLog::tracked_rows / transactions_a_version)
+        while (tracked < done * LongLog::tracked_rows / transactions_a_version) {
           put(txn, LongLog::tracked_key(tracked++), version);
+        }
       });
     }
   }

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -55,6 +56,19 @@ TEST_F(Runs, HeapCountsOnlyWhatGrewAfterTheWatchBegan) {
     const std::vector<char> before(std::size_t{64} << 20, 'x');
     const HeapWatch heap;
     const std::vector<char> after(std::size_t{32} << 20, 'x');
+    run.record(figure::heap, heap.peak_mebibytes());
+  });
+  EXPECT_NEAR(figures.at(figure::heap), 32, 8);
+}
+
+TEST_F(Runs, HeapCountsMemoryThatWasFreedBeforeTheWatchAndIsUsedAgain) {
+  const Figures figures = measure_body([](BenchRun& run) {
+    const std::string block(std::size_t{32} << 10, 'x');
+    std::vector<std::string> blocks(1024, block);
+    // The last one keeps the allocator from giving the others back by itself.
+    std::for_each(blocks.begin(), blocks.end() - 1, [](auto& each) { std::string().swap(each); });
+    const HeapWatch heap;
+    std::ranges::fill(blocks, block);
     run.record(figure::heap, heap.peak_mebibytes());
   });
   EXPECT_NEAR(figures.at(figure::heap), 32, 8);
