@@ -58,7 +58,7 @@ void admit(const GroupRecords& records, const Configuration& configuration) {
       require_plain("a server's launch_config", server->launch_config);
     }
     if (!server->address.empty() && !is_ip_address(server->address)) {
-      throw Refusal(fmt::format("the address of server {} is not an IP address", server->id));
+      throw Refusal(fmt::format("the address of server \"{}\" is not an IP address", server->id));
     }
   }
 }

@@ -32,8 +32,7 @@ Schema schema() { return rows::schema(); }
 // What the reconciler's workers share.
 class Autoscaler::Groups {
  public:
-  Groups(Database db, Configuration configuration, AutoscalerOptions options)
-      : db_(std::move(db)), options_(std::move(options)) {
+  Groups(Configuration configuration, AutoscalerOptions options) : options_(std::move(options)) {
     configure(std::move(configuration));
   }
 
@@ -41,7 +40,7 @@ class Autoscaler::Groups {
     return {.name = std::string(consumer_name),
             .topics = {"Group", "Fleet", "Server"},
             .keys = group_of,
-            .reconcile = [this](const std::string& name) { return reconcile(name); },
+            .reconcile = [this](const Attempt& attempt) { return reconcile(attempt); },
             .on_failure = [this](const KeyFailure& failure) { log(failure.key, failure.reason); },
             .backoff = options_.backoff,
             .workers = options_.workers,
@@ -67,8 +66,6 @@ class Autoscaler::Groups {
     return !busy_.empty();
   }
 
-  void request_stop() { stop_.request_stop(); }
-
  private:
   // What is kept about a group from one turn to the next. Only the group's worker uses it.
   struct Memory {
@@ -90,10 +87,11 @@ class Autoscaler::Groups {
     return memory;
   }
 
-  Outcome reconcile(const std::string& name) {
+  Outcome reconcile(const Attempt& attempt) {
+    const std::string& name = attempt.key;
     Progress progress{Outcome::done()};
     try {
-      progress = take_turn(name);
+      progress = take_turn(attempt);
     } catch (const Refusal& refusal) {
       progress = {Outcome::terminal(refusal.what())};
     } catch (const std::exception& error) {
@@ -106,8 +104,10 @@ class Autoscaler::Groups {
     return progress.outcome;
   }
 
-  Progress take_turn(const std::string& name) {
-    GroupRecords records(db_, name, options_.dry_run,
+  Progress take_turn(const Attempt& attempt) {
+    const std::string& name = attempt.key;
+    const Clock& clock = attempt.db.clock();
+    GroupRecords records(attempt, options_.dry_run,
                          [&](std::string_view reason) { log(name, reason); });
     // Deleting a row that was refused for its name mends the failure.
     if (!is_plain_name(name) && !records.group() && !records.fleet() && records.servers().empty()) {
@@ -117,10 +117,10 @@ class Autoscaler::Groups {
     const Configuration current = configuration();
     admit(records, current);
     if (!options_.dry_run) {
-      return converge(records, current, db_.clock(), memory.brake, stop_.get_token());
+      return converge(records, current, clock, memory.brake, attempt.stop);
     }
 
-    std::vector<std::string> steps = preview(records, current, db_.clock());
+    std::vector<std::string> steps = preview(records, current, clock);
     if (steps != memory.last_preview) {
       if (steps.empty()) log(name, "would do nothing");
       for (const std::string& step : steps) log(name, "would " + step);
@@ -129,13 +129,12 @@ class Autoscaler::Groups {
     return {records.fleet() ? Outcome::requeue_after(current.poll) : Outcome::done()};
   }
 
+  // A failure to list the groups comes with no name.
   void log(const std::string& name, std::string_view text) const {
-    if (options_.log) options_.log(fmt::format("{}: {}", name, text));
+    if (options_.log) options_.log(fmt::format("{}{}{}", name, name.empty() ? "" : ": ", text));
   }
 
-  const Database db_;
   const AutoscalerOptions options_;
-  std::stop_source stop_;
 
   mutable std::mutex mutex_;
   Configuration configuration_;
@@ -145,10 +144,10 @@ class Autoscaler::Groups {
 };
 
 Autoscaler::Autoscaler(const Database& db, Configuration configuration, AutoscalerOptions options)
-    : groups_(std::make_unique<Groups>(db, std::move(configuration), std::move(options))),
+    : groups_(std::make_unique<Groups>(std::move(configuration), std::move(options))),
       reconciler_(db, groups_->reconciler_options()) {}
 
-Autoscaler::~Autoscaler() { groups_->request_stop(); }
+Autoscaler::~Autoscaler() = default;
 
 void Autoscaler::configure(Configuration configuration) {
   groups_->configure(std::move(configuration));
@@ -157,9 +156,6 @@ void Autoscaler::configure(Configuration configuration) {
 
 bool Autoscaler::busy() const { return groups_->busy(); }
 
-void Autoscaler::stop() {
-  groups_->request_stop();
-  reconciler_.stop();
-}
+void Autoscaler::stop() { reconciler_.stop(); }
 
 }  // namespace wakedb::autoscale

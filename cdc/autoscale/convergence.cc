@@ -80,8 +80,9 @@ std::vector<std::string> preview(GroupRecords& records, const Configuration& con
     lines.push_back("create server " + server->id);
   }
   for (const Step& step : steps) {
-    if (!std::holds_alternative<CreateServer>(step))
+    if (!std::holds_alternative<CreateServer>(step)) {
       lines.push_back(describe(step, seen.situation));
+    }
   }
   return lines;
 }

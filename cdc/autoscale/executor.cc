@@ -38,8 +38,9 @@ std::vector<const rows::Server*> servers_to_launch(const GroupRecords& records,
                                                    const std::vector<Step>& steps) {
   std::unordered_set<std::string_view> doomed;
   for (const Step& step : steps) {
-    if (const auto* deletion = std::get_if<DeleteServer>(&step))
+    if (const auto* deletion = std::get_if<DeleteServer>(&step)) {
       doomed.insert(deletion->server->id);
+    }
   }
   std::vector<const rows::Server*> servers = records.servers();
   std::erase_if(servers, [&](const rows::Server* server) {

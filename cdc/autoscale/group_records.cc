@@ -1,21 +1,18 @@
 #include "group_records.h"
 
-#include <algorithm>
 #include <utility>
-
-#include "autoscale/autoscaler.h"
 
 namespace wakedb::autoscale {
 
-GroupRecords::GroupRecords(const Database& db, std::string name, bool pretend, Listener listener)
-    : db_(db), name_(std::move(name)), pretend_(pretend), listener_(std::move(listener)) {
-  const Snapshot snapshot = db.snapshot();
-  if (const auto group = snapshot.get(rows::groups, name_)) {
+GroupRecords::GroupRecords(const Attempt& attempt, bool pretend, Listener listener)
+    : attempt_(attempt), pretend_(pretend), listener_(std::move(listener)) {
+  const Snapshot snapshot = attempt.db.snapshot();
+  if (const auto group = snapshot.get(rows::groups, name())) {
     group_ = group->to_value();
     group_revision_ = group->modified_revision();
   }
-  if (const auto fleet = snapshot.get(rows::fleets, name_)) fleet_ = fleet->to_value();
-  for (const auto server : snapshot.scan(rows::servers, name_)) {
+  if (const auto fleet = snapshot.get(rows::fleets, name())) fleet_ = fleet->to_value();
+  for (const auto server : snapshot.scan(rows::servers, name())) {
     servers_.emplace(server.id(), StoredServer{server.to_value(), server.created_revision(),
                                                server.modified_revision()});
   }
@@ -34,7 +31,7 @@ void GroupRecords::save_fleet(const std::optional<rows::Fleet>& fleet, const std
   if (fleet == fleet_) return;
   commit(fleet ? "TrackGroup" : "ForgetGroup", reason, [&](WriteTxn& txn) {
     if (fleet) return txn.put(rows::fleets, *fleet);
-    txn.erase(rows::fleets, name_);
+    txn.erase(rows::fleets, name());
   });
   fleet_ = fleet;
 }
@@ -56,14 +53,14 @@ void GroupRecords::update(const rows::Server& server, const char* type, const st
 }
 
 void GroupRecords::erase(const std::string& id, const char* type, const std::string& reason) {
-  commit(type, reason, [&](WriteTxn& txn) { txn.erase(rows::servers, name_, id); });
+  commit(type, reason, [&](WriteTxn& txn) { txn.erase(rows::servers, name(), id); });
   servers_.erase(id);
 }
 
 Revision GroupRecords::commit(const char* type, const std::string& reason,
                               const Database::TxnFunction& change) {
   if (pretend_) return 0;
-  const Commit commit = db_.write({.type = type, .actor = consumer_name, .reason = reason}, change);
+  const Commit commit = attempt_.write({.type = type, .reason = reason}, change);
   listener_(reason);
   return commit.revision;
 }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <wakedb/database.h>
+#include <wakedb/reconciler.h>
 
-#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
@@ -21,10 +20,11 @@ class GroupRecords {
   /// Given the reason of each transaction.
   using Listener = std::function<void(std::string_view reason)>;
 
-  /// With `pretend`, changes go to the copy alone. `db` must outlive it.
-  GroupRecords(const Database& db, std::string name, bool pretend, Listener listener);
+  /// Copies the rows of the group that is the key of `attempt`, which must outlive it. With
+  /// `pretend`, changes go to the copy alone.
+  GroupRecords(const Attempt& attempt, bool pretend, Listener listener);
 
-  const std::string& name() const { return name_; }
+  const std::string& name() const { return attempt_.key; }
   /// Empty if the group has been deleted.
   const std::optional<rows::Group>& group() const { return group_; }
   Revision group_revision() const { return group_revision_; }
@@ -50,8 +50,7 @@ class GroupRecords {
 
   Revision commit(const char* type, const std::string& reason, const Database::TxnFunction& change);
 
-  const Database& db_;
-  std::string name_;
+  const Attempt& attempt_;
   bool pretend_;
   Listener listener_;
   std::optional<rows::Group> group_;

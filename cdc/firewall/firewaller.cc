@@ -65,10 +65,10 @@ class Firewaller::Targets {
 
   ReconcilerOptions reconciler_options() {
     const bool global = options_.mode == Mode::global;
-    return {.name = "firewall",
+    return {.name = std::string(consumer_name),
             .topics = {"Machine", "Service", "Unit"},
             .keys = [this](const Event& event) { return affected_by(event); },
-            .reconcile = [this](const std::string& target) { return reconcile(target); },
+            .reconcile = [this](const Attempt& attempt) { return reconcile(attempt); },
             .on_failure = [this](const KeyFailure& failure) { log(failure.key, failure.reason); },
             .backoff = options_.backoff,
             .workers = global ? 1 : options_.workers,
@@ -88,7 +88,6 @@ class Firewaller::Targets {
   }
 
   Duration resync() const { return options_.resync; }
-  void interrupt() { stop_.request_stop(); }
   std::uint64_t rows_read() const { return rows_read_; }
 
  private:
@@ -140,7 +139,8 @@ class Firewaller::Targets {
     return wants;
   }
 
-  Outcome reconcile(const std::string& target) {
+  Outcome reconcile(const Attempt& attempt) {
+    const std::string& target = attempt.key;
     Memory memory = recall(target);
     std::optional<Wants> wants = wants_of(target);
     if (!wants) return Outcome::done();
@@ -150,7 +150,7 @@ class Firewaller::Targets {
     }
     std::string mistakes = set_aside_mistakes(*wants, *memory.provider);
     try {
-      converge(target, std::move(wants->ports), memory);
+      converge(target, std::move(wants->ports), memory, attempt.stop);
     } catch (const UnknownTarget&) {
       if (options_.mode == Mode::global) throw;
       return skip_unknown(target, memory);
@@ -159,17 +159,18 @@ class Firewaller::Targets {
     return mistakes.empty() ? Outcome::done() : Outcome::terminal(std::move(mistakes));
   }
 
-  void converge(const std::string& target, PortSet wanted, Memory& memory) {
+  void converge(const std::string& target, PortSet wanted, Memory& memory,
+                const std::stop_token& stop) {
     // Half the interval, so that a listing made at one resync is too old at the next.
     const Instant now = db_.clock().steady();
     if (!memory.listing || now - memory.listed_at >= options_.resync / 2) {
-      memory.listing = memory.provider->list(target, stop_.get_token());
+      memory.listing = memory.provider->list(target, stop);
       memory.listed_at = now;
     }
     const PortChange change = diff(memory.listing->open, wanted);
     const bool repair = memory.listing->needs_repair;
     if (!options_.dry_run && (repair || !change.empty())) {
-      memory.provider->apply(target, change, wanted, stop_.get_token());
+      memory.provider->apply(target, change, wanted, stop);
     }
     const bool dry = options_.dry_run;
     if (repair) log(target, dry ? "would install the rules" : "installed the rules");
@@ -206,7 +207,6 @@ class Firewaller::Targets {
 
   Database db_;
   FirewallerOptions options_;
-  std::stop_source stop_;
   std::atomic<std::uint64_t> rows_read_ = 0;
   Demand demand_;
 
@@ -220,7 +220,7 @@ Firewaller::Firewaller(const Database& db, FirewallerOptions options)
       reconciler_(db, targets_->reconciler_options()),
       revisiter_(revisit_failures, std::cref(reconciler_), targets_->resync()) {}
 
-Firewaller::~Firewaller() { targets_->interrupt(); }
+Firewaller::~Firewaller() = default;
 
 void Firewaller::set_provider(std::shared_ptr<Provider> provider) {
   targets_->set_provider(std::move(provider));
@@ -229,9 +229,6 @@ void Firewaller::set_provider(std::shared_ptr<Provider> provider) {
 
 std::uint64_t Firewaller::rows_read() const { return targets_->rows_read(); }
 
-void Firewaller::stop() {
-  targets_->interrupt();
-  reconciler_.stop();
-}
+void Firewaller::stop() { reconciler_.stop(); }
 
 }  // namespace wakedb::firewall

@@ -77,7 +77,7 @@ class AutoscaleProgram : public ::testing::Test {
     testing::write_file(settings,
                         fmt::format("launch.{0} = '\"{1}\" {{address}} {{port}}'\n"
                                     "port.{0} = {2}\nhaproxy-socket = {3}\n"
-                                    "poll-ms = 100\n",
+                                    "poll = 100ms\n",
                                     launch, http_server_program, site.port(), site.socket()));
   }
   void apply(const std::string& operation) const {
@@ -96,6 +96,16 @@ class AutoscaleProgram : public ::testing::Test {
     std::vector<std::string> words{autoscale_program,         "run",        db,      "--provider",
                                    "local:" + site.servers(), "--settings", settings};
     words.insert(words.end(), flags.begin(), flags.end());
+    return words;
+  }
+  // With an exec provider that is this shell script, and time limits that no test reaches.
+  std::vector<std::string> exec_command(const std::string& script,
+                                        const std::vector<std::string>& flags = {}) const {
+    testing::write_file(cloud, "#!/bin/sh\n" + script);
+    ::chmod(cloud.c_str(), 0700);
+    testing::write_file(settings, "poll = 1d\ntimeout = 1d\n");
+    std::vector<std::string> words = command(flags);
+    words[4] = "exec:" + cloud;
     return words;
   }
   testing::Finished stop(int signal) {
@@ -127,6 +137,7 @@ class AutoscaleProgram : public ::testing::Test {
   Site site;
   const std::string db = site / "db";
   const std::string settings = site / "autoscale.conf";
+  const std::string cloud = site / "cloud";
   std::optional<testing::Process> autoscaler;
 };
 
@@ -182,6 +193,7 @@ TEST_F(AutoscaleProgram, TakesChangedSettingsAndKeepsTheOldIfTheNewAreInvalid) {
   const auto refused = testing::run(command({"--once"}));
   EXPECT_EQ(refused.exit_code, 1);
   EXPECT_TRUE(holds(refused.err, "the settings have no launch.v2")) << refused.err;
+  EXPECT_TRUE(holds(refused.err, "group \"web\": ")) << refused.err;
 
   // Its log goes to standard error, and only standard output can be read line by line.
   std::vector<std::string> words = command();
@@ -244,7 +256,6 @@ TEST_F(AutoscaleProgram, AnotherOrAMissingDirectoryIsRefusedWhileThereAreServers
 
 TEST_F(AutoscaleProgram, DrivesAnExecProgram) {
   // A server is a file. It is building, with no address, the first time that it is listed.
-  const std::string cloud = site / "cloud";
   testing::write_file(cloud, R"sh(#!/bin/sh
 mkdir -p "$0.d" && cd "$0.d" || exit 1
 case $1 in
@@ -272,6 +283,37 @@ esac
     EXPECT_FALSE(holds(rows, "build")) << rows;
   }
   EXPECT_EQ(testing::read_lines(cloud + ".made").size(), 3);
+}
+
+TEST_F(AutoscaleProgram, SigtermCutsAListingShort) {
+  scale(1, false);
+  autoscaler.emplace(exec_command(R"(touch "$0.$1"; exec sleep 200)"));
+  for (const char* call : {".groups", ".list"}) {
+    ASSERT_TRUE(eventually([&] { return ::access((cloud + call).c_str(), F_OK) == 0; }));
+  }
+  EXPECT_EQ(stop(SIGTERM).exit_code, 0);
+}
+
+TEST_F(AutoscaleProgram, SigtermEndsOnceWhileAServerIsBuilding) {
+  scale(1, false);
+  autoscaler.emplace(exec_command(R"(case $1 in
+  create) echo "$3 build" > "$0.server" ;;
+  list) [ ! -e "$0.server" ] || cat "$0.server" ;;
+esac)",
+                                  {"--once"}));
+  ASSERT_TRUE(eventually([&] {
+    return holds(testing::run({wakedb_program, "consumers", db}).out, R"("requeued":1)");
+  }));
+  const testing::Finished end = stop(SIGTERM);
+  EXPECT_EQ(end.exit_code, 1);
+  EXPECT_TRUE(holds(end.err, "stopped before it was done")) << end.err;
+}
+
+TEST_F(AutoscaleProgram, AFailureToListTheGroupsNamesNoGroup) {
+  const auto end = testing::run(exec_command("exit 7", {"--once"}));
+  EXPECT_EQ(end.exit_code, 1);
+  EXPECT_TRUE(holds(end.err, "wakedb-autoscale run: cannot list what exists")) << end.err;
+  EXPECT_FALSE(holds(end.err, " : ")) << end.err;
 }
 
 }  // namespace

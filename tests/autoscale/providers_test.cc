@@ -9,6 +9,7 @@
 #include "exec_servers.h"
 #include "haproxy.h"
 #include "local_servers.h"
+#include "program/arguments.h"
 #include "program/run_process.h"
 #include "settings.h"
 #include "site.h"
@@ -173,6 +174,16 @@ TEST(AutoscaleSettings, ACommandIsCutIntoWords) {
   EXPECT_EQ(command_words("run\u00A0'x\u00A0y'"), (std::vector<std::string>{"run", "x\u00A0y"}));
 }
 
+TEST(AutoscaleSettings, CaseMattersInAProvidersPathButNotInItsKind) {
+  const ProviderChoice local = ProviderChoice::parse("LOCAL:My:Servers");
+  EXPECT_EQ(local.kind, ProviderChoice::Kind::local);
+  EXPECT_EQ(local.path, "My:Servers");
+  EXPECT_EQ(ProviderChoice::parse("Exec:true").kind, ProviderChoice::Kind::exec);
+  for (const char* text : {"", "local", "local:", "exec:", ":x", "locals:x"}) {
+    EXPECT_THROW(ProviderChoice::parse(text), program::UsageError) << text;
+  }
+}
+
 TEST(AutoscaleSettings, AMistakeIsRefusedByName) {
   const auto load = [](const std::string& text) {
     return make_configuration(ProviderChoice::parse("local:servers"),
@@ -180,7 +191,8 @@ TEST(AutoscaleSettings, AMistakeIsRefusedByName) {
   };
   const std::string good = "Launch.Web_1 = sleep {address}\n";
   EXPECT_NO_THROW(load(good).servers->check("Web_1"));
-  EXPECT_EQ(load(good + "poll_ms = 7").poll, 7ms);
+  EXPECT_EQ(load(good + "poll = 7ms").poll, 7ms);
+  EXPECT_EQ(load(good + "poll = 1.5\ntimeout = 2m\nstop_timeout = 1d").poll, 1500ms);
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "needs a launch.NAME"},
       {"launch. = x", "unknown setting"},
@@ -191,7 +203,9 @@ TEST(AutoscaleSettings, AMistakeIsRefusedByName) {
       {"launch.a/b = sleep {address}", "the name must be"},
       {good + "port.Web_1 = 65536", "port.Web_1 is \"65536\""},
       {good + "port.web = 80", "no launch.web"},
-      {good + "poll-ms = 0", "poll-ms is \"0\""},
+      {good + "poll = 0", "poll is \"0\", but must be a duration"},
+      {good + "timeout = 25h", "timeout is \"25h\""},
+      {good + "stop-timeout = soon", "stop-timeout is \"soon\""},
       {good + "haproxy-socket =", "socket"}};
   for (const auto& entry : cases) EXPECT_TRUE(fails_with(entry.second, [&] { load(entry.first); }));
 }

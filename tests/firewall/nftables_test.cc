@@ -10,6 +10,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 
 #include "site.h"
 #include "support/child.h"
@@ -187,7 +188,7 @@ TEST(Nftables, ADamagedTableAndAChangedRangeArePutRight) {
     const std::string settings = site.directory / "settings";
     testing::write_file(settings, "port-range = 8000-8999\n");
     testing::Process program(
-        site.command({"--mode", "global", "--settings", settings, "--resync", "1"}));
+        site.command({"--mode", "global", "--settings", settings, "--resync", "250ms"}));
     const auto is_right = [] { return !connects(8081) && connects(8080); };
     require(eventually(is_right), "the ports are wrong");
     for (const char* damage : {"delete table inet wakedb", "flush chain inet wakedb input",
@@ -200,6 +201,34 @@ TEST(Nftables, ADamagedTableAndAChangedRangeArePutRight) {
     require(eventually([] { return connects(8081); }), "the old range is still guarded");
     site.expose(false);
     require(eventually([] { return !connects(8080); }), "the new range is not guarded");
+  });
+}
+
+std::string example_in(const std::string& page, const std::string& language) {
+  const std::string fence = "```" + language + "\n";
+  const std::string rest = page.substr(page.find(fence)).substr(fence.size());
+  return rest.substr(0, rest.find("```"));
+}
+
+TEST(Nftables, TheExamplesOfTheManualWork) {
+  in_own_network([] {
+    const std::string page = testing::read_file(WAKEDB_FIREWALL_PAGE);
+    const testing::TempDirectory directory;
+    std::filesystem::current_path(directory.path());
+    const std::string programs = std::filesystem::path(WAKEDB_FIREWALL).parent_path();
+    const testing::Finished tried = testing::run({"/bin/sh", "-ec", example_in(page, "sh")}, {},
+                                                 {.environment = {"PATH=" + programs}});
+    require(tried.exit_code == 0, tried.err.c_str());
+    for (const char* line : {"global: would install the rules", "global: would open 8080/tcp"}) {
+      require(page.find(line) != page.npos && tried.err.find(line) != tried.err.npos, line);
+    }
+
+    testing::write_file("settings", example_in(page, "ini"));
+    output_of(
+        {WAKEDB_FIREWALL, "run", "state", "--mode", "global", "--settings", "settings", "--once"});
+    const std::string rules = output_of({"nft", "list ruleset"});
+    require(rules.find("8000-8999") != rules.npos && rules.find("{ 8080 }") != rules.npos,
+            rules.c_str());
   });
 }
 

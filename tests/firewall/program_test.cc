@@ -116,9 +116,10 @@ TEST_F(FirewallProgram, OnceNamesTheTargetsThatFailed) {
   for (const char* file : {"i-1", "i-1.fails", "i-2", "i-2.hangs"})
     write_file(directory / file, "");
   write_file(directory / "i-3", "<html>\n");
-  const Finished finished = testing::run(command({"--once", "--timeout", "2"}));
+  const Finished finished = testing::run(command({"--once", "--timeout", "2000ms"}));
   EXPECT_EQ(finished.exit_code, 1);
-  EXPECT_TRUE(finished.err.ends_with("targets failed: i-1, i-2, i-3\n")) << finished.err;
+  EXPECT_TRUE(finished.err.ends_with("targets failed: \"i-1\", \"i-2\", \"i-3\"\n"))
+      << finished.err;
   for (const char* reason : {"quota exceeded", "did not finish", "\"<html>\", not a port"}) {
     EXPECT_TRUE(has(finished.err, reason)) << finished.err;
   }
@@ -149,7 +150,7 @@ TEST_F(FirewallProgram, ADryRunChangesNeitherProviderNorDatabase) {
 TEST_F(FirewallProgram, FollowsChangesAndStopsOnSigtermThoughAProviderHangs) {
   host("1", {"80/tcp"});
   for (const char* file : {"i-1", "i-1.hangs"}) write_file(directory / file, "");
-  testing::Process program(command({"--timeout", "1000"}));
+  testing::Process program(command({"--timeout", "15m"}));
   ASSERT_TRUE(comes_to("i-0", "80/tcp\n"));
   host("0", {"80/tcp", "443/tcp"});
   EXPECT_TRUE(comes_to("i-0", "80/tcp\n443/tcp\n"));
@@ -160,11 +161,10 @@ TEST_F(FirewallProgram, FollowsChangesAndStopsOnSigtermThoughAProviderHangs) {
 
 TEST_F(FirewallProgram, TakesNewSettingsAndKeepsTheOldOnesIfTheyAreInvalid) {
   const std::string settings = directory / "settings";
-  write_file(settings, "timeout = 60\n");
+  write_file(settings, "provider = exec:" + directory / "provider");
   // The shell only joins the log to the output, which can be read line by line.
-  std::vector<std::string> words = command({"--settings", settings});
-  words.insert(words.begin(), {"/bin/sh", "-c", "exec \"$@\" 2>&1", "sh"});
-  testing::Process program(words);
+  testing::Process program({"/bin/sh", "-c", "exec \"$@\" 2>&1", "sh", WAKEDB_FIREWALL, "run",
+                            db.path(), "--mode", "instance", "--settings", settings});
   const auto await = [&](std::string_view part) {
     while (!has(program.read_line().value(), part)) continue;
   };
@@ -186,13 +186,25 @@ TEST_F(FirewallProgram, TakesNewSettingsAndKeepsTheOldOnesIfTheyAreInvalid) {
   EXPECT_EQ(program.wait().exit_code, 0);
 }
 
+TEST_F(FirewallProgram, AnOptionOverridesTheSettingsFileAndSaysSo) {
+  const std::string settings = directory / "settings";
+  write_file(settings, "provider = exec:false\ntimeout = 1m\n");
+  const Finished finished =
+      testing::run(command({"--once", "--settings", settings, "--timeout", "1m"}));
+  EXPECT_EQ(finished.exit_code, 0) << finished.err;
+  EXPECT_EQ(ports("i-0"), "80/tcp\n");
+  EXPECT_TRUE(has(finished.err, "--provider overrides provider")) << finished.err;
+  EXPECT_FALSE(has(finished.err, "--timeout overrides")) << finished.err;
+}
+
 TEST_F(FirewallProgram, WrongUsageIsExplained) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
       {{"--mode", "both", "--provider", "exec:true"}, "instance or global"},
       {{"--mode", "global"}, "--provider is missing"},
       {{"--mode", "global", "--provider", "exec:"}, "nftables or exec:PROGRAM"},
       {{"--mode", "global", "--provider", "exec:true", "--port-range", "1-2"}, "only with"},
-      {{"--mode", "global", "--provider", "exec:true", "--timeout", "0"}, "whole seconds"},
+      {{"--mode", "global", "--provider", "exec:true", "--timeout", "0"}, "takes a duration"},
+      {{"--mode", "global", "--provider", "exec:true", "--resync", "2d"}, "takes a duration"},
       {{"--mode", "global", "--provider", "exec:true", "--workers", "0"}, "from 1 to"}};
   for (auto [words, message] : cases) {
     words.insert(words.begin(), {WAKEDB_FIREWALL, "run", db.path(), "--once"});

@@ -11,7 +11,7 @@
 namespace wakedb::autoscale {
 
 std::vector<std::string> ExecServers::groups() {
-  const std::string output = call({"groups"});
+  const std::string output = call({"groups"}, stop_);
   std::vector<std::string> names;
   for (const auto& words : words_by_line(output)) {
     if (words.size() != 1 || !is_plain_name(words[0])) {
@@ -27,7 +27,7 @@ std::vector<ServerReport> ExecServers::list(const std::string& group) {
   const std::map<std::string_view, ServerState> states{{"build", ServerState::build},
                                                        {"active", ServerState::active},
                                                        {"error", ServerState::error}};
-  const std::string output = call({"list", group});
+  const std::string output = call({"list", group}, stop_);
   std::vector<ServerReport> reports;
   for (const auto& words : words_by_line(output)) {
     if (words.size() < 2 || words.size() > 3 || !states.contains(words[1])) {
@@ -50,9 +50,10 @@ void ExecServers::remove(const std::string& group, const std::string& id) {
   call({"delete", group, id});
 }
 
-std::string ExecServers::call(std::vector<std::string> words) const {
+std::string ExecServers::call(std::vector<std::string> words, std::stop_token stop) const {
   words.insert(words.begin(), program_);
-  program::RunResult result = program::run_process(words, {.timeout = timeout_, .lock = lock_});
+  program::RunResult result =
+      program::run_process(words, {.timeout = timeout_, .stop = std::move(stop), .lock = lock_});
   if (result.exit_code == 0) return std::move(result.out);
   throw std::runtime_error(fmt::format("{} {} {}", program_, words[1], result.describe()));
 }

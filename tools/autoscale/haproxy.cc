@@ -123,7 +123,9 @@ void HaProxy::count_connections(std::uint64_t backend_id, std::vector<Node>& nod
 
 // A new server starts in maintenance. If this stops half way, the next plan changes its condition.
 void HaProxy::add(const std::string& address, const Attachment& attachment) {
-  if (!is_ip_address(address)) throw std::runtime_error(address + " is not an IP address");
+  if (!is_ip_address(address)) {
+    throw std::runtime_error(fmt::format("\"{}\" is not an IP address", address));
+  }
   const std::string name =
       target(attachment.lb, fmt::format("wakedb-{}-{}", address, attachment.port));
   order(fmt::format("add server {} {}:{} weight {}", name, address, attachment.port,

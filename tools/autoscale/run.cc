@@ -16,18 +16,19 @@ namespace {
 void run_once(Autoscaler& autoscaler, Revision revision, const std::stop_token& stop) {
   const Reconciler& reconciler = autoscaler.reconciler();
   do {
-    if (!reconciler.wait_attempted_through(revision, stop)) {
+    // A wait whose condition holds already does not look at `stop`.
+    if (stop.stop_requested() || !reconciler.wait_attempted_through(revision, stop)) {
       throw std::runtime_error("stopped before it was done");
     }
-    if (!autoscaler.busy()) break;
-  } while (!reconciler.wait_stopped({std::chrono::milliseconds(20), stop}));
+  } while (autoscaler.busy() && !reconciler.wait_stopped({std::chrono::milliseconds(20), stop}));
 
   // Before the stop, which fails any later turn that it cuts short.
   const std::vector<KeyFailure> failures = reconciler.failures();
   autoscaler.stop();
   if (failures.empty()) return;
+  const KeyFailure& first = failures.front();
   throw std::runtime_error(fmt::format(
-      "{}: {}{}", failures[0].key, failures[0].reason,
+      "{}{}{}", first.key.empty() ? "" : fmt::format("group \"{}\": ", first.key), first.reason,
       failures.size() > 1 ? fmt::format(" ({} more failed)", failures.size() - 1) : ""));
 }
 
@@ -47,7 +48,8 @@ void run(const program::Arguments& arguments, program::Output& /*output*/) {
   std::optional<Autoscaler> autoscaler;
   const auto apply = [&](const program::Settings& settings) {
     const std::lock_guard lock(mutex);
-    configuration = make_configuration(provider, settings, dry_run ? nullptr : &calls);
+    configuration =
+        make_configuration(provider, settings, dry_run ? nullptr : &calls, signal.token());
     if (autoscaler) autoscaler->configure(configuration);
   };
   std::optional<program::SettingsFile> settings_file;
@@ -89,13 +91,15 @@ program::Command run_command() {
           "It runs until SIGTERM or SIGINT, and leaves the servers running. The settings are\n"
           "read again when the file changes, and on SIGHUP. They are lines of name = value:\n"
           "\n"
-          "  launch.NAME      The command of launch config NAME, with {address} and {port}\n"
-          "  port.NAME        Its {port} (8080)\n"
-          "  haproxy-socket   HAProxy's admin socket\n"
-          "  max-servers      The highest count that a group may have (100)\n"
-          "  poll-ms          How often to look for outside change (5000)\n"
-          "  timeout-ms       How long to wait for PROGRAM or HAProxy (20000)\n"
-          "  stop-timeout-ms  From a local server's SIGTERM to its SIGKILL (5000)",
+          "  launch.NAME     The command of launch config NAME, with {address} and {port}\n"
+          "  port.NAME       Its {port} (8080)\n"
+          "  haproxy-socket  HAProxy's admin socket\n"
+          "  max-servers     The highest count that a group may have (100)\n"
+          "  poll            How often to look for outside change (5s)\n"
+          "  timeout         How long to wait for PROGRAM or HAProxy (20s)\n"
+          "  stop-timeout    From a local server's SIGTERM to its SIGKILL (5s)\n"
+          "\n"
+          "A duration is written 250ms, 30s or 5m.",
       .parameters = {{.name = "DB", .help = "A database that has the autoscaler's schema"},
                      {.name = "--provider",
                       .value = "PROVIDER",

@@ -1,13 +1,15 @@
 #include "settings.h"
 
 #include <fmt/format.h>
+#include <strings.h>
 
-#include <algorithm>
+#include <optional>
 
 #include "exec_servers.h"
 #include "haproxy.h"
 #include "local_servers.h"
 #include "program/arguments.h"
+#include "program/quantities.h"
 #include "program/run_process.h"
 #include "words.h"
 
@@ -16,6 +18,7 @@ namespace {
 
 using program::Settings;
 using std::chrono::milliseconds;
+using std::chrono::seconds;
 
 constexpr std::string_view launch_prefix = "launch.";
 constexpr std::string_view port_prefix = "port.";
@@ -30,9 +33,13 @@ std::int64_t number(const Settings& settings, std::string_view name, std::int64_
                                        name, found->second, most));
 }
 
-milliseconds duration(const Settings& settings, std::string_view name, std::int64_t fallback) {
-  constexpr std::uint64_t one_day = 86'400'000;
-  return milliseconds(number(settings, name, fallback, one_day));
+std::optional<milliseconds> duration(const Settings& settings, std::string_view name) {
+  const auto found = settings.find(name);
+  if (found == settings.end()) return std::nullopt;
+  const auto value = program::parse_duration(found->second);
+  if (value && value->count() > 0 && *value <= std::chrono::days(1)) return value;
+  throw std::runtime_error(fmt::format(
+      "{} is \"{}\", but must be a duration from 1ms to 1d, such as 5s", name, found->second));
 }
 
 std::vector<std::string> launch_words(const std::string& setting, const std::string& command) {
@@ -71,25 +78,28 @@ std::map<std::string, Launch> launches(const Settings& settings) {
 }  // namespace
 
 ProviderChoice ProviderChoice::parse(const std::string& text) {
-  const std::string path = text.substr(std::min(text.find(':'), text.size() - 1) + 1);
-  if (text.starts_with("local:") && !path.empty()) return {Kind::local, path};
-  if (text.starts_with("exec:") && !path.empty())
-    return {Kind::exec, program::check_runnable(path)};
-  throw program::UsageError("--provider must be local:DIRECTORY or exec:PROGRAM");
+  const std::size_t colon = text.find(':');
+  if (colon != std::string::npos && colon + 1 < text.size()) {
+    const std::string kind = text.substr(0, colon);
+    const std::string path = text.substr(colon + 1);
+    if (::strcasecmp(kind.c_str(), "local") == 0) return {Kind::local, path};
+    if (::strcasecmp(kind.c_str(), "exec") == 0) return {Kind::exec, program::check_runnable(path)};
+  }
+  throw program::UsageError(
+      fmt::format("--provider takes local:DIRECTORY or exec:PROGRAM, not \"{}\"", text));
 }
 
 std::vector<std::string_view> setting_names() {
-  return {"launch.*", "port.*",     "haproxy-socket", "max-servers",
-          "poll-ms",  "timeout-ms", "stop-timeout-ms"};
+  return {"launch.*", "port.*", "haproxy-socket", "max-servers", "poll", "timeout", "stop-timeout"};
 }
 
 Configuration make_configuration(const ProviderChoice& provider, const Settings& settings,
-                                 program::CallLock* lock) {
+                                 program::CallLock* lock, const std::stop_token& stop) {
   Configuration configuration;
   configuration.max_servers = number(settings, "max-servers", configuration.max_servers, max_count);
-  configuration.poll = duration(settings, "poll-ms", configuration.poll / milliseconds(1));
-  const milliseconds timeout = duration(settings, "timeout-ms", 20'000);
-  const milliseconds stop_timeout = duration(settings, "stop-timeout-ms", 5'000);
+  if (const auto poll = duration(settings, "poll")) configuration.poll = *poll;
+  const milliseconds timeout = duration(settings, "timeout").value_or(seconds(20));
+  const milliseconds stop_timeout = duration(settings, "stop-timeout").value_or(seconds(5));
 
   std::map<std::string, Launch> kinds = launches(settings);
   if (provider.kind == ProviderChoice::Kind::local) {
@@ -99,7 +109,7 @@ Configuration make_configuration(const ProviderChoice& provider, const Settings&
         std::make_shared<LocalServers>(provider.path, std::move(kinds), stop_timeout);
   } else {
     if (!kinds.empty()) throw std::runtime_error("launch.NAME is only for the local provider");
-    configuration.servers = std::make_shared<ExecServers>(provider.path, timeout, lock);
+    configuration.servers = std::make_shared<ExecServers>(provider.path, timeout, lock, stop);
   }
   if (const auto socket = settings.find("haproxy-socket"); socket != settings.end()) {
     configuration.balancers = std::make_shared<HaProxy>(socket->second, timeout);

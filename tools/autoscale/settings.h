@@ -2,6 +2,7 @@
 
 #include <autoscale/autoscaler.h>
 
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +16,8 @@ namespace wakedb::autoscale {
 struct ProviderChoice {
   enum class Kind { local, exec };
 
-  /// From `local:DIRECTORY` or `exec:PROGRAM`. Throws UsageError for anything else.
+  /// From `local:DIRECTORY` or `exec:PROGRAM`, with the first word in any case. Throws UsageError
+  /// for anything else.
   static ProviderChoice parse(const std::string& text);
 
   Kind kind;
@@ -24,8 +26,10 @@ struct ProviderChoice {
 
 std::vector<std::string_view> setting_names();
 
-/// Throws std::runtime_error, naming the setting, if one is invalid. `lock` is for ExecServers.
+/// Throws std::runtime_error, naming the setting, if one is invalid. `lock` and `stop` are for
+/// ExecServers.
 Configuration make_configuration(const ProviderChoice& provider, const program::Settings& settings,
-                                 program::CallLock* lock = nullptr);
+                                 program::CallLock* lock = nullptr,
+                                 const std::stop_token& stop = {});
 
 }  // namespace wakedb::autoscale

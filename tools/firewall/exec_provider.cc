@@ -18,7 +18,7 @@ constexpr std::size_t ports_per_call = 1000;
 
 class ExecProvider : public Provider {
  public:
-  ExecProvider(std::string program, std::chrono::seconds timeout, program::CallLock* lock)
+  ExecProvider(std::string program, std::chrono::milliseconds timeout, program::CallLock* lock)
       : program_(std::move(program)), timeout_(timeout), lock_(lock) {}
 
   Listing list(const std::string& target, std::stop_token stop) override {
@@ -70,13 +70,13 @@ class ExecProvider : public Provider {
   }
 
   std::string program_;
-  std::chrono::seconds timeout_;
+  std::chrono::milliseconds timeout_;
   program::CallLock* lock_;
 };
 
 }  // namespace
 
-std::shared_ptr<Provider> make_exec_provider(std::string program, std::chrono::seconds timeout,
+std::shared_ptr<Provider> make_exec_provider(std::string program, std::chrono::milliseconds timeout,
                                              program::CallLock* lock) {
   program::check_runnable(program);
   return std::make_shared<ExecProvider>(std::move(program), timeout, lock);

@@ -12,7 +12,7 @@ namespace wakedb::firewall {
 /// Runs `program list TARGET`, `program open TARGET PORT...` and `program close TARGET PORT...`,
 /// each for at most `timeout`. Throws ErrorCode::not_found if there is no such program.
 /// `lock` may be null, and must outlive the provider.
-std::shared_ptr<Provider> make_exec_provider(std::string program, std::chrono::seconds timeout,
+std::shared_ptr<Provider> make_exec_provider(std::string program, std::chrono::milliseconds timeout,
                                              program::CallLock* lock);
 
 }  // namespace wakedb::firewall

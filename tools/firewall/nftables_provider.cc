@@ -150,8 +150,9 @@ class NftablesProvider : public Provider {
     }
     if (table.rules != rules_) {
       commands += "flush chain inet wakedb input\n";
-      for (const std::string& rule : rules_)
+      for (const std::string& rule : rules_) {
         commands += "add rule inet wakedb input " + rule + "\n";
+      }
     }
     const PortChange change = diff(table.open, wanted);
     commands += element_commands("delete", change.close) + element_commands("add", change.open);

@@ -6,6 +6,7 @@
 #include "exec_provider.h"
 #include "nftables_provider.h"
 #include "program/arguments.h"
+#include "program/quantities.h"
 
 namespace wakedb::firewall {
 namespace {
@@ -30,14 +31,10 @@ PortRange parse_range(std::string_view text) {
       "port-range takes FIRST-LAST from 1 to 65535, such as 8000-8999, not \"{}\"", text));
 }
 
-std::chrono::seconds timeout_of(const Settings& settings) {
-  constexpr std::uint64_t longest = 86'400;
+std::chrono::milliseconds timeout_of(const Settings& settings) {
   const auto found = settings.find("timeout");
   if (found == settings.end()) return std::chrono::seconds(30);
-  const std::optional<std::uint64_t> seconds = program::parse_whole_number(found->second);
-  if (seconds && *seconds >= 1 && *seconds <= longest) return std::chrono::seconds(*seconds);
-  throw UsageError(
-      fmt::format("timeout takes whole seconds from 1 to {}, not \"{}\"", longest, found->second));
+  return duration_of(found->first, found->second);
 }
 
 std::shared_ptr<Provider> nftables_from(const Settings& settings, Mode mode) {
@@ -53,11 +50,18 @@ std::shared_ptr<Provider> nftables_from(const Settings& settings, Mode mode) {
 
 }  // namespace
 
+std::chrono::milliseconds duration_of(std::string_view name, std::string_view text) {
+  const auto value = program::parse_duration(text);
+  if (value && value->count() > 0 && *value <= std::chrono::days(1)) return *value;
+  throw UsageError(
+      fmt::format("{} takes a duration from 1ms to 1d, such as 30s, not \"{}\"", name, text));
+}
+
 std::shared_ptr<Provider> make_provider(const Settings& settings, Mode mode,
                                         program::CallLock* lock) {
   constexpr std::string_view exec = "exec:";
   const std::string& provider = required(settings, "provider", "nftables or exec:PROGRAM");
-  const std::chrono::seconds timeout = timeout_of(settings);
+  const std::chrono::milliseconds timeout = timeout_of(settings);
   if (::strcasecmp(provider.c_str(), "nftables") == 0) return nftables_from(settings, mode);
   if (provider.size() <= exec.size() ||
       ::strncasecmp(provider.c_str(), exec.data(), exec.size()) != 0) {

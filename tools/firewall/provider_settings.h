@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,9 @@ namespace wakedb::firewall {
 /// Each is both a name in the settings file and, after "--", an option.
 inline const std::vector<std::string_view> provider_setting_names{"provider", "port-range",
                                                                   "instance", "timeout"};
+
+/// The value of the option or setting `name`. Throws UsageError unless it is from 1ms to 1d.
+std::chrono::milliseconds duration_of(std::string_view name, std::string_view text);
 
 /// Throws UsageError for a bad or missing setting, and Error for a program that cannot be run.
 /// `lock` is as for make_exec_provider().

@@ -20,11 +20,7 @@ using program::log_activity;
 using program::Settings;
 using program::UsageError;
 
-std::uint64_t count_of(const Arguments& arguments, std::string_view name, std::uint64_t most) {
-  const std::uint64_t count = arguments.number(name).value();
-  if (count >= 1 && count <= most) return count;
-  throw UsageError(fmt::format("{} takes a number from 1 to {}", name, most));
-}
+constexpr std::uint64_t most_workers = 256;
 
 FirewallerOptions options_from(const Arguments& arguments) {
   const std::string& mode = arguments.text("--mode");
@@ -35,31 +31,38 @@ FirewallerOptions options_from(const Arguments& arguments) {
                             .log = program::log_line,
                             .dry_run = arguments.has("--dry-run"),
                             .stand_by = !arguments.has("--once")};
-  if (arguments.has("--workers")) {
-    options.workers = static_cast<unsigned>(count_of(arguments, "--workers", 256));
+  if (const auto workers = arguments.number("--workers")) {
+    if (*workers < 1 || *workers > most_workers) {
+      throw UsageError(fmt::format("--workers takes a number from 1 to {}", most_workers));
+    }
+    options.workers = static_cast<unsigned>(*workers);
   }
   if (arguments.has("--resync")) {
-    options.resync = std::chrono::seconds(count_of(arguments, "--resync", 86'400));
+    options.resync = duration_of("--resync", arguments.text("--resync"));
   }
   // One pass must come to an end, however long it takes.
   if (arguments.has("--once")) options.resync = options.unknown_delay = std::chrono::days(1);
   return options;
 }
 
-// The options fill in what the file leaves out.
+// An option wins over the file. That is logged, or an edit would seem to have been taken.
 Settings with_options(Settings settings, const Arguments& arguments) {
   for (const std::string_view name : provider_setting_names) {
     const std::string option = fmt::format("--{}", name);
-    if (arguments.has(option)) settings.emplace(name, arguments.text(option));
+    if (!arguments.has(option)) continue;
+    const std::string& given = arguments.text(option);
+    std::string& value = settings.emplace(name, given).first->second;
+    if (value != given) log_activity("{} overrides {} in the settings file", option, name);
+    value = given;
   }
   return settings;
 }
 
 void require_all_applied(const std::vector<KeyFailure>& failures) {
   if (failures.empty()) return;
-  std::vector<std::string_view> targets;
+  std::vector<std::string> targets;
   targets.reserve(failures.size());
-  for (const KeyFailure& failure : failures) targets.push_back(failure.key);
+  for (const KeyFailure& failure : failures) targets.push_back('"' + failure.key + '"');
   throw std::runtime_error(fmt::format(
       "{} failed: {}", targets.size() == 1 ? "a target" : "targets", fmt::join(targets, ", ")));
 }
@@ -90,7 +93,7 @@ void run(const Arguments& arguments, program::Output& /*output*/) {
   const bool once = arguments.has("--once");
   const Database db = Database::open(arguments.text("DB"), {.read_only = options.dry_run});
   if (!once) log_activity("starting in {} mode on {}", arguments.text("--mode"), db.path());
-  if (!once && !options.dry_run && db.consumer_is_active("firewall")) {
+  if (!once && !options.dry_run && db.consumer_is_active(consumer_name)) {
     log_activity("standing by until the firewaller that is running on this database stops");
   }
   {
@@ -111,40 +114,42 @@ void run(const Arguments& arguments, program::Output& /*output*/) {
 }  // namespace
 
 program::Command run_command() {
-  return {
-      .name = "run",
-      .summary = "Keep a provider's open ports in line with a database",
-      .details =
-          "It opens the ports of the units of exposed services and closes all others, until\n"
-          "SIGTERM or SIGINT, which leave the ports as they are. What it does goes to\n"
-          "standard error.\n\n"
-          "An exec provider is run without a shell, as \"PROGRAM list TARGET\" (a port a\n"
-          "line; exit 3 for an unknown target), \"PROGRAM open TARGET PORT...\" and\n"
-          "\"PROGRAM close TARGET PORT...\".\n\n"
-          "The settings file has lines such as \"port-range = 8000-8999\", which override the\n"
-          "options provider, port-range, instance and timeout. It is read again when it\n"
-          "changes and on SIGHUP. If it is then invalid, the old settings stay.",
-      .parameters =
-          {{.name = "DB", .help = "A database with the firewaller's schema"},
-           {.name = "--mode",
-            .value = "instance|global",
-            .help = "A target for each machine, or one for all",
-            .required = true},
-           {.name = "--provider", .value = "P", .help = "nftables or exec:PROGRAM"},
-           {.name = "--port-range",
-            .value = "FIRST-LAST",
-            .help = "The ports that nftables guards"},
-           {.name = "--instance", .value = "ID", .help = "The instance that nftables serves"},
-           {.name = "--timeout", .value = "SECONDS", .help = "For each run of PROGRAM (30)"},
-           {.name = "--settings", .value = "FILE", .help = "Provider settings that may change"},
-           {.name = "--once", .help = "Try each target once; exit 1 if any fails"},
-           {.name = "--dry-run", .help = "Log what would change, and change nothing"},
-           {.name = "--workers", .value = "N", .help = "Targets to work on at once (16)"},
-           {.name = "--resync", .value = "SECONDS", .help = "How often to list every target (60)"}},
-      .examples = {"wakedb-firewall run state --mode instance --provider exec:./cloud-ports",
-                   "wakedb-firewall run state --mode global --provider nftables --port-range "
-                   "8000-8999"},
-      .run = run};
+  return {.name = "run",
+          .summary = "Keep a provider's open ports in line with a database",
+          .details =
+              "It opens the ports of the units of exposed services and closes all others, until\n"
+              "SIGTERM or SIGINT, which leave the ports as they are. What it does goes to\n"
+              "standard error.\n\n"
+              "An exec provider is run without a shell, as \"PROGRAM list TARGET\" (a port a\n"
+              "line; exit 3 for an unknown target), \"PROGRAM open TARGET PORT...\" and\n"
+              "\"PROGRAM close TARGET PORT...\".\n\n"
+              "The settings file has lines such as \"port-range = 8000-8999\", for provider,\n"
+              "port-range, instance and timeout. An option of the same name overrides a line.\n"
+              "The file is read again when it changes and on SIGHUP. If it is then invalid, the\n"
+              "old settings stay. A duration is written 250ms, 30s or 5m.",
+          .parameters =
+              {{.name = "DB", .help = "A database with the firewaller's schema"},
+               {.name = "--mode",
+                .value = "instance|global",
+                .help = "A target for each machine, or one for all",
+                .required = true},
+               {.name = "--provider", .value = "P", .help = "nftables or exec:PROGRAM"},
+               {.name = "--port-range",
+                .value = "FIRST-LAST",
+                .help = "The ports that nftables guards"},
+               {.name = "--instance", .value = "ID", .help = "The instance that nftables serves"},
+               {.name = "--timeout", .value = "DURATION", .help = "For each run of PROGRAM (30s)"},
+               {.name = "--settings", .value = "FILE", .help = "Provider settings that may change"},
+               {.name = "--once", .help = "Try each target once; exit 1 if any fails"},
+               {.name = "--dry-run", .help = "Log what would change, and change nothing"},
+               {.name = "--workers", .value = "N", .help = "Targets to work on at once (16)"},
+               {.name = "--resync",
+                .value = "DURATION",
+                .help = "How often to list every target (1m)"}},
+          .examples = {"wakedb-firewall run state --mode instance --provider exec:./cloud-ports",
+                       "wakedb-firewall run state --mode global --provider nftables --port-range "
+                       "8000-8999"},
+          .run = run};
 }
 
 }  // namespace wakedb::firewall

@@ -14,6 +14,9 @@
 
 namespace wakedb::firewall {
 
+/// Its name in `wakedb consumers`.
+inline constexpr std::string_view consumer_name = "firewall";
+
 enum class Mode {
   instance,  ///< Each machine's instance is a target, and gets that machine's ports.
   global,    ///< One target gets the ports of all machines.
@@ -39,8 +42,7 @@ struct FirewallerOptions {
   Duration unknown_delay = std::chrono::seconds(1);
 };
 
-/// Keeps a provider's open ports in line with the tables of firewall.fbs, as the consumer
-/// "firewall". Any thread may call it.
+/// Keeps a provider's open ports in line with the tables of firewall.fbs. Any thread may call it.
 class Firewaller {
  public:
   /// Starts by listing every target. Throws as a Reconciler does, and ErrorCode::schema_mismatch if
