@@ -13,8 +13,8 @@ wakedb_add_layer(wakedb_db
   admin/bare_log.cc
   admin/create.cc
   admin/entry_names.cc
-  admin/held_database.cc
   admin/floor_copy.cc
+  admin/held_database.cc
   admin/index_builder.cc
   admin/log_walk.cc
   admin/migrate.cc
@@ -80,6 +80,7 @@ wakedb_add_layer(wakedb_db
   txn/row_cursors.cc
   txn/row_entries.cc
   txn/scan.cc
+  txn/schema_fit.cc
   txn/write_set.cc
   txn/write_txn.cc
 )

@@ -39,7 +39,7 @@ Database Database::open(const std::string& path, const Schema& schema, const Opt
     detail::create_database(*made, schema);
   }
   Database database = open(path, options);
-  detail::admit_program(database.engine(), schema);
+  detail::admit_program(database.engine(), schema, options);
   return database;
 }
 

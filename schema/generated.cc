@@ -90,7 +90,7 @@ std::string_view Builder::finish(Offset root) {
 void Builder::descend() {
   if (++depth_ > limits::nesting_depth) {
     throw Error(ErrorCode::limit_exceeded,
-                fmt::format("a row of table {} nests deeper than the limit of {}", table_name_,
+                fmt::format("a row of table \"{}\" nests deeper than the limit of {}", table_name_,
                             limits::nesting_depth));
   }
 }
@@ -98,7 +98,7 @@ void Builder::descend() {
 void Builder::check_room(std::size_t bytes) const {
   if (state_->buffer.GetSize() + bytes > limits::row_bytes) {
     throw Error(ErrorCode::limit_exceeded,
-                fmt::format("a row of table {} is larger than the limit of {} MiB", table_name_,
+                fmt::format("a row of table \"{}\" is larger than the limit of {} MiB", table_name_,
                             limits::row_bytes >> 20));
   }
 }

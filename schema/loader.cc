@@ -103,8 +103,7 @@ std::uint64_t default_bits(Kind kind, const std::string& text, const Place& plac
 
 // All of a field but its references to other definitions.
 FieldDef define_field(const fb::StructDef& object, const fb::FieldDef& parsed) {
-  Place place = place_of(object);
-  place.field = parsed.name;
+  const Place place{parsed.file, place_of(object).declaration, parsed.name};
   const fb::Type& type = parsed.value.type;
   if (fb::IsArray(type)) place.refuse("fixed-length arrays are not supported");
   if (object.fixed && type.struct_def == &object) place.refuse("a struct may not hold itself");
@@ -225,13 +224,18 @@ class Loader {
     check_outline(tokens, file.name);
     // Given a file name, the parser would look at the disk, and skip files that it thinks it saw.
     if (!parser_.Parse(file.body.c_str())) refuse_syntax(parser_.error_, tokens, file.name);
-    const auto claim = [&](const auto& definitions) {
-      for (fb::Definition* definition : definitions) {
-        if (definition->file.empty()) definition->file = file.name;
+    // So it also leaves each new definition's `file` empty, which is then free to hold its place.
+    const DeclarationLines lines(tokens, file.name);
+    for (fb::EnumDef* parsed : parser_.enums_.vec) {
+      if (parsed->file.empty()) parsed->file = lines.where(parsed->name);
+    }
+    for (fb::StructDef* object : parser_.structs_.vec) {
+      if (!object->file.empty()) continue;
+      object->file = lines.where(object->name);
+      for (fb::FieldDef* field : object->fields.vec) {
+        field->file = lines.where(object->name, field->name);
       }
-    };
-    claim(parser_.structs_.vec);
-    claim(parser_.enums_.vec);
+    }
   }
 
   // Checks every declaration, used or not, and notes the stored tables and message types.

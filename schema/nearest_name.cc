@@ -28,8 +28,6 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return costs.back();
 }
 
-}  // namespace
-
 std::string_view nearest_name(std::string_view wanted, std::span<const std::string_view> names) {
   std::string_view nearest;
   std::size_t least = SIZE_MAX;
@@ -42,6 +40,8 @@ std::string_view nearest_name(std::string_view wanted, std::span<const std::stri
   }
   return nearest;
 }
+
+}  // namespace
 
 std::string nearest_name_hint(std::string_view wanted, std::span<const std::string_view> names) {
   return names.empty() ? "" : "; the nearest is " + quoted_name(nearest_name(wanted, names));

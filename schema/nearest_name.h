@@ -7,12 +7,8 @@
 
 namespace wakedb {
 
-/// The name that takes the fewest edits to reach from `wanted`, ignoring case. Empty if there are
-/// no names.
-std::string_view nearest_name(std::string_view wanted, std::span<const std::string_view> names);
-
 /// The end of a message about an unknown name: `; the nearest is "owner"`, or nothing if there are
-/// no names.
+/// no names. The nearest takes the fewest edits to reach from `wanted`, ignoring case.
 std::string nearest_name_hint(std::string_view wanted, std::span<const std::string_view> names);
 
 /// The same for a range of definitions, each with a `name`.

@@ -16,16 +16,6 @@ using Offset = flatbuffers::Offset<void>;
 // row has many that differ.
 constexpr std::size_t most_shared_vtables = 256;
 
-bool lies_in_table(const FieldDef& field) { return !field.vector && is_inline(field); }
-
-std::size_t slot_bytes(const FieldDef& field) {
-  return field.vector ? offset_bytes : element_bytes(field);
-}
-
-std::size_t slot_alignment(const FieldDef& field) {
-  return field.vector ? offset_bytes : element_alignment(field);
-}
-
 }  // namespace
 
 void RowBuilder::check_size(std::size_t more) const {

@@ -2,6 +2,8 @@
 
 #include <wakedb/row.h>
 
+#include <algorithm>
+
 #include "row_layout.h"
 
 namespace wakedb {
@@ -17,6 +19,8 @@ std::strong_ordering compare_values(const FieldDef& field, const char* left, con
 // Either slot may be null.
 std::strong_ordering compare_fields(const FieldDef& field, const char* left, const char* right) {
   if (has_default(field)) return bits_or_default(field, left) <=> bits_or_default(field, right);
+  if (field.required && is_blank(field, left)) left = nullptr;
+  if (field.required && is_blank(field, right)) right = nullptr;
   if (left == nullptr || right == nullptr) return (left != nullptr) <=> (right != nullptr);
   if (!field.vector) return compare_values(field, left, right);
   const VectorView lefts(field, left);
@@ -29,6 +33,18 @@ std::strong_ordering compare_fields(const FieldDef& field, const char* left, con
 }
 
 }  // namespace
+
+bool is_blank(const FieldDef& field, const char* slot) {
+  if (slot == nullptr) return true;
+  if (field.vector) return VectorView(field, slot).size() == 0;
+  if (is_text(field.kind)) return load_text(slot).empty();
+  const ObjectView view(*field.object, slot);
+  return std::ranges::all_of(field.object->fields, [&](const FieldDef& member) {
+    const char* value = view.slot(member);
+    if (has_default(member)) return bits_or_default(member, value) == member.default_bits;
+    return member.required || field.object->is_struct ? is_blank(member, value) : value == nullptr;
+  });
+}
 
 std::strong_ordering compare_objects(const ObjectDef& object, const char* left, const char* right) {
   const ObjectView lefts(object, left);
@@ -44,7 +60,8 @@ std::strong_ordering compare_objects(const ObjectDef& object, const char* left, 
 
 namespace {
 
-// The rows may come from two versions of a schema, and only the later can read both whole.
+// The rows may come from two versions of a schema, and only the later can read both whole. If
+// either could replace the other, they have the same fields. Commits compare within one schema.
 const ObjectDef& later_object(const Row& first, const Row& second) {
   const bool first_is_later =
       first.table->owner != second.table->owner &&

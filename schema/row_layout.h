@@ -70,6 +70,17 @@ inline bool is_inline(const FieldDef& field) {
   return is_scalar(field.kind) || field.kind == Kind::structure;
 }
 
+/// Whether the whole field does, and so lies within its table.
+inline bool lies_in_table(const FieldDef& field) { return !field.vector && is_inline(field); }
+
+/// The slot of the whole field, which for a vector is its offset.
+inline std::size_t slot_bytes(const FieldDef& field) {
+  return field.vector ? offset_bytes : element_bytes(field);
+}
+inline std::size_t slot_alignment(const FieldDef& field) {
+  return field.vector ? offset_bytes : element_alignment(field);
+}
+
 /// Whether the field reads as its default when it has no slot.
 inline bool has_default(const FieldDef& field) {
   return is_scalar(field.kind) && !field.vector && !field.optional;

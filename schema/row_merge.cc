@@ -57,6 +57,7 @@ void merge_tables(RowBuilder& builder, Side<ObjectDef> written, Side<ObjectDef> 
     }
     const FieldDef& known = written.definition.fields[field.id];
     const char* slot = written_view.slot(known);
+    if (known.required && old_slot == nullptr && is_blank(known, slot)) continue;
     if (field.kind != Kind::table || slot == nullptr || old_slot == nullptr) {
       builder.copy_field(known, slot, Hide::nothing);
       continue;

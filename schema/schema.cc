@@ -14,12 +14,30 @@ namespace {
 
 using loading::find_sorted;
 
+// What else of a definition goes by `name`, and is easily taken for its own name. Empty if nothing.
+std::string_view role_of(std::string_view name, const TableDef& table) {
+  if (name == table.object->name || name == loading::short_name(table.object->name)) return "type";
+  return name == table.topic ? "topic" : "";
+}
+
+std::string_view role_of(std::string_view name, const MessageDef& message) {
+  return name == message.event ? "event" : "";
+}
+
 template <typename Definition>
 const Definition& expect_named(const std::vector<Definition>& definitions, std::string_view name,
                                std::string_view what) {
   if (const Definition* found = find_sorted(definitions, name)) return *found;
-  throw Error(ErrorCode::invalid_argument, fmt::format("unknown {} {}{}", what, quoted_name(name),
-                                                       nearest_name_hint(name, definitions)));
+  std::string hint;
+  for (const Definition& definition : definitions) {
+    const std::string_view role = name.empty() ? "" : role_of(name, definition);
+    if (role.empty()) continue;
+    hint += fmt::format("{} the {} of {} {}", hint.empty() ? "; that is" : " and", role, what,
+                        quoted_name(definition.name));
+  }
+  if (hint.empty()) hint = nearest_name_hint(name, definitions);
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("unknown {} {}{}", what, quoted_name(name), hint));
 }
 
 using ObjectPairs = std::set<std::pair<const ObjectDef*, const ObjectDef*>>;

@@ -66,6 +66,8 @@ inline std::string_view short_name(std::string_view name) {
 /// A field's type as a schema would spell it: "[app.Color]".
 std::string type_name(const FieldDef& field);
 
+// keeps_the_rules() uses these two, so neither may come to say more of a stored path.
+
 /// How many of a path's steps are vectors.
 std::size_t vectors_on(const FieldPath& path);
 

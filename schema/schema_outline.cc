@@ -96,6 +96,20 @@ std::vector<Token> outline(std::string_view text) {
   return tokens;
 }
 
+DeclarationLines::DeclarationLines(const std::vector<Token>& tokens, std::string file)
+    : file_(std::move(file)) {
+  for (const Token& token : tokens) {
+    const std::string_view name = token.field.empty() ? token.declaration : token.field;
+    if (token.text.data() != name.data()) continue;
+    lines_.emplace(std::pair(token.declaration, token.field), token.line);
+  }
+}
+
+std::string DeclarationLines::where(std::string_view declaration, std::string_view field) const {
+  const auto [first, end] = lines_.equal_range({declaration, field});
+  return std::distance(first, end) == 1 ? fmt::format("{}:{}", file_, first->second) : file_;
+}
+
 void check_outline(const std::vector<Token>& tokens, std::string_view file) {
   std::set<std::string_view> attributes;
   int depth = 0;

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace wakedb::loading {
 
 /// Where in a schema a mistake lies.
 struct Place {
-  std::string file;
+  std::string file;              ///< "tasks.fbs", or with its line: "tasks.fbs:7"
   std::string declaration = {};  ///< "table Task"
   std::string field = {};
 
@@ -33,9 +35,24 @@ struct Token {
 /// the table and field of what FlatBuffers' parser reports by line, or passes over in silence.
 std::vector<Token> outline(std::string_view text);
 
+/// The lines on which one file's declarations and their fields begin, which FlatBuffers' parser
+/// does not keep. It views what the tokens do.
+class DeclarationLines {
+ public:
+  DeclarationLines(const std::vector<Token>& tokens, std::string file);
+
+  /// "tasks.fbs:7", or the file alone if two of its namespaces have this name.
+  std::string where(std::string_view declaration, std::string_view field = {}) const;
+
+ private:
+  std::string file_;
+  std::multimap<std::pair<std::string_view, std::string_view>, std::size_t> lines_;
+};
+
 /// Refuses the mistakes that leave no trace once parsed, such as a repeated attribute.
 void check_outline(const std::vector<Token>& tokens, std::string_view file);
 
+/// It may only ever be loosened: see keeps_the_rules().
 bool is_identifier(std::string_view text);
 
 }  // namespace wakedb::loading

@@ -1,3 +1,5 @@
+// Stored schemas must pass all of this, so it may only ever be loosened: see keeps_the_rules().
+
 #include "schema_rules.h"
 
 #include <bit>

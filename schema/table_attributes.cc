@@ -67,8 +67,10 @@ class FieldList {
       }
       const FieldDef* field = find_named(object->fields, step);
       if (field == nullptr) {
+        const bool is_list = step.find_first_of("; +|") != std::string_view::npos;
         place_.refuse(fmt::format("{} names the unknown field {}{}", use_, quoted_name(name),
-                                  nearest_name_hint(step, object->fields)));
+                                  is_list ? R"(; fields are separated by ",")"
+                                          : nearest_name_hint(step, object->fields)));
       }
       path.name += (path.steps.empty() ? "" : ".") + field->name;
       path.steps.push_back(field);
@@ -105,8 +107,10 @@ void add_indexes(TableDef& table, std::string_view list, bool unique, const Plac
   for (const std::string_view entry : entries) {
     const std::vector<std::string_view> sides = split(entry, '=');
     if (sides.size() != 2) {
-      place.refuse(fmt::format("{} {} is not of the form name=field,field",
-                               unique ? "unique" : "index", quoted_name(entry)));
+      place.refuse(fmt::format(
+          R"({} {} is not of the form name=field,field; indexes are separated by ";", and their )"
+          R"(fields by ",")",
+          unique ? "unique" : "index", quoted_name(entry)));
     }
     const std::string use = "index " + quoted_name(sides[0]);
     if (!is_identifier(sides[0])) place.refuse("the name of " + use + " is not an identifier");

@@ -88,7 +88,7 @@ void check_unique_values(const StoreView& view, const StoredTable& table, const 
       if (holders.valid()) holders.advance();
       if (!holders.valid()) continue;
       throw Error(ErrorCode::unique_violation,
-                  fmt::format("{} would share its value in unique index '{}' with another row",
+                  fmt::format("{} would share its value in unique index \"{}\" with another row",
                               row_name(row), index.name));
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "admin/record_check.h"
+#include "os/in_quotes.h"
 #include "os/worker.h"
 #include "txn/row_cursors.h"
 
@@ -29,7 +30,7 @@ std::string name_row(HeldDatabase& database, const StoredTable& table, std::stri
   // The key's bytes are not shown: damage may have moved them here from an index of a secret.
   return !name.empty()
              ? name
-             : fmt::format("a row of table '{}' whose key is unreadable", table.definition->name);
+             : fmt::format("a row of table \"{}\" whose key is unreadable", table.definition->name);
 }
 
 std::string name_entry(HeldDatabase& database, std::string_view key, std::string_view row,
@@ -42,13 +43,13 @@ std::string name_entry(HeldDatabase& database, std::string_view key, std::string
     }
     for (const IndexDef& index : table.definition->indexes) {
       if (space != table.index_spaces[index.ordinal]) continue;
-      std::string owner = fmt::format("table '{}'", table.definition->name);
+      std::string owner = fmt::format("table \"{}\"", table.definition->name);
       attempt([&] { owner = name_row(database, table, primary_key_in(key, index), {}); });
-      return fmt::format("the entry in index '{}' of {}", index.name, owner);
+      return fmt::format("the entry in index \"{}\" of {}", index.name, owner);
     }
   }
-  const std::string_view text =
-      key_is_trusted ? body_of(key).substr(0, body_of(key).find('\0')) : "?";
+  const std::string text =
+      in_quotes(key_is_trusted ? body_of(key).substr(0, body_of(key).find('\0')) : "?");
   switch (space) {
     case spaces::head:
       return "the checkpoint";
@@ -58,11 +59,11 @@ std::string name_entry(HeldDatabase& database, std::string_view key, std::string
       return fmt::format("the {} of revision {}", space == spaces::marks ? "place" : "schema",
                          revision_in(key));
     case spaces::consumers:
-      return fmt::format("the position of consumer '{}'", text);
+      return fmt::format("the position of consumer {}", text);
     case spaces::notes:
-      return fmt::format("a note of consumer '{}'", text);
+      return fmt::format("a note of consumer {}", text);
     case spaces::settings:
-      return fmt::format("the setting '{}'", text);
+      return fmt::format("the setting {}", text);
     default:
       break;
   }

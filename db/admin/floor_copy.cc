@@ -2,6 +2,7 @@
 
 #include "history/past.h"
 #include "history/record_finder.h"
+#include "history/trim.h"
 #include "txn/row_entries.h"
 
 namespace wakedb::detail {
@@ -53,12 +54,7 @@ Place copy_floor(HeldDatabase& source, NewDatabase& made, const Options& options
   const std::shared_ptr<Source> past = snapshot_at(borrowed, floor);
 
   flatbuffers::FlatBufferBuilder trim;
-  const auto logged = format::CreateTrim(trim, floor, floor_place,
-                                         made.location().clock.now().time_since_epoch().count(),
-                                         add_text(trim, "replay"));
-  format::BookkeepingBuilder bookkeeping(trim);
-  bookkeeping.add_trim(logged);
-  trim.Finish(bookkeeping.Finish());
+  encode_trim(trim, floor, floor_place, made.location().clock.now(), "replay");
   const Payload payload{.record = found.frame.record, .bookkeeping = view_of(trim)};
   made.start_log(payload, floor_place);
 

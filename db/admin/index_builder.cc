@@ -11,12 +11,6 @@
 namespace wakedb::detail {
 namespace {
 
-std::string json_key(const Row& row) {
-  std::string text;
-  append_json_key(text, row);
-  return text;
-}
-
 /// `keys` are the index's entries that must be unique, in order.
 void check_unique(const StoreView& view, const StoredTable& table, const IndexDef& index,
                   const std::vector<std::string_view>& keys) {
@@ -26,11 +20,13 @@ void check_unique(const StoreView& view, const StoredTable& table, const IndexDe
   const auto first = std::ranges::adjacent_find(keys, {}, fields_of);
   if (first == keys.end()) return;
   const auto row = [&](std::string_view key) {
-    return json_key(row_of(table, *view.find(make_key(table.space, primary_key_in(key, index)))));
+    return key_to_json(
+        row_of(table, *view.find(make_key(table.space, primary_key_in(key, index)))));
   };
-  throw Error(ErrorCode::unique_violation,
-              fmt::format("index '{}' of table '{}' cannot be unique: rows {} and {} share a value",
-                          index.name, table.definition->name, row(first[0]), row(first[1])));
+  throw Error(
+      ErrorCode::unique_violation,
+      fmt::format("index \"{}\" of table \"{}\" cannot be unique: rows {} and {} share a value",
+                  index.name, table.definition->name, row(first[0]), row(first[1])));
 }
 
 }  // namespace
@@ -64,7 +60,7 @@ void NewIndexes::add(const StoreView& view, const StoredTable& table, const Inde
         if (index.unique && entry.complete) must_be_unique.push_back(keys_.back());
       }
     } catch (const Error& error) {
-      throw Error(error.code(), fmt::format("row {}: {}", json_key(row), error.what()));
+      throw Error(error.code(), fmt::format("row {}: {}", key_to_json(row), error.what()));
     }
   }
   std::ranges::sort(must_be_unique);

@@ -1,37 +1,21 @@
 #include "admin/migrate.h"
 
-#include <fmt/format.h>
 #include <wakedb/detail/evolution.h>
 
 #include "admin/index_builder.h"
 #include "txn/commit.h"
+#include "txn/schema_fit.h"
 
 namespace wakedb::detail {
 namespace {
 
-std::string as_list(const std::vector<std::string>& sentences) {
-  constexpr std::size_t most = 20;
-  std::string list;
-  for (std::size_t i = 0; i < std::min(most, sentences.size()); ++i) {
-    list += (i == 0 ? "" : "; ") + sentences[i];
-  }
-  if (sentences.size() > most) list += fmt::format("; and {} more", sentences.size() - most);
-  return list;
-}
-
-void check_can_follow(const Schema& current, const Schema& next, const std::string& path) {
-  const std::vector<std::string> obstacles = current.obstacles_to(next);
-  if (obstacles.empty()) return;
-  throw Error(ErrorCode::schema_mismatch,
-              fmt::format("this schema would misread what {} holds: {}", path, as_list(obstacles)));
-}
-
 /// Whether `schema` is the database's, one that it had before, or one that lacks something it has.
+/// Throws ErrorCode::schema_mismatch if it does not fit at all.
 bool is_no_newer(Engine& engine, const State& state, const Schema& schema) {
   const Schema& current = state.catalog->schema();
   if (schema == current) return true;
+  if (is_older(schema, current, engine.location().path)) return true;
   if (!schema.obstacles_to(current).empty()) return false;
-  if (!current.obstacles_to(schema).empty()) return true;
   // Only an explicit migration may bring a secret into view.
   if (data_of(with_secrets_of(schema, current)) != data_of(schema)) return true;
   // They differ only in indexes and attributes, which do not tell which came first.
@@ -83,26 +67,20 @@ Migration migrate(Engine& engine, const Schema& schema, const MigrationOptions& 
                     [&](const State& state) { return state.catalog->schema() != schema; });
 }
 
-void admit_program(Engine& engine, const Schema& schema) {
+void admit_program(Engine& engine, const Schema& schema, const Options& options) {
   if (schema.messages().empty()) engine.allow_any_type();
   const auto is_newer = [&](const State& state) { return !is_no_newer(engine, state, schema); };
   {
     const State state = engine.published_state();
     if (!is_newer(state)) return;
-    const Schema& current = state.catalog->schema();
-    check_can_follow(current, schema, engine.location().path);
-    if (!engine.options().migrate || engine.options().read_only) {
-      throw Error(
-          ErrorCode::schema_mismatch,
-          fmt::format("{} must be migrated to this program's schema, by Options::migrate or "
-                      "`wakedb migrate`: {}",
-                      engine.location().path, as_list(current.changes_to(schema))));
+    if (!options.migrate || options.read_only) {
+      demand_migration(state.catalog->schema(), schema, engine.location().path);
     }
   }
-  migrate_if(engine, schema,
-             {.actor = engine.options().migration_actor,
-              .reason = "opened by a program with a newer schema"},
-             is_newer);
+  migrate_if(
+      engine, schema,
+      {.actor = options.migration_actor, .reason = "opened by a program with a newer schema"},
+      is_newer);
 }
 
 Place log_schema(Engine& engine, Engine::Writer& writer, const Catalog& next,

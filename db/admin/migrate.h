@@ -11,7 +11,7 @@ Migration migrate(Engine& engine, const Schema& schema, const MigrationOptions& 
 
 /// Checks that a program with this schema can use the database, migrating it if the options ask
 /// for that and the schema is newer. Throws ErrorCode::schema_mismatch if not.
-void admit_program(Engine& engine, const Schema& schema);
+void admit_program(Engine& engine, const Schema& schema, const Options& options);
 
 /// Builds the indexes that `next` adds, and logs `record`, which brings it in. Returns its end.
 Place log_schema(Engine& engine, Engine::Writer& writer, const Catalog& next,

@@ -164,9 +164,7 @@ Row changed_row(const format::Change& change, const StoredTable& table) {
 }
 
 std::string row_name(const Row& row) {
-  std::string name = fmt::format("table '{}', key ", row.table->name);
-  append_json_key(name, row);
-  return name;
+  return fmt::format("table \"{}\", key {}", row.table->name, key_to_json(row));
 }
 
 }  // namespace wakedb::detail

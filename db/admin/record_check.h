@@ -27,7 +27,7 @@ void check_changes(const format::Record& record, const Catalog& catalog);
 /// The change's image after or, for a delete, before.
 Row changed_row(const format::Change& change, const StoredTable& table);
 
-/// Names a row in a message: `table 'tasks', key ["web",7]`.
+/// Names a row in a message: `table "tasks", key ["web",7]`.
 std::string row_name(const Row& row);
 
 }  // namespace wakedb::detail

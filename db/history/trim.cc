@@ -4,6 +4,7 @@
 #include <wakedb/limits.h>
 
 #include "history/record_finder.h"
+#include "os/in_quotes.h"
 #include "txn/consumer_keys.h"
 #include "txn/positions.h"
 
@@ -19,22 +20,16 @@ Place log_floor(Engine& engine, Revision through, const TrimOptions& options) {
   check_reached(state.head, through);
   if (const auto slowest = slowest_consumer(state);
       !options.force && slowest && slowest->position.revision < through) {
-    throw Error(
-        ErrorCode::conflict,
-        fmt::format("consumer '{}' has read only through revision {}: wait for it, drop it, "
-                    "or force the trim",
-                    slowest->name, slowest->position.revision));
+    throw Error(ErrorCode::conflict,
+                fmt::format("consumer {} has read only through revision {}: wait for it, drop it, "
+                            "or force the trim",
+                            in_quotes(slowest->name), slowest->position.revision));
   }
   // The floor's own record is kept, for its time and its link in the chain.
   const Place floor_place = find_record(engine, state, through).segment->start;
 
   flatbuffers::FlatBufferBuilder builder;
-  const auto logged = format::CreateTrim(builder, through, floor_place,
-                                         engine.location().clock.now().time_since_epoch().count(),
-                                         add_text(builder, options.actor));
-  format::BookkeepingBuilder bookkeeping(builder);
-  bookkeeping.add_trim(logged);
-  builder.Finish(bookkeeping.Finish());
+  encode_trim(builder, through, floor_place, engine.location().clock.now(), options.actor);
   return writer.append({.bookkeeping = view_of(builder)}, LogWriter::Space::reserved);
 }
 
@@ -52,6 +47,15 @@ Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
     result.freed_bytes += remove_trimmed_segments(engine);
   result.floor = engine.control().floor;
   return result;
+}
+
+void encode_trim(flatbuffers::FlatBufferBuilder& builder, Revision floor, Place floor_place,
+                 Time time, std::string_view actor) {
+  const auto logged = format::CreateTrim(builder, floor, floor_place,
+                                         time.time_since_epoch().count(), add_text(builder, actor));
+  format::BookkeepingBuilder bookkeeping(builder);
+  bookkeeping.add_trim(logged);
+  builder.Finish(bookkeeping.Finish());
 }
 
 std::uint64_t remove_trimmed_segments(Engine& engine) {

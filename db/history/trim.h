@@ -13,6 +13,10 @@ namespace wakedb::detail {
 /// See Database::trim.
 Trimmed trim(Engine& engine, Revision through, const TrimOptions& options);
 
+/// Finishes `builder` as the bookkeeping that logs a trim.
+void encode_trim(flatbuffers::FlatBufferBuilder& builder, Revision floor, Place floor_place,
+                 Time time, std::string_view actor);
+
 /// Removes the segments that lie wholly below both the floor and the checkpoint, and returns their
 /// size. A trim does this, unless it is cut short or its fold fails.
 std::uint64_t remove_trimmed_segments(Engine& engine);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -36,6 +37,12 @@ struct FrameHeader {
   std::uint32_t record_bytes = 0;
   std::uint32_t bookkeeping_bytes = 0;
 };
+
+static_assert(sizeof(FrameHeader) == 40 && offsetof(FrameHeader, checksum) == 0 &&
+              offsetof(FrameHeader, synced) == 8 && offsetof(FrameHeader, record_hash) == 16 &&
+              offsetof(FrameHeader, bookkeeping_hash) == 24 && offsetof(FrameHeader, kind) == 28 &&
+              offsetof(FrameHeader, record_bytes) == 32 &&
+              offsetof(FrameHeader, bookkeeping_bytes) == 36);
 
 /// A frame read in place. It lives as long as its segment.
 struct Frame : Payload {

@@ -3,6 +3,7 @@
 #include <wakedb/error.h>
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 #include "os/file_header.h"
@@ -65,6 +66,17 @@ struct Control {
 };
 
 static_assert(std::atomic<Place>::is_always_lock_free, "other processes must see the same atomics");
+
+// Live processes of different releases share it, so no member may move.
+static_assert(sizeof(Control) == 256 && offsetof(Control, header) == 0 &&
+              offsetof(Control, written) == 64 && offsetof(Control, dirty_end) == 72 &&
+              offsetof(Control, record_end) == 80 && offsetof(Control, schema_end) == 88 &&
+              offsetof(Control, close_end) == 96 && offsetof(Control, floor) == 104 &&
+              offsetof(Control, floor_place) == 112 && offsetof(Control, synced) == 128 &&
+              offsetof(Control, synced_check) == 136 && offsetof(Control, sync_in_doubt) == 144 &&
+              offsetof(Control, tail_lost) == 148 && offsetof(Control, published) == 192 &&
+              offsetof(Control, checkpoint) == 200 && offsetof(Control, fold_percent) == 208 &&
+              offsetof(Control, on_record) == 212 && offsetof(Control, on_frame) == 216);
 
 /// Raises `value` to `at_least`, and returns what it was.
 inline std::uint64_t raise_to(std::atomic<std::uint64_t>& value, std::uint64_t at_least) {

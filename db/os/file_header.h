@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -29,5 +30,11 @@ struct FileHeader {
   std::uint64_t file_bytes = 0;
   std::uint64_t checksum = 0;
 };
+
+// It is stored as it is, in every format.
+static_assert(sizeof(FileHeader) == 40 && offsetof(FileHeader, magic) == 0 &&
+              offsetof(FileHeader, version) == 8 && offsetof(FileHeader, kind) == 12 &&
+              offsetof(FileHeader, database_id) == 16 && offsetof(FileHeader, file_bytes) == 24 &&
+              offsetof(FileHeader, checksum) == 32);
 
 }  // namespace wakedb::detail

@@ -2,6 +2,7 @@
 
 #include <wakedb/error.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -39,5 +40,11 @@ struct Head {
   Revision floor = 0;
   Place floor_place = 0;
 };
+
+static_assert(sizeof(Head) == 80 && offsetof(Head, end) == 0 && offsetof(Head, record_place) == 8 &&
+              offsetof(Head, revision) == 16 && offsetof(Head, chain) == 24 &&
+              offsetof(Head, time_microseconds) == 32 && offsetof(Head, schema_revision) == 40 &&
+              offsetof(Head, has_index) == 48 && offsetof(Head, index) == 56 &&
+              offsetof(Head, floor) == 64 && offsetof(Head, floor_place) == 72);
 
 }  // namespace wakedb::detail

@@ -94,8 +94,8 @@ LmdbEnvironment::LmdbEnvironment(std::string path, const Options& options, bool 
   }
   check(result, "open");
   ::fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
-  // Reading a page past the end would be a crash. The length is read last, as a fold only raises
-  // it.
+  // Reading a page past the end would be a crash. A fold makes the file longer and shorter again,
+  // but never shorter than what was used before, so the length is read last.
   if (const std::uint64_t used = used_bytes(); file_bytes() < used) {
     report_damage(fmt::format("it was cut to {} of its {} bytes", file_bytes(), used));
   }
@@ -243,8 +243,13 @@ void LmdbEnvironment::fail(int result, std::string_view action) const {
           fmt::format("a write to {} failed. Nothing is lost: close this process's handles, "
                       "drop its snapshots, and open it again",
                       path_));
-    case MDB_INVALID:
     case MDB_VERSION_MISMATCH:
+      // LMDB says this of the lock file too, whose layout depends on how LMDB was built.
+      report_damaged_tables(
+          fmt::format("{} is damaged, unless a program with another build of LMDB than this one's "
+                      "({}) wrote it or has it open",
+                      path_, mdb_version(nullptr, nullptr, nullptr)));
+    case MDB_INVALID:
     case MDB_CORRUPTED:
     case MDB_PAGE_NOTFOUND:
     case MDB_CURSOR_FULL:

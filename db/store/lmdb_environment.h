@@ -16,6 +16,10 @@
 
 namespace wakedb::detail {
 
+// Its development branches call themselves 0.9.70 and above.
+static_assert(MDB_VERSION_MAJOR == 0 && MDB_VERSION_MINOR == 9 && MDB_VERSION_PATCH < 70,
+              "the file format of LMDB 0.9 is part of wakedb's");
+
 /// The tables' file, open in LMDB. A second open in one process would wipe LMDB's table of readers,
 /// so all handles on one file share this. Any thread may call it.
 class LmdbEnvironment {
@@ -30,8 +34,6 @@ class LmdbEnvironment {
 
   MDB_env* handle() const { return handle_.get(); }
   MDB_dbi map() const { return map_; }
-  const std::string& path() const { return path_; }
-  const ForkGuard& fork_guard() const { return fork_guard_; }
 
   MDB_txn* begin_read();
   void end_read(MDB_txn* txn) noexcept;
@@ -45,9 +47,9 @@ class LmdbEnvironment {
   /// One that is large enough for the version that `txn` reads.
   std::shared_ptr<LookupCache> lookup_cache(MDB_txn* txn);
 
-  /// How much of the file LMDB has used, and how long the file is.
+  /// How much of the file LMDB has used. It never goes down.
   std::uint64_t used_bytes() const;
-  std::uint64_t file_bytes() const;
+  /// Other processes may have mapped all that is used, so `bytes` must be at least that.
   void resize_file(std::uint64_t bytes) const;
 
   /// Throws the Error that an LMDB result stands for, unless it is success.
@@ -62,6 +64,7 @@ class LmdbEnvironment {
 
   int open(const Options& options, std::uint64_t map_bytes);
   int descriptor() const;
+  std::uint64_t file_bytes() const;
   [[noreturn]] void fail(int result, std::string_view action) const;
 
   const ForkGuard fork_guard_;

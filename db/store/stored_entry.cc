@@ -17,6 +17,13 @@ struct Revisions {
   std::uint32_t key_hash = 0;
 };
 
+// These are stored as they are.
+static_assert(sizeof(Prefix) == 8 && offsetof(Prefix, checksum) == 0 &&
+              offsetof(Prefix, size) == 4);
+static_assert(sizeof(Revisions) == 24 && offsetof(Revisions, created) == 0 &&
+              offsetof(Revisions, modified) == 8 && offsetof(Revisions, ordinal) == 16 &&
+              offsetof(Revisions, key_hash) == 20);
+
 std::uint32_t short_key_hash(std::string_view key) {
   return static_cast<std::uint32_t>(hash(key.substr(0, max_short_key_bytes)));
 }

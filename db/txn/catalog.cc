@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "txn/schema_fit.h"
+
 namespace wakedb::detail {
 namespace {
 
@@ -115,11 +117,13 @@ const StoredTable& Catalog::table_in(Space space) const {
 }
 
 const StoredTable& Catalog::table(TableRef table) const {
-  if (table.definition != nullptr) {
-    if (const StoredTable* found = match(*table.definition).table) return *found;
-    table.name = table.definition->name;
-  }
-  return tables_[schema_.table(table.name).ordinal];
+  if (table.definition == nullptr) return tables_[schema_.table(table.name).ordinal];
+  if (const StoredTable* found = match(*table.definition).table) return *found;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("unknown table \"{}\": it comes from a newer schema, and exists only once "
+                  "the database is migrated to that",
+                  table.definition->name));
 }
 
 Catalog::Match Catalog::match(const TableDef& table) const {
@@ -133,14 +137,7 @@ Catalog::Match Catalog::match(const TableDef& table) const {
 
 const Catalog::Binding& Catalog::bind(const TableDef& table) const {
   auto binding = std::make_unique<Binding>(Binding{Schema::of(table), {}, {}});
-  const bool program_is_older = !schema_.obstacles_to(binding->schema).empty();
-  if (program_is_older) {
-    if (const auto obstacles = binding->schema.obstacles_to(schema_); !obstacles.empty()) {
-      throw Error(ErrorCode::schema_mismatch,
-                  fmt::format("table '{}' comes from a schema that does not fit the database's: {}",
-                              table.name, obstacles.front()));
-    }
-  }
+  const bool program_is_older = is_older(binding->schema, schema_, "the database");
   for (const TableDef& theirs : binding->schema.tables()) {
     const TableDef* ours = schema_.find_table(theirs.name);
     binding->matches.push_back(

@@ -6,6 +6,10 @@
 namespace wakedb::detail {
 namespace {
 
+// A position is stored as it is.
+static_assert(sizeof(Position) == 16 && offsetof(Position, revision) == 0 &&
+              offsetof(Position, chain) == 8);
+
 // A name holds no zero byte, and ends with one. In a note's key a zero is followed by 0xff, and the
 // end is two zeros.
 

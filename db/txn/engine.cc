@@ -40,7 +40,8 @@ std::shared_ptr<Engine> Engine::open(const std::string& path, const Options& opt
 
 Engine::Engine(const std::string& path, const Options& options, Chore chore,
                std::string_view identity)
-    : options_(options),
+    : read_only_(options.read_only),
+      buffered_(options.durability == Durability::buffered),
       directory_(path, options, identity),
       segments_(location()),
       checkpoint_(location(), location() / names::tables, options, directory_.take_freeze()),
@@ -50,9 +51,7 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore,
       log_(directory_, segments_, syncer_, options.segment_bytes),
       folder_(directory_, syncer_, checkpoint_, follower_, options.max_unfolded_bytes),
       background_sync_(location().clock,
-                       options.durability == Durability::buffered
-                           ? std::optional(buffered_sync_period)
-                           : std::nullopt,
+                       buffered_ ? std::optional(buffered_sync_period) : std::nullopt,
                        [this] { sync_in_background(); }),
       chore_(chore),
       chores_(location().clock, chore_period, [this] { chore_(*this); }),
@@ -60,12 +59,12 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore,
   if (directory_.alone()) recover();
   directory_.open_gate();
   syncer_.check_tail();
-  if (options.read_only) return;
+  if (read_only_) return;
 
   // The creator may have died between naming the database and syncing that name.
   location().files.sync_directory(location().path);
   // A buffered writer that died may have published more than is durable.
-  if (options.durability == Durability::synced) syncer_.sync_through(control().published);
+  if (!buffered_) syncer_.sync_through(control().published);
   if (directory_.alone() && control().dirty_end > control().written) const Writer cuts_it(*this);
 }
 
@@ -90,7 +89,7 @@ void Engine::check_open() const {
 
 void Engine::check_writable() const {
   check_open();
-  if (options_.read_only) {
+  if (read_only_) {
     throw Error(ErrorCode::read_only, fmt::format("{} is open read-only", location().path));
   }
 }
@@ -123,7 +122,7 @@ void Engine::close() {
   closed_ = true;
   control().on_record.wake();
   control().on_frame.wake();
-  const std::exception_ptr failure = options_.read_only ? nullptr : finish_writing();
+  const std::exception_ptr failure = read_only_ ? nullptr : finish_writing();
 
   // Once the directory is released another handle may rebuild the control file, so nothing of this
   // one may still be about to change it.
@@ -200,7 +199,7 @@ Engine::Writer::~Writer() { innermost_writer = outer_; }
 
 Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   const Place end = engine_.log_.append(payload, space);
-  const bool buffered = engine_.options_.durability == Durability::buffered;
+  const bool buffered = engine_.buffered_;
   if (buffered) engine_.control().publish(end);
   if (!engine_.has_written_.exchange(true)) {
     engine_.folder_.start();
@@ -223,7 +222,7 @@ void Engine::settle(Place place) {
   if (published_at_close_ != 0) {
     throw Error(ErrorCode::outcome_unknown, "the database was closed, and its last sync failed");
   }
-  if (options_.durability == Durability::buffered) {
+  if (buffered_) {
     control().publish(place);
   } else {
     syncer_.sync_through(place);
@@ -231,7 +230,7 @@ void Engine::settle(Place place) {
 }
 
 void Engine::settle_later(Place place) {
-  if (options_.durability == Durability::buffered) {
+  if (buffered_) {
     control().publish(place);
   } else if (control().published < place) {
     background_sync_.request();

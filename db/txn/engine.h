@@ -100,7 +100,6 @@ class Engine {
   void allow_any_type() { allows_any_type_ = true; }
   bool allows_any_type() const { return allows_any_type_; }
 
-  const Options& options() const { return options_; }
   const Location& location() const { return directory_.location(); }
   const Directory& directory() const { return directory_; }
   Control& control() const { return directory_.control(); }
@@ -125,7 +124,9 @@ class Engine {
   void release_trimmed_segments();
 
   const ForkGuard fork_guard_;
-  const Options options_;
+  // The Options are not kept whole, as they view text that lives only for the call to open().
+  const bool read_only_;
+  const bool buffered_;
   Directory directory_;
   Segments segments_;
   Checkpoint checkpoint_;

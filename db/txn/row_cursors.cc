@@ -44,7 +44,7 @@ class IndexCursor final : public RowCursor {
       const auto entry = cursor_.view().find_again(index_key(table_.space, {}, primary_key, key_));
       if (!entry) {
         report_damaged_tables(
-            fmt::format("index '{}' of table '{}' is damaged: it names a row that is missing",
+            fmt::format("index \"{}\" of table \"{}\" is damaged: it names a row that is missing",
                         index_.name, table_.definition->name));
       }
       row = row_of(table_, *entry);

@@ -13,7 +13,7 @@ std::string_view row_key(const StoredTable& table, KeyRef wanted, std::string& k
     encode_primary_key(*wanted.row, key);
   } else {
     throw Error(ErrorCode::invalid_argument,
-                fmt::format("a row of another table is no key of '{}'", table.definition->name));
+                fmt::format("a row of another table is no key of \"{}\"", table.definition->name));
   }
   return finish_key(key);
 }

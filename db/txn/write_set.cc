@@ -6,6 +6,7 @@
 #include <wakedb/limits.h>
 
 #include "txn/row_cursors.h"
+#include "txn/schema_fit.h"
 
 namespace wakedb::detail {
 namespace {
@@ -20,10 +21,7 @@ std::uint64_t log_bytes_of(const WriteSet::RowChange& change) {
 /// Names a row in a message: `tasks ["web",7]`.
 std::string describe(const TableDef& table, KeyRef key) {
   std::string text = table.name + " ";
-  if (key.row != nullptr) {
-    append_json_key(text, *key.row);
-    return text;
-  }
+  if (key.row != nullptr) return text + key_to_json(*key.row);
   std::string part;
   for (std::size_t i = 0; i < key.parts.size(); ++i) {
     text += i == 0 ? '[' : ',';
@@ -65,7 +63,11 @@ void WriteSet::put(const Row& given, Expect expect) {
   if (given.bytes.size() > limits::row_bytes) verify_row(given);
   Row row{table.definition, keep(given.bytes)};
   // An older schema's row must be sound as that, before it is merged and checked as a whole.
-  verify_row(program_is_older ? Row{given.table, row.bytes} : row);
+  if (program_is_older) {
+    verify_row({given.table, row.bytes});
+  } else {
+    verify_row_as({given.table, row.bytes}, *table.definition);
+  }
 
   const std::string_view key = row_key(table, row, key_);
   const RowChange change = look_up(table, key);
@@ -168,7 +170,7 @@ void WriteSet::check(const RowChange& change, KeyRef key, Expect expect) const {
   if (needs_declared_type_ && info_.type.name.empty()) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("this schema declares message types, so a transaction must name one, "
-                            "such as '{}'",
+                            "such as \"{}\"",
                             catalog().schema().messages().front().name));
   }
   const Revision actual = change.after.empty() ? 0 : current(change).modified;
@@ -201,7 +203,7 @@ void WriteSet::check_indexes(const RowChange& change, const Row& row) {
       if (other_key == primary_key) continue;
 
       // The value is not shown, as it may be a secret.
-      std::string message = fmt::format("{} has the same value in unique index '{}' as ",
+      std::string message = fmt::format("{} has the same value in unique index \"{}\" as ",
                                         describe(*table.definition, row), index.name);
       const auto other = holder.view().find(make_key(table.space, other_key));
       if (other) append_json_key(message, row_of(table, *other));

@@ -27,8 +27,11 @@ void WriteTxn::apply(const Change& change) {
     erase(change.table(), change.row());
     return;
   }
+  Row row = *change.after();
   // As a row of the present schema it has no unknown fields, whose stored values would be kept.
-  put({write_set().catalog().table(change.table()).definition, change.after()->bytes});
+  const detail::Catalog::Match match = write_set().catalog().match(change.table());
+  if (match.program_is_older) row.table = match.table->definition;
+  put(row);
 }
 
 void WriteTxn::replace(const Row& old_row, const Row& new_row) {
@@ -38,7 +41,7 @@ void WriteTxn::replace(const Row& old_row, const Row& new_row) {
   detail::encode_primary_key(new_row, new_key);
   if (old_key != new_key) {
     throw Error(ErrorCode::invalid_argument,
-                "an update may not change the key of a row of '" + old_row.table->name + "'");
+                "an update may not change the key of a row of \"" + old_row.table->name + '"');
   }
   put(new_row);
 }

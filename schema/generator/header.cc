@@ -10,6 +10,7 @@ namespace wakedb::generator {
 namespace {
 
 using detail::has_default;
+using detail::lies_in_table;
 
 std::vector<const FieldDef*> live_fields(const ObjectDef& object) {
   std::vector<const FieldDef*> fields;
@@ -19,14 +20,14 @@ std::vector<const FieldDef*> live_fields(const ObjectDef& object) {
   return fields;
 }
 
-// Whether it lies within its table, and not behind an offset.
-bool lies_in_table(const FieldDef& field) { return !field.vector && detail::is_inline(field); }
-
 // Whether a view gives it as empty when it is absent.
 bool is_sequence(const FieldDef& field) { return field.vector || detail::is_text(field.kind); }
 
-std::size_t alignment_of(const FieldDef& field) {
-  return field.vector ? detail::offset_bytes : detail::element_alignment(field);
+// FNV-1a. It goes into symbols' names, so every build of the generator must give the same.
+std::uint64_t fingerprint(std::string_view bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<std::uint8_t>(byte)) * 0x100000001b3;
+  return hash;
 }
 
 std::string string_literal(std::string_view bytes) {
@@ -100,8 +101,7 @@ class HeaderWriter {
   void in_schema_namespace(const auto& write_body) {
     const std::string& outer = types_.name_space();
     if (!outer.empty()) line("namespace {} {{", outer);
-    line("inline namespace schema_{:x} {{\n",
-         std::hash<std::string>()(loading::encode_definitions(data_)));
+    line("inline namespace schema_{:x} {{\n", fingerprint(loading::encode_definitions(data_)));
     write_body();
     line("}}  // inline namespace");
     if (!outer.empty()) line("}}  // namespace {}", outer);
@@ -189,7 +189,7 @@ class HeaderWriter {
     line("  builder.start_table();");
     // The widest go first, which leaves the least padding.
     std::ranges::sort(fields, std::greater{}, [](const FieldDef* field) {
-      return std::pair(alignment_of(*field), field->id);
+      return std::pair(detail::slot_alignment(*field), field->id);
     });
     for (const FieldDef* field : fields) {
       if (has_default(*field)) {

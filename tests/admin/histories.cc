@@ -40,11 +40,6 @@ void change_something(WriteTxn& txn, std::mt19937_64& random) {
 
 }  // namespace
 
-Schema things_with(std::string_view piece, std::string_view replacement) {
-  std::string text(things::schema().text());
-  return Schema::parse(text.replace(text.find(piece), piece.size(), replacement));
-}
-
 void write_history(const Database& db, int transactions, std::mt19937_64& random) {
   for (int i = 1; i <= transactions; ++i) {
     if (i % 25 == 0) {

@@ -14,9 +14,6 @@
 
 namespace wakedb::testing {
 
-/// The schema of things.fbs, with one piece of its text replaced.
-Schema things_with(std::string_view piece, std::string_view replacement);
-
 /// Commits random puts and deletes, with long keys and rows, bookkeeping and migrations.
 void write_history(const Database& db, int transactions, std::mt19937_64& random);
 

@@ -102,7 +102,6 @@ TEST_F(Verify, PassesBesideWritersFoldsAndTrims) {
 }
 
 TEST_F(Verify, PassesWhenAFoldTakesItsHoleOffTheFileMeanwhile) {
-  const std::string tables = path + "/tables.mdb";
   const std::uintmax_t bytes = std::filesystem::file_size(tables);
   std::filesystem::resize_file(tables, bytes + (1U << 20U));
   HookedFiles files;
@@ -186,7 +185,7 @@ TEST_F(Verify, EveryFlippedByteOfARowNamesItsTableAndKey) {
   const std::size_t start = read_file(tables).find(row);
   for (std::size_t offset = start - 32; offset < start + row.size(); ++offset) {
     flip(tables, offset);
-    ASSERT_TRUE(reports({R"(table 'tasks', key ["web",1] fails its checksum, at byte)"}));
+    ASSERT_TRUE(reports({R"(table "tasks", key ["web",1] fails its checksum, at byte)"}));
     flip(tables, offset);
   }
 }
@@ -239,7 +238,7 @@ TEST_F(Verify, StaleRowIsNamedEvenUnderTheOverlayAndAfterATrim) {
   db.fold();
   set_counter(db, "a", 3);
   tamper([&](CheckpointWriter& writer) { writer.put(old.key, old.entry()); });
-  EXPECT_TRUE(reports({R"(table 'counters', key ["a"] is not as revision 2 left it)"}));
+  EXPECT_TRUE(reports({R"(table "counters", key ["a"] is not as revision 2 left it)"}));
 }
 
 TEST_F(Verify, MissingIndexEntryIsNamedByItsRow) {
@@ -249,7 +248,7 @@ TEST_F(Verify, MissingIndexEntryIsNamedByItsRow) {
     if (kept.key.find("hush") == std::string::npos) continue;
     tamper([&](CheckpointWriter& writer) { writer.erase(kept.key); });
   }
-  EXPECT_TRUE(reports({R"(index 'by_tag' of table 'tasks', key ["web",1] is missing)"}));
+  EXPECT_TRUE(reports({R"(index "by_tag" of table "tasks", key ["web",1] is missing)"}));
 }
 
 TEST_F(Verify, ChangeFromAnotherImageIsReportedAndEndsAReplay) {
@@ -261,7 +260,7 @@ TEST_F(Verify, ChangeFromAnotherImageIsReportedAndEndsAReplay) {
   forged.changes[0].previous_revision = 2;
   Engine::Writer(Engine::behind(db)).append({.record = forged.bytes()});
   set_counter(db, "a", 4);
-  EXPECT_TRUE(reports({"at revision 3", R"(table 'counters', key ["a"])"}));
+  EXPECT_TRUE(reports({"at revision 3", R"(table "counters", key ["a"])"}));
   EXPECT_TRUE(throws(ErrorCode::damaged, {"at revision 3", "revisions 0 to 2"},
                      [&] { replay(path, target); }));
   EXPECT_EQ(verify_database(target).revision, 2U);

@@ -105,7 +105,7 @@ TEST_F(Faults, FailingAnyOneCallOrAllFromItOnLosesNothing) {
   std::cout << runs << " faults, of which " << reported << " reached the caller:";
   for (const auto& [call, count] : struck) std::cout << ' ' << call << ' ' << count;
   std::cout << '\n';
-  // Only LMDB calls pwrite and pread.
+  // Only LMDB calls pwrite.
   for (const char* call : {"pwritev", "pwrite", "pread", "fdatasync", "fsync", "ftruncate", "open",
                            "opendir", "mkdir", "remove", "renameat2", "mmap"}) {
     EXPECT_GT(struck[call], 0) << call << " was never made to fail";

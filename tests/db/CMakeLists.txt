@@ -17,4 +17,5 @@ wakedb_add_test(db_test
   LIBRARIES db_test_schema)
 
 wakedb_add_test(history_test SOURCES migration_test.cc past_test.cc LIBRARIES db_test_schema wakedb::wakedb)
+wakedb_add_schema(history_test orders.fbs)
 wakedb_add_schema(history_test things_v2.fbs)

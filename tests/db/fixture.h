@@ -16,6 +16,12 @@ namespace wakedb::testing {
 /// Small enough that a short test rolls segments and folds.
 inline constexpr Options small_limits = {.max_unfolded_bytes = 64 << 10, .segment_bytes = 32 << 10};
 
+/// The schema of things.fbs, with one piece of its text replaced.
+inline Schema things_with(std::string_view piece, std::string_view replacement) {
+  std::string text(things::schema().text());
+  return Schema::parse(text.replace(text.find(piece), piece.size(), replacement));
+}
+
 inline Commit set_counter(const Database& db, const std::string& name, std::int64_t value,
                           std::size_t payload_bytes = 0) {
   return db.write({}, [&](WriteTxn& txn) {

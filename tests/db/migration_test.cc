@@ -1,7 +1,9 @@
 #include <wakedb/json.h>
+#include <wakedb/log_query.h>
 #include <wakedb/subscription.h>
 
 #include "db/fixture.h"
+#include "orders.wakedb.h"
 #include "support/hooked_files.h"
 #include "things_v2.wakedb.h"
 
@@ -9,12 +11,6 @@ namespace wakedb::testing {
 namespace {
 
 using Ids = std::vector<std::int64_t>;
-
-/// The schema of things.fbs, with one piece of its text replaced.
-Schema things_with(std::string_view piece, std::string_view replacement) {
-  std::string text(things::schema().text());
-  return Schema::parse(text.replace(text.find(piece), piece.size(), replacement));
-}
 
 class Migrations : public DatabaseTest {
  protected:
@@ -53,6 +49,105 @@ TEST_F(Migrations, NewerProgramMigratesOnlyWhenItAsks) {
   EXPECT_EQ(db.revision(), 2U);
   EXPECT_EQ(open_newer().revision(), 3U);
   EXPECT_EQ(open_newer().revision(), 3U);
+}
+
+TEST_F(Migrations, WhatOnlyANewerSchemaHasIsRefusedByNameUntilThen) {
+  const auto refuses = [&](std::string_view words, const Database::TxnFunction& function) {
+    return throws(ErrorCode::invalid_argument, {words, "newer schema", "migrated"},
+                  [&] { db.write({}, function); });
+  };
+  const auto puts = [](const things2::Task& task) {
+    return [task](WriteTxn& txn) { txn.put(things2::tasks, task); };
+  };
+  EXPECT_TRUE(refuses(R"(no field "size";)", puts({.project = "web", .size = 9})));
+  EXPECT_TRUE(refuses(R"(no field "place.floor";)",
+                      puts({.project = "web", .place = things2::Place{.floor = 1}})));
+  EXPECT_TRUE(refuses(R"("alarms")", [](WriteTxn& txn) { txn.put(things2::alarms, {.id = 1}); }));
+
+  const Database other = Database::create(directory / "other", things2::schema());
+  other.write({.type = things2::Resize}, puts({.project = "web", .size = 9}));
+  const Diff diff = other.diff(0, 1);
+  EXPECT_TRUE(refuses(R"(no field "size";)", [&](WriteTxn& txn) { txn.apply(*diff.begin()); }));
+
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"UTF-8"},
+                     [&] { db.write({}, puts({.project = "\xff", .size = 9})); }));
+  EXPECT_EQ(db.write({}, puts({.project = "web"})).revision, 3U) << "it uses nothing new";
+}
+
+TEST_F(Migrations, OlderProgramThatMigratesIsToldThatItNeedNot) {
+  open_newer();
+  for (const bool dry_run : {true, false}) {
+    EXPECT_TRUE(throws(ErrorCode::schema_mismatch, {"size was removed", "needs no migration"},
+                       [&] { db.migrate(things::schema(), {.dry_run = dry_run}); }));
+  }
+}
+
+TEST_F(Migrations, EnumValueFromANewerSchemaIsKeptAsItsNumberUntilThen) {
+  const auto with_colors = [](const std::string& names) {
+    return Schema::parse("enum Color : byte { " + names + R"( }
+        table Pen (stored: "pens", primary_key: "id") { id: int; color: Color; })");
+  };
+  const Schema newer = with_colors("Red, Green");
+  const Database pens = Database::create(directory / "pens", with_colors("Red"));
+  const RowBuffer green = row_from_json(newer.table("pens"), R"({"id":1,"color":"Green"})");
+  pens.write({}, [&](WriteTxn& txn) { txn.put(green.row()); });
+  const Snapshot before = pens.snapshot();
+  pens.migrate(newer);
+  const Snapshot after = pens.snapshot();
+  EXPECT_EQ(to_json(before.get("pens", {1}).value()), R"({"id":1,"color":1})");
+  EXPECT_EQ(to_json(after.get("pens", {1}).value()), R"({"id":1,"color":"Green"})");
+}
+
+TEST_F(Migrations, OneThatOnlyRenamesOrMarksIsLoggedAndLeavesRowsEqual) {
+  const Snapshot before = db.snapshot();
+  db.migrate(things_with("table Task", "table Job"));
+  db.migrate(things_with("note: string", "note: string (secret)"));
+  const auto changes_of = [&](Revision revision) {
+    return LogQuery(db, {.after = revision - 1}).next().value().schema_changes;
+  };
+  EXPECT_EQ(changes_of(3).size(), 1U);
+  EXPECT_EQ(changes_of(4).back(), "table tasks, field note is now secret");
+
+  put({.project = "web", .id = 1, .owner = "bo", .tags = {{"red"}}, .note = "hush"});
+  const Snapshot after = db.snapshot();
+  const Row older = before.get("tasks", {"web", 1}).value();
+  const Row newer = after.get("tasks", {"web", 1}).value();
+  for (const auto& changed : {changed_fields(older, newer), changed_fields(newer, older)}) {
+    ASSERT_EQ(changed.size(), 1U);
+    EXPECT_EQ(changed[0]->name, "owner");
+  }
+}
+
+TEST_F(Migrations, OlderProgramLeavesAbsentWhatItTakesToBeRequired) {
+  std::string text(shop::schema().text());
+  constexpr std::string_view mark = " (required)";
+  while (text.find(mark) != std::string::npos) text.erase(text.find(mark), mark.size());
+  const Schema loose = Schema::parse(text.insert(text.find("count: int;") + 11, " gift: bool;"));
+  const Database older = Database::create(directory / "shop", shop::schema());
+  older.migrate(loose);
+  for (const char* json : {R"({"id":1,"items":[{"count":2,"gift":true}]})", R"({"id":2})"}) {
+    const RowBuffer row = row_from_json(loose.table("orders"), json);
+    older.write({}, [&](WriteTxn& txn) { txn.put(row.row()); });
+  }
+  const auto updated = [&](int id, const auto& edit) {
+    older.write({}, [&](WriteTxn& txn) { txn.update(shop::orders, id, edit); });
+    const Snapshot now = older.snapshot();
+    return to_json(now.get(shop::orders, id).value());
+  };
+  EXPECT_TRUE(older.get(shop::orders, 2) == shop::Order{.id = 2});
+
+  const auto pay = [](shop::Order& order) { order.paid = true; };
+  EXPECT_EQ(updated(1, pay), R"({"id":1,"items":[{"count":2,"gift":true}],"paid":true})");
+  EXPECT_EQ(updated(2, pay), R"({"id":2,"paid":true})") << "two empty labels would clash";
+
+  const auto fill_in = [](shop::Order& order) {
+    order = {.id = 2, .label = "a", .sizes = {0}, .at = {0, 1}, .buyer = {.rank = 0}};
+  };
+  EXPECT_EQ(updated(2, fill_in), R"({"id":2,"label":"a","sizes":[0],"at":{"x":0,"y":1},)"
+                                 R"("buyer":{"name":"","rank":0},"paid":false})");
+  EXPECT_EQ(updated(2, [](shop::Order& order) { order = {.id = 2}; }),
+            R"({"id":2,"label":"","sizes":[],"at":{"x":0,"y":0},)"
+            R"("buyer":{"name":"","rank":5},"paid":false})");
 }
 
 TEST_F(Migrations, OpeningLogsWhoMigrated) {

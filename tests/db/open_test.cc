@@ -74,6 +74,19 @@ TEST_F(Opening, SchemaThatWouldMisreadTheRowsIsRefused) {
                      [&] { snapshot.get(other.table("counters"), {"a"}); }));
 }
 
+TEST_F(Opening, AnotherProgramsDatabaseIsToldByItsTables) {
+  const Schema other =
+      Schema::parse(R"(table Song (stored: "songs", primary_key: "id") { id: int; })");
+  const auto refuses = [](const std::function<void()>& use) {
+    return throws(ErrorCode::schema_mismatch, {"another program's", R"("counters", "tasks")"}, use);
+  };
+  const Snapshot snapshot = db.snapshot();
+  EXPECT_TRUE(refuses([&] { Database::open(path, other); }));
+  EXPECT_TRUE(refuses([&] { Database::open(path, other, {.migrate = true}); }));
+  EXPECT_TRUE(refuses([&] { db.migrate(other); }));
+  EXPECT_TRUE(refuses([&] { snapshot.get(other.table("songs"), {1}); }));
+}
+
 TEST_F(Opening, NewDatabaseIsSmallAndPrivate) {
   std::uintmax_t bytes = 0;
   for (const auto& entry : fs::recursive_directory_iterator(path)) {

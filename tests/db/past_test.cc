@@ -127,11 +127,6 @@ void write_at_random(const Database& db, std::vector<Model>& states, std::mt1993
   if (commit.changes > 0) states.push_back(std::move(next));
 }
 
-Schema with_index_of_notes() {
-  std::string text(things::schema().text());
-  return Schema::parse(text.insert(text.find("by_owner="), "by_note=note; "));
-}
-
 TEST_F(Past, EveryKeptRevisionOfARandomHistoryEqualsAModel) {
   std::mt19937_64 random(seed());
   reopen(small_limits);
@@ -163,7 +158,8 @@ TEST_F(Past, EveryKeptRevisionOfARandomHistoryEqualsAModel) {
       if (random() % 40 == 0) reopen(small_limits);
       // Once before any trim, and once above a floor.
       if (step != steps - 5 || (round != 0 && round != 2)) continue;
-      db.migrate(round == 0 ? with_index_of_notes() : things2::schema());
+      db.migrate(round == 0 ? things_with("by_owner=", "by_note=note; by_owner=")
+                            : things2::schema());
       states.push_back(states.back());
     }
     if (round > 0) db.trim(db.revision() - 10 - random() % static_cast<unsigned>(steps / 3));

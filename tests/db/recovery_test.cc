@@ -122,6 +122,15 @@ TEST_F(Recovery, FlippedBitInAFoldedKeyIsDamageAndNotAMissingRow) {
   EXPECT_TRUE(throws(ErrorCode::damaged, {tables}, [&] { counter(damaged.snapshot(), "bravo"); }));
 }
 
+TEST_F(Recovery, TablesOfAnotherLmdbFormatAreNotBlamedOnDamageAlone) {
+  crash();
+  constexpr std::size_t version_in_meta_page = 20;
+  std::string content = read_file(tables);
+  ++content.at(version_in_meta_page);
+  write_file(tables, content);
+  EXPECT_TRUE(throws(ErrorCode::damaged, {tables, "another build of LMDB"}, [&] { open(); }));
+}
+
 TEST_F(Recovery, CutEmptyOrForeignTablesAreDamage) {
   set_counter(db, "a", 1, 100000);
   db.fold();

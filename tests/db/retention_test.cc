@@ -57,11 +57,17 @@ TEST_F(Retention, TrimPassesAConsumerOnlyWhenForced) {
   commit(3);
   acknowledge("quick");
   EXPECT_EQ(db.stats().held_back_by->name, "slow");
-  EXPECT_TRUE(throws(ErrorCode::conflict, {"'slow'", "3"}, [&] { db.trim(4); }));
+  EXPECT_TRUE(throws(ErrorCode::conflict, {"\"slow\"", "3"}, [&] { db.trim(4); }));
   EXPECT_EQ(db.trim(3).floor, 3U);
   EXPECT_EQ(db.trim(4, {.force = true}).floor, 4U);
   EXPECT_FALSE(db.stats().held_back_by);
   EXPECT_EQ(db.trim(6).floor, 6U);
+}
+
+TEST_F(Retention, ConsumerThatHoldsATrimBackIsNamedAsText) {
+  acknowledge("a\"\xC2\x9B");
+  commit(1);
+  EXPECT_TRUE(throws(ErrorCode::conflict, {R"(consumer "a\"\u009b" has)"}, [&] { db.trim(1); }));
 }
 
 TEST_F(Retention, ReaderThatATrimPassedGetsTheFloorAndNoLaterRecord) {

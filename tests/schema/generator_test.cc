@@ -38,9 +38,10 @@ class Generator : public ::testing::Test {
 TEST_F(Generator, AMistakeGivesOneMessageAndNoHeader) {
   write_schema("idd");
   EXPECT_EQ(run("tasks.fbs tasks.h"), 1);
-  EXPECT_EQ(read_file(directory / "errors"),
-            "wakedb-generate: tasks.fbs: table Task: primary_key names the unknown field \"idd\"; "
-            "the nearest is \"id\"\n");
+  EXPECT_EQ(
+      read_file(directory / "errors"),
+      "wakedb-generate: tasks.fbs:2: table Task: primary_key names the unknown field \"idd\"; "
+      "the nearest is \"id\"\n");
   EXPECT_FALSE(fs::exists(directory / "tasks.h"));
 }
 
@@ -54,6 +55,12 @@ TEST_F(Generator, TheHeaderIsWrittenOnlyWhenItChanges) {
   write_file(directory / "a part.fbs", "table Part { size: int; weight: int; }");
   ASSERT_EQ(run("tasks.fbs out/tasks.h"), 0);
   EXPECT_NE(read_file(header).find("weight()"), std::string::npos);
+}
+
+TEST_F(Generator, EveryBuildNamesTheInlineNamespaceAlike) {
+  ASSERT_EQ(run("tasks.fbs tasks.h"), 0);
+  EXPECT_NE(read_file(directory / "tasks.h").find("inline namespace schema_1c086fa9cceeb323 {"),
+            std::string::npos);
 }
 
 TEST_F(Generator, TheDepfileListsIncludes) {

@@ -105,6 +105,20 @@ TEST(Loader, UnknownNamesGetTheNearest) {
   EXPECT_TRUE(throws(code, {"\\x1b[2J"}, [&] { schema.table("\x1b[2J"); }));
 }
 
+TEST(Loader, ANameOfAnotherSortIsToldApart) {
+  const Schema schema = Schema::parse(R"(namespace app;
+      table Task (stored: "tasks", primary_key: "id", topic: "Work") { id: int; }
+      table Set (message, event: "Changed") {} table Clear (message, event: "Changed") {}
+      table Quiet (message) {})");
+  constexpr ErrorCode code = ErrorCode::invalid_argument;
+  EXPECT_TRUE(throws(code, {R"(event of message type "Clear")", R"(event of message type "Set")"},
+                     [&] { schema.message("Changed"); }));
+  EXPECT_TRUE(throws(code, {R"(the type of table "tasks")"}, [&] { schema.table("Task"); }));
+  EXPECT_TRUE(throws(code, {R"(the type of table "tasks")"}, [&] { schema.table("app.Task"); }));
+  EXPECT_TRUE(throws(code, {R"(the topic of table "tasks")"}, [&] { schema.table("Work"); }));
+  EXPECT_TRUE(throws(code, {"the nearest is"}, [&] { schema.message(""); }));
+}
+
 ::testing::AssertionResult refused(const std::string& text, std::string_view place,
                                    std::string_view reason) {
   return throws(ErrorCode::invalid_schema, {"bad.fbs", place, reason},
@@ -140,6 +154,7 @@ TEST(Loader, BadPrimaryKeysAreRefused) {
            {R"(primary_key: "id,id")", "", "table T, field id", "twice"},
            {R"(primary_key: "id,")", "", "table T", "empty field name"},
            {R"(primary_key: "Id")", "other: int;", "table T", "the nearest is \"id\""},
+           {R"(primary_key: "id;f")", "f: int;", "table T", R"(fields are separated by ",")"},
            {R"(primary_key: " ")", "", "table T", "needs a value"},
            {"primary_key", "", "table T", "needs a value"},
            {"primary_key: 1", "", "table T", "needs a value"},
@@ -151,6 +166,8 @@ TEST(Loader, BadPrimaryKeysAreRefused) {
 TEST(Loader, BadIndexesEventsAndFieldsAreRefused) {
   for (Mistake mistake : std::vector<Mistake>{
            {R"(, index: "id")", "", "table T", "name=field"},
+           {R"(, index: "a=id, b=f")", "f: int;", "table T", R"(indexes are separated by ";")"},
+           {R"(, unique: "a=id;f")", "f: int;", "table T", R"(their fields by ",")"},
            {R"(, index: "by-id=id")", "", "\"by-id\"", "identifier"},
            {R"(, index: "i=id", unique: "i=id")", "", "index \"i\"", "twice"},
            {R"(, index: "i=id", index: "j=id")", "", "table T", "\"index\" is repeated"},
@@ -213,6 +230,16 @@ TEST(Loader, BadDeclarationsAreRefused) {
   EXPECT_TRUE(refused("include \"other.fbs\";" + good, "other.fbs", "only \"wakedb.fbs\""));
   EXPECT_TRUE(refused("table T {}", "", "no table is stored"));
   EXPECT_TRUE(refused("", "", "no table is stored"));
+}
+
+TEST(Loader, AMistakeHasTheLineOfItsDeclarationOrField) {
+  const std::string good = R"(table T (stored: "t", primary_key: "id") { id: int; })";
+  EXPECT_TRUE(refused(table_with({R"(primary_key: "f")", "f: float;", "", ""}),
+                      "bad.fbs:2: table T, field f", "float"));
+  EXPECT_TRUE(refused(table_with({R"(primary_key: "id")", "f: int (json);", "", ""}),
+                      "bad.fbs:4: table T, field f", "only a string"));
+  EXPECT_TRUE(refused(good + "\n\nenum E : int (secret) { A }", "bad.fbs:3: enum E", "secret"));
+  EXPECT_TRUE(refused(good + "\nnamespace other;\n" + good, "bad.fbs: table T", "is taken"));
 }
 
 TEST(Loader, AChainOfTypesTooLongForTheStackIsRefused) {
@@ -297,7 +324,7 @@ TEST(Loader, IncludesResolveBesideTheirFileAndTheTextStandsAlone) {
     EXPECT_EQ(copy.tables()[1].object->name, "Part");
   }
   write_file(directory / "parts/leaf.fbs", "namespace leaf; table Leaf { a: int (json); }");
-  EXPECT_TRUE(throws(ErrorCode::invalid_schema, {"leaf.fbs: table Leaf, field a"},
+  EXPECT_TRUE(throws(ErrorCode::invalid_schema, {"leaf.fbs:1: table Leaf, field a"},
                      [&] { Schema::load(directory / "main.fbs"); }));
 }
 
