@@ -1,13 +1,15 @@
+# For every test that runs the wakedb program.
+add_library(wakedb_test_cli STATIC cli_fixture.cc manual.cc)
+target_link_libraries(wakedb_test_cli PUBLIC wakedb_test_support)
+target_compile_definitions(wakedb_test_cli PRIVATE
+  "WAKEDB_PROGRAM=\"$<TARGET_FILE:wakedb-cli>\"" "WAKEDB_SOURCE=\"${PROJECT_SOURCE_DIR}\"")
+add_dependencies(wakedb_test_cli wakedb-cli)
+
 wakedb_add_test(cli_test
-  SOURCES apply_test.cc cli_fixture.cc nomad_test.cc reading_test.cc usage_test.cc
-    consumers_test.cc
-    operations_test.cc
-  LIBRARIES wakedb::wakedb wakedb_test_nomad)
-add_dependencies(cli_test wakedb-cli)
-set_source_files_properties(cli_fixture.cc PROPERTIES
-  COMPILE_DEFINITIONS "WAKEDB_PROGRAM=\"$<TARGET_FILE:wakedb-cli>\"")
+  SOURCES apply_test.cc consumers_test.cc manual_test.cc nomad_test.cc operations_test.cc
+    reading_test.cc usage_test.cc
+  LIBRARIES wakedb_commands wakedb_test_cli wakedb_test_nomad)
 
 wakedb_add_test(audit_test
-  SOURCES audit_test.cc cli_fixture.cc import_test.cc parts_test.cc ../schema/row_samples.cc
-  LIBRARIES wakedb::wakedb wakedb_cli_parts)
-add_dependencies(audit_test wakedb-cli)
+  SOURCES audit_test.cc import_test.cc parts_test.cc ../schema/row_samples.cc
+  LIBRARIES wakedb_cli_parts wakedb_inspect wakedb_test_cli)

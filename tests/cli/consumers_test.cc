@@ -65,7 +65,9 @@ TEST_F(Consumers, ASecondInstanceIsRefusedOrStandsBy) {
 
 TEST_F(Consumers, WaitSaysWhyItGaveUp) {
   output(audit({"--to", "2"}));
-  EXPECT_EQ(output({"wait", "audit", "--revision", "2"}), "");
+  EXPECT_EQ(output({"wait", "audit", "--revision", "2"}), output({"consumers"}));
+  EXPECT_EQ(output({"wait", "audit", "--revision", "2"}, {}, {.terminal = true}), "");
+  EXPECT_TRUE(failed_with(attempt({"wait", "audit", "--timeout", "10ms"}), 1, {"timed out"}));
   EXPECT_TRUE(failed_with(attempt({"wait", "audit", "--timeout", "0.01"}), 1,
                           {"timed out", "stopped at revision 2"}));
   EXPECT_TRUE(failed_with(attempt({"wait", "adit"}), 1, {"no consumer 'adit'"}));
@@ -139,6 +141,15 @@ TEST_F(Consumers, DamageExitsWithThreeAndIsNeverPassed) {
     EXPECT_TRUE(failed_with(result, 3, {segment}));
     EXPECT_FALSE(contains(result.out, R"("id":5)"));
   }
+}
+
+TEST_F(Consumers, AnAgeNeedsItsUnitUnlessItIsZero) {
+  for (const char* bare : {"30", "30 ", "1.5", "0.0001"}) {
+    EXPECT_TRUE(failed_with(attempt({"retention", "--max-age", bare}), 2, {"unit", "30d"})) << bare;
+  }
+  EXPECT_TRUE(output({"retention"}).starts_with(R"({"max_age_seconds":null,)"));
+  EXPECT_TRUE(output({"retention", "--max-age", "30s"}).starts_with(R"({"max_age_seconds":30,)"));
+  EXPECT_TRUE(output({"retention", "--max-age", "0"}).starts_with(R"({"max_age_seconds":0,)"));
 }
 
 TEST_F(Consumers, RetentionChangesOnlyTheLimitsThatAreGiven) {

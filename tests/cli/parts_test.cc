@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "field_diff.h"
 #include "import/csv_rows.h"
 #include "import/external_sort.h"
+#include "inspect/field_diff.h"
 #include "schema/row_samples.h"
 #include "support/files.h"
 #include "support/seed.h"
@@ -20,7 +20,7 @@ Lines diff_of(std::string_view before, std::string_view after, Hide hide = Hide:
   const RowBuffer old = thing(before);
   const RowBuffer next = thing(after);
   Lines lines;
-  for (const cli::FieldChange& change : cli::diff_fields(old.row(), next.row(), hide)) {
+  for (const inspect::FieldChange& change : inspect::diff_fields(old.row(), next.row(), hide)) {
     lines.push_back(fmt::format("{}: {} > {}", change.path, change.before, change.after));
   }
   return lines;
@@ -57,7 +57,7 @@ TEST(FieldDiff, AnInsertionLeavesTheRestOfAListAlone) {
 TEST(FieldDiff, MembersThatOnlyMovedAreMarkedSo) {
   const RowBuffer before = thing(R"("doc":{"a":1,"b":2})");
   const RowBuffer after = thing(R"("doc":{"b":2,"a":1})");
-  const auto changes = cli::diff_fields(before.row(), after.row(), Hide::secrets);
+  const auto changes = inspect::diff_fields(before.row(), after.row(), Hide::secrets);
   ASSERT_EQ(changes.size(), 1);
   EXPECT_TRUE(changes[0].reordered);
 }
@@ -84,9 +84,9 @@ TEST(FieldDiff, RandomRowsDifferWithoutShowingASecret) {
   for (int round = 0; round < 500; ++round) {
     const RowBuffer before = row_from_json(things(), random_thing(random));
     const RowBuffer after = row_from_json(things(), random_thing(random));
-    const auto changes = cli::diff_fields(before.row(), after.row(), Hide::secrets);
+    const auto changes = inspect::diff_fields(before.row(), after.row(), Hide::secrets);
     EXPECT_EQ(changes.empty(), equal(before.row(), after.row()));
-    for (const cli::FieldChange& change : changes) {
+    for (const inspect::FieldChange& change : changes) {
       EXPECT_EQ((change.before + change.after).find("s3cr3t"), std::string::npos) << change.path;
     }
   }

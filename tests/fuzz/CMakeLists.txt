@@ -27,7 +27,7 @@ wakedb_add_fuzzer(row wakedb_fuzz_rows)
 wakedb_add_fuzzer(schema wakedb_fuzz_rows)
 wakedb_add_fuzzer(json wakedb_fuzz_input simdjson::simdjson)
 wakedb_add_fuzzer(csv wakedb_fuzz_input)
-wakedb_add_fuzzer(filter wakedb_fuzz_input)
+wakedb_add_fuzzer(filter wakedb_fuzz_input wakedb_inspect)
 wakedb_add_fuzzer(log wakedb_fuzz_input flatbuffers::flatbuffers)
 # Segments and frames are private to the library.
 target_sources(log_fuzzer PRIVATE segment_checks.cc)

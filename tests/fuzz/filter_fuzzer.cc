@@ -9,7 +9,7 @@
 #include "fuzz/row_checks.h"
 #include "fuzz/sample_database.h"
 #include "fuzz/target.h"
-#include "log_range.h"
+#include "inspect/revision_argument.h"
 
 namespace wakedb::fuzz {
 namespace {
@@ -86,7 +86,7 @@ std::optional<Revision> read_revision(const std::string& text) {
   try {
     const program::Arguments arguments(program::Arguments::Values{{"REV", {text}}});
     accepts({ErrorCode::not_found},
-            [&] { revision = cli::revision_argument(sample(), arguments, "REV"); });
+            [&] { revision = inspect::revision_argument(sample(), arguments, "REV"); });
   } catch (const program::UsageError&) {
     require(!time);
   }

@@ -63,7 +63,7 @@ TEST_F(Access, BadOptionsAreRefusedBeforeAnyConnection) {
         failed_with(attempt({"relay", "--nats", server.url(), "--stream", name}), 2, {"--stream"}));
   }
   for (const char* prefix : {"a..b", "a.*", "a."}) {
-    EXPECT_TRUE(failed_with(try_relay({"--prefix", prefix}), 2, {"--prefix"}));
+    EXPECT_TRUE(failed_with(try_relay({"--subject-prefix", prefix}), 2, {"--subject-prefix"}));
   }
   EXPECT_TRUE(failed_with(try_relay({"--user", "ana"}), 2, {"--password-file"}));
   EXPECT_TRUE(failed_with(try_relay({"--tls-key", "key"}), 2, {"--tls-cert"}));
@@ -75,7 +75,7 @@ TEST_F(Access, BadOptionsAreRefusedBeforeAnyConnection) {
 
 TEST_F(Access, PrefixChoosesTheSubjects) {
   server.start();
-  replicate_with({"--prefix", "eu.tasks"});
+  replicate_with({"--subject-prefix", "eu.tasks"});
   EXPECT_EQ(messages().back().subject(), "eu.tasks.event.Task.web.web/1");
 }
 

@@ -1,11 +1,15 @@
 #include <wakedb/database.h>
 
 #include <csignal>
+#include <deque>
 #include <filesystem>
 #include <thread>
 
+#include "cli/manual.h"
 #include "nats/mark.h"
 #include "nats/nats_fixture.h"
+#include "nats/record_link.h"
+#include "record_generated.h"
 
 namespace wakedb::testing {
 namespace {
@@ -17,6 +21,14 @@ class Follow : public NatsTest {
   Finished on_replica(Words words, std::string_view input = {}) const {
     words.insert(words.begin() + 1, replica);
     return run(wakedb_with(words), input);
+  }
+
+  /// Puts bytes in the stream as the record at `position`, after its `last` message.
+  void send_record(std::string_view record, Position position, nats::Sequence last) const {
+    const nats::Mark mark{.position = position, .end = record.size(), .size = record.size()};
+    const nats::Connection connection(address());
+    connection.send("wakedb.S.record", nats::headers_for(mark, {}, last), record, 0);
+    ASSERT_TRUE(connection.receive(Process::patience));
   }
 
   bool is_marked() const { return contains(on_replica({"stats"}).out, R"("replica":true)"); }
@@ -41,6 +53,11 @@ TEST_F(Follow, MakesAReadOnlyReplicaWithTheSameHistory) {
 
 TEST_F(Follow, WaitsForTheStreamAndThenKeepsUpThroughAnOutage) {
   EXPECT_TRUE(failed_with(run(follow({"--timeout", "0"})), 1, {"no stream S"}));
+  for (const char* timeout : {"0.05", "50ms"}) {
+    const Finished result = run(follow({"--timeout", timeout}));
+    EXPECT_EQ(result.exit_code, 1);
+    EXPECT_TRUE(contains(result.err, "trying again") && contains(result.err, "gave up")) << timeout;
+  }
   Process follower(follow());
   const Process relaying(relay({"--replicate"}));
   await_replica();
@@ -119,6 +136,66 @@ TEST_F(Follow, RefusesAnotherHistoryAndLeavesTheDatabaseWritable) {
   }
 }
 
+TEST_F(Follow, AStreamThatBeginsWithTheNextRevisionMustStillContinueTheHistory) {
+  add_tasks(1);
+  output({"backup", replica});
+  EXPECT_EQ(on_replica({"apply", "-"}, transaction(put_task(99))).exit_code, 0);
+  add_tasks(1);
+  output({"backup", directory / "true copy"});
+  add_tasks(1);
+  relay_all({"--replicate", "--after", "2"});
+  EXPECT_TRUE(failed_with(try_follow(), 4, {"revision 3", "another history"}));
+  EXPECT_FALSE(is_marked());
+
+  replica = directory / "true copy";
+  follow_all();
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+}
+
+TEST_F(Follow, BytesThatAreNoRecordLeaveTheDatabaseWritable) {
+  output({"backup", replica});
+  add_tasks(1);
+  create_stream(R"("max_msgs":-1)");
+  send_record("no record", {1, nats::link_of("no record")}, 0);
+  EXPECT_TRUE(failed_with(try_follow(), 3, {"revision 1", "damaged"}));
+  EXPECT_FALSE(is_marked());
+}
+
+TEST_F(Follow, StopsAtARecordOfANewerFormat) {
+  replicate();
+  flatbuffers::FlatBufferBuilder bytes;
+  format::RecordBuilder builder(bytes);
+  builder.add_revision(1);
+  builder.add_previous_chain(Database::open(database).read_log(0).position().chain);
+  builder.add_version(2);
+  bytes.Finish(builder.Finish());
+  const std::string record(reinterpret_cast<const char*>(bytes.GetBufferPointer()),
+                           bytes.GetSize());
+  send_record(record, {1, nats::link_of(record)}, 1);
+  // The first run makes the replica, and the second finds it there.
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_TRUE(
+        failed_with(run(follow()), 1, {"newer wakedb", "revision 1", "format 2", "Upgrade"}));
+    EXPECT_EQ(revision_of(replica), 0U);
+  }
+}
+
+TEST_F(Follow, TheManualsExampleKeepsAReplica) {
+  std::deque<Process> programs;
+  for (std::string line : shell_lines("docs/replication.md")) {
+    constexpr std::string_view bus = "nats://bus:4222";
+    line.replace(line.find(bus), bus.size(), server.url());
+    programs.emplace_back(in_shell(directory.path(), "exec " + line));
+  }
+  add_tasks(2);
+  await_replica();
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+  for (Process& program : programs) {
+    program.signal(SIGTERM);
+    EXPECT_EQ(program.wait().out, "{\"revision\":2}\n");
+  }
+}
+
 TEST_F(Follow, RefusesADatabaseThatIsOpenForWritingOrADirectoryInUse) {
   add_tasks(1);
   replicate();
@@ -159,10 +236,7 @@ TEST_F(Follow, RefusesARecordThatWasAltered) {
   const Transaction next = log.next().value();
   std::string record(next.record());
   record[record.find("s3cr3t")] = 'S';
-  const nats::Mark mark{.position = next.position(), .end = record.size(), .size = record.size()};
-  const nats::Connection connection(address());
-  connection.send("wakedb.S.record", nats::headers_for(mark, {}, 1), record, 0);
-  ASSERT_TRUE(connection.receive(Process::patience));
+  send_record(record, next.position(), 1);
   EXPECT_TRUE(failed_with(try_follow(), 3, {"revision 1", "damaged"}));
   EXPECT_EQ(revision_of(replica), 0U);
 }

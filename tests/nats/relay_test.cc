@@ -382,7 +382,7 @@ TEST_F(Relay, RefusesSettingsThatDoNotFitTheStreamOrTheConsumer) {
   manage("DELETE");
   relay_all({"--replicate"});
   EXPECT_TRUE(failed_with(try_relay({"--consumer", "new"}), 1, {"holds records"}));
-  EXPECT_TRUE(failed_with(try_relay({"--replicate", "--prefix", "other"}), 1, {"other.>"}));
+  EXPECT_TRUE(failed_with(try_relay({"--replicate", "--subject-prefix", "other"}), 1, {"other.>"}));
   EXPECT_TRUE(failed_with(try_relay(), 1, {"give --replicate"}));
 }
 

@@ -1,5 +1,5 @@
 wakedb_add_test(program_test
-  SOURCES completion_test.cc daemon_parts_test.cc LIBRARIES wakedb_program)
+  SOURCES completion_test.cc daemon_parts_test.cc quantities_test.cc LIBRARIES wakedb_program)
 add_dependencies(program_test wakedb-cli wakedb-autoscale wakedb-firewall)
 set_source_files_properties(completion_test.cc PROPERTIES
   COMPILE_DEFINITIONS "WAKEDB_PROGRAMS=\"$<TARGET_FILE_DIR:wakedb-cli>\"")

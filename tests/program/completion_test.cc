@@ -100,6 +100,9 @@ TEST_F(Completion, OffersDirectoriesForADatabaseAndFilesForAFile) {
 TEST_F(Completion, OffersChoices) {
   EXPECT_EQ(offered("wakedb-firewall run state --mode "), (Names{"global", "instance"}));
   EXPECT_EQ(after("wakedb-firewall run --mode=g\t"), "wakedb-firewall run --mode=global ");
+  EXPECT_EQ(offered("wakedb import --format "), (Names{"csv", "json"}));
+  EXPECT_EQ(offered("wakedb import --decimal "), (Names{"comma", "point"}));
+  EXPECT_EQ(offered("wakedb import --quoted-empty "), (Names{"absent", "text"}));
   EXPECT_EQ(after("wakedb completion \t"), "wakedb completion bash ");
 }
 

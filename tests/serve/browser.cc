@@ -3,15 +3,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "json_string.h"
 #include "program/json_parts.h"
+#include "program/json_string.h"
 #include "serve/serve_fixture.h"
 
 namespace wakedb::testing {
 namespace {
-
-using cli::json_string;
-using program::json_unquoted;
 
 std::string origin_of(Process& driver) {
   constexpr std::string_view announcement = "started successfully on port ";
@@ -33,7 +30,8 @@ std::string capabilities(const std::string& profile) {
       R"("--disable-sync","--disable-dev-shm-usage","--remote-debugging-pipe",)"
       R"("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1","--window-size=1280,900",)"
       R"({}{}]}}}}}}}})",
-      json_string("--user-data-dir=" + profile), ::geteuid() == 0 ? R"(,"--no-sandbox")" : "");
+      program::json_string("--user-data-dir=" + profile),
+      ::geteuid() == 0 ? R"(,"--no-sandbox")" : "");
 }
 
 }  // namespace
@@ -46,7 +44,7 @@ Browser::Browser() : driver_({"chromedriver", "--port=0"}), origin_(origin_of(dr
 Browser::~Browser() { fetch(origin_, session_, {.method = "DELETE"}); }
 
 void Browser::open(const std::string& url) {
-  command("POST", "/url", fmt::format(R"({{"url":{}}})", json_string(url)));
+  command("POST", "/url", fmt::format(R"({{"url":{}}})", program::json_string(url)));
 }
 
 void Browser::reload() { command("POST", "/refresh", "{}"); }
@@ -58,18 +56,18 @@ void Browser::click(std::string_view selector) { command("POST", find(selector) 
 void Browser::enter(std::string_view selector, std::string_view text) {
   // WebDriver's code for the Enter key.
   command("POST", find(selector) + "/value",
-          fmt::format(R"({{"text":{}}})", json_string(std::string(text) + "\uE007")));
+          fmt::format(R"({{"text":{}}})", program::json_string(std::string(text) + "\uE007")));
 }
 
 std::string Browser::evaluate(std::string_view script) {
   return command("POST", "/execute/sync",
-                 fmt::format(R"({{"script":{},"args":[]}})", json_string(script)));
+                 fmt::format(R"({{"script":{},"args":[]}})", program::json_string(script)));
 }
 
 std::string Browser::text(std::string_view selector) {
   return program::json_unquoted(evaluate(
       fmt::format("return [...document.querySelectorAll({})].map((e) => e.textContent).join('|')",
-                  json_string(selector))));
+                  program::json_string(selector))));
 }
 
 ::testing::AssertionResult Browser::shows(std::string_view selector, std::string_view expected) {
@@ -85,9 +83,9 @@ std::string Browser::command(const char* method, const std::string& path, const 
 }
 
 std::string Browser::find(std::string_view selector) {
-  const std::string found =
-      command("POST", "/element",
-              fmt::format(R"({{"using":"css selector","value":{}}})", json_string(selector)));
+  const std::string found = command(
+      "POST", "/element",
+      fmt::format(R"({{"using":"css selector","value":{}}})", program::json_string(selector)));
   return "/element/" + program::json_unquoted(program::json_members(found).at(0).value);
 }
 

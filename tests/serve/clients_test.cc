@@ -21,7 +21,7 @@ TEST_F(Clients, TwoHundredStreamsAreHeldAndOneMoreGets503) {
   const Answer extra = get("/v1/event/stream");
   EXPECT_TRUE(refused(extra, 503, "200 streams"));
   EXPECT_TRUE(extra.headers.contains("Retry-After"));
-  EXPECT_EQ(metric("http_streams"), "200");
+  EXPECT_EQ(metric("http_open_streams"), "200");
   EXPECT_EQ(metric("http_refused_streams_total"), "1");
 
   add_tasks(1, 5);
@@ -35,7 +35,7 @@ TEST_F(Clients, OneThatLeavesAnIdleStreamFreesItsPlace) {
     EXPECT_EQ(first.line(), "{}");
     EXPECT_EQ(StreamClient(url, "").status(), 503);
   }
-  EXPECT_TRUE(eventually([&] { return metric("http_streams") == "0"; }));
+  EXPECT_TRUE(eventually([&] { return metric("http_open_streams") == "0"; }));
   EXPECT_EQ(get("/v1/event/stream", {.method = "HEAD"}).status, 200);
   EXPECT_TRUE(eventually([&] { return StreamClient(url, "").status() == 200; }));
 }
@@ -55,7 +55,7 @@ TEST_F(Clients, AStalledOneIsDroppedAndTheOthersGoOn) {
   StreamClient stalled(url, "namespace=*");
   StreamClient healthy(url, "namespace=*&index=41");
   ASSERT_TRUE(eventually([&] { return metric("http_stalled_clients_total") == "1"; }));
-  EXPECT_EQ(metric("http_streams"), "1");
+  EXPECT_EQ(metric("http_open_streams"), "1");
   while (stalled.frame()) {
   }
   EXPECT_FALSE(stalled.ended_cleanly());

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "json_string.h"
+#include "program/json_string.h"
 #include "serve/browser.h"
 #include "serve/serve_fixture.h"
 
@@ -51,7 +51,7 @@ TEST_F(Page, ShowsHtmlAsTextAndNumbersExactly) {
   const std::string id = "9223372036854775807";
   apply(fmt::format(R"({{"type":"AddTask","actor":{0},"reason":{0},"ops":[{{"put":"tasks",)"
                     R"("row":{{"project":{0},"id":{1},"owner":"-9007199254740993"}}}}]}})",
-                    cli::json_string(html), id));
+                    program::json_string(html), id));
   add_failing_reconciler("<b>deploy", html);
   start();
   const auto expect_no_markup = [&] {

@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "cli/manual.h"
 #include "program/json_parts.h"
 #include "serve/serve_fixture.h"
 
@@ -37,6 +38,32 @@ TEST_F(Routes, StatusAndSchemaDescribeTheDatabase) {
   EXPECT_EQ(elements(member(schema, "tables")).at(0),
             R"({"name":"projects","topic":null,"key":["name"],"fields":[{"name":"name",)"
             R"("secret":false},{"name":"pin","secret":true}],"indexes":[]})");
+}
+
+TEST_F(Routes, TheSchemaLeavesDeprecatedFieldsOut) {
+  std::string schema = read_file(data_path("cli/tasks.fbs"));
+  schema.insert(schema.find("pin: int (secret);") + 18, " old: int (deprecated); last: int;");
+  output({"migrate", "--schema", "-"}, schema);
+  const std::string projects = elements(member(body("/v1/schema"), "tables")).at(0);
+  EXPECT_EQ(members(elements(member(projects, "fields")), "name"),
+            (Words{R"("name")", R"("pin")", R"("last")"}));
+}
+
+TEST_F(Routes, TheManualsRequestsAreAnswered) {
+  add_tasks(7, 7, R"(,"owner":"ana")");
+  int count = 0;
+  for (const std::string& line : shell_lines("docs/serve.md")) {
+    if (!line.starts_with("curl ")) continue;
+    const std::size_t start = line.find("/v1/");
+    const std::string target = line.substr(start, line.rfind('\'') - start);
+    const std::string answer =
+        target.starts_with("/v1/event/stream?")
+            ? StreamClient(url, target.substr(target.find('?') + 1)).frame().value()
+            : body(target);
+    EXPECT_TRUE(contains(answer, R"({"project":"web","id":7,"owner":"ana"})")) << line;
+    ++count;
+  }
+  EXPECT_GE(count, 2);
 }
 
 TEST_F(Routes, ARowIsReadNowOrAtARevision) {
@@ -197,7 +224,7 @@ TEST_F(Routes, MetricsTellOfTheLogTheTablesAndTheConsumers) {
   add_tasks(4, 4);
   EXPECT_EQ(metric("revision"), "4");
   EXPECT_EQ(metric(R"(table_rows{table="tasks"})"), "4");
-  EXPECT_EQ(metric(R"(consumer_lag{consumer="a\"b\\c"})"), "1");
+  EXPECT_EQ(metric(R"(consumer_lag_revisions{consumer="a\"b\\c"})"), "1");
   EXPECT_EQ(metric(R"(consumer_failing_keys{consumer="a\"b\\c"})"), "3");
   EXPECT_TRUE(contains(body("/metrics"), "# TYPE wakedb_http_requests_total counter\n"));
 }

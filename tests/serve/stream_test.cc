@@ -137,7 +137,7 @@ TEST_F(EventStream, ABadParameterGets400) {
     EXPECT_TRUE(refused(get("/v1/event/stream?" + query), 400, part)) << query;
   }
   EXPECT_TRUE(refused(get("/v1/event/stream?after=9"), 409, "9"));
-  EXPECT_EQ(metric("http_streams"), "0");
+  EXPECT_EQ(metric("http_open_streams"), "0");
 }
 
 TEST_F(EventStream, AHeartbeatComesAtOnceAndThenEveryTenSeconds) {

@@ -1,36 +1,31 @@
-# The parts that tests and fuzzers link without the program.
+# The readers of users' files, which fuzzers link without the rest.
 add_library(wakedb_cli_parts STATIC
-  alignment.cc
-  change_output.cc
-  consumer_json.cc
-  field_diff.cc
   import/cell_value.cc
   import/csv_header.cc
   import/csv_reader.cc
   import/csv_rows.cc
   import/external_sort.cc
   import/spool.cc
-  log_range.cc
-  parameters.cc
-  scan_bounds.cc
-  table_view.cc
-  transaction_output.cc
   transaction_request.cc
 )
 target_include_directories(wakedb_cli_parts PUBLIC .)
-target_link_libraries(wakedb_cli_parts PUBLIC wakedb::wakedb wakedb_program)
+target_link_libraries(wakedb_cli_parts PUBLIC wakedb_program)
 
-add_executable(wakedb-cli
+add_library(wakedb_commands STATIC
+  change_output.cc
+  commands.cc
   field_texts.cc
   import/conflict_finder.cc
   import/importer.cc
   import/kept_secrets.cc
   log_digest.cc
-  main.cc
+  log_range.cc
   nats_arguments.cc
+  parameters.cc
   progress.cc
   schema_argument.cc
   text_table.cc
+  transaction_output.cc
 
   apply.cc
   backup.cc
@@ -44,11 +39,11 @@ add_executable(wakedb-cli
   import.cc
   init.cc
   log.cc
+  migrate.cc
   rebuild.cc
   relay.cc
   replay.cc
   retention.cc
-  migrate.cc
   scan.cc
   schema.cc
   serve.cc
@@ -57,6 +52,10 @@ add_executable(wakedb-cli
   verify.cc
   wait.cc
 )
-set_target_properties(wakedb-cli PROPERTIES OUTPUT_NAME wakedb)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-target_link_libraries(wakedb-cli PRIVATE wakedb_cli_parts wakedb_nats wakedb_serve OpenSSL::Crypto)
+target_link_libraries(wakedb_commands
+  PUBLIC wakedb_cli_parts PRIVATE wakedb_inspect wakedb_nats wakedb_serve OpenSSL::Crypto)
+
+add_executable(wakedb-cli main.cc)
+set_target_properties(wakedb-cli PROPERTIES OUTPUT_NAME wakedb)
+target_link_libraries(wakedb-cli PRIVATE wakedb_commands)

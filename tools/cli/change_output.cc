@@ -5,10 +5,11 @@
 
 #include <algorithm>
 
-#include "alignment.h"
-#include "field_diff.h"
+#include "inspect/alignment.h"
+#include "inspect/field_diff.h"
 #include "program/json_parts.h"
 #include "program/terminal_text.h"
+#include "program/text_parts.h"
 
 namespace wakedb::cli {
 namespace {
@@ -31,7 +32,7 @@ void print_side(Output& output, char sign, std::string_view label, std::string_v
 }
 
 // `text` without most of the ends that it shares with its counterpart.
-std::string around_difference(std::string_view text, SharedEnds shared) {
+std::string around_difference(std::string_view text, inspect::SharedEnds shared) {
   const auto is_within_character = [&](std::size_t at) {
     return at < text.size() && (text[at] & 0xC0) == 0x80;
   };
@@ -46,38 +47,28 @@ std::string around_difference(std::string_view text, SharedEnds shared) {
 
 void print_sides(Output& output, std::string_view label, std::optional<std::string_view> before,
                  std::optional<std::string_view> after) {
-  SharedEnds shared;
+  inspect::SharedEnds shared;
   if (before && after &&
       label.size() + std::max(before->size(), after->size()) > output.columns()) {
-    shared = shared_ends(*before, *after);
+    shared = inspect::shared_ends(*before, *after);
   }
   if (before) print_side(output, '-', label, around_difference(*before, shared));
   if (after) print_side(output, '+', label, around_difference(*after, shared));
 }
 
-std::vector<std::string_view> split_lines(std::string_view text) {
-  std::vector<std::string_view> lines;
-  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-    lines.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  lines.push_back(text);
-  return lines;
-}
-
 // Prints a change to text of several lines as a diff of those lines. False for any other change.
-bool print_lines(Output& output, const FieldChange& change) {
+bool print_lines(Output& output, const inspect::FieldChange& change) {
   const auto is_text = [](const std::string& json) { return json.empty() || json[0] == '"'; };
   if (!is_text(change.before) || !is_text(change.after)) return false;
   const std::string before = change.before.empty() ? "" : program::json_unquoted(change.before);
   const std::string after = change.after.empty() ? "" : program::json_unquoted(change.after);
   using Lines = std::vector<std::string_view>;
-  const Lines old = change.before.empty() ? Lines() : split_lines(before);
-  const Lines next = change.after.empty() ? Lines() : split_lines(after);
+  const Lines old = change.before.empty() ? Lines() : program::split(before, '\n');
+  const Lines next = change.after.empty() ? Lines() : program::split(after, '\n');
   if (old == next || std::max(old.size(), next.size()) < 2) return false;
 
-  const std::vector<AlignedPair> pairs = align(old, next);
-  const auto differs = [&](const AlignedPair& pair) {
+  const std::vector<inspect::AlignedPair> pairs = inspect::align(old, next);
+  const auto differs = [&](const inspect::AlignedPair& pair) {
     return !pair.before || !pair.after || old[*pair.before] != next[*pair.after];
   };
   const auto line_of = [](const Lines& lines, std::optional<std::size_t> at) {
@@ -107,16 +98,17 @@ void print_change(Output& output, const Change& change, Hide hide) {
   const std::string row = fmt::format("{} {}", change.table().name, key_text(change.row()));
   output.line(fmt::format("  {} {}", to_string(change.op()), output.styled(Style::bold, row)));
 
-  const std::vector<FieldChange> fields = diff_fields(change.before(), change.after(), hide);
+  const std::vector<inspect::FieldChange> fields =
+      inspect::diff_fields(change.before(), change.after(), hide);
   std::size_t width = 0;
-  for (const FieldChange& field : fields) {
+  for (const inspect::FieldChange& field : fields) {
     const std::size_t needed = program::display_width(field.path);
     if (needed <= widest_aligned_path) width = std::max(width, needed);
   }
   const auto side = [](const std::string& json) {
     return json.empty() ? std::nullopt : std::optional<std::string_view>(json);
   };
-  for (const FieldChange& field : fields) {
+  for (const inspect::FieldChange& field : fields) {
     if (print_lines(output, field)) continue;
     const std::size_t padding = width - std::min(width, program::display_width(field.path));
     const std::string label = field.path + std::string(padding + 2, ' ');

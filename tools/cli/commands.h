@@ -11,7 +11,9 @@ using program::Parameter;
 using program::Style;
 using program::UsageError;
 
-// Each is in the file of its name, and is listed in main.cc.
+program::Program wakedb_program();
+
+// Each is in the file of its name, and is listed in commands.cc.
 Command apply_command();
 Command backup_command();
 Command consumers_command();

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <wakedb/consumer.h>
 
-#include "consumer_json.h"
+#include "inspect/consumer_json.h"
 #include "parameters.h"
 #include "text_table.h"
 
@@ -17,8 +17,9 @@ void print_for_people(Output& output, const std::vector<ConsumerStatus>& consume
                            {.title = "failing", .right_aligned = true},
                            {.title = "state"}});
   for (const ConsumerStatus& consumer : consumers) {
-    table.add({consumer.name, kind_of(consumer), std::to_string(consumer.position.revision),
-               std::to_string(consumer.lag), std::to_string(consumer.failures.size()),
+    table.add({consumer.name, inspect::kind_of(consumer),
+               std::to_string(consumer.position.revision), std::to_string(consumer.lag),
+               std::to_string(consumer.failures.size()),
                fmt::format("{}{}{}", consumer.active ? "active" : "stopped",
                            consumer.in_snapshot ? ", in its snapshot" : "",
                            consumer.trimmed ? ", trimmed" : "")});
@@ -34,7 +35,7 @@ void print_for_people(Output& output, const std::vector<ConsumerStatus>& consume
                             {.title = "next retry"},
                             {.title = "last error", .style = Style::red}});
     for (const KeyFailure& failure : consumer.failures) {
-      keys.add({failure.key, status_of(failure), std::to_string(failure.attempts),
+      keys.add({failure.key, inspect::status_of(failure), std::to_string(failure.attempts),
                 failure.retry_at ? to_string(*failure.retry_at) : "", failure.reason});
     }
     keys.flush();
@@ -54,7 +55,7 @@ void list_or_drop(const Arguments& arguments, Output& output) {
   if (arguments.has("--drop")) return drop(arguments);
   const std::vector<ConsumerStatus> consumers = consumer_statuses(open_to_read(arguments));
   if (output.for_people()) return print_for_people(output, consumers);
-  for (const ConsumerStatus& consumer : consumers) output.line(consumer_json(consumer));
+  for (const ConsumerStatus& consumer : consumers) output.line(inspect::consumer_json(consumer));
 }
 
 }  // namespace

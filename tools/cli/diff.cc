@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "change_output.h"
-#include "log_range.h"
+#include "inspect/revision_argument.h"
 #include "parameters.h"
 #include "text_table.h"
 
@@ -10,8 +10,8 @@ namespace {
 
 void diff(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
-  const Revision from = revision_argument(database, arguments, "FROM");
-  const Revision to = revision_argument(database, arguments, "TO");
+  const Revision from = inspect::revision_argument(database, arguments, "FROM");
+  const Revision to = inspect::revision_argument(database, arguments, "TO");
   const Diff changes = database.diff(from, to);
   const Hide hide = hidden_fields(arguments);
   if (output.for_people()) {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "inspect/revision_argument.h"
 #include "log_digest.h"
 #include "log_range.h"
 #include "parameters.h"
@@ -9,11 +10,12 @@ namespace {
 
 void print_digest(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
-  const Revision after = after_argument(database, arguments);
+  const Revision after = inspect::after_argument(database, arguments, after_option.name);
   // A digest is kept as evidence, so a range that is not all there is refused, and never shortened.
   const Revision to =
       arguments.has(to_option.name)
-          ? database.snapshot_at(revision_argument(database, arguments, to_option.name)).revision()
+          ? database.snapshot_at(inspect::revision_argument(database, arguments, to_option.name))
+                .revision()
           : database.revision();
   if (after > to && after <= database.revision()) {
     throw UsageError(fmt::format("--after {} comes later than --to {}", after, to));

@@ -1,9 +1,9 @@
 #include <wakedb/consumer.h>
 #include <wakedb/subscription.h>
 
-#include <cstdio>
-
+#include "inspect/revision_argument.h"
 #include "log_range.h"
+#include "notice.h"
 #include "parameters.h"
 #include "text_table.h"
 
@@ -24,7 +24,7 @@ SubscribeOptions subscribe_options(const Database& database, const Arguments& ar
     options.start = Start::snapshot();
     options.to.reset();
     if (arguments.has(to_option.name)) {
-      options.to = revision_argument(database, arguments, to_option.name);
+      options.to = inspect::revision_argument(database, arguments, to_option.name);
     }
   }
   return options;
@@ -96,7 +96,7 @@ std::optional<Consumer> open_consumer(const Database& database, const Arguments&
     throw Error(ErrorCode::busy, "another instance of consumer '" + options.name +
                                      "' is active; with --follow, this one would stand by");
   }
-  std::fputs("another instance is active: standing by\n", stderr);
+  notice("events", "another instance is active: standing by");
   return Consumer::open(database, options, range.stop());
 }
 

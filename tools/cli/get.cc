@@ -2,8 +2,10 @@
 #include <wakedb/json.h>
 
 #include "field_texts.h"
+#include "inspect/key_argument.h"
+#include "inspect/revision_argument.h"
+#include "inspect/table_view.h"
 #include "parameters.h"
-#include "table_view.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
@@ -20,9 +22,10 @@ void print_fields(Output& output, const Row& row, Hide hide) {
 
 void get(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
-  const TableView view(database, arguments);
+  const inspect::TableView view(database, arguments.text(table_operand.name),
+                                inspect::optional_revision(database, arguments, at_option.name));
   const TableDef& table = view.present();
-  const KeyArgument key(arguments, table);
+  const inspect::KeyArgument key(arguments, table, key_operand.name);
   const std::optional<Row> row =
       view.existed() ? view.snapshot().get(table.name, key.values()) : std::nullopt;
   if (!row) {

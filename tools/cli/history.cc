@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "inspect/key_argument.h"
 #include "notice.h"
 #include "parameters.h"
 #include "transaction_output.h"
@@ -11,7 +12,7 @@ void history(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
   const Schema schema = database.schema();
   const TableDef& table = schema.table(arguments.text(table_operand.name));
-  const KeyArgument key(arguments, table);
+  const inspect::KeyArgument key(arguments, table, key_operand.name);
   const std::vector<RowVersion> versions = database.history(table, key.values());
   const Revision floor = database.snapshot().floor();
   if (versions.empty()) {

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <initializer_list>
@@ -19,9 +20,8 @@ std::string_view choice(const Arguments& arguments, std::string_view option,
                         std::initializer_list<std::string_view> choices) {
   const std::string_view given = text_or_empty(arguments, option);
   if (!arguments.has(option) || std::ranges::find(choices, given) != choices.end()) return given;
-  std::string list;
-  for (const std::string_view name : choices) list.append(list.empty() ? "" : " or ").append(name);
-  throw UsageError(fmt::format(R"({} takes {}, not "{}")", option, list, given));
+  throw UsageError(fmt::format(R"({} takes {}, not "{}")", option,
+                               fmt::join(choices.begin(), choices.end(), " or "), given));
 }
 
 CsvOptions csv_options(const Arguments& arguments) {
@@ -156,32 +156,33 @@ transactions. What is ambiguous is refused, and the options settle it.)";
 }  // namespace
 
 Command import_command() {
-  return {
-      .name = "import",
-      .summary = "Load rows from JSON or CSV",
-      .details = details,
-      .parameters =
-          {database_operand,
-           table_operand,
-           {.name = "FILE", .help = "The rows, or - for standard input"},
-           {.name = "--type", .value = "T", .help = "The transactions' message type"},
-           {.name = "--actor", .value = "A", .help = "Who imports, for the log"},
-           {.name = "--reason", .value = "TEXT", .help = "Why, for the log"},
-           {.name = "--clear-secrets", .help = "Clear the secrets that a row leaves out"},
-           {.name = "--format", .value = "F", .help = "json or csv"},
-           {.name = "--encoding", .value = "E", .help = "Such as windows-1252, if not Unicode"},
-           {.name = "--delimiter",
-            .value = "C",
-            .help = "What parts CSV cells: a character or tab"},
-           {.name = "--decimal", .value = "MARK", .help = "The CSV decimal mark: point or comma"},
-           {.name = "--quoted-empty", .value = "IS", .help = R"(A "" cell is: text or absent)"},
-           {.name = "--skip-column",
-            .value = "NAME",
-            .help = "Leave out this CSV column",
-            .repeated = true}},
-      .examples = {"wakedb import state tasks tasks.csv --type AddTask --actor ana",
-                   "wakedb scan old tasks --reveal | wakedb import new tasks - --type AddTask"},
-      .run = import_rows};
+  return {.name = "import",
+          .summary = "Load rows from JSON or CSV",
+          .details = details,
+          .parameters =
+              {database_operand,
+               table_operand,
+               {.name = "FILE", .help = "The rows, or - for standard input"},
+               {.name = "--type", .value = "T", .help = "The transactions' message type"},
+               {.name = "--actor", .value = "A", .help = "Who imports, for the log"},
+               {.name = "--reason", .value = "TEXT", .help = "Why, for the log"},
+               {.name = "--clear-secrets", .help = "Clear the secrets that a row leaves out"},
+               {.name = "--format",
+                .value = "json|csv",
+                .help = "By default, what the file looks like"},
+               {.name = "--encoding", .value = "E", .help = "Such as windows-1252, if not Unicode"},
+               {.name = "--delimiter",
+                .value = "C",
+                .help = "What parts CSV cells: a character or tab"},
+               {.name = "--decimal", .value = "point|comma", .help = "The CSV decimal mark"},
+               {.name = "--quoted-empty", .value = "text|absent", .help = R"(What a "" cell is)"},
+               {.name = "--skip-column",
+                .value = "NAME",
+                .help = "Leave out this CSV column",
+                .repeated = true}},
+          .examples = {"wakedb import state tasks tasks.csv --type AddTask --actor ana",
+                       "wakedb scan old tasks --reveal | wakedb import new tasks - --type AddTask"},
+          .run = import_rows};
 }
 
 }  // namespace wakedb::cli

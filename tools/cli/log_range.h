@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <stop_token>
-#include <string_view>
 
 #include "commands.h"
 #include "program/stop_signal.h"
@@ -19,22 +18,6 @@ inline constexpr Parameter to_option{
     .name = "--to", .value = "REV", .help = "End with this revision or time"};
 inline constexpr Parameter follow_flag{.name = "--follow",
                                        .help = "Wait for more, until --to or a signal"};
-
-/// A REV parameter as it was typed, or empty for "now". Throws UsageError for anything else.
-std::optional<RevisionOrTime> revision_or_time(const Arguments& arguments, std::string_view name);
-
-/// The revision that a REV parameter gives: a number, "now", or the last one at or before an
-/// RFC 3339 time. Throws UsageError for anything else, and what Database::revision_at() throws.
-Revision revision_argument(const Database& database, const Arguments& arguments,
-                           std::string_view name);
-
-/// The same, or empty if it was not given.
-std::optional<Revision> optional_revision(const Database& database, const Arguments& arguments,
-                                          std::string_view name);
-
-/// The revision that --after gives, or else the floor.
-Revision after_argument(const Database& database, const Arguments& arguments,
-                        std::string_view name = after_option.name);
 
 /// The part of the log that --after, --to and --follow select.
 class LogRange {

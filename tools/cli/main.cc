@@ -1,15 +1,5 @@
 #include "commands.h"
 
 int main(int argc, char** argv) {
-  using namespace wakedb::cli;
-  return wakedb::program::run(
-      {.name = "wakedb",
-       .summary = "An embedded state database with change-data-capture.",
-       .commands = {init_command(),    schema_command(), migrate_command(),   apply_command(),
-                    import_command(),  get_command(),    scan_command(),      log_command(),
-                    history_command(), diff_command(),   events_command(),    consumers_command(),
-                    wait_command(),    trim_command(),   retention_command(), stats_command(),
-                    verify_command(),  digest_command(), backup_command(),    replay_command(),
-                    rebuild_command(), serve_command(),  relay_command(),     follow_command()}},
-      argc, argv);
+  return wakedb::program::run(wakedb::cli::wakedb_program(), argc, argv);
 }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "inspect/transaction_json.h"
 #include "notice.h"
 #include "parameters.h"
 #include "schema_argument.h"
@@ -32,7 +33,7 @@ void migrate(const Arguments& arguments, Output& output) {
 
   if (!output.for_people()) {
     return output.line(fmt::format(R"({{"revision":{},"dry_run":{},{}}})", migration.revision,
-                                   dry_run, schema_changes_json(migration.changes)));
+                                   dry_run, inspect::schema_changes_json(migration.changes)));
   }
   if (migration.changes.empty()) return output.line("The database has this schema already.");
   output.line(dry_run ? "Nothing was written. This schema can be applied:"

@@ -7,6 +7,7 @@
 #include "parameters.h"
 #include "program/activity_log.h"
 #include "program/text_input.h"
+#include "program/text_parts.h"
 
 namespace wakedb::cli {
 namespace {
@@ -16,18 +17,6 @@ constexpr std::size_t longest_prefix = 128;
 constexpr std::size_t longest_secret = std::size_t{64} << 10;
 constexpr std::string_view name_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
-
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts(1);
-  for (const char character : text) {
-    if (character == separator) {
-      parts.emplace_back();
-    } else {
-      parts.back() += character;
-    }
-  }
-  return parts;
-}
 
 bool is_name(std::string_view text) {
   return !text.empty() && text.find_first_not_of(name_characters) == text.npos;
@@ -52,7 +41,7 @@ bool is_server_url(std::string_view url) {
 std::vector<std::string> server_urls(const Arguments& arguments) {
   std::vector<std::string> urls;
   for (const std::string& list : arguments.all("--nats")) {
-    for (std::string& url : split(list, ',')) urls.push_back(std::move(url));
+    for (const std::string_view url : program::split(list, ',')) urls.emplace_back(url);
   }
   // The message leaves the URL out, since it may hold a password.
   if (!std::ranges::all_of(urls, is_server_url)) {
@@ -65,15 +54,13 @@ std::vector<std::string> server_urls(const Arguments& arguments) {
 std::string file_text(const Arguments& arguments, std::string_view option) {
   if (!arguments.has(option)) return {};
   program::TextInput input(arguments.text(option), {});
-  std::string text;
-  while (text.size() <= longest_secret && input.read_some(text)) {
-  }
-  text.erase(text.find_last_not_of("\r\n") + 1);
-  if (text.empty() || text.size() > longest_secret) {
+  std::optional<std::string> text = input.read_all(longest_secret);
+  if (text) text->erase(text->find_last_not_of("\r\n") + 1);
+  if (!text || text->empty()) {
     throw Error(ErrorCode::invalid_argument,
-                fmt::format("{} is {}", input.name(), text.empty() ? "empty" : "too long"));
+                fmt::format("{} is {}", input.name(), text ? "empty" : "too long"));
   }
-  return text;
+  return *text;
 }
 
 /// An empty value, as from a variable that is not set, must not pass for a missing option.
@@ -104,8 +91,12 @@ std::vector<Parameter> with_nats_parameters(const Parameter& operand,
   all.insert(all.end(), own.begin(), own.end());
   all.insert(
       all.end(),
-      {{.name = "--prefix", .value = "P", .help = "What subjects begin with; by default wakedb.S"},
-       {.name = "--timeout", .value = "SECONDS", .help = "Give up once an outage lasts this long"},
+      {{.name = "--subject-prefix",
+        .value = "PREFIX",
+        .help = "What subjects begin with; by default wakedb.S"},
+       {.name = "--timeout",
+        .value = "D",
+        .help = "Give up once an outage lasts this long, such as 5m"},
        {.name = "--creds", .value = "FILE", .help = "A NATS credentials file"},
        {.name = "--token-file", .value = "FILE", .help = "Log in with the token in this file"},
        {.name = "--user", .value = "NAME", .help = "Log in as this user"},
@@ -123,10 +114,12 @@ nats::Address nats_address(const Arguments& arguments) {
         fmt::format("--stream takes up to {} letters, digits, - and _", longest_stream_name));
   }
   const std::string prefix =
-      arguments.has("--prefix") ? arguments.text("--prefix") : "wakedb." + stream;
-  if (!std::ranges::all_of(split(prefix, '.'), is_name) || prefix.size() > longest_prefix) {
-    throw UsageError(fmt::format(
-        "--prefix takes up to {} letters, digits, - and _, with dots between", longest_prefix));
+      arguments.has("--subject-prefix") ? arguments.text("--subject-prefix") : "wakedb." + stream;
+  if (!std::ranges::all_of(program::split(prefix, '.'), is_name) ||
+      prefix.size() > longest_prefix) {
+    throw UsageError(
+        fmt::format("--subject-prefix takes up to {} letters, digits, - and _, with dots between",
+                    longest_prefix));
   }
   require_together(arguments, "--user", "--password-file");
   require_together(arguments, "--tls-cert", "--tls-key");
@@ -146,8 +139,8 @@ nats::Address nats_address(const Arguments& arguments) {
 
 nats::Supervision nats_supervision(const Arguments& arguments, std::stop_token stop) {
   nats::Supervision supervision{.stop = std::move(stop), .report = program::log_line};
-  if (const auto seconds = arguments.number("--timeout")) {
-    supervision.timeout = Wait(std::chrono::duration<std::uint64_t>(*seconds)).timeout;
+  if (const auto timeout = arguments.duration("--timeout")) {
+    supervision.timeout = Wait(*timeout).timeout;
   }
   return supervision;
 }

@@ -2,9 +2,7 @@
 
 #include <wakedb/database.h>
 
-#include <deque>
-#include <string>
-#include <vector>
+#include <string_view>
 
 #include "commands.h"
 
@@ -16,6 +14,8 @@ inline constexpr Parameter database_operand{.name = "DB", .help = "The database'
 inline constexpr Parameter table_operand{.name = "TABLE", .help = "A table's stored name"};
 inline constexpr Parameter key_operand{
     .name = "KEY", .help = "Each part of the primary key", .repeated = true};
+inline constexpr Parameter at_option{
+    .name = "--at", .value = "REV", .help = "As it was at this revision or RFC 3339 time"};
 inline constexpr Parameter reveal_flag{.name = "--reveal", .help = "Show secret fields too"};
 
 Database open_to_read(const Arguments& arguments);
@@ -26,27 +26,5 @@ Database open_to_manage(const Arguments& arguments);
 std::string_view text_or_empty(const Arguments& arguments, std::string_view name);
 
 Hide hidden_fields(const Arguments& arguments);
-
-/// The KEY operands as a key of `table`. It views `arguments`.
-class KeyArgument {
- public:
-  /// Throws UsageError for a wrong number of parts, and Error for one that does not fit its field.
-  KeyArgument(const Arguments& arguments, const TableDef& table,
-              std::string_view name = key_operand.name);
-  KeyArgument(const KeyArgument&) = delete;
-  KeyArgument& operator=(const KeyArgument&) = delete;
-
-  const std::vector<Value>& values() const { return values_; }
-  /// The parts as they were typed, joined by '/'.
-  const std::string& text() const { return text_; }
-
- private:
-  std::deque<std::string> storage_;
-  std::vector<Value> values_;
-  std::string text_;
-};
-
-/// "project, id"
-std::string field_names(const std::vector<FieldPath>& fields);
 
 }  // namespace wakedb::cli

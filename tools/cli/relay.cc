@@ -1,6 +1,6 @@
 #include "nats/relay.h"
 
-#include "log_range.h"
+#include "inspect/revision_argument.h"
 #include "nats_arguments.h"
 #include "parameters.h"
 #include "program/stop_signal.h"
@@ -27,8 +27,9 @@ void run_relay(const Arguments& arguments, Output& output) {
                              .replicate = arguments.has("--replicate"),
                              .stream_replicas = replicas,
                              .supervision = nats_supervision(arguments, signal.token())};
-  if (arguments.has("--after")) options.after = revision_argument(database, arguments, "--after");
-  if (arguments.has("--to")) options.to = revision_argument(database, arguments, "--to");
+  if (arguments.has("--after"))
+    options.after = inspect::revision_argument(database, arguments, "--after");
+  if (arguments.has("--to")) options.to = inspect::revision_argument(database, arguments, "--to");
   const nats::LibraryScope library;
   print_reached(output, nats::relay(database, options), options.to);
 }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <wakedb/admin.h>
 
+#include "inspect/revision_argument.h"
 #include "log_range.h"
 #include "parameters.h"
 #include "progress.h"
@@ -12,7 +13,8 @@ void replay_into(const Arguments& arguments, Output& output) {
   Progress progress;
   ReplayOptions options{.progress = progress.by_share("Replaying")};
   // The database may not open, so it is the replay that finds the revision of a time.
-  if (arguments.has(to_option.name)) options.to = revision_or_time(arguments, to_option.name);
+  if (arguments.has(to_option.name))
+    options.to = inspect::revision_or_time(arguments, to_option.name);
   const std::string& target = arguments.text("--into");
   const Revision revision = replay(arguments.text(database_operand.name), target, options);
   progress.clear();

@@ -9,7 +9,9 @@ namespace {
 
 std::optional<std::chrono::seconds> parse_age(std::string_view text) {
   const auto age = program::parse_duration(text);
-  if (!age) return std::nullopt;
+  const bool has_unit = text.find_first_not_of("0123456789. ") != std::string_view::npos;
+  // With a forgotten unit, "30" would trim all but the last 30 seconds, for good.
+  if (!age || (text != "0" && !has_unit)) return std::nullopt;
   return std::chrono::ceil<std::chrono::seconds>(*age);
 }
 
@@ -27,7 +29,8 @@ void read_limit(const Arguments& arguments, std::string_view name, std::optional
 RetentionPolicy change_policy(const Arguments& arguments) {
   const Database database = open_to_manage(arguments);
   RetentionPolicy policy = arguments.has("--clear") ? RetentionPolicy() : database.retention();
-  read_limit(arguments, "--max-age", policy.max_age, parse_age, "an age such as 12h or 30d");
+  read_limit(arguments, "--max-age", policy.max_age, parse_age,
+             "an age with its unit, such as 12h or 30d");
   read_limit(arguments, "--max-size", policy.max_bytes, program::parse_size,
              "a size such as 500MiB");
   read_limit(arguments, "--cap", policy.cap_bytes, program::parse_size, "a size such as 10GiB");
@@ -68,9 +71,11 @@ Command retention_command() {
           "By default all history is kept. The age and the size wait for every consumer,\n"
           "and the cap does not. A limit that is not given stays, and \"none\" removes one.",
       .parameters = {database_operand,
-                     {.name = "--max-age", .value = "D", .help = "Such as 90m, 12h or 30d"},
-                     {.name = "--max-size", .value = "S", .help = "Such as 500MB or 2GiB"},
-                     {.name = "--cap", .value = "S", .help = "A size that passes consumers"},
+                     {.name = "--max-age",
+                      .value = "D",
+                      .help = "With its unit, such as 90m, 12h or 30d"},
+                     {.name = "--max-size", .value = "SIZE", .help = "Such as 500MB or 2GiB"},
+                     {.name = "--cap", .value = "SIZE", .help = "A size that passes consumers"},
                      {.name = "--clear", .help = "Remove every limit"}},
       .examples = {"wakedb retention state", "wakedb retention state --max-age 30d --cap 10GiB"},
       .run = show_or_change};

@@ -4,9 +4,10 @@
 #include <algorithm>
 
 #include "field_texts.h"
+#include "inspect/revision_argument.h"
+#include "inspect/scan_bounds.h"
+#include "inspect/table_view.h"
 #include "parameters.h"
-#include "scan_bounds.h"
-#include "table_view.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
@@ -49,7 +50,8 @@ void print_table(Output& output, Scan& rows, const TableDef& definition,
 
 void scan(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
-  const TableView view(database, arguments);
+  const inspect::TableView view(database, arguments.text(table_operand.name),
+                                inspect::optional_revision(database, arguments, at_option.name));
   const Snapshot& snapshot = view.snapshot();
   const TableDef& table = view.definition();
   const IndexDef* index =
@@ -59,8 +61,8 @@ void scan(const Arguments& arguments, Output& output) {
     return;
   }
   const std::vector<FieldPath>& order = index != nullptr ? index->fields : table.primary_key;
-  Scan rows = narrow(index != nullptr ? snapshot.scan(*index) : snapshot.scan(table), order,
-                     arguments, "--");
+  Scan rows = inspect::narrow(index != nullptr ? snapshot.scan(*index) : snapshot.scan(table),
+                              order, arguments, "--");
   if (arguments.has("--reverse")) rows = std::move(rows).reverse();
   if (const auto limit = arguments.number("--limit")) rows = std::move(rows).limit(*limit);
 

@@ -12,13 +12,12 @@ Schema schema_argument(const Arguments& arguments) {
   const std::string& path = arguments.text(schema_option.name);
   if (path != "-") return Schema::load(path);
   program::TextInput input(path, {});
-  std::string text;
-  while (input.read_some(text)) {
-    if (text.size() <= limits::input_line_bytes) continue;
+  const std::optional<std::string> text = input.read_all(limits::input_line_bytes);
+  if (!text) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("the schema is over the limit of {} bytes", limits::input_line_bytes));
   }
-  return Schema::parse(text, input.name());
+  return Schema::parse(*text, input.name());
 }
 
 }  // namespace wakedb::cli

@@ -1,9 +1,8 @@
 #include <fmt/format.h>
 
-#include "json_string.h"
 #include "notice.h"
 #include "parameters.h"
-#include "program/quantities.h"
+#include "program/json_string.h"
 #include "program/stop_signal.h"
 #include "serve/access.h"
 #include "serve/http_server.h"
@@ -13,6 +12,7 @@ namespace wakedb::cli {
 namespace {
 
 constexpr std::string_view default_address = "127.0.0.1:8646";
+constexpr std::size_t default_max_streams = 200;
 
 serve::ServerOptions server_options(const Arguments& arguments) {
   serve::ServerOptions options{
@@ -24,18 +24,21 @@ serve::ServerOptions server_options(const Arguments& arguments) {
   if (wants_tls && (options.certificate_file.empty() || options.key_file.empty())) {
     throw UsageError("--tls-cert and --tls-key go together, and each names a file");
   }
-  options.max_streams = arguments.number("--max-streams").value_or(options.max_streams);
-  if (options.max_streams < 1 || options.max_streams > serve::most_streams) {
-    throw UsageError(fmt::format("--max-streams takes 1 to {}", serve::most_streams));
-  }
-  if (arguments.has("--stall-timeout")) {
-    const auto timeout = program::parse_duration(arguments.text("--stall-timeout"));
-    if (!timeout || timeout->count() == 0 || *timeout > std::chrono::days(1)) {
+  if (const auto timeout = arguments.duration("--stall-timeout")) {
+    if (timeout->count() == 0 || *timeout > std::chrono::days(1)) {
       throw UsageError("--stall-timeout takes a duration of up to a day, such as 30s");
     }
     options.stall_timeout = *timeout;
   }
   return options;
+}
+
+std::size_t max_streams_argument(const Arguments& arguments) {
+  const std::size_t count = arguments.number("--max-streams").value_or(default_max_streams);
+  if (count < 1 || count > serve::most_streams) {
+    throw UsageError(fmt::format("--max-streams takes 1 to {}", serve::most_streams));
+  }
+  return count;
 }
 
 serve::Access access_for(const serve::Address& address, const Arguments& arguments) {
@@ -52,12 +55,13 @@ serve::Access access_for(const serve::Address& address, const Arguments& argumen
 
 void serve_database(const Arguments& arguments, Output& output) {
   const serve::ServerOptions options = server_options(arguments);
+  const std::size_t max_streams = max_streams_argument(arguments);
   serve::Access access = access_for(options.address, arguments);
   const Database database = open_to_read(arguments);
   const program::StopSignal signal({});
   serve::Site site{.database = database,
                    .access = std::move(access),
-                   .max_streams = options.max_streams,
+                   .max_streams = max_streams,
                    .stop = signal.token()};
   serve::HttpServer server(options, site.traffic, [&site](const serve::Request& request) {
     return serve::answer(site, request);
@@ -65,8 +69,9 @@ void serve_database(const Arguments& arguments, Output& output) {
   if (!options.address.is_loopback && options.key_file.empty()) {
     notice("serve", "without --tls-cert, the token and the data cross the network as plain text");
   }
-  output.line(output.for_people() ? "Serving at " + output.styled(Style::cyan, server.url())
-                                  : fmt::format(R"({{"url":{}}})", json_string(server.url())));
+  output.line(output.for_people()
+                  ? "Serving at " + output.styled(Style::cyan, server.url())
+                  : fmt::format(R"({{"url":{}}})", program::json_string(server.url())));
   output.flush();
   server.run(signal.token());
 }

@@ -2,8 +2,8 @@
 #include <wakedb/json.h>
 #include <wakedb/replica.h>
 
-#include "json_string.h"
 #include "parameters.h"
+#include "program/json_string.h"
 #include "program/quantities.h"
 #include "text_table.h"
 
@@ -15,15 +15,15 @@ std::string retention_json(const Stats& stats) {
   std::string json = R"(,"held_back_by":)";
   if (const auto& consumer = stats.held_back_by) {
     const Revision revision = consumer->position.revision;
-    json += fmt::format(R"({{"name":{},"revision":{},"lag":{}}})", json_string(consumer->name),
-                        revision, stats.revision - revision);
+    json += fmt::format(R"({{"name":{},"revision":{},"lag":{}}})",
+                        program::json_string(consumer->name), revision, stats.revision - revision);
   } else {
     json += "null";
   }
   json += R"(,"last_trim":)";
   if (!stats.last_trim) return json + "null";
   return json + fmt::format(R"({{"time":"{}","actor":{}}})", to_string(stats.last_trim->time),
-                            json_string(stats.last_trim->actor));
+                            program::json_string(stats.last_trim->actor));
 }
 
 std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_index, bool replica) {

@@ -13,11 +13,7 @@ namespace wakedb::cli {
 /// heading and a diff.
 void print_transaction(program::Output& output, const LogEntry& entry, Hide hide);
 
-/// The members of that JSON line other than "changes", without braces.
-std::string transaction_members(const LogEntry& entry);
-
-/// What a migration changed: for people, and as the member "schema_changes" of a JSON object.
+/// Prints for people what a migration changed.
 void print_schema_changes(program::Output& output, const std::vector<std::string>& sentences);
-std::string schema_changes_json(const std::vector<std::string>& sentences);
 
 }  // namespace wakedb::cli

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "log_range.h"
+#include "inspect/revision_argument.h"
 #include "parameters.h"
 #include "program/quantities.h"
 
@@ -10,7 +10,7 @@ namespace {
 
 Revision through_argument(const Database& database, const Arguments& arguments) {
   try {
-    return revision_argument(database, arguments, "--through");
+    return inspect::revision_argument(database, arguments, "--through");
   } catch (const Error& error) {
     // A time before all that is kept leaves nothing to trim.
     if (error.code() != ErrorCode::trimmed && error.code() != ErrorCode::not_found) throw;

@@ -7,6 +7,7 @@
 #include "parameters.h"
 #include "program/json_input.h"
 #include "program/json_parts.h"
+#include "program/text_parts.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
@@ -28,11 +29,9 @@ KeptDigest parse_digest(std::string_view object) {
   };
   const auto after = program::parse_whole_number(member("after"));
   const auto to = program::parse_whole_number(member("to"));
-  std::string sha256 =
-      member("sha256").starts_with('"') ? program::json_unquoted(member("sha256")) : "";
-  for (char& digit : sha256) {
-    if (digit >= 'A' && digit <= 'F') digit = static_cast<char>(digit - 'A' + 'a');
-  }
+  const std::string sha256 = member("sha256").starts_with('"')
+                                 ? program::lower_case(program::json_unquoted(member("sha256")))
+                                 : "";
   if (!after || !to || *after > *to || sha256.size() != 64 ||
       sha256.find_first_not_of("0123456789abcdef") != std::string::npos) {
     throw Error(ErrorCode::invalid_argument,

@@ -9,6 +9,7 @@ add_library(wakedb_nats STATIC
   message_source.cc
   pipeline.cc
   progress.cc
+  record_link.cc
   record_reader.cc
   relay.cc
   resumption.cc
@@ -17,4 +18,5 @@ add_library(wakedb_nats STATIC
 )
 target_include_directories(wakedb_nats PUBLIC ..)
 target_link_libraries(wakedb_nats
-  PUBLIC wakedb::wakedb wakedb_program PRIVATE PkgConfig::libnats PkgConfig::xxhash OpenSSL::Crypto)
+  PUBLIC wakedb::wakedb wakedb_program
+  PRIVATE flatbuffers::flatbuffers PkgConfig::libnats PkgConfig::xxhash OpenSSL::Crypto)

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <wakedb/limits.h>
 #include <wakedb/replica.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "nats/mark.h"
+#include "nats/record_link.h"
 #include "nats/record_reader.h"
 #include "nats/subjects.h"
 
@@ -137,21 +137,33 @@ class Follower {
     if (mark->size > limits::transaction_bytes) refuse_damage();
     record_ += message.data();
     if (!mark->ends_item()) return;
-    // A record's link in the chain is its hash.
-    if (XXH3_64bits(record_.data(), record_.size()) != mark->position.chain) refuse_damage();
-    apply(std::exchange(record_, {}));
+    if (link_of(record_) != mark->position.chain) refuse_damage();
+    try {
+      apply(std::exchange(record_, {}));
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::unsupported_format) refuse_format(error);
+      throw;
+    }
   }
 
-  void apply(std::string_view record) {
+  void apply(const std::string& record) {
     if (!database_) {
       database_ = create_replica(path_, record);
       adopted_ = true;
     } else {
+      if (!adopted_) check_continues(record);
       adopt();
       if (finished()) return;
       append(record);
     }
     ++wanted_;
+  }
+
+  /// For a stream that begins just after the database ends, and so has no revision to compare.
+  void check_continues(const std::string& record) const {
+    const std::optional<std::uint64_t> previous = previous_link_of(record);
+    if (!previous) refuse_damage();
+    if (*previous != database_->read_log(wanted_ - 1).position().chain) refuse_history(wanted_);
   }
 
   void append(std::string_view record) const {
@@ -177,6 +189,13 @@ class Follower {
                     "from a new backup of the primary",
                     options_.address.stream, wanted_,
                     found == wanted_ ? "in the middle of" : "with", found));
+  }
+
+  [[noreturn]] void refuse_format(const Error& error) const {
+    throw Error(error.code(),
+                fmt::format("a newer wakedb wrote revision {} in stream {}: {}. Upgrade this one, "
+                            "and follow again",
+                            wanted_, options_.address.stream, error.what()));
   }
 
   [[noreturn]] void refuse_damage() const {

@@ -7,6 +7,7 @@
 #include "nats/mark.h"
 #include "nats/subjects.h"
 #include "program/arguments.h"
+#include "program/text_parts.h"
 
 namespace wakedb::nats {
 namespace {
@@ -34,15 +35,6 @@ Sequence find_start(const Connection& connection, const StreamInfo& stream, Revi
     }
   }
   return low;
-}
-
-std::vector<std::string_view> tokens_of(std::string_view subject) {
-  std::vector<std::string_view> tokens;
-  for (std::size_t dot = 0; dot != std::string_view::npos; subject.remove_prefix(dot + 1)) {
-    dot = subject.find('.');
-    tokens.push_back(subject.substr(0, dot));
-  }
-  return tokens;
 }
 
 }  // namespace
@@ -91,7 +83,7 @@ void RecordReader::ask_for_more() {
 // The reply subject is $JS.ACK.STREAM.CONSUMER.DELIVERIES.SEQUENCE.COUNT.TIME.PENDING, or the same
 // with a domain and an account after ACK.
 void RecordReader::count(const Message& message) {
-  const std::vector<std::string_view> tokens = tokens_of(message.reply());
+  const std::vector<std::string_view> tokens = program::split(message.reply(), '.');
   const std::size_t at = tokens.size() == 9 ? 5 : 7;
   if (tokens.size() < at + 4 || program::parse_whole_number(tokens[at + 1]) != delivered_ + 1) {
     throw Outage("a message was lost on its way from the stream");

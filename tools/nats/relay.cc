@@ -24,11 +24,10 @@ constexpr auto time_before_second_look = 1s;
 void check_suits(const StreamInfo& stream, const Address& address) {
   // Messages are counted by their sequence, so the stream must have no others.
   if (stream.subjects != std::vector{address.prefix + ".>"}) {
-    throw Error(
-        ErrorCode::conflict,
-        fmt::format(
-            "stream {} must take the subjects {}.> and no others: edit it, or give --prefix",
-            address.stream, address.prefix));
+    throw Error(ErrorCode::conflict,
+                fmt::format("stream {} must take the subjects {}.> and no others: edit it, or give "
+                            "--subject-prefix",
+                            address.stream, address.prefix));
   }
   if (stream.message_bytes < 2 * header_room_bytes) {
     throw Error(ErrorCode::limit_exceeded,

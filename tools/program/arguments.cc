@@ -4,6 +4,8 @@
 
 #include <charconv>
 
+#include "program/quantities.h"
+
 namespace wakedb::program {
 
 const std::vector<std::string>& Arguments::all(std::string_view name) const {
@@ -16,6 +18,13 @@ std::optional<std::uint64_t> Arguments::number(std::string_view name) const {
   if (!has(name)) return std::nullopt;
   if (const auto value = parse_whole_number(text(name))) return value;
   throw UsageError(fmt::format("{} takes a whole number, not \"{}\"", name, text(name)));
+}
+
+std::optional<std::chrono::milliseconds> Arguments::duration(std::string_view name) const {
+  if (!has(name)) return std::nullopt;
+  if (const auto value = parse_duration(text(name))) return value;
+  throw UsageError(fmt::format("{} takes seconds, or a duration such as 500ms or 5m, not \"{}\"",
+                               name, text(name)));
 }
 
 std::optional<std::uint64_t> parse_whole_number(std::string_view text) {

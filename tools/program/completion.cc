@@ -7,6 +7,7 @@
 #include <map>
 #include <span>
 
+#include "program/text_parts.h"
 #include "typed_words.h"
 
 namespace wakedb::program {
@@ -124,17 +125,10 @@ Words names_in_database(const PartialCommand& typed, bool indexes) try {
 // The alternatives in "one|other". A capital marks a blank for the user to fill, as in
 // exec:PROGRAM.
 Words choices(std::string_view text) {
-  Words words(1);
-  for (const char c : text) {
-    if (c == '|') {
-      words.emplace_back();
-    } else {
-      words.back() += c;
-    }
+  Words words;
+  for (const std::string_view word : split(text, '|')) {
+    if (word == lower_case(word)) words.emplace_back(word);
   }
-  std::erase_if(words, [](const std::string& word) {
-    return std::ranges::any_of(word, [](char c) { return c >= 'A' && c <= 'Z'; });
-  });
   return words;
 }
 

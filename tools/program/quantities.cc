@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <span>
+
+#include "program/text_parts.h"
 
 namespace wakedb::program {
 namespace {
@@ -68,11 +69,7 @@ std::string duration_text(std::chrono::seconds duration) {
 }
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return parse_quantity(lower, size_units);
+  return parse_quantity(lower_case(text), size_units);
 }
 
 std::string size_text(std::uint64_t bytes) {

@@ -91,12 +91,8 @@ Reading read(const std::string& path) {
     return {.failure = path + " is not a regular file"};
   }
   try {
-    TextInput input(path, {});
-    Reading reading;
-    while (input.read_some(reading.text)) {
-      if (reading.text.size() > max_file_bytes) return {.failure = path + " is larger than 1 MiB"};
-    }
-    return reading;
+    if (auto text = TextInput(path, {}).read_all(max_file_bytes)) return {.text = std::move(*text)};
+    return {.failure = path + " is larger than 1 MiB"};
   } catch (const Error& error) {
     return {.failure = error.what()};
   }

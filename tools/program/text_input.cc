@@ -125,6 +125,14 @@ bool TextInput::read_some(std::string& text) {
   return false;
 }
 
+std::optional<std::string> TextInput::read_all(std::size_t most_bytes) {
+  std::string text;
+  while (read_some(text)) {
+    if (text.size() > most_bytes) return std::nullopt;
+  }
+  return text;
+}
+
 void TextInput::detect_encoding() {
   started_ = true;
   while (is_undecided(undecoded_)) {

@@ -31,4 +31,4 @@ add_library(wakedb_serve STATIC
   target.cc
 )
 target_include_directories(wakedb_serve PUBLIC .. PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
-target_link_libraries(wakedb_serve PUBLIC wakedb_cli_parts PRIVATE PkgConfig::httplib OpenSSL::SSL)
+target_link_libraries(wakedb_serve PUBLIC wakedb_inspect PRIVATE PkgConfig::httplib OpenSSL::SSL)

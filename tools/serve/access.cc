@@ -5,22 +5,15 @@
 #include <wakedb/error.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "program/text_input.h"
+#include "program/text_parts.h"
 #include "serve/address.h"
 
 namespace wakedb::serve {
 namespace {
 
 constexpr std::size_t longest_token_bytes = 4096;
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return text;
-}
 
 std::string without_port(const std::string& host) {
   const std::size_t last = host.find_last_not_of("0123456789");
@@ -35,16 +28,16 @@ std::string_view trimmed(std::string_view text) {
 
 std::string_view bearer_token(const std::string& authorization) {
   constexpr std::string_view scheme = "bearer ";
-  if (!lower_case(authorization).starts_with(scheme)) return {};
+  if (!program::lower_case(authorization).starts_with(scheme)) return {};
   return trimmed(std::string_view(authorization).substr(scheme.size()));
 }
 
 }  // namespace
 
 void Access::check_host(const Request& request) const {
-  const std::string name = lower_case(without_port(request.host));
+  const std::string name = program::lower_case(without_port(request.host));
   const auto is_named = [&](const std::string& host) {
-    return lower_case(without_port(host)) == name;
+    return program::lower_case(without_port(host)) == name;
   };
   if (!checks_host || is_loopback(name) || std::ranges::any_of(hosts, is_named)) return;
   throw Refusal(403, "forbidden",
@@ -66,13 +59,11 @@ void Access::check_token(const Request& request) const {
 
 std::string read_token(const std::string& path) {
   program::TextInput input(path, {});
-  std::string text;
-  while (text.size() <= longest_token_bytes && input.read_some(text)) {
-  }
+  const std::string text = input.read_all(longest_token_bytes).value_or("");
   const std::string_view token = trimmed(text);
   // cpp-httplib decodes percent signs in headers.
   const auto fits = [](char letter) { return letter > ' ' && letter <= '~' && letter != '%'; };
-  if (token.empty() || text.size() > longest_token_bytes || !std::ranges::all_of(token, fits)) {
+  if (token.empty() || !std::ranges::all_of(token, fits)) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("{} must hold a token: one word of ASCII, without %, in {} bytes",
                             input.name(), longest_token_bytes));

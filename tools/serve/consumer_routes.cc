@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "consumer_json.h"
+#include "inspect/consumer_json.h"
 #include "serve/paging.h"
 #include "serve/routes.h"
 
@@ -22,7 +22,7 @@ std::string consumer_page(ConsumerStatus consumer, std::size_t limit, const Curs
     bytes += failure.key.size() + failure.reason.size();
     consumer.failures.push_back(std::move(failure));
   }
-  std::string json = cli::consumer_json(consumer);
+  std::string json = inspect::consumer_json(consumer);
   json.pop_back();
   return json + fmt::format(R"(,"failure_count":{},"next":{}}})", all.size(), next_json(next));
 }

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "log_range.h"
+#include "inspect/revision_argument.h"
 #include "serve/routes.h"
 
 namespace wakedb::serve {
@@ -55,28 +55,16 @@ Beginning find_index(const Database& database, std::uint64_t wanted) {
   return {Start::after(low), low == now.revision() ? wanted : 0};
 }
 
-/// The same, though a trim may move the floor during the search.
-Beginning find_index_beside_trims(const Database& database, std::uint64_t wanted) {
-  while (true) {
-    const Revision floor = database.snapshot().floor();
-    try {
-      return find_index(database, wanted);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::trimmed || error.floor() <= floor) throw;
-    }
-  }
-}
-
 Beginning beginning_for(const Call& call) {
   const Database& database = call.site.database;
   // To Nomad, an empty parameter is a missing one.
   const bool has_index = call.query.has("index") && !call.query.text("index").empty();
   const std::uint64_t index = has_index ? call.query.number("index").value() : 0;
   if (!call.query.has("after")) {
-    return index == 0 ? Beginning() : find_index_beside_trims(database, index);
+    return index == 0 ? Beginning() : find_index(database, index);
   }
   if (index != 0) throw program::UsageError("index and after cannot go together");
-  return {Start::after(cli::after_argument(database, call.query, "after"))};
+  return {Start::after(inspect::after_argument(database, call.query, "after"))};
 }
 
 SubscribeOptions options_for(const Call& call, Start start) {

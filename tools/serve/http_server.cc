@@ -10,13 +10,6 @@
 #include "serve/connection.h"
 #include "serve/connection_threads.h"
 
-#ifdef __SANITIZE_THREAD__
-// cpp-httplib is built without the sanitizer, which so cannot see the guards of its local statics.
-extern "C" const char* __tsan_default_suppressions() {
-  return "called_from_lib:libcpp-httplib.so\n";
-}
-#endif
-
 namespace wakedb::serve {
 namespace {
 

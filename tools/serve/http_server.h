@@ -20,7 +20,6 @@ struct ServerOptions {
   /// With these it speaks TLS.
   std::string certificate_file = {};
   std::string key_file = {};
-  std::size_t max_streams = 200;
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(30);
 };
 

@@ -4,20 +4,19 @@
 #include <algorithm>
 #include <deque>
 
-#include "change_output.h"
-#include "field_diff.h"
-#include "json_string.h"
-#include "log_range.h"
-#include "parameters.h"
+#include "inspect/field_diff.h"
+#include "inspect/key_argument.h"
+#include "inspect/revision_argument.h"
+#include "inspect/transaction_json.h"
+#include "program/json_string.h"
 #include "serve/paging.h"
 #include "serve/routes.h"
-#include "transaction_output.h"
 
 namespace wakedb::serve {
 namespace {
 
-std::string field_change_json(const cli::FieldChange& field) {
-  std::string json = R"({"path":)" + cli::json_string(field.path);
+std::string field_change_json(const inspect::FieldChange& field) {
+  std::string json = R"({"path":)" + program::json_string(field.path);
   if (field.before == "(secret)" || field.after == "(secret)") return json + R"(,"secret":true})";
   if (!field.before.empty()) json += R"(,"before":)" + field.before;
   if (!field.after.empty()) json += R"(,"after":)" + field.after;
@@ -25,12 +24,11 @@ std::string field_change_json(const cli::FieldChange& field) {
 }
 
 std::string change_json(const Change& change, bool with_diff) {
-  std::string json;
-  append_json(json, change, Hide::secrets);
+  std::string json = to_json(change, Hide::secrets);
   if (!with_diff) return json;
-  const auto fields = cli::diff_fields(change.before(), change.after(), Hide::secrets);
+  const auto fields = inspect::diff_fields(change.before(), change.after(), Hide::secrets);
   Page page(most_page_items);
-  for (const cli::FieldChange& field : fields) {
+  for (const inspect::FieldChange& field : fields) {
     if (page.full()) break;
     page.add(field_change_json(field));
   }
@@ -46,7 +44,7 @@ std::string members_with_changes(const LogEntry& entry, std::size_t limit, bool 
   for (; place < entry.changes.size() && !page.full(); ++place) {
     page.add(change_json(entry.changes[place], with_diff));
   }
-  return fmt::format(R"({},"changes":{},"change_count":{})", cli::transaction_members(entry),
+  return fmt::format(R"({},"changes":{},"change_count":{})", inspect::transaction_members(entry),
                      page.json(), entry.changes.size());
 }
 
@@ -61,13 +59,14 @@ class Listing {
     const Database& database = call.site.database;
     const std::optional<Cursor> cursor = Cursor::of(call.query);
     const bool resumes = cursor && !reverse;
-    after = resumes ? cursor->revision : cli::after_argument(database, call.query, "after");
+    after = resumes ? cursor->revision : inspect::after_argument(database, call.query, "after");
     // It refuses a start that is trimmed, or that this database never reached.
     if (resumes || call.query.has("after")) database.read_log(after);
     const Snapshot now = database.snapshot();
     floor_ = now.floor();
     to = now.revision();
-    if (call.query.has("to")) to = std::min(to, cli::after_argument(database, call.query, "to"));
+    if (call.query.has("to"))
+      to = std::min(to, inspect::after_argument(database, call.query, "to"));
     end_ = to;
     if (cursor && reverse) to = std::min(to, cursor->revision);
   }
@@ -161,7 +160,7 @@ Response get_history(const Call& call) {
   const Database& database = call.site.database;
   const std::string& table = call.table();
   const Schema schema = database.schema();
-  const cli::KeyArgument key(call.query, schema.table(table), "key");
+  const inspect::KeyArgument key(call.query, schema.table(table), "key");
   Listing listing(call, 1);
   // One more than a page, to tell whether there is a next.
   std::deque<RowVersion> versions;
@@ -177,6 +176,8 @@ Response get_history(const Call& call) {
     if (versions.size() > listing.page.room() + 1) versions.pop_back();
     return true;
   });
+  // The walk ends quietly at the floor, so this refuses a range that a trim has cut meanwhile.
+  database.read_log(listing.after);
   for (const RowVersion& version : versions) {
     if (listing.page.full()) return listing.response();
     listing.add({version.transaction, {version.change()}, {}});

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <wakedb/consumer.h>
 
-#include "json_string.h"
 #include "program/json_parts.h"
+#include "program/json_string.h"
 #include "serve/routes.h"
 
 namespace wakedb::serve {
@@ -15,7 +15,7 @@ constexpr int idle_share = 20;
 std::string label_value(std::string_view name) {
   std::string escaped;
   // The way through JSON mends what is not UTF-8.
-  for (const char letter : program::json_unquoted(cli::json_string(name))) {
+  for (const char letter : program::json_unquoted(program::json_string(name))) {
     if (letter == '\\' || letter == '"' || letter == '\n') escaped += '\\';
     escaped += letter == '\n' ? 'n' : letter;
   }
@@ -72,7 +72,7 @@ void add_consumers(Exposition& out, const std::vector<ConsumerStatus>& consumers
   const auto add = [&](std::string_view name, std::string_view help, const auto& value_of) {
     out.add_each(name, help, "consumer", consumers, value_of);
   };
-  add("consumer_lag", "Revisions after its position.", &ConsumerStatus::lag);
+  add("consumer_lag_revisions", "Revisions after its position.", &ConsumerStatus::lag);
   add("consumer_active", "1 while an instance runs.", &ConsumerStatus::active);
   add("consumer_trimmed", "1 if a trim has passed it.", &ConsumerStatus::trimmed);
   add("consumer_failing_keys", "Keys whose last attempt failed.",
@@ -81,7 +81,7 @@ void add_consumers(Exposition& out, const std::vector<ConsumerStatus>& consumers
 
 void add_traffic(Exposition& out, const Site& site) {
   const Traffic& traffic = site.traffic;
-  out.add("http_streams", "Event streams that are open.", traffic.open_streams.load());
+  out.add("http_open_streams", "Event streams that are open.", traffic.open_streams.load());
   out.add("http_max_streams", "How many may be.", site.max_streams);
   out.add("http_refused_streams_total", "Streams refused at the cap.",
           traffic.refused_streams.load());

@@ -1,13 +1,11 @@
 #include <fmt/format.h>
 
-#include "json_string.h"
-#include "log_range.h"
+#include "inspect/revision_argument.h"
+#include "program/json_string.h"
 #include "serve/routes.h"
 
 namespace wakedb::serve {
 namespace {
-
-using cli::json_string;
 
 template <typename Items, typename ToJson>
 std::string array_of(const Items& items, const ToJson& json_of) {
@@ -18,24 +16,28 @@ std::string array_of(const Items& items, const ToJson& json_of) {
 
 template <typename Items>
 std::string names_of(const Items& items) {
-  return array_of(items, [](const auto& item) { return json_string(item.name); });
+  return array_of(items, [](const auto& item) { return program::json_string(item.name); });
 }
 
 std::string field_json(const FieldDef& field) {
-  return fmt::format(R"({{"name":{},"secret":{}}})", json_string(field.name), field.secret);
+  return fmt::format(R"({{"name":{},"secret":{}}})", program::json_string(field.name),
+                     field.secret);
 }
 
 std::string index_json(const IndexDef& index) {
   return fmt::format(R"({{"name":{},"fields":{},"unique":{},"secret":{}}})",
-                     json_string(index.name), names_of(index.fields), index.unique,
+                     program::json_string(index.name), names_of(index.fields), index.unique,
                      orders_by_secret(index, *index.table));
 }
 
 std::string table_json(const TableDef& table) {
-  return fmt::format(
-      R"({{"name":{},"topic":{},"key":{},"fields":{},"indexes":{}}})", json_string(table.name),
-      table.topic.empty() ? "null" : json_string(table.topic), names_of(table.primary_key),
-      array_of(table.object->fields, field_json), array_of(table.indexes, index_json));
+  std::vector<FieldDef> fields = table.object->fields;
+  std::erase_if(fields, [](const FieldDef& field) { return field.deprecated; });
+  return fmt::format(R"({{"name":{},"topic":{},"key":{},"fields":{},"indexes":{}}})",
+                     program::json_string(table.name),
+                     table.topic.empty() ? "null" : program::json_string(table.topic),
+                     names_of(table.primary_key), array_of(fields, field_json),
+                     array_of(table.indexes, index_json));
 }
 
 }  // namespace
@@ -50,7 +52,7 @@ Response get_status(const Call& call) {
 
 Response get_schema(const Call& call) {
   const Database& database = call.site.database;
-  const std::optional<Revision> at = cli::optional_revision(database, call.query, "at");
+  const std::optional<Revision> at = inspect::optional_revision(database, call.query, "at");
   const Snapshot snapshot = at ? database.snapshot_at(*at) : database.snapshot();
   const Schema schema = snapshot.schema();
   return {fmt::format("{{\"revision\":{},\"tables\":{},\"types\":{}}}\n", snapshot.revision(),

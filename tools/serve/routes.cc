@@ -6,14 +6,13 @@
 #include <algorithm>
 #include <optional>
 
-#include "json_string.h"
 #include "program/activity_log.h"
+#include "program/json_string.h"
 #include "serve/target.h"
 
 namespace wakedb::serve {
 namespace {
 
-using cli::json_string;
 using program::UsageError;
 using Names = std::vector<std::string_view>;
 
@@ -88,6 +87,20 @@ program::Arguments query_for(const Route& route, const Target& target) {
   return program::Arguments(std::move(values));
 }
 
+/// A route may start from the floor, which a trim can move while it reads. So the request is
+/// refused only once it has failed twice on the same floor.
+Response handle_beside_trims(const Route& route, const Call& call) {
+  std::optional<Revision> floor;
+  while (true) {
+    try {
+      return route.handler(call);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::trimmed || error.floor() == floor) throw;
+      floor = error.floor();
+    }
+  }
+}
+
 Response dispatch(Site& site, const Request& request) {
   site.access.check_host(request);
   const Target target(request.target);
@@ -103,7 +116,7 @@ Response dispatch(Site& site, const Request& request) {
   for (std::size_t place = 0; place < route->path.size(); ++place) {
     if (route->path[place] == "*") call.subject = target.segments[place];
   }
-  return route->handler(call);
+  return handle_beside_trims(*route, call);
 }
 
 int status_for(ErrorCode code) {
@@ -129,9 +142,9 @@ int status_for(ErrorCode code) {
 
 Response error_response(int status, std::string_view code, std::string_view message,
                         std::string_view more) {
-  Response response{
-      .body = fmt::format("{{\"error\":{},\"code\":\"{}\"{}}}\n", json_string(message), code, more),
-      .status = status};
+  Response response{.body = fmt::format("{{\"error\":{},\"code\":\"{}\"{}}}\n",
+                                        program::json_string(message), code, more),
+                    .status = status};
   if (status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
   if (status == 405) response.headers.emplace_back("Allow", "GET, HEAD");
   if (status == 503) response.headers.emplace_back("Retry-After", "1");

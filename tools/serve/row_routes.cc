@@ -3,25 +3,23 @@
 
 #include <utility>
 
-#include "log_range.h"
-#include "parameters.h"
-#include "scan_bounds.h"
+#include "inspect/key_argument.h"
+#include "inspect/revision_argument.h"
+#include "inspect/scan_bounds.h"
+#include "inspect/table_view.h"
 #include "serve/paging.h"
 #include "serve/routes.h"
-#include "table_view.h"
 
 namespace wakedb::serve {
 namespace {
 
 std::string row_members(const Row& row) {
-  std::string json = R"("key":)";
-  append_json_key(json, row);
-  return json + fmt::format(R"(,"row":{},"created":{},"modified":{})", to_json(row, Hide::secrets),
-                            row.created, row.modified);
+  return fmt::format(R"("key":{},"row":{},"created":{},"modified":{})", key_to_json(row),
+                     to_json(row, Hide::secrets), row.created, row.modified);
 }
 
 /// Null for the order of the primary key.
-const IndexDef* chosen_index(const Call& call, const cli::TableView& view) {
+const IndexDef* chosen_index(const Call& call, const inspect::TableView& view) {
   if (!call.query.has("index")) return nullptr;
   const IndexDef& index = view.index(call.query.text("index"));
   if (orders_by_secret(index, view.definition())) {
@@ -80,7 +78,8 @@ class Bookmark {
   std::optional<std::string> value_;
 };
 
-std::optional<Cursor> fill(Page& page, const Call& call, const cli::TableView& view, Cursor start) {
+std::optional<Cursor> fill(Page& page, const Call& call, const inspect::TableView& view,
+                           Cursor start) {
   const IndexDef* index = chosen_index(call, view);
   const bool reverse = call.flag("reverse");
   if (!view.existed()) return std::nullopt;
@@ -93,7 +92,7 @@ std::optional<Cursor> fill(Page& page, const Call& call, const cli::TableView& v
                     index == nullptr && fixed < order.size() ? &order[fixed] : nullptr, reverse);
   std::unique_lock sorting(call.site.sorting, std::defer_lock);
   if (index != nullptr && snapshot.revision() < call.site.database.revision()) sorting.lock();
-  Scan rows = bookmark.resume(cli::narrow(
+  Scan rows = bookmark.resume(inspect::narrow(
       index != nullptr ? snapshot.scan(*index) : snapshot.scan(table), order, call.query, ""));
   for (const Row& row : rows) {
     if (!bookmark.reach(row)) continue;
@@ -121,9 +120,9 @@ Response get_rows(const Call& call) {
   const Database& database = call.site.database;
   // Every page is of the first one's revision.
   const std::optional<Cursor> cursor = Cursor::of(call.query);
-  const cli::TableView view(
+  const inspect::TableView view(
       database, call.table(),
-      cursor ? cursor->revision : cli::optional_revision(database, call.query, "at"));
+      cursor ? cursor->revision : inspect::optional_revision(database, call.query, "at"));
   const Revision revision = view.snapshot().revision();
 
   Page page(page_limit(call.query));
@@ -134,10 +133,10 @@ Response get_rows(const Call& call) {
 
 Response get_row(const Call& call) {
   const Database& database = call.site.database;
-  const cli::TableView view(database, call.table(),
-                            cli::optional_revision(database, call.query, "at"));
+  const inspect::TableView view(database, call.table(),
+                                inspect::optional_revision(database, call.query, "at"));
   const Revision revision = view.snapshot().revision();
-  const cli::KeyArgument key(call.query, view.present(), "key");
+  const inspect::KeyArgument key(call.query, view.present(), "key");
   const std::optional<Row> row =
       view.existed() ? view.snapshot().get(call.subject, key.values()) : std::nullopt;
   if (!row) {

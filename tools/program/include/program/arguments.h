@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -32,6 +33,8 @@ class Arguments {
   const std::vector<std::string>& all(std::string_view name) const;
   /// Empty if it was not given. Throws UsageError if it is not a whole number.
   std::optional<std::uint64_t> number(std::string_view name) const;
+  /// Empty if it was not given. Throws UsageError unless parse_duration() takes it.
+  std::optional<std::chrono::milliseconds> duration(std::string_view name) const;
 
  private:
   Values values_;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -27,6 +29,8 @@ class TextInput {
 
   /// Appends some text, waiting only while there is none. False at the end.
   bool read_some(std::string& text);
+  /// All the text that is left. Empty as soon as that proves to be over `most_bytes`.
+  std::optional<std::string> read_all(std::size_t most_bytes);
   /// Gives back text that was read, so that it comes next.
   void unread(const std::string& text) { given_back_.insert(0, text); }
 

@@ -1,13 +1,6 @@
-#include "table_view.h"
+#include "inspect/table_view.h"
 
-#include "log_range.h"
-#include "parameters.h"
-
-namespace wakedb::cli {
-
-TableView::TableView(const Database& database, const Arguments& arguments)
-    : TableView(database, arguments.text(table_operand.name),
-                optional_revision(database, arguments, at_option.name)) {}
+namespace wakedb::inspect {
 
 TableView::TableView(const Database& database, std::string_view table, std::optional<Revision> at)
     : present_schema_(database.schema()),
@@ -22,4 +15,4 @@ const IndexDef& TableView::index(std::string_view name) const {
   return present_->index(name);
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::inspect

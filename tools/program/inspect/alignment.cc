@@ -1,9 +1,9 @@
-#include "alignment.h"
+#include "inspect/alignment.h"
 
 #include <algorithm>
 #include <cstdint>
 
-namespace wakedb::cli {
+namespace wakedb::inspect {
 namespace {
 
 constexpr std::size_t most_table_cells = std::size_t{1} << 18;
@@ -126,4 +126,4 @@ SharedEnds shared_ends(std::string_view left, std::string_view right) {
   return shared;
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::inspect

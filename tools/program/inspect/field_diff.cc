@@ -1,4 +1,4 @@
-#include "field_diff.h"
+#include "inspect/field_diff.h"
 
 #include <fmt/format.h>
 #include <wakedb/json.h>
@@ -7,10 +7,10 @@
 #include <deque>
 #include <map>
 
-#include "alignment.h"
+#include "inspect/alignment.h"
 #include "program/json_parts.h"
 
-namespace wakedb::cli {
+namespace wakedb::inspect {
 namespace {
 
 constexpr std::size_t longest_whole_value_bytes = 72;
@@ -160,4 +160,4 @@ std::vector<FieldChange> diff_fields(const std::optional<Row>& before,
   return std::move(differ.changes);
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::inspect

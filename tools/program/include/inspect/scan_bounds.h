@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "commands.h"
+#include "program/arguments.h"
 
-namespace wakedb::cli {
+namespace wakedb::inspect {
 
 /// Applies the parameters eq, from, to and prefix, whose names begin with `dashes`. `fields` are
 /// those that order the scan.
-Scan narrow(Scan scan, const std::vector<FieldPath>& fields, const Arguments& arguments,
+Scan narrow(Scan scan, const std::vector<FieldPath>& fields, const program::Arguments& arguments,
             const std::string& dashes);
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::inspect

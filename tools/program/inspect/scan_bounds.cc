@@ -1,19 +1,19 @@
-#include "scan_bounds.h"
+#include "inspect/scan_bounds.h"
 
 #include <fmt/format.h>
 
-#include "parameters.h"
+#include "inspect/key_argument.h"
 
-namespace wakedb::cli {
+namespace wakedb::inspect {
 
-Scan narrow(Scan scan, const std::vector<FieldPath>& fields, const Arguments& arguments,
+Scan narrow(Scan scan, const std::vector<FieldPath>& fields, const program::Arguments& arguments,
             const std::string& dashes) {
   std::size_t fixed = 0;
   std::string storage;
   const auto value_of = [&](std::string_view name, const std::string& text) {
     if (fixed == fields.size()) {
-      throw UsageError(fmt::format("no field is left for {}{}: the scan is ordered by {}", dashes,
-                                   name, field_names(fields)));
+      throw program::UsageError(fmt::format("no field is left for {}{}: the scan is ordered by {}",
+                                            dashes, name, field_names(fields)));
     }
     return parse_text(fields[fixed].leaf(), text, storage);
   };
@@ -36,4 +36,4 @@ Scan narrow(Scan scan, const std::vector<FieldPath>& fields, const Arguments& ar
   return scan;
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::inspect

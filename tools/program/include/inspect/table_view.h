@@ -5,17 +5,11 @@
 #include <optional>
 #include <string_view>
 
-#include "commands.h"
+namespace wakedb::inspect {
 
-namespace wakedb::cli {
-
-inline constexpr Parameter at_option{
-    .name = "--at", .value = "REV", .help = "As it was at this revision or RFC 3339 time"};
-
-/// The TABLE operand, now or as of --at.
+/// A table, now or as of a revision.
 class TableView {
  public:
-  TableView(const Database& database, const Arguments& arguments);
   TableView(const Database& database, std::string_view table, std::optional<Revision> at);
 
   const Snapshot& snapshot() const { return snapshot_; }
@@ -35,4 +29,4 @@ class TableView {
   const TableDef* past_;
 };
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::inspect

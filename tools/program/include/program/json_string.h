@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace wakedb::cli {
+namespace wakedb::program {
 
 /// Any text as a JSON string, with its quotes.
 inline std::string json_string(std::string_view text) {
@@ -14,4 +14,4 @@ inline std::string json_string(std::string_view text) {
   return json;
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::program

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace wakedb::cli {
+namespace wakedb::inspect {
 
 /// One value in which two images of a row differ.
 struct FieldChange {
@@ -26,4 +26,4 @@ struct FieldChange {
 std::vector<FieldChange> diff_fields(const std::optional<Row>& before,
                                      const std::optional<Row>& after, Hide hide);
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::inspect

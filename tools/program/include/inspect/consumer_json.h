@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace wakedb::cli {
+namespace wakedb::inspect {
 
 /// "consumer" or "reconciler"
 const char* kind_of(const ConsumerStatus& consumer);
@@ -13,4 +13,4 @@ const char* status_of(const KeyFailure& failure);
 
 std::string consumer_json(const ConsumerStatus& consumer);
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::inspect

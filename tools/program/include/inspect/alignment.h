@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace wakedb::cli {
+namespace wakedb::inspect {
 
 /// An item of the old list and its counterpart in the new. One that was added or removed has none.
 struct AlignedPair {
@@ -27,4 +27,4 @@ struct SharedEnds {
 };
 SharedEnds shared_ends(std::string_view left, std::string_view right);
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::inspect

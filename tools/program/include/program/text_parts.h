@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wakedb::program {
+
+/// What lies between the separators, empty parts included, so there is always at least one. They
+/// view `text`.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Only ASCII's letters change.
+std::string lower_case(std::string_view text);
+
+}  // namespace wakedb::program
