@@ -12,8 +12,9 @@ using Manual = CliTest;
 
 /// The words of each call of wakedb in a line of shell, without quotes and redirections.
 std::vector<Words> calls_in(const std::string& line) {
+  // The groups: a comment or a call of CMake, a separator, a redirection, and a word.
   static const std::regex token(
-      R"((#.*)|([|;&()]|<\()|([0-9]?[<>]+&? *[^ |;&()]+)|((?:'[^']*'|"[^"]*"|[^ |;&()<>'"])+))");
+      R"((#.*|\w+\(\w+)|([|;&()]|<\()|([0-9]?[<>]+&? *[^ |;&()]+)|((?:'[^']*'|"[^"]*"|[^ |;&()<>'"])+))");
   enum Group { separator = 2, word = 4 };
   std::vector<Words> commands(1);
   for (std::sregex_iterator match(line.begin(), line.end(), token), end; match != end; ++match) {

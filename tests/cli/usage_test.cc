@@ -84,6 +84,16 @@ TEST_F(Usage, AClashOfUniqueSecretsDoesNotShowThem) {
   EXPECT_TRUE(failed_with(attempt({"apply", "-"}, clash), 1, {"by_token"}));
 }
 
+TEST_F(Usage, ADigestMayHaveItsNumbersQuotedOrWithAPoint) {
+  output({"apply", "-"}, transaction(put_task(1)));
+  const std::string line = output({"digest"});
+  const std::string hash = line.substr(line.find(R"("sha256")"));
+  const std::string kept = R"({"after":"0","to":"1",)" + hash + R"({"after":0.0,"to":1.0,)" + hash;
+  EXPECT_TRUE(contains(output({"verify", "--digest", "-"}, kept), R"("digests":2)"));
+  EXPECT_TRUE(failed_with(attempt({"verify", "--digest", "-"}, R"({"after":0,"to":1.5,)" + hash), 1,
+                          {"line 1"}));
+}
+
 TEST_F(Usage, AnUnreadableInputIsNamed) {
   for (const std::string& path : {directory / "missing.jsonl", directory.path()}) {
     EXPECT_TRUE(failed_with(attempt({"apply", path}), 1, {"cannot read " + path}));

@@ -6,6 +6,7 @@ add_library(wakedb_cli_parts STATIC
   import/csv_rows.cc
   import/external_sort.cc
   import/spool.cc
+  json_number.cc
   transaction_request.cc
 )
 target_include_directories(wakedb_cli_parts PUBLIC .)

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "program/arguments.h"
+#include "json_number.h"
 #include "program/json_parts.h"
 #include "program/terminal_text.h"
 
@@ -46,14 +46,11 @@ class Members {
     return has(name) ? program::json_unquoted(require(name, '"', "a string")) : std::string();
   }
 
-  // Some writers put 64-bit numbers in quotes, to keep them exact, and some write 5 as 5.0.
   std::optional<std::uint64_t> number(std::string_view name) const {
     const std::string_view value = find(name);
     if (value.empty()) return std::nullopt;
-    std::string digits = value[0] == '"' ? program::json_unquoted(value) : std::string(value);
-    if (digits.ends_with(".0")) digits.resize(digits.size() - 2);
-    const auto parsed = program::parse_whole_number(digits);
-    if (!parsed || (digits[0] == '0' && digits.size() > 1)) {
+    const auto parsed = json_whole_number(value);
+    if (!parsed) {
       refuse(fmt::format("member \"{}\" must be a whole number from 0 to {}", name, UINT64_MAX));
     }
     return parsed;

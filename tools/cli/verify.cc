@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "json_number.h"
 #include "log_digest.h"
 #include "parameters.h"
 #include "program/json_input.h"
@@ -27,8 +28,8 @@ KeptDigest parse_digest(std::string_view object) {
                ? std::ranges::find(members, name, &program::JsonMember::name)->value
                : std::string_view();
   };
-  const auto after = program::parse_whole_number(member("after"));
-  const auto to = program::parse_whole_number(member("to"));
+  const auto after = json_whole_number(member("after"));
+  const auto to = json_whole_number(member("to"));
   const std::string sha256 = member("sha256").starts_with('"')
                                  ? program::lower_case(program::json_unquoted(member("sha256")))
                                  : "";
