@@ -11,5 +11,3 @@ set(programs
   "WAKEDB_PROGRAM=\"$<TARGET_FILE:wakedb-cli>\""
   "HTTP_SERVER_PROGRAM=\"$<TARGET_FILE:autoscale_http_server>\"")
 set_source_files_properties(site.cc PROPERTIES COMPILE_DEFINITIONS "${programs}")
-set_source_files_properties(manual_test.cc PROPERTIES
-  COMPILE_DEFINITIONS "AUTOSCALE_PAGE=\"${PROJECT_SOURCE_DIR}/docs/autoscaler.md\"")

@@ -7,18 +7,14 @@
 
 #include "settings.h"
 #include "site.h"
+#include "support/page.h"
 
 namespace wakedb::autoscale {
 namespace {
 
-std::string text_between(const std::string& text, std::string_view start, std::string_view end) {
-  const std::string rest = text.substr(text.find(start)).substr(start.size());
-  return rest.substr(0, rest.find(end));
-}
-
 TEST(AutoscaleManual, ItsExampleStartsThreeServersAndStopsThem) {
   const Site site;
-  std::string example = text_between(testing::read_file(AUTOSCALE_PAGE), "```sh\n", "```");
+  std::string example = testing::read_page("docs/autoscaler.md").first_block("sh");
   example.replace(example.find("8080"), 4, std::to_string(site.port()));
   // The tests' own server stands in for Python's, which the project does not depend on.
   testing::write_file(site / "python3",
@@ -41,7 +37,7 @@ TEST(AutoscaleManual, ItsExampleStartsThreeServersAndStopsThem) {
 }
 
 TEST(AutoscaleManual, ItListsEverySetting) {
-  const std::string page = testing::read_file(AUTOSCALE_PAGE);
+  const std::string page = testing::read_page("docs/autoscaler.md").text;
   for (const std::string_view name : setting_names()) {
     const std::string cell = name.ends_with('*')
                                  ? fmt::format("| `{}NAME` |", name.substr(0, name.size() - 1))

@@ -203,7 +203,7 @@ TEST(AutoscaleSettings, AMistakeIsRefusedByName) {
       {"launch.a/b = sleep {address}", "the name must be"},
       {good + "port.Web_1 = 65536", "port.Web_1 is \"65536\""},
       {good + "port.web = 80", "no launch.web"},
-      {good + "poll = 0", "poll is \"0\", but must be a duration"},
+      {good + "poll = 0", "poll takes a duration from 1ms"},
       {good + "timeout = 25h", "timeout is \"25h\""},
       {good + "stop-timeout = soon", "stop-timeout is \"soon\""},
       {good + "haproxy-socket =", "socket"}};

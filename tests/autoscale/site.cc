@@ -12,9 +12,9 @@
 #include <set>
 #include <thread>
 
-#include "descriptor.h"
 #include "detached_process.h"
 #include "local_servers.h"
+#include "program/descriptor.h"
 #include "program/run_process.h"
 #include "socket.h"
 
@@ -38,17 +38,8 @@ const char* const autoscale_program = AUTOSCALE_PROGRAM;
 const char* const wakedb_program = WAKEDB_PROGRAM;
 const char* const http_server_program = HTTP_SERVER_PROGRAM;
 
-bool eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + 1min;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(10ms);
-  }
-  return true;
-}
-
 std::optional<std::string> http_get(const std::string& address, std::uint16_t port) {
-  const Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const program::Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const timeval patience{30, 0};
   ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   const sockaddr_in place = internet_address(address, port);

@@ -6,17 +6,17 @@
 #include <string>
 #include <vector>
 
+#include "support/eventually.h"
 #include "support/files.h"
 #include "support/process.h"
 
 namespace wakedb::autoscale {
 
+using testing::eventually;
+
 extern const char* const autoscale_program;
 extern const char* const wakedb_program;
 extern const char* const http_server_program;
-
-/// Tries `condition` until it holds, for up to a minute.
-bool eventually(const std::function<bool()>& condition);
 
 /// The body of a whole answer with status 200, or else empty.
 std::optional<std::string> http_get(const std::string& address, std::uint16_t port);

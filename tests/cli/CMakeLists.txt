@@ -1,8 +1,7 @@
 # For every test that runs the wakedb program.
 add_library(wakedb_test_cli STATIC cli_fixture.cc manual.cc)
 target_link_libraries(wakedb_test_cli PUBLIC wakedb_test_support)
-target_compile_definitions(wakedb_test_cli PRIVATE
-  "WAKEDB_PROGRAM=\"$<TARGET_FILE:wakedb-cli>\"" "WAKEDB_SOURCE=\"${PROJECT_SOURCE_DIR}\"")
+target_compile_definitions(wakedb_test_cli PRIVATE "WAKEDB_PROGRAM=\"$<TARGET_FILE:wakedb-cli>\"")
 add_dependencies(wakedb_test_cli wakedb-cli)
 
 wakedb_add_test(cli_test

@@ -163,6 +163,9 @@ TEST_F(Consumers, RetentionChangesOnlyTheLimitsThatAreGiven) {
   EXPECT_TRUE(failed_with(attempt({"retention", "--cap", "1K"}), 1, {"cap"}));
   EXPECT_TRUE(failed_with(attempt({"retention", "--max-age", "7y"}), 2, {"--max-age"}));
   EXPECT_TRUE(failed_with(attempt({"retention", "--cap", "99999999TB"}), 2, {"--cap"}));
+  for (const char* size : {"--max-size", "--cap"}) {
+    EXPECT_TRUE(failed_with(attempt({"retention", size, "500"}), 2, {size, "unit"}));
+  }
   EXPECT_TRUE(contains(output({"retention"}, {}, {.terminal = true}), "7d"));
   EXPECT_EQ(output({"retention", "--cap", "none"}), policy("604800", "1572864", "null"));
   output({"retention", "--clear"});

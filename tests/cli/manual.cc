@@ -1,52 +1,25 @@
 #include "cli/manual.h"
 
-#include <filesystem>
-
 namespace wakedb::testing {
-namespace {
 
-struct PageParts {
-  std::string prose;
+Words shell_lines(const Page& page) {
   std::string shell;
-};
-
-PageParts parts_of(std::string_view path) {
-  PageParts parts;
-  std::string fence;
-  for (std::string line : lines_of(manual_page(path))) {
-    line.erase(0, line.find_first_not_of(' '));
-    if (line.starts_with("```")) {
-      fence = fence.empty() ? line : "";
-    } else if (fence.empty()) {
-      parts.prose += line + ' ';
-    } else if (fence == "```sh" || (fence == "```console" && line.starts_with("$ "))) {
-      if (line.starts_with("$ ")) line.erase(0, 2);
-      parts.shell += line.ends_with('\\') ? line.substr(0, line.size() - 1) : line + '\n';
+  for (const CodeBlock& block : page.blocks) {
+    for (std::string line : lines_of(block.text)) {
+      line.erase(0, line.find_first_not_of(' '));
+      const bool typed = block.language == "console" && line.starts_with("$ ");
+      if (!typed && block.language != "sh") continue;
+      if (typed) line.erase(0, 2);
+      shell += line.ends_with('\\') ? line.substr(0, line.size() - 1) : line + '\n';
     }
   }
-  return parts;
+  return lines_of(shell);
 }
 
-}  // namespace
-
-Words manual_pages() {
-  Words paths{"README.md"};
-  for (const auto& entry : std::filesystem::directory_iterator(WAKEDB_SOURCE "/docs")) {
-    if (entry.path().extension() == ".md") paths.push_back("docs" / entry.path().filename());
-  }
-  return paths;
-}
-
-std::string manual_page(std::string_view path) {
-  return read_file(WAKEDB_SOURCE "/" + std::string(path));
-}
-
-Words shell_lines(std::string_view path) { return lines_of(parts_of(path).shell); }
-
-Words code_spans(std::string_view path) {
+Words code_spans(const Page& page) {
   Words spans;
   bool inside = false;
-  for (const char character : parts_of(path).prose) {
+  for (const char character : page.prose) {
     if (character == '`') {
       inside = !inside;
       if (inside) spans.emplace_back();

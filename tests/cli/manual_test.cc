@@ -57,10 +57,10 @@ TEST_F(Manual, AWrongLineWouldBeNoticed) {
 
 TEST_F(Manual, EveryCommandLineInABlockParses) {
   int count = 0;
-  for (const std::string& page : manual_pages()) {
+  for (const Page& page : read_manual()) {
     for (const std::string& line : shell_lines(page)) {
       for (const Words& call : calls_in(line)) {
-        EXPECT_EQ(complaint_about(call), "") << page << ": " << line;
+        EXPECT_EQ(complaint_about(call), "") << page.path << ": " << line;
         ++count;
       }
     }
@@ -70,13 +70,13 @@ TEST_F(Manual, EveryCommandLineInABlockParses) {
 
 TEST_F(Manual, ACommandInASentenceMayOnlyBeIncomplete) {
   int count = 0;
-  for (const std::string& page : manual_pages()) {
+  for (const Page& page : read_manual()) {
     for (const std::string& span : code_spans(page)) {
       for (const Words& call : calls_in(span)) {
         if (call[1] == "COMMAND") continue;
         const std::string complaint = complaint_about(call);
         EXPECT_TRUE(complaint.empty() || contains(complaint, " missing (see"))
-            << page << ": " << span << ": " << complaint;
+            << page.path << ": " << span << ": " << complaint;
         ++count;
       }
     }
@@ -96,8 +96,8 @@ TEST_F(Manual, EveryExampleInTheHelpParses) {
 
 TEST_F(Manual, NamesEveryFlag) {
   std::string text;
-  for (const std::string& page : manual_pages()) {
-    if (page.starts_with("docs/")) text += manual_page(page);
+  for (const Page& page : read_manual()) {
+    if (page.path.filename() != "README.md") text += page.text;
   }
   for (const program::Command& command : cli::wakedb_program().commands) {
     for (const program::Parameter& parameter : command.parameters) {
@@ -108,7 +108,7 @@ TEST_F(Manual, NamesEveryFlag) {
 }
 
 TEST_F(Manual, TheTableOfCommandsHasEachOneWithFlagsThatExist) {
-  const Words lines = lines_of(manual_page("docs/commands.md"));
+  const Words lines = lines_of(read_page("docs/commands.md").text);
   const std::regex flag("--[a-z-]+");
   for (const program::Command& command : cli::wakedb_program().commands) {
     const std::string start = "| `" + std::string(command.name) + ' ';
@@ -127,7 +127,7 @@ TEST_F(Manual, NamesEveryMemberOfStats) {
   output({"events", "--consumer", "audit", "--to", "1"});
   output({"trim", "--through", "1"});
   const std::string stats = output({"stats"});
-  const std::string page = manual_page("docs/commands.md");
+  const std::string page = read_page("docs/commands.md").text;
   const std::size_t start = page.find("\n## stats");
   const std::string section = page.substr(start, page.find("\n## ", start + 1) - start);
   const std::regex member(R"re("(\w+)":)re");
@@ -146,7 +146,7 @@ TEST_F(Manual, TheExamplesOfImportRun) {
   database = directory / "new";
   output({"init", "--schema", data_path("cli/tasks.fbs")});
 
-  for (const std::string& line : shell_lines("docs/import.md")) {
+  for (const std::string& line : shell_lines(read_page("docs/import.md"))) {
     const Finished result = run(in_shell(directory.path(), line));
     EXPECT_EQ(result.exit_code, 0) << line << ": " << result.err;
   }

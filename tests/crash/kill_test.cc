@@ -13,19 +13,13 @@
 #include "crash/workload.h"
 #include "db/fixture.h"
 #include "support/child.h"
+#include "support/eventually.h"
 #include "support/seed.h"
 
 namespace wakedb::testing {
 namespace {
 
 using namespace std::chrono_literals;
-
-template <typename Condition>
-bool eventually(const Condition& condition) {
-  const Deadline deadline(Clock::system(), 60s);
-  while (!condition() && !deadline.over()) std::this_thread::sleep_for(100us);
-  return condition();
-}
 
 /// Runs the parts of a Crowd in processes, which it kills, pauses and replaces.
 class Mayhem {
@@ -59,10 +53,11 @@ class Mayhem {
     const std::uint64_t acknowledged = crowd->acknowledged;
     const std::uint64_t tallied = crowd->tallied;
     const std::uint64_t delivered = crowd->delivered();
-    return eventually([&] {
+    const auto all_moved = [&] {
       return crowd->acknowledged > acknowledged && crowd->tallied > tallied &&
              (!processes_[subscriber] || crowd->delivered() > delivered);
-    });
+    };
+    return eventually(all_moved, 100us);
   }
 
   const TempDirectory directory;

@@ -4,7 +4,6 @@ wakedb_add_test(examples_test SOURCES
   tutorial_test.cc
   manual/excerpts_test.cc
   manual/manual_test.cc
-  manual/page.cc
   manual/sample.cc)
 wakedb_add_schema(examples_test manual/tasks.fbs)
 wakedb_add_schema(examples_test "${PROJECT_SOURCE_DIR}/examples/mirror/site.fbs")

@@ -4,7 +4,5 @@ wakedb_add_test(firewall_test
 add_dependencies(firewall_test wakedb-firewall wakedb-cli)
 set_source_files_properties(program_test.cc PROPERTIES
   COMPILE_DEFINITIONS "WAKEDB_PROGRAM=\"$<TARGET_FILE:wakedb-cli>\"")
-set_source_files_properties(nftables_test.cc PROPERTIES
-  COMPILE_DEFINITIONS "WAKEDB_FIREWALL_PAGE=\"${PROJECT_SOURCE_DIR}/docs/firewaller.md\"")
 target_compile_definitions(firewall_test PRIVATE
   "WAKEDB_FIREWALL=\"$<TARGET_FILE:wakedb-firewall>\"")

@@ -14,6 +14,7 @@
 
 #include "site.h"
 #include "support/child.h"
+#include "support/page.h"
 #include "support/process.h"
 
 namespace wakedb::firewall {
@@ -204,26 +205,21 @@ TEST(Nftables, ADamagedTableAndAChangedRangeArePutRight) {
   });
 }
 
-std::string example_in(const std::string& page, const std::string& language) {
-  const std::string fence = "```" + language + "\n";
-  const std::string rest = page.substr(page.find(fence)).substr(fence.size());
-  return rest.substr(0, rest.find("```"));
-}
-
 TEST(Nftables, TheExamplesOfTheManualWork) {
   in_own_network([] {
-    const std::string page = testing::read_file(WAKEDB_FIREWALL_PAGE);
+    const testing::Page page = testing::read_page("docs/firewaller.md");
     const testing::TempDirectory directory;
     std::filesystem::current_path(directory.path());
     const std::string programs = std::filesystem::path(WAKEDB_FIREWALL).parent_path();
-    const testing::Finished tried = testing::run({"/bin/sh", "-ec", example_in(page, "sh")}, {},
+    const testing::Finished tried = testing::run({"/bin/sh", "-ec", page.first_block("sh")}, {},
                                                  {.environment = {"PATH=" + programs}});
     require(tried.exit_code == 0, tried.err.c_str());
     for (const char* line : {"global: would install the rules", "global: would open 8080/tcp"}) {
-      require(page.find(line) != page.npos && tried.err.find(line) != tried.err.npos, line);
+      require(page.text.find(line) != page.text.npos && tried.err.find(line) != tried.err.npos,
+              line);
     }
 
-    testing::write_file("settings", example_in(page, "ini"));
+    testing::write_file("settings", page.first_block("ini"));
     output_of(
         {WAKEDB_FIREWALL, "run", "state", "--mode", "global", "--settings", "settings", "--once"});
     const std::string rules = output_of({"nft", "list ruleset"});

@@ -214,5 +214,17 @@ TEST_F(FirewallProgram, WrongUsageIsExplained) {
   }
 }
 
+TEST_F(FirewallProgram, TheSettingsFileIsNotBlamedForAWrongOption) {
+  const std::string settings = db.path() + "/good.conf";
+  testing::write_file(settings, "provider = exec:true\n");
+  for (const char* option : {"--provider", "--port-range", "--timeout"}) {
+    const Finished finished = testing::run({WAKEDB_FIREWALL, "run", db.path(), "--once", "--mode",
+                                            "global", "--settings", settings, option, "wrong"});
+    EXPECT_EQ(finished.exit_code, 2) << option;
+    EXPECT_TRUE(has(finished.err, "\"wrong\"")) << finished.err;
+    EXPECT_FALSE(has(finished.err, settings)) << finished.err;
+  }
+}
+
 }  // namespace
 }  // namespace wakedb::firewall

@@ -8,21 +8,14 @@
 #include <vector>
 
 #include "firewall.wakedb.h"
+#include "support/eventually.h"
 #include "support/files.h"
 
 namespace wakedb::firewall {
 
-inline constexpr std::chrono::seconds patience(60);
+using testing::eventually;
 
-/// Whether `condition` comes to hold.
-bool eventually(const auto& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  return true;
-}
+inline constexpr std::chrono::seconds patience(60);
 
 /// Machine `id`, whose instance is "i-" and its id, with one unit of the service "web".
 inline void put_host(WriteTxn& txn, const std::string& id, std::vector<std::string> ports) {

@@ -97,7 +97,7 @@ TEST_F(Follow, StartsFromABackupWhenTheStreamLacksTheBeginning) {
 
   add_tasks(2);
   output({"backup", replica});
-  // The backup is ahead of the stream.
+  replicate();
   EXPECT_TRUE(contains(try_follow().err, "consumer 'relay-S' came with the copy"));
   EXPECT_EQ(on_replica({"consumers", "--drop", "relay-S"}).exit_code, 0);
   EXPECT_TRUE(is_marked());
@@ -134,6 +134,21 @@ TEST_F(Follow, RefusesAnotherHistoryAndLeavesTheDatabaseWritable) {
     EXPECT_TRUE(failed_with(try_follow(), 4, {"another history"}));
     EXPECT_FALSE(is_marked());
   }
+}
+
+TEST_F(Follow, ADatabaseThatIsAheadOfTheStreamStaysWritableUntilTheRecordsReachIt) {
+  add_tasks(2);
+  replicate();
+  output({"backup", replica});
+  // As on an old primary, this was never published.
+  EXPECT_EQ(on_replica({"apply", "-"}, transaction(put_task(99))).exit_code, 0);
+  Process follower(follow());
+  // Long enough for it to find the stream quiet.
+  std::this_thread::sleep_for(std::chrono::milliseconds(2500));
+  add_tasks(1);
+  replicate();
+  EXPECT_TRUE(failed_with(follower.wait(), 4, {"revision 3", "another history"}));
+  EXPECT_FALSE(is_marked());
 }
 
 TEST_F(Follow, AStreamThatBeginsWithTheNextRevisionMustStillContinueTheHistory) {
@@ -182,7 +197,7 @@ TEST_F(Follow, StopsAtARecordOfANewerFormat) {
 
 TEST_F(Follow, TheManualsExampleKeepsAReplica) {
   std::deque<Process> programs;
-  for (std::string line : shell_lines("docs/replication.md")) {
+  for (std::string line : shell_lines(read_page("docs/replication.md"))) {
     constexpr std::string_view bus = "nats://bus:4222";
     line.replace(line.find(bus), bus.size(), server.url());
     programs.emplace_back(in_shell(directory.path(), "exec " + line));

@@ -52,7 +52,7 @@ TEST_F(Routes, TheSchemaLeavesDeprecatedFieldsOut) {
 TEST_F(Routes, TheManualsRequestsAreAnswered) {
   add_tasks(7, 7, R"(,"owner":"ana")");
   int count = 0;
-  for (const std::string& line : shell_lines("docs/serve.md")) {
+  for (const std::string& line : shell_lines(read_page("docs/serve.md"))) {
     if (!line.starts_with("curl ")) continue;
     const std::size_t start = line.find("/v1/");
     const std::string target = line.substr(start, line.rfind('\'') - start);

@@ -32,15 +32,6 @@ Words members(const Words& objects, std::string_view name) {
   return values;
 }
 
-bool eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + Process::patience / 2;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  return true;
-}
-
 ::testing::AssertionResult refused(const Answer& answer, int status, std::string_view part) {
   return ::testing::AssertionResult(answer.status == status &&
                                     !member(answer.body, "code").empty() &&

@@ -7,6 +7,7 @@
 #include "cli/cli_fixture.h"
 #include "serve/client.h"
 #include "serve/raw_client.h"
+#include "support/eventually.h"
 
 namespace wakedb::testing {
 
@@ -15,9 +16,6 @@ std::string member(std::string_view object, std::string_view name);
 Words elements(std::string_view array);
 /// That member of each of these objects.
 Words members(const Words& objects, std::string_view name);
-
-/// Tries `condition` until it holds. False if it never does.
-bool eventually(const std::function<bool()>& condition);
 
 /// Succeeds if the answer has this status, and a JSON error that holds `part`.
 ::testing::AssertionResult refused(const Answer& answer, int status, std::string_view part);

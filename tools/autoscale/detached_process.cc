@@ -9,10 +9,13 @@
 #include <stdexcept>
 #include <thread>
 
-#include "descriptor.h"
+#include "program/descriptor.h"
 
 namespace wakedb::autoscale {
 namespace {
+
+using program::Descriptor;
+using program::fail_to;
 
 constexpr int report_descriptor = 3;
 // Above those that shell scripts redirect.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "program/arguments.h"
+#include "program/text_parts.h"
 #include "socket.h"
 #include "words.h"
 
@@ -105,12 +106,12 @@ void HaProxy::count_connections(std::uint64_t backend_id, std::vector<Node>& nod
   const std::string command = fmt::format("show stat {} 4 -1", backend_id);
   const std::string reply = ask(command);
   if (!reply.starts_with("# ")) unexpected(command, reply);
-  const Row lines = split(std::string_view(reply).substr(2), '\n');
-  const Columns columns(split(lines[0], ','));
+  const Row lines = program::split(std::string_view(reply).substr(2), '\n');
+  const Columns columns(program::split(lines[0], ','));
 
   std::map<std::string_view, std::int64_t> connections;
   for (auto line = lines.begin() + 1; line != lines.end(); ++line) {
-    const Row row = split(*line, ',');
+    const Row row = program::split(*line, ',');
     if (columns.text(row, "pxname") != nodes[0].lb) continue;
     connections[columns.text(row, "svname")] =
         static_cast<std::int64_t>(columns.number(row, "scur") + columns.number(row, "qcur"));

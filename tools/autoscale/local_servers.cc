@@ -8,6 +8,7 @@
 
 #include "detached_process.h"
 #include "program/arguments.h"
+#include "program/text_parts.h"
 #include "socket.h"
 #include "words.h"
 
@@ -108,7 +109,7 @@ void LocalServers::remove(const std::string& group, const std::string& id) {
 std::vector<LocalServers::Entry> LocalServers::entries(const std::string& group) const {
   std::vector<Entry> found;
   for (const std::string& name : names_in(directory_ + "/" + group)) {
-    const auto parts = split(name, '@');
+    const auto parts = program::split(name, '@');
     if (parts.size() != 3 || !is_plain_name(parts[0]) || !parts[1].starts_with("127.")) continue;
     const auto port = program::parse_whole_number(parts[2]);
     if (!port || *port > std::numeric_limits<std::uint16_t>::max()) continue;

@@ -9,7 +9,6 @@
 #include "haproxy.h"
 #include "local_servers.h"
 #include "program/arguments.h"
-#include "program/quantities.h"
 #include "program/run_process.h"
 #include "words.h"
 
@@ -36,10 +35,7 @@ std::int64_t number(const Settings& settings, std::string_view name, std::int64_
 std::optional<milliseconds> duration(const Settings& settings, std::string_view name) {
   const auto found = settings.find(name);
   if (found == settings.end()) return std::nullopt;
-  const auto value = program::parse_duration(found->second);
-  if (value && value->count() > 0 && *value <= std::chrono::days(1)) return value;
-  throw std::runtime_error(fmt::format(
-      "{} is \"{}\", but must be a duration from 1ms to 1d, such as 5s", name, found->second));
+  return program::period_of(name, found->second);
 }
 
 std::vector<std::string> launch_words(const std::string& setting, const std::string& command) {

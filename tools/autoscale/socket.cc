@@ -8,10 +8,13 @@
 #include <array>
 #include <stdexcept>
 
-#include "descriptor.h"
+#include "program/descriptor.h"
 
 namespace wakedb::autoscale {
 namespace {
+
+using program::Descriptor;
+using program::fail_to;
 
 constexpr std::chrono::milliseconds probe_timeout{200};
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "program/text_parts.h"
+
 namespace wakedb::autoscale {
 namespace {
 
@@ -10,19 +12,9 @@ constexpr std::string_view blanks = " \t\r";
 
 }  // namespace
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  while (true) {
-    const std::size_t end = text.find(separator);
-    parts.push_back(text.substr(0, end));
-    if (end == std::string_view::npos) return parts;
-    text.remove_prefix(end + 1);
-  }
-}
-
 std::vector<std::vector<std::string_view>> words_by_line(std::string_view text) {
   std::vector<std::vector<std::string_view>> lines;
-  for (const std::string_view line : split(text, '\n')) {
+  for (const std::string_view line : program::split(text, '\n')) {
     std::vector<std::string_view> words;
     for (std::size_t at = line.find_first_not_of(blanks); at != std::string_view::npos;) {
       const std::size_t end = std::min(line.find_first_of(blanks, at), line.size());

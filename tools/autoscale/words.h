@@ -6,9 +6,6 @@
 
 namespace wakedb::autoscale {
 
-/// The parts of `text` between separators, empty ones included. They point into it.
-std::vector<std::string_view> split(std::string_view text, char separator);
-
 /// The words of each line that has any, which point into `text`.
 std::vector<std::vector<std::string_view>> words_by_line(std::string_view text);
 

@@ -4,8 +4,8 @@
 
 #include "parameters.h"
 #include "program/json_input.h"
+#include "program/quantities.h"
 #include "program/stop_signal.h"
-#include "text_table.h"
 #include "transaction_request.h"
 
 namespace wakedb::cli {
@@ -76,7 +76,7 @@ class Acknowledger {
     if (output_.for_people()) {
       output_.line(fmt::format(
           "{}  {}", output_.styled(Style::yellow, fmt::format("revision {}", commit.revision)),
-          counted(commit.changes, "change")));
+          program::counted(commit.changes, "change")));
     } else {
       output_.line(
           fmt::format(R"({{"revision":{},"changes":{}}})", commit.revision, commit.changes));

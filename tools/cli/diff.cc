@@ -3,7 +3,7 @@
 #include "change_output.h"
 #include "inspect/revision_argument.h"
 #include "parameters.h"
-#include "text_table.h"
+#include "program/quantities.h"
 
 namespace wakedb::cli {
 namespace {
@@ -17,7 +17,7 @@ void diff(const Arguments& arguments, Output& output) {
   if (output.for_people()) {
     output.line(fmt::format(
         "{}  {}", output.styled(Style::yellow, fmt::format("revision {} to {}", from, to)),
-        counted(changes.size(), "change")));
+        program::counted(changes.size(), "change")));
     for (const Change& change : changes) print_change(output, change, hide);
     return;
   }

@@ -2,7 +2,6 @@
 
 #include "inspect/revision_argument.h"
 #include "log_digest.h"
-#include "log_range.h"
 #include "parameters.h"
 
 namespace wakedb::cli {

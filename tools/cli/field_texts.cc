@@ -2,6 +2,7 @@
 
 #include <wakedb/json.h>
 
+#include "inspect/field_diff.h"
 #include "program/json_parts.h"
 
 namespace wakedb::cli {
@@ -16,7 +17,7 @@ std::vector<std::string> field_texts(const Row& row, Hide hide) {
     if (member != members.end() && member->name == field.name) {
       texts[field.id] = (member++)->value;
     } else if (field.secret && !field.deprecated && hide != Hide::nothing) {
-      texts[field.id] = "(secret)";
+      texts[field.id] = inspect::hidden_value;
     }
   }
   return texts;

@@ -9,8 +9,8 @@
 #include "notice.h"
 #include "parameters.h"
 #include "program/json_input.h"
+#include "program/quantities.h"
 #include "program/stop_signal.h"
-#include "text_table.h"
 
 namespace wakedb::cli {
 namespace {
@@ -91,8 +91,8 @@ void print_summary(Output& output, const ImportSummary& summary) {
     return output.line(
         fmt::format("{}  {}: {} inserted, {} updated, {} unchanged, in {}",
                     output.styled(Style::yellow, fmt::format("revision {}", summary.revision)),
-                    counted(summary.rows, "row"), summary.inserted, updated, unchanged,
-                    counted(summary.transactions, "transaction")));
+                    program::counted(summary.rows, "row"), summary.inserted, updated, unchanged,
+                    program::counted(summary.transactions, "transaction")));
   }
   output.line(fmt::format(R"({{"revision":{},"rows":{},"inserted":{},"updated":{},"unchanged":{},)"
                           R"("secrets_kept":{},"transactions":{}}})",
@@ -137,12 +137,12 @@ void import_rows(const Arguments& arguments, Output& output) {
   progress.clear();
   if (header.title_lines != 0) {
     notice("import", fmt::format("passed over {} of text above the header, which is on line {}",
-                                 counted(header.title_lines, "line"), header.line));
+                                 program::counted(header.title_lines, "line"), header.line));
   }
   if (summary.secrets_kept != 0) {
     notice("import", fmt::format("{} kept stored secrets that the file leaves out; "
                                  "--clear-secrets would clear them",
-                                 counted(summary.secrets_kept, "row")));
+                                 program::counted(summary.secrets_kept, "row")));
   }
   print_summary(output, summary);
 }

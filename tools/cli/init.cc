@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "parameters.h"
+#include "program/quantities.h"
 #include "schema_argument.h"
-#include "text_table.h"
 
 namespace wakedb::cli {
 namespace {
@@ -13,7 +13,7 @@ void init(const Arguments& arguments, Output& output) {
   Database::create(path, schema).close();
   if (output.for_people()) {
     output.line(fmt::format("Created {} with {}.", output.styled(Style::bold, path),
-                            counted(schema.tables().size(), "table")));
+                            program::counted(schema.tables().size(), "table")));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "inspect/revision_argument.h"
+#include "parameters.h"
 
 namespace wakedb::cli {
 

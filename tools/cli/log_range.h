@@ -10,12 +10,6 @@
 
 namespace wakedb::cli {
 
-inline constexpr Parameter after_option{
-    .name = "--after",
-    .value = "REV",
-    .help = "Start after a revision, an RFC 3339 time or \"now\""};
-inline constexpr Parameter to_option{
-    .name = "--to", .value = "REV", .help = "End with this revision or time"};
 inline constexpr Parameter follow_flag{.name = "--follow",
                                        .help = "Wait for more, until --to or a signal"};
 

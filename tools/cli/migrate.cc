@@ -3,8 +3,8 @@
 #include "inspect/transaction_json.h"
 #include "notice.h"
 #include "parameters.h"
+#include "program/quantities.h"
 #include "schema_argument.h"
-#include "text_table.h"
 #include "transaction_output.h"
 
 namespace wakedb::cli {
@@ -17,7 +17,7 @@ void refuse_obstacles(const Schema& current, const Schema& next) {
   for (const std::string& obstacle : obstacles) notice("migrate", obstacle);
   throw Error(ErrorCode::schema_mismatch,
               fmt::format("nothing was changed: {} would misread or lose what is stored",
-                          counted(obstacles.size(), "difference")));
+                          program::counted(obstacles.size(), "difference")));
 }
 
 void migrate(const Arguments& arguments, Output& output) {

@@ -16,6 +16,12 @@ inline constexpr Parameter key_operand{
     .name = "KEY", .help = "Each part of the primary key", .repeated = true};
 inline constexpr Parameter at_option{
     .name = "--at", .value = "REV", .help = "As it was at this revision or RFC 3339 time"};
+inline constexpr Parameter after_option{
+    .name = "--after",
+    .value = "REV",
+    .help = "Start after a revision, an RFC 3339 time or \"now\""};
+inline constexpr Parameter to_option{
+    .name = "--to", .value = "REV", .help = "End with this revision or time"};
 inline constexpr Parameter reveal_flag{.name = "--reveal", .help = "Show secret fields too"};
 
 Database open_to_read(const Arguments& arguments);

@@ -2,7 +2,6 @@
 #include <wakedb/admin.h>
 
 #include "inspect/revision_argument.h"
-#include "log_range.h"
 #include "parameters.h"
 #include "progress.h"
 

@@ -7,11 +7,14 @@
 namespace wakedb::cli {
 namespace {
 
+/// With a forgotten unit, "30" would trim all but the last 30 seconds or bytes, for good.
+bool lacks_unit(std::string_view text) {
+  return text != "0" && text.find_first_not_of("0123456789. ") == std::string_view::npos;
+}
+
 std::optional<std::chrono::seconds> parse_age(std::string_view text) {
   const auto age = program::parse_duration(text);
-  const bool has_unit = text.find_first_not_of("0123456789. ") != std::string_view::npos;
-  // With a forgotten unit, "30" would trim all but the last 30 seconds, for good.
-  if (!age || (text != "0" && !has_unit)) return std::nullopt;
+  if (!age) return std::nullopt;
   return std::chrono::ceil<std::chrono::seconds>(*age);
 }
 
@@ -21,7 +24,7 @@ void read_limit(const Arguments& arguments, std::string_view name, std::optional
                 std::optional<Limit> (*parse)(std::string_view), std::string_view example) {
   if (!arguments.has(name)) return;
   const std::string& text = arguments.text(name);
-  limit = parse(text);
+  limit = lacks_unit(text) ? std::nullopt : parse(text);
   if (limit || text == "none") return;
   throw UsageError(fmt::format("{} takes {}, or none, not \"{}\"", name, example, text));
 }
@@ -32,8 +35,9 @@ RetentionPolicy change_policy(const Arguments& arguments) {
   read_limit(arguments, "--max-age", policy.max_age, parse_age,
              "an age with its unit, such as 12h or 30d");
   read_limit(arguments, "--max-size", policy.max_bytes, program::parse_size,
-             "a size such as 500MiB");
-  read_limit(arguments, "--cap", policy.cap_bytes, program::parse_size, "a size such as 10GiB");
+             "a size with its unit, such as 500MiB");
+  read_limit(arguments, "--cap", policy.cap_bytes, program::parse_size,
+             "a size with its unit, such as 10GiB");
   database.set_retention(policy);
   database.sync();
   return policy;
@@ -70,13 +74,12 @@ Command retention_command() {
       .details =
           "By default all history is kept. The age and the size wait for every consumer,\n"
           "and the cap does not. A limit that is not given stays, and \"none\" removes one.",
-      .parameters = {database_operand,
-                     {.name = "--max-age",
-                      .value = "D",
-                      .help = "With its unit, such as 90m, 12h or 30d"},
-                     {.name = "--max-size", .value = "SIZE", .help = "Such as 500MB or 2GiB"},
-                     {.name = "--cap", .value = "SIZE", .help = "A size that passes consumers"},
-                     {.name = "--clear", .help = "Remove every limit"}},
+      .parameters =
+          {database_operand,
+           {.name = "--max-age", .value = "D", .help = "With its unit, such as 90m, 12h or 30d"},
+           {.name = "--max-size", .value = "SIZE", .help = "With its unit, such as 500MB or 2GiB"},
+           {.name = "--cap", .value = "SIZE", .help = "A size that passes consumers"},
+           {.name = "--clear", .help = "Remove every limit"}},
       .examples = {"wakedb retention state", "wakedb retention state --max-age 30d --cap 10GiB"},
       .run = show_or_change};
 }

@@ -8,6 +8,7 @@
 #include "inspect/scan_bounds.h"
 #include "inspect/table_view.h"
 #include "parameters.h"
+#include "program/quantities.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
@@ -45,7 +46,7 @@ void print_table(Output& output, Scan& rows, const TableDef& definition,
   }
   table.flush();
   const std::string_view note = table.abridged() ? ", cut to fit; --json shows everything" : "";
-  output.line(output.styled(Style::faint, counted(count, "row").append(note)));
+  output.line(output.styled(Style::faint, program::counted(count, "row").append(note)));
 }
 
 void scan(const Arguments& arguments, Output& output) {

@@ -24,11 +24,9 @@ serve::ServerOptions server_options(const Arguments& arguments) {
   if (wants_tls && (options.certificate_file.empty() || options.key_file.empty())) {
     throw UsageError("--tls-cert and --tls-key go together, and each names a file");
   }
-  if (const auto timeout = arguments.duration("--stall-timeout")) {
-    if (timeout->count() == 0 || *timeout > std::chrono::days(1)) {
-      throw UsageError("--stall-timeout takes a duration of up to a day, such as 30s");
-    }
-    options.stall_timeout = *timeout;
+  if (arguments.has("--stall-timeout")) {
+    options.stall_timeout =
+        program::period_of("--stall-timeout", arguments.text("--stall-timeout"));
   }
   return options;
 }

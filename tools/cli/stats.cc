@@ -63,14 +63,15 @@ void print_for_people(Output& output, const Stats& stats, std::optional<std::uin
   }
   if (last_index) summary.add({"last index", std::to_string(*last_index)});
   summary.add({"log", program::size_text(stats.log_bytes) + " in " +
-                          counted(stats.log_segments, "segment")});
+                          program::counted(stats.log_segments, "segment")});
   summary.add({"tables' file", program::size_text(stats.tables_file_bytes)});
   summary.add({"folded", fmt::format("to revision {}, with {} of log to go", stats.folded_revision,
                                      program::size_text(stats.unfolded_bytes))});
   summary.add({"open snapshots", std::to_string(stats.open_snapshots)});
   if (const auto& oldest = stats.oldest_snapshot) {
-    summary.add({"oldest snapshot", fmt::format("in process {}, {} behind", oldest->pid,
-                                                counted(oldest->steps_behind, "fold step"))});
+    summary.add(
+        {"oldest snapshot", fmt::format("in process {}, {} behind", oldest->pid,
+                                        program::counted(oldest->steps_behind, "fold step"))});
   }
   summary.flush();
   output.line("");

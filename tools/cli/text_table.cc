@@ -88,8 +88,4 @@ void TextTable::print(const std::vector<std::string>& cells, bool heading) {
   if (!heading || !line.empty()) output_.line(line);
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace wakedb::cli

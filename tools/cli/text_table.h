@@ -42,7 +42,4 @@ class TextTable {
   bool abridged_ = false;
 };
 
-/// "1 row", "2 rows"
-std::string counted(std::size_t count, std::string_view noun);
-
 }  // namespace wakedb::cli

@@ -8,8 +8,8 @@
 #include "parameters.h"
 #include "program/json_input.h"
 #include "program/json_parts.h"
+#include "program/quantities.h"
 #include "program/text_parts.h"
-#include "text_table.h"
 
 namespace wakedb::cli {
 namespace {
@@ -98,11 +98,12 @@ void verify_all(const Arguments& arguments, Output& output) {
   }
   output.line(fmt::format("{} revisions {} to {}, and {} with their indexes.",
                           output.styled(Style::green, "No damage in"), verified.floor,
-                          verified.revision, counted(verified.rows, "row")));
+                          verified.revision, program::counted(verified.rows, "row")));
   if (verified.floor > 0) {
     output.line(fmt::format("The floor is {}: earlier history was trimmed.", verified.floor));
   }
-  if (!digests.empty()) output.line(fmt::format("{} matched.", counted(digests.size(), "digest")));
+  if (!digests.empty())
+    output.line(fmt::format("{} matched.", program::counted(digests.size(), "digest")));
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include "exec_provider.h"
 #include "nftables_provider.h"
 #include "program/arguments.h"
-#include "program/quantities.h"
 
 namespace wakedb::firewall {
 namespace {
@@ -22,6 +21,17 @@ const std::string& required(const Settings& settings, std::string_view name,
       fmt::format("--{0} is missing, and no settings file gives {0}: {1}", name, meaning));
 }
 
+// Empty for nftables.
+std::optional<std::string> program_in(const std::string& provider) {
+  constexpr std::string_view exec = "exec:";
+  if (::strcasecmp(provider.c_str(), "nftables") == 0) return std::nullopt;
+  if (provider.size() <= exec.size() ||
+      ::strncasecmp(provider.c_str(), exec.data(), exec.size()) != 0) {
+    throw UsageError(fmt::format("provider takes nftables or exec:PROGRAM, not \"{}\"", provider));
+  }
+  return provider.substr(exec.size());
+}
+
 PortRange parse_range(std::string_view text) {
   const std::size_t dash = text.find('-');
   const auto first = parse_port_number(text.substr(0, dash));
@@ -34,7 +44,7 @@ PortRange parse_range(std::string_view text) {
 std::chrono::milliseconds timeout_of(const Settings& settings) {
   const auto found = settings.find("timeout");
   if (found == settings.end()) return std::chrono::seconds(30);
-  return duration_of(found->first, found->second);
+  return program::period_of(found->first, found->second);
 }
 
 std::shared_ptr<Provider> nftables_from(const Settings& settings, Mode mode) {
@@ -50,30 +60,25 @@ std::shared_ptr<Provider> nftables_from(const Settings& settings, Mode mode) {
 
 }  // namespace
 
-std::chrono::milliseconds duration_of(std::string_view name, std::string_view text) {
-  const auto value = program::parse_duration(text);
-  if (value && value->count() > 0 && *value <= std::chrono::days(1)) return *value;
-  throw UsageError(
-      fmt::format("{} takes a duration from 1ms to 1d, such as 30s, not \"{}\"", name, text));
+void check_provider_setting(std::string_view name, const std::string& value) {
+  if (name == "provider") program_in(value);
+  if (name == "port-range") parse_range(value);
+  if (name == "timeout") program::period_of(name, value);
 }
 
 std::shared_ptr<Provider> make_provider(const Settings& settings, Mode mode,
                                         program::CallLock* lock) {
-  constexpr std::string_view exec = "exec:";
   const std::string& provider = required(settings, "provider", "nftables or exec:PROGRAM");
   const std::chrono::milliseconds timeout = timeout_of(settings);
-  if (::strcasecmp(provider.c_str(), "nftables") == 0) return nftables_from(settings, mode);
-  if (provider.size() <= exec.size() ||
-      ::strncasecmp(provider.c_str(), exec.data(), exec.size()) != 0) {
-    throw UsageError(fmt::format("provider takes nftables or exec:PROGRAM, not \"{}\"", provider));
-  }
+  const std::optional<std::string> program = program_in(provider);
+  if (!program) return nftables_from(settings, mode);
   // Ignoring one would close ports that the operator meant to keep out of reach.
   for (const std::string_view name : {"port-range", "instance"}) {
     if (settings.contains(name)) {
       throw UsageError(fmt::format("{} works only with the nftables provider", name));
     }
   }
-  return make_exec_provider(provider.substr(exec.size()), timeout, lock);
+  return make_exec_provider(*program, timeout, lock);
 }
 
 }  // namespace wakedb::firewall

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,8 +15,8 @@ namespace wakedb::firewall {
 inline const std::vector<std::string_view> provider_setting_names{"provider", "port-range",
                                                                   "instance", "timeout"};
 
-/// The value of the option or setting `name`. Throws UsageError unless it is from 1ms to 1d.
-std::chrono::milliseconds duration_of(std::string_view name, std::string_view text);
+/// Throws UsageError if no other setting could make this one right.
+void check_provider_setting(std::string_view name, const std::string& value);
 
 /// Throws UsageError for a bad or missing setting, and Error for a program that cannot be run.
 /// `lock` is as for make_exec_provider().

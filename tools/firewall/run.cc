@@ -38,11 +38,19 @@ FirewallerOptions options_from(const Arguments& arguments) {
     options.workers = static_cast<unsigned>(*workers);
   }
   if (arguments.has("--resync")) {
-    options.resync = duration_of("--resync", arguments.text("--resync"));
+    options.resync = program::period_of("--resync", arguments.text("--resync"));
   }
   // One pass must come to an end, however long it takes.
   if (arguments.has("--once")) options.resync = options.unknown_delay = std::chrono::days(1);
   return options;
+}
+
+// Before the file is read, or it would be blamed for them.
+void check_provider_options(const Arguments& arguments) {
+  for (const std::string_view name : provider_setting_names) {
+    const std::string option = fmt::format("--{}", name);
+    if (arguments.has(option)) check_provider_setting(name, arguments.text(option));
+  }
 }
 
 // An option wins over the file. That is logged, or an edit would seem to have been taken.
@@ -69,6 +77,7 @@ void require_all_applied(const std::vector<KeyFailure>& failures) {
 
 void run(const Arguments& arguments, program::Output& /*output*/) {
   FirewallerOptions options = options_from(arguments);
+  check_provider_options(arguments);
   const program::StopSignal signal({});
   program::CallLock calls(arguments.text("DB") + "/firewall.calls");
 

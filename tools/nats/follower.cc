@@ -67,7 +67,7 @@ class Follower {
         const bool behind = check_end(connection, existing_stream(connection)) > reader.sequence();
         if (behind && behind_at == reader.sequence()) throw Outage("the stream stopped sending");
         behind_at = behind ? std::optional(reader.sequence()) : std::nullopt;
-        if (database_ && !behind && (has_agreed_ || is_replica(*database_))) adopt();
+        if (database_ && !behind && is_replica(*database_)) adopt();
       }
       retry_.working();
     }
@@ -100,7 +100,6 @@ class Follower {
     if (adopted_ && position.revision > database_->revision()) database_->sync();
     try {
       database_->read_log(position);
-      has_agreed_ = true;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::other_history) refuse_history(position.revision);
       if (error.code() != ErrorCode::trimmed) throw;
@@ -209,8 +208,6 @@ class Follower {
   std::optional<Database> database_;
   /// The database is a replica, and is open for writing.
   bool adopted_ = false;
-  /// The stream has shown a revision that the database has too.
-  bool has_agreed_ = false;
   Revision wanted_ = 0;
   /// The pieces of that revision so far.
   std::string record_;

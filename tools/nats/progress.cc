@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstddef>
 #include <cstring>
 
 namespace wakedb::nats {
@@ -16,7 +17,12 @@ struct StoredProgress {
   Position done = {};
   Mark last = {};
 };
-static_assert(sizeof(StoredProgress) == 88);
+static_assert(sizeof(StoredProgress) == 88 && offsetof(StoredProgress, replicates) == 4 &&
+              offsetof(StoredProgress, has_last) == 6 && offsetof(StoredProgress, sequence) == 8 &&
+              offsetof(StoredProgress, done) == 16 && offsetof(StoredProgress, last) == 32);
+static_assert(offsetof(Mark, item) == 16 && offsetof(Mark, events) == 24 &&
+              offsetof(Mark, offset) == 32 && offsetof(Mark, end) == 40 &&
+              offsetof(Mark, size) == 48);
 
 std::string note_key(std::string_view stream) { return fmt::format("wakedb/relay/{}", stream); }
 

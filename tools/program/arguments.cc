@@ -35,4 +35,11 @@ std::optional<std::uint64_t> parse_whole_number(std::string_view text) {
   return value;
 }
 
+std::chrono::milliseconds period_of(std::string_view name, std::string_view text) {
+  const auto value = parse_duration(text);
+  if (value && value->count() > 0 && *value <= std::chrono::days(1)) return *value;
+  throw UsageError(
+      fmt::format("{} takes a duration from 1ms to 1d, such as 30s, not \"{}\"", name, text));
+}
+
 }  // namespace wakedb::program

@@ -19,7 +19,8 @@
 #include <optional>
 #include <sstream>
 #include <system_error>
-#include <utility>
+
+#include "program/descriptor.h"
 
 namespace wakedb::program {
 namespace {
@@ -34,26 +35,13 @@ constexpr int lock_descriptor = 101;
               fmt::format("cannot {}: {}", what, std::generic_category().message(error)));
 }
 
-struct OpenFile {
-  OpenFile() = default;
-  ~OpenFile() { close(); }
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-
-  void close() {
-    if (number >= 0) ::close(std::exchange(number, -1));
-  }
-
-  int number = -1;
-};
-
 // A file rather than a pipe, so that a program which never reads it blocks nobody.
-void store_input(OpenFile& file, std::string_view input) {
-  file.number = ::memfd_create("input", MFD_CLOEXEC);
-  if (file.number < 0) fail("store a program's input");
+void store_input(Descriptor& file, std::string_view input) {
+  file.reset(::memfd_create("input", MFD_CLOEXEC));
+  if (!file) fail("store a program's input");
   for (std::size_t done = 0; done < input.size();) {
     const ssize_t count =
-        ::pwrite(file.number, input.data() + done, input.size() - done, static_cast<off_t>(done));
+        ::pwrite(file.get(), input.data() + done, input.size() - done, static_cast<off_t>(done));
     if (count < 0) fail("store a program's input");
     done += static_cast<std::size_t>(count);
   }
@@ -63,27 +51,27 @@ struct Pipe {
   Pipe() {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail("make a pipe");
-    reader.number = ends[0];
-    writer.number = ends[1];
+    reader.reset(ends[0]);
+    writer.reset(ends[1]);
   }
 
   // Appends what the pipe holds now. `events` are from poll(), and tell when it has ended.
   void take(std::string& text, short events) {
     int available = 0;
-    if (reader.number < 0 || ::ioctl(reader.number, FIONREAD, &available) != 0) return;
+    if (!reader || ::ioctl(reader.get(), FIONREAD, &available) != 0) return;
     if (available == 0) {
-      if ((events & POLLHUP) != 0) reader.close();
+      if ((events & POLLHUP) != 0) reader.reset();
       return;
     }
     const std::size_t start = text.size();
     text.resize(start + static_cast<std::size_t>(available));
-    const ssize_t count = ::read(reader.number, text.data() + start, text.size() - start);
+    const ssize_t count = ::read(reader.get(), text.data() + start, text.size() - start);
     if (count < 0) fail("read a program's output");
     text.resize(start + static_cast<std::size_t>(count));
   }
 
-  OpenFile reader;
-  OpenFile writer;
+  Descriptor reader;
+  Descriptor writer;
 };
 
 pid_t spawn(const std::vector<std::string>& arguments, const std::array<int, 3>& streams,
@@ -130,9 +118,7 @@ pid_t spawn(const std::vector<std::string>& arguments, const std::array<int, 3>&
 // Killed, with its group, unless it was seen to end. Until it is reaped nobody else gets its id.
 class Child {
  public:
-  explicit Child(pid_t id) : id_(id) {
-    ended_.number = static_cast<int>(::syscall(SYS_pidfd_open, id, 0));
-  }
+  explicit Child(pid_t id) : id_(id), ended_(static_cast<int>(::syscall(SYS_pidfd_open, id, 0))) {}
   ~Child() {
     if (id_ < 0) return;
     ::kill(-id_, SIGKILL);
@@ -143,7 +129,7 @@ class Child {
   Child& operator=(const Child&) = delete;
 
   // Readable once it has ended. An old kernel gives -1, and then the end is noticed a little later.
-  int ended() const { return ended_.number; }
+  int ended() const { return ended_.get(); }
 
   std::optional<int> exit_code() {
     int status = 0;
@@ -156,7 +142,7 @@ class Child {
 
  private:
   pid_t id_;
-  OpenFile ended_;
+  Descriptor ended_;
 };
 
 bool is_executable(const std::string& path) {
@@ -195,19 +181,18 @@ RunResult run_process(const std::vector<std::string>& arguments, const RunOption
     throw Error(ErrorCode::timed_out, fmt::format("{} was stopped", arguments.at(0)));
   };
   check_stop();
-  OpenFile input;
+  Descriptor input;
   store_input(input, options.input);
   Pipe out;
   Pipe err;
-  Child child(spawn(arguments, {input.number, out.writer.number, err.writer.number}, share));
-  out.writer.close();
-  err.writer.close();
+  Child child(spawn(arguments, {input.get(), out.writer.get(), err.writer.get()}, share));
+  out.writer.reset();
+  err.writer.reset();
 
   RunResult result;
   while (true) {
-    std::array<pollfd, 3> watched{{{out.reader.number, POLLIN, 0},
-                                   {err.reader.number, POLLIN, 0},
-                                   {child.ended(), POLLIN, 0}}};
+    std::array<pollfd, 3> watched{
+        {{out.reader.get(), POLLIN, 0}, {err.reader.get(), POLLIN, 0}, {child.ended(), POLLIN, 0}}};
     ::poll(watched.data(), watched.size(), stop_check_ms);
     // In this order, so that all that an ended program wrote is read.
     const std::optional<int> exit_code = child.exit_code();

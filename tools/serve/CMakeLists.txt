@@ -20,6 +20,7 @@ add_library(wakedb_serve STATIC
   connection_threads.cc
   consumer_routes.cc
   event_stream.cc
+  http.cc
   http_server.cc
   log_routes.cc
   metrics.cc

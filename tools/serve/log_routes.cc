@@ -17,7 +17,9 @@ namespace {
 
 std::string field_change_json(const inspect::FieldChange& field) {
   std::string json = R"({"path":)" + program::json_string(field.path);
-  if (field.before == "(secret)" || field.after == "(secret)") return json + R"(,"secret":true})";
+  if (field.before == inspect::hidden_value || field.after == inspect::hidden_value) {
+    return json + R"(,"secret":true})";
+  }
   if (!field.before.empty()) json += R"(,"before":)" + field.before;
   if (!field.after.empty()) json += R"(,"after":)" + field.after;
   return json + (field.reordered ? R"(,"reordered":true})" : "}");

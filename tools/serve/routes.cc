@@ -7,7 +7,6 @@
 #include <optional>
 
 #include "program/activity_log.h"
-#include "program/json_string.h"
 #include "serve/target.h"
 
 namespace wakedb::serve {
@@ -88,10 +87,11 @@ program::Arguments query_for(const Route& route, const Target& target) {
 }
 
 /// A route may start from the floor, which a trim can move while it reads. So the request is
-/// refused only once it has failed twice on the same floor.
+/// refused as trimmed only once it has failed twice on the same floor.
 Response handle_beside_trims(const Route& route, const Call& call) {
+  constexpr int most_tries = 8;
   std::optional<Revision> floor;
-  while (true) {
+  for (int tries = 0; tries < most_tries; ++tries) {
     try {
       return route.handler(call);
     } catch (const Error& error) {
@@ -99,6 +99,7 @@ Response handle_beside_trims(const Route& route, const Call& call) {
       floor = error.floor();
     }
   }
+  throw Error(ErrorCode::busy, "trims kept passing this request: try again");
 }
 
 Response dispatch(Site& site, const Request& request) {
@@ -139,17 +140,6 @@ int status_for(ErrorCode code) {
 }
 
 }  // namespace
-
-Response error_response(int status, std::string_view code, std::string_view message,
-                        std::string_view more) {
-  Response response{.body = fmt::format("{{\"error\":{},\"code\":\"{}\"{}}}\n",
-                                        program::json_string(message), code, more),
-                    .status = status};
-  if (status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
-  if (status == 405) response.headers.emplace_back("Allow", "GET, HEAD");
-  if (status == 503) response.headers.emplace_back("Retry-After", "1");
-  return response;
-}
 
 Response response_to(const std::exception& failure) {
   if (const auto* refusal = dynamic_cast<const Refusal*>(&failure)) {

@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "page.h"
 #include "sample.h"
 #include "support/files.h"
+#include "support/page.h"
 #include "support/process.h"
 
 namespace wakedb::testing {

@@ -97,8 +97,8 @@ class Differ {
       }
       // An update does not even tell whether the secret was set or cleared.
       const bool on_both = !before.empty() && !after.empty();
-      changes.push_back({member_path(path, field.name), on_both || !old.empty() ? "(secret)" : "",
-                         on_both || !next.empty() ? "(secret)" : ""});
+      changes.push_back({member_path(path, field.name), on_both || !old.empty() ? hidden_value : "",
+                         on_both || !next.empty() ? hidden_value : ""});
     }
   }
 

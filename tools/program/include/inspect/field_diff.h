@@ -8,12 +8,15 @@
 
 namespace wakedb::inspect {
 
+/// What stands in the place of a hidden value.
+inline constexpr const char* hidden_value = "(secret)";
+
 /// One value in which two images of a row differ.
 struct FieldChange {
   /// `Resources.Cpu[2].Shares`, or `Meta["a.b"]` for a member that is no identifier. An element
   /// goes by its new position, unless it was removed. It may hold any text.
   std::string path;
-  /// As JSON, or "(secret)". Empty on a side that has no such value.
+  /// As JSON, or `hidden_value`. Empty on a side that has no such value.
   std::string before;
   std::string after;
   /// It is an object in a `json` field, whose members only changed places.

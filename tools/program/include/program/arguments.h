@@ -43,4 +43,8 @@ class Arguments {
 /// Empty unless all of `text` is decimal digits, and they fit.
 std::optional<std::uint64_t> parse_whole_number(std::string_view text);
 
+/// The value of an option or setting that is a timeout or a period. Throws UsageError, which names
+/// it, unless it is from 1ms to 1d.
+std::chrono::milliseconds period_of(std::string_view name, std::string_view text);
+
 }  // namespace wakedb::program

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,5 +20,8 @@ std::string duration_text(std::chrono::seconds duration);
 std::optional<std::uint64_t> parse_size(std::string_view text);
 /// "512 B", "1.5 MiB"
 std::string size_text(std::uint64_t bytes);
+
+/// "1 row", "2 rows"
+std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace wakedb::program

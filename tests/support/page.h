@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace wakedb::testing {
@@ -16,7 +17,13 @@ struct CodeBlock {
 
 /// The parts of a Markdown file that can go out of date.
 struct Page {
+  /// Throws if there is none in that language.
+  const std::string& first_block(std::string_view language) const;
+
   std::filesystem::path path;
+  std::string text;
+  /// What stands outside the blocks, as one line.
+  std::string prose = {};
   std::vector<CodeBlock> blocks = {};
   /// Where its links and images lead, as written.
   std::vector<std::string> links = {};
@@ -24,7 +31,8 @@ struct Page {
   std::set<std::string> anchors = {};
 };
 
-Page read_page(const std::filesystem::path& path);
+/// `name` is absolute, or starts at the project's root.
+Page read_page(const std::filesystem::path& name);
 
 /// The README and each page in docs/.
 std::vector<Page> read_manual();

@@ -1,4 +1,4 @@
-#include "page.h"
+#include "support/page.h"
 
 #include <cctype>
 #include <stdexcept>
@@ -33,8 +33,16 @@ void add_links(std::string_view line, std::vector<std::string>& links) {
 
 }  // namespace
 
-Page read_page(const std::filesystem::path& path) {
-  Page page{.path = path};
+const std::string& Page::first_block(std::string_view language) const {
+  for (const CodeBlock& block : blocks) {
+    if (block.language == language) return block.text;
+  }
+  throw std::runtime_error(path.string() + " has no block of " + std::string(language));
+}
+
+Page read_page(const std::filesystem::path& name) {
+  const std::filesystem::path path = WAKEDB_SOURCES / name;
+  Page page{.path = path, .text = read_file(path)};
   bool in_block = false;
   bool after_block = false;
   for (const std::string& line : read_lines(path)) {
@@ -47,6 +55,7 @@ Page read_page(const std::filesystem::path& path) {
     } else if (!line.empty()) {
       after_block = false;
       if (line.starts_with('#')) page.anchors.insert(anchor_of(line));
+      page.prose += line + ' ';
       add_links(line, page.links);
     }
   }
@@ -55,7 +64,7 @@ Page read_page(const std::filesystem::path& path) {
 }
 
 std::vector<Page> read_manual() {
-  std::vector<Page> pages{read_page(WAKEDB_SOURCES "/README.md")};
+  std::vector<Page> pages{read_page("README.md")};
   for (const auto& file : std::filesystem::directory_iterator(WAKEDB_SOURCES "/docs")) {
     if (file.path().extension() == ".md") pages.push_back(read_page(file.path()));
   }
