@@ -13,7 +13,7 @@ enum class Distribution { uniform, zipfian };
 inline constexpr std::size_t largest_transaction = 1000;
 
 /// How much log wakedb lets gather before it starts a fold.
-inline constexpr std::size_t fold_bytes = Options().max_unfolded_bytes / 2;
+inline const std::size_t fold_bytes = Options().max_unfolded_bytes / 2;
 
 /// What the command line chooses.
 struct Settings {

@@ -8,7 +8,6 @@ add_custom_command(
 wakedb_add_layer(wakedb_db
   "${generated}/record_generated.h"
   database.cc
-  admin/append.cc
   admin/backup.cc
   admin/bare_log.cc
   admin/create.cc
@@ -21,6 +20,7 @@ wakedb_add_layer(wakedb_db
   admin/rebuild.cc
   admin/record_check.cc
   admin/replay.cc
+  admin/replica.cc
   admin/stats.cc
   admin/verify.cc
   admin/verify_bookkeeping.cc

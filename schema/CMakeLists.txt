@@ -2,6 +2,7 @@
 wakedb_add_layer(wakedb_schema_loader
   compatibility.cc
   error.cc
+  later_secrets.cc
   loader.cc
   nearest_name.cc
   schema.cc

@@ -78,19 +78,14 @@ std::string to_json(const Row& row, Hide hide) {
   return out;
 }
 
-void append_json_key(std::string& out, const Row& row) {
+std::string key_to_json(const Row& row) {
   const ObjectView view(row);
-  out += '[';
+  std::string out = "[";
   for (const FieldPath& part : row.table->primary_key) {
     if (&part != &row.table->primary_key.front()) out += ',';
     append_value(out, part.leaf(), view.slot(part.leaf()), Hide::nothing);
   }
   out += ']';
-}
-
-std::string key_to_json(const Row& row) {
-  std::string out;
-  append_json_key(out, row);
   return out;
 }
 

@@ -1,5 +1,7 @@
 #include "row_compare.h"
 
+#include <wakedb/detail/evolution.h>
+#include <wakedb/error.h>
 #include <wakedb/row.h>
 
 #include <algorithm>
@@ -63,10 +65,19 @@ namespace {
 // The rows may come from two versions of a schema, and only the later can read both whole. If
 // either could replace the other, they have the same fields. Commits compare within one schema.
 const ObjectDef& later_object(const Row& first, const Row& second) {
-  const bool first_is_later =
-      first.table->owner != second.table->owner &&
-      !Schema::of(*first.table).obstacles_to(Schema::of(*second.table)).empty();
-  return *(first_is_later ? first : second).table->object;
+  if (first.table->owner == second.table->owner) return *second.table->object;
+  const Schema one = Schema::of(*first.table);
+  const Schema other = Schema::of(*second.table);
+  if (one.obstacles_to(other).empty()) return *second.table->object;
+  if (other.obstacles_to(one).empty()) return *first.table->object;
+
+  // A schema of the past carries later secrets, which are not required there.
+  const Schema one_marked = detail::with_secrets_of(one, other);
+  const Schema other_marked = detail::with_secrets_of(other, one);
+  if (one_marked.obstacles_to(other_marked).empty()) return *second.table->object;
+  if (other_marked.obstacles_to(one_marked).empty()) return *first.table->object;
+  throw Error(ErrorCode::schema_mismatch,
+              "these rows cannot be compared: neither one's schema is a version of the other's");
 }
 
 }  // namespace

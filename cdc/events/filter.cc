@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <wakedb/json.h>
+#include <wakedb/detail/in_quotes.h>
 
 #include <set>
 
@@ -27,12 +27,6 @@ NameSet all_if_empty(const std::vector<std::string>& names) {
 }
 
 using Names = std::set<std::string_view>;
-
-std::string in_quotes(std::string_view name) {
-  std::string text;
-  append_json_string(text, name);
-  return text;
-}
 
 std::string describe_unknown(std::string_view kind, std::string_view name, const Names& known) {
   return fmt::format("unknown {} {}; the schema has {}", kind, in_quotes(name),

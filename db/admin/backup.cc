@@ -5,6 +5,7 @@
 #include "admin/create.h"
 #include "admin/entry_names.h"
 #include "admin/meter.h"
+#include "os/bytes.h"
 
 namespace wakedb {
 namespace detail {

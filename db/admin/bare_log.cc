@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "admin/record_check.h"
-#include "os/worker.h"
+#include "os/attempt.h"
 #include "store/page_check.h"
 
 namespace wakedb::detail {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "os/attempt.h"
+#include "os/bytes.h"
 #include "txn/commit.h"
 
 namespace wakedb::detail {

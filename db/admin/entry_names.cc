@@ -1,10 +1,10 @@
 #include "admin/entry_names.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/in_quotes.h>
 
 #include "admin/record_check.h"
-#include "os/in_quotes.h"
-#include "os/worker.h"
+#include "os/attempt.h"
 #include "txn/row_cursors.h"
 
 namespace wakedb::detail {

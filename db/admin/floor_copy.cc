@@ -3,6 +3,7 @@
 #include "history/past.h"
 #include "history/record_finder.h"
 #include "history/trim.h"
+#include "os/bytes.h"
 #include "txn/row_entries.h"
 
 namespace wakedb::detail {

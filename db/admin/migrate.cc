@@ -39,7 +39,7 @@ Migration migrate_if(Engine& engine, const Schema& schema, const MigrationOption
                      const std::function<bool(const State&)>& is_wanted) {
   Migration result;
   Place end = 0;
-  {
+  try {
     Engine::Writer writer(engine);
     const State& state = writer.state();
     result.revision = state.head.revision;
@@ -54,6 +54,10 @@ Migration migrate_if(Engine& engine, const Schema& schema, const MigrationOption
                     engine.location().clock.now(), {.schema_change = next.encode(record)});
       end = log_schema(engine, writer, next, view_of(record));
     }
+  } catch (const Error&) {
+    // The refusal may rest on commits that a crash could still take back.
+    engine.settle(end);
+    throw;
   }
   engine.settle(end);
   return result;

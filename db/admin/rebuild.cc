@@ -3,6 +3,7 @@
 
 #include "admin/bare_log.h"
 #include "admin/index_builder.h"
+#include "os/attempt.h"
 #include "txn/engine.h"
 #include "txn/fold.h"
 

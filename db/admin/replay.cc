@@ -6,6 +6,7 @@
 #include "admin/create.h"
 #include "admin/floor_copy.h"
 #include "history/record_finder.h"
+#include "os/attempt.h"
 #include "txn/engine.h"
 #include "txn/positions.h"
 

@@ -2,6 +2,7 @@
 
 #include "admin/entry_names.h"
 #include "admin/verify.h"
+#include "os/bytes.h"
 
 namespace wakedb::detail {
 namespace {

@@ -1,5 +1,6 @@
 #include "admin/entry_names.h"
 #include "admin/verify.h"
+#include "os/attempt.h"
 #include "txn/row_cursors.h"
 
 namespace wakedb::detail {

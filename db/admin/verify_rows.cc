@@ -6,6 +6,8 @@
 #include "admin/entry_names.h"
 #include "admin/record_check.h"
 #include "admin/verify.h"
+#include "os/attempt.h"
+#include "os/bytes.h"
 
 namespace wakedb::detail {
 namespace {

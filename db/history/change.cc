@@ -24,7 +24,7 @@ void append_json(std::string& out, const Change& change, Hide hide) {
   out += R"({"table":)";
   append_json_string(out, change.table().name);
   out += fmt::format(R"(,"op":"{}","key":)", to_string(change.op()));
-  append_json_key(out, change.row());
+  out += key_to_json(change.row());
   append_image("before", change.before());
   append_image("after", change.after());
   if (change.op() == Change::Op::update) {

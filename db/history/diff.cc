@@ -8,13 +8,14 @@
 #include "txn/positions.h"
 
 namespace wakedb::detail {
-namespace {
 
 /// What the rows of a Diff point into.
 struct DiffOwner {
   std::shared_ptr<const Catalog> catalog;
   std::vector<std::shared_ptr<const Segment>> segments;
 };
+
+namespace {
 
 /// A row's first before image and last after image, by its table's ordinal and its key.
 using NetChanges = std::map<std::pair<std::size_t, std::string>,
@@ -35,8 +36,8 @@ void add_changes(const format::Record& record, const Catalog& catalog, NetChange
 }  // namespace
 
 Diff diff(Engine& engine, Revision from, Revision to) {
-  const State now = engine.published_state();
   const auto [earlier, later] = std::minmax(from, to);
+  const State now = engine.published_state(later);
   check_reached(now.head, later);
 
   // The later schema can read every row of the earlier one.

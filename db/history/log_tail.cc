@@ -1,6 +1,7 @@
 #include "history/log_tail.h"
 
 #include "history/record_finder.h"
+#include "os/attempt.h"
 #include "txn/positions.h"
 
 namespace wakedb {
@@ -8,7 +9,7 @@ namespace detail {
 
 LogTail::LogTail(std::shared_ptr<Engine> engine, Revision after, std::optional<std::uint64_t> chain)
     : engine_(std::move(engine)), control_(engine_->control()), frames_(engine_->segments(), 0) {
-  const State state = engine_->published_state();
+  const State state = engine_->published_state(after);
   if (after == state.head.revision) {
     position_ = {after, state.head.chain};
     frames_ = FrameReader(engine_->segments(), state.head.end);

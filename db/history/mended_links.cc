@@ -3,6 +3,7 @@
 #include <array>
 
 #include "history/record_owner.h"
+#include "os/bytes.h"
 #include "txn/row_entries.h"
 
 namespace wakedb::detail {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "os/bytes.h"
 #include "txn/positions.h"
 
 namespace wakedb::detail {

@@ -1,10 +1,11 @@
 #include "history/trim.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/in_quotes.h>
 #include <wakedb/limits.h>
 
 #include "history/record_finder.h"
-#include "os/in_quotes.h"
+#include "os/attempt.h"
 #include "txn/consumer_keys.h"
 #include "txn/positions.h"
 
@@ -12,9 +13,8 @@ namespace wakedb::detail {
 namespace {
 
 /// Returns where the log must be synced to before the floor may be acted on.
-Place log_floor(Engine& engine, Revision through, const TrimOptions& options) {
-  // Not paced like other writes, since this is what makes room when folds fail for lack of it.
-  Engine::Writer writer(engine);
+Place log_floor(Engine& engine, Engine::Writer& writer, Revision through,
+                const TrimOptions& options) {
   const State& state = writer.state();
   if (through <= state.head.floor) return state.head.end;
   check_reached(state.head, through);
@@ -40,7 +40,18 @@ Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("the actor of a trim may have {} bytes", limits::trim_actor_bytes));
   }
-  engine.syncer().sync_through(log_floor(engine, through, options));
+  Place end = 0;
+  try {
+    // Not paced like other writes, since this is what makes room when folds fail for lack of it.
+    Engine::Writer writer(engine);
+    end = writer.state().head.end;
+    end = log_floor(engine, writer, through, options);
+  } catch (const Error&) {
+    // The refusal may rest on commits that a crash could still take back.
+    engine.settle(end);
+    throw;
+  }
+  engine.syncer().sync_through(end);
   // Removing what is already folded comes first, as it may be what gives the fold room.
   Trimmed result{.freed_bytes = remove_trimmed_segments(engine)};
   if (attempt([&] { engine.folder().fold(); }))

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstring>
 
+#include "os/bytes.h"
+
 namespace wakedb::detail {
 namespace {
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "log/segment.h"
+#include "os/bytes.h"
 #include "os/hash.h"
 
 namespace wakedb::detail {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "log/record.h"
+#include "os/attempt.h"
 
 namespace wakedb::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include "log/frame_reader.h"
 #include "log/record.h"
 #include "log/syncer.h"
-#include "os/worker.h"
+#include "os/attempt.h"
 
 namespace wakedb::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "os/hash.h"
-#include "os/worker.h"
+#include "os/attempt.h"
+#include "os/bytes.h"
 
 namespace wakedb::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "log/spare_segment.h"
 
-#include "os/worker.h"
+#include "os/attempt.h"
 
 namespace wakedb::detail {
 namespace {

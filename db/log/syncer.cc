@@ -6,7 +6,7 @@
 #include <exception>
 
 #include "log/frame_reader.h"
-#include "os/worker.h"
+#include "os/attempt.h"
 
 namespace wakedb::detail {
 
@@ -18,7 +18,7 @@ bool rewrite_and_sync(Segments& segments, Place from, Place to) {
     while (frames.place() < std::min(to, segment->end)) {
       const auto frame = frames.try_next();
       if (!frame) return false;
-      // The copy is what gets checked, since a clean page may be dropped at any moment.
+      // A clean page may be dropped at any moment, so the mapping is checked after it is copied.
       const std::string copy(segment->bytes(frame->place, frame->place + frame_bytes(*frame)));
       const auto again = frame_at(*segment, frame->place);
       if (!again || !again->intact()) return false;

@@ -1,5 +1,6 @@
 #include "os/control.h"
 
+#include "os/bytes.h"
 #include "os/hash.h"
 
 namespace wakedb::detail {

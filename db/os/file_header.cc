@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "os/bytes.h"
 #include "os/hash.h"
 
 namespace wakedb::detail {

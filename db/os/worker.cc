@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "os/attempt.h"
+
 namespace wakedb::detail {
 namespace {
 

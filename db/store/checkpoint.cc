@@ -6,8 +6,9 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "os/attempt.h"
+#include "os/bytes.h"
 #include "os/prefetch.h"
-#include "os/worker.h"
 #include "store/lmdb_environment.h"
 
 namespace wakedb::detail {

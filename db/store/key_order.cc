@@ -4,6 +4,8 @@
 #include <bit>
 #include <vector>
 
+#include "os/bytes.h"
+
 namespace wakedb::detail {
 namespace {
 

@@ -1,5 +1,7 @@
 #include "store/keys.h"
 
+#include "os/bytes.h"
+
 namespace wakedb::detail {
 
 std::string make_key(Space space, std::string_view body) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "os/bytes.h"
 #include "os/hash.h"
 
 // The store is one ordered map, which holds rows, index entries and the engine's own state. A key

@@ -7,6 +7,7 @@
 #include <bit>
 #include <vector>
 
+#include "os/bytes.h"
 #include "store/checkpoint.h"
 #include "store/lmdb_environment.h"
 

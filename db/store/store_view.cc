@@ -1,5 +1,6 @@
 #include "store/store_view.h"
 
+#include "os/bytes.h"
 #include "os/prefetch.h"
 
 namespace wakedb::detail {

@@ -1,5 +1,7 @@
 #include "store/stored_entry.h"
 
+#include "os/bytes.h"
+
 namespace wakedb::detail {
 namespace {
 

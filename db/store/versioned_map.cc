@@ -3,6 +3,8 @@
 #include <bit>
 #include <new>
 
+#include "os/bytes.h"
+
 namespace wakedb::detail {
 
 VersionedMap::VersionedMap(std::size_t expected_keys)

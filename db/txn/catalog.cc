@@ -62,7 +62,8 @@ Catalog::Catalog(Schema schema, Revision revision, const Catalog* previous)
 Catalog::Catalog(const format::Record& record, const Catalog* later)
     : schema_(schema_in(record, later)),
       revision_(record.revision()),
-      next_space_(record.schema_change()->next_id()) {
+      next_space_(record.schema_change()->next_id()),
+      has_later_secrets_(later != nullptr) {
   std::map<std::pair<std::string_view, std::string_view>, Space> ids;
   for (const format::TableIds* table : *record.schema_change()->tables()) {
     const std::string_view name = view_of(table->name());
@@ -119,11 +120,10 @@ const StoredTable& Catalog::table_in(Space space) const {
 const StoredTable& Catalog::table(TableRef table) const {
   if (table.definition == nullptr) return tables_[schema_.table(table.name).ordinal];
   if (const StoredTable* found = match(*table.definition).table) return *found;
-  throw Error(
-      ErrorCode::invalid_argument,
-      fmt::format("unknown table \"{}\": it comes from a newer schema, and exists only once "
-                  "the database is migrated to that",
-                  table.definition->name));
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("unknown table \"{}\": it comes from a newer schema, and exists only "
+                          "from the revision at which the database is migrated to that",
+                          table.definition->name));
 }
 
 Catalog::Match Catalog::match(const TableDef& table) const {
@@ -137,7 +137,10 @@ Catalog::Match Catalog::match(const TableDef& table) const {
 
 const Catalog::Binding& Catalog::bind(const TableDef& table) const {
   auto binding = std::make_unique<Binding>(Binding{Schema::of(table), {}, {}});
-  const bool program_is_older = is_older(binding->schema, schema_, "the database");
+  // A later mark drops `required`, which must not count against a program from before that mark.
+  const Schema program =
+      has_later_secrets_ ? with_secrets_of(binding->schema, schema_) : binding->schema;
+  const bool program_is_older = is_older(program, schema_, "the database");
   for (const TableDef& theirs : binding->schema.tables()) {
     const TableDef* ours = schema_.find_table(theirs.name);
     binding->matches.push_back(

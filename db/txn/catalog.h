@@ -71,6 +71,7 @@ class Catalog {
   std::vector<StoredTable> tables_;
   std::vector<const StoredTable*> by_space_;
   Space next_space_ = spaces::first_table;
+  bool has_later_secrets_ = false;
 
   mutable std::mutex binding_mutex_;
   mutable std::unique_ptr<const Binding> owned_bindings_;

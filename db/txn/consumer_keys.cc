@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <wakedb/limits.h>
 
+#include "os/bytes.h"
+
 namespace wakedb::detail {
 namespace {
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "log/recovery.h"
+#include "os/attempt.h"
 
 namespace wakedb::detail {
 namespace {
@@ -174,6 +175,15 @@ void Engine::sync_in_background() {
 void Engine::release_trimmed_segments() {
   const Place floor_place = control().floor_place;
   if (raise_to(released_below_, floor_place) < floor_place) segments_.forget_below(floor_place);
+}
+
+State Engine::published_state(Revision wanted) {
+  for (const Writer* writer = innermost_writer; writer != nullptr; writer = writer->outer_) {
+    if (&writer->engine_ == this && wanted > published_state().head.revision) {
+      settle(writer->state().head.end);
+    }
+  }
+  return published_state();
 }
 
 State Engine::state_at(Place place) {

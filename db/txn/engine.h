@@ -62,6 +62,9 @@ class Engine {
 
   /// What snapshots see.
   State published_state() { return state_at(control().published); }
+  /// The same, for a caller that names a revision. A write builds on commits that may still be
+  /// syncing, so inside one this waits for them if `wanted` is among them.
+  State published_state(Revision wanted);
 
   /// Holds the writer lock, and has the state that the next frame builds on.
   class Writer {
@@ -124,7 +127,6 @@ class Engine {
   void release_trimmed_segments();
 
   const ForkGuard fork_guard_;
-  // The Options are not kept whole, as they view text that lives only for the call to open().
   const bool read_only_;
   const bool buffered_;
   Directory directory_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "log/record.h"
+#include "os/bytes.h"
 
 namespace wakedb::detail {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "os/attempt.h"
 #include "txn/fold.h"
 
 namespace wakedb::detail {

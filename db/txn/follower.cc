@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "os/bytes.h"
+
 namespace wakedb::detail {
 namespace {
 

@@ -1,5 +1,6 @@
 #include <wakedb/snapshot.h>
 
+#include "os/bytes.h"
 #include "txn/consumer_keys.h"
 #include "txn/row_entries.h"
 #include "txn/source.h"

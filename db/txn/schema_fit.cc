@@ -1,12 +1,11 @@
 #include "txn/schema_fit.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/in_quotes.h>
 
 #include <algorithm>
 #include <set>
 #include <vector>
-
-#include "os/in_quotes.h"
 
 namespace wakedb::detail {
 namespace {

@@ -206,7 +206,7 @@ void WriteSet::check_indexes(const RowChange& change, const Row& row) {
       std::string message = fmt::format("{} has the same value in unique index \"{}\" as ",
                                         describe(*table.definition, row), index.name);
       const auto other = holder.view().find(make_key(table.space, other_key));
-      if (other) append_json_key(message, row_of(table, *other));
+      if (other) message += key_to_json(row_of(table, *other));
       throw Error(ErrorCode::unique_violation, message);
     }
   }

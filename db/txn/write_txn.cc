@@ -1,5 +1,6 @@
 #include <wakedb/write_txn.h>
 
+#include "os/bytes.h"
 #include "txn/consumer_keys.h"
 #include "txn/positions.h"
 #include "txn/write_set.h"

@@ -61,7 +61,7 @@ std::string contents(const Reader& reader) {
     }
     for (const IndexDef& index : table.indexes) {
       text += index.name;
-      for (const Row& row : reader.scan(index)) append_json_key(text, row);
+      for (const Row& row : reader.scan(index)) text += key_to_json(row);
     }
   }
   return text;

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "admin/histories.h"
+#include "os/bytes.h"
 #include "support/hooked_files.h"
 #include "support/seed.h"
 

@@ -204,8 +204,8 @@ TEST(AutoscaleSettings, AMistakeIsRefusedByName) {
       {good + "port.Web_1 = 65536", "port.Web_1 is \"65536\""},
       {good + "port.web = 80", "no launch.web"},
       {good + "poll = 0", "poll takes a duration from 1ms"},
-      {good + "timeout = 25h", "timeout is \"25h\""},
-      {good + "stop-timeout = soon", "stop-timeout is \"soon\""},
+      {good + "timeout = 25h", "timeout takes a duration from 1ms to 1d, such as 30s, not \"25h\""},
+      {good + "stop-timeout = soon", "stop-timeout takes a duration"},
       {good + "haproxy-socket =", "socket"}};
   for (const auto& entry : cases) EXPECT_TRUE(fails_with(entry.second, [&] { load(entry.first); }));
 }

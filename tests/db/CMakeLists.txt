@@ -13,6 +13,7 @@ wakedb_add_test(db_test
     recovery_test.cc
     retention_test.cc
     tables_test.cc
+    unsynced_test.cc
     versioned_map_test.cc
   LIBRARIES db_test_schema)
 

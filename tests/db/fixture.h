@@ -14,7 +14,7 @@
 namespace wakedb::testing {
 
 /// Small enough that a short test rolls segments and folds.
-inline constexpr Options small_limits = {.max_unfolded_bytes = 64 << 10, .segment_bytes = 32 << 10};
+inline const Options small_limits = {.max_unfolded_bytes = 64 << 10, .segment_bytes = 32 << 10};
 
 /// The schema of things.fbs, with one piece of its text replaced.
 inline Schema things_with(std::string_view piece, std::string_view replacement) {

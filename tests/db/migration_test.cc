@@ -118,6 +118,47 @@ TEST_F(Migrations, OneThatOnlyRenamesOrMarksIsLoggedAndLeavesRowsEqual) {
   }
 }
 
+Schema shop_with(std::string_view piece, std::string_view replacement) {
+  std::string text(shop::schema().text());
+  return Schema::parse(text.replace(text.find(piece), piece.size(), replacement));
+}
+
+TEST_F(Migrations, OlderProgramReadsThePastOnceARequiredFieldIsSecret) {
+  const Schema first = shop_with("paid: bool;", "");
+  const Database shop = Database::create(directory / "shop", first);
+  const RowBuffer row =
+      row_from_json(first.table("orders"),
+                    R"({"id":1,"label":"a","sizes":[],"at":{"x":1,"y":2},"buyer":{"name":"ana"}})");
+  shop.write({}, [&](WriteTxn& txn) { txn.put(row.row()); });
+  shop.migrate(shop::schema());
+  shop.write({}, [](WriteTxn& txn) {
+    txn.update(shop::orders, 1, [](shop::Order& order) { order.paid = true; });
+  });
+  const Snapshot paid = shop.snapshot();
+  shop.migrate(shop_with("name: string (required)", "name: string (secret)"));
+
+  const Snapshot past = shop.snapshot_at(1);
+  EXPECT_EQ(past.get(shop::orders, 1).value().label(), "a");
+  const Row before = past.get("orders", {1}).value();
+  const Row after = paid.get("orders", {1}).value();
+  for (const auto& changed : {changed_fields(before, after), changed_fields(after, before)}) {
+    ASSERT_EQ(changed.size(), 1U);
+    EXPECT_EQ(changed[0]->name, "paid");
+  }
+}
+
+TEST_F(Migrations, RowsOfSchemasThatPartedWaysAreNotCompared) {
+  const Schema numbers = things_with("value: long", "value: int");
+  const Schema texts = things_with("value: long", "value: string");
+  const RowBuffer number =
+      row_from_json(numbers.table("counters"), R"({"name":"n","value":99999})");
+  const RowBuffer text = row_from_json(texts.table("counters"), R"({"name":"n","value":"a"})");
+  EXPECT_TRUE(
+      throws(ErrorCode::schema_mismatch, {"compared"}, [&] { equal(text.row(), number.row()); }));
+  EXPECT_TRUE(throws(ErrorCode::schema_mismatch, {"compared"},
+                     [&] { changed_fields(number.row(), text.row()); }));
+}
+
 TEST_F(Migrations, OlderProgramLeavesAbsentWhatItTakesToBeRequired) {
   std::string text(shop::schema().text());
   constexpr std::string_view mark = " (required)";

@@ -10,7 +10,7 @@
 #include "fuzz/sample_database.h"
 #include "fuzz/segment_checks.h"
 #include "fuzz/target.h"
-#include "os/hash.h"
+#include "os/bytes.h"
 
 namespace wakedb::fuzz {
 namespace {

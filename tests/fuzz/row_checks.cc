@@ -23,8 +23,7 @@ std::string without_null_document(std::string json) {
 }
 
 void check_primary_key(const Row& row) {
-  std::string json;
-  append_json_key(json, row);
+  const std::string json = key_to_json(row);
   std::string encoded;
   if (!accepts({ErrorCode::limit_exceeded}, [&] { detail::encode_primary_key(row, encoded); })) {
     return;

@@ -6,6 +6,7 @@
 #include "log/frame.h"
 #include "log/record.h"
 #include "log/recovery.h"
+#include "os/bytes.h"
 #include "os/file_header.h"
 #include "support/files.h"
 

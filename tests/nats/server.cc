@@ -7,7 +7,8 @@
 
 #include <csignal>
 #include <system_error>
-#include <thread>
+
+#include "support/eventually.h"
 
 namespace wakedb::testing {
 namespace {
@@ -23,12 +24,8 @@ sockaddr_in loopback(int port) {
 }  // namespace
 
 void wait_until(std::string_view what, const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + Process::patience;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      throw std::runtime_error(fmt::format("timed out waiting until {}", what));
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  if (!eventually(condition)) {
+    throw std::runtime_error(fmt::format("timed out waiting until {}", what));
   }
 }
 

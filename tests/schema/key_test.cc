@@ -134,9 +134,7 @@ TEST(Key, OfARowEqualsThatOfItsValues) {
   detail::encode_primary_key(row.row(), out);
   EXPECT_EQ(out, primary({"web", -7}));
   EXPECT_EQ(key_text(row.row()), "web/-7");
-  out.clear();
-  append_json_key(out, row.row());
-  EXPECT_EQ(out, R"(["web",-7])");
+  EXPECT_EQ(key_to_json(row.row()), R"(["web",-7])");
   EXPECT_TRUE(
       throws(invalid, {"missing key", "small"}, [] { key_from_json(keyed(), R"(["a"])"); }));
   EXPECT_TRUE(throws(invalid, {"missing key", "text"}, [] { key_from_json(keyed(), "[null,1]"); }));

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "db/fixture.h"
+#include "os/bytes.h"
 #include "os/file_header.h"
 #include "os/hash.h"
 #include "support/child.h"

@@ -26,6 +26,7 @@ class HookedFiles final : public detail::FileSystem {
   Hook on_sync = on_write;
   /// Runs before a file is read or mapped.
   std::function<void(const std::string& path)> before_read = [](const std::string&) {};
+  /// If false, may_write() refuses every path.
   bool may_write_anything = true;
 
   std::unique_ptr<detail::File> open(const std::string& path, Access access) override {

@@ -9,6 +9,10 @@
 
 namespace wakedb {
 
+namespace detail {
+struct DiffOwner;
+}
+
 /// One change in the history of a row, and the transaction that made it.
 struct RowVersion {
   Change change() const& { return transaction.changes()[ordinal]; }
@@ -23,7 +27,7 @@ struct RowVersion {
 /// of this object, which is immutable.
 class Diff {
  public:
-  Diff(std::vector<Change> changes, std::shared_ptr<const void> owner)
+  Diff(std::vector<Change> changes, std::shared_ptr<const detail::DiffOwner> owner)
       : changes_(std::move(changes)), owner_(std::move(owner)) {}
 
   auto begin() const { return changes_.begin(); }
@@ -33,7 +37,7 @@ class Diff {
 
  private:
   std::vector<Change> changes_;
-  std::shared_ptr<const void> owner_;
+  std::shared_ptr<const detail::DiffOwner> owner_;
 };
 
 }  // namespace wakedb

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string_view>
+#include <string>
 
 namespace wakedb {
 
@@ -32,7 +32,7 @@ struct Options {
 
   /// Migrates the database if the schema given to open() is newer than its own, and logs who did.
   bool migrate = false;
-  std::string_view migration_actor = {};
+  std::string migration_actor = {};
 
   /// Every handle that writes to a database at one time must agree on this.
   Durability durability = Durability::synced;

@@ -69,7 +69,7 @@ class Reader {
   Revision floor() const;
   /// The caller's index of the last transaction that gave one.
   std::optional<std::uint64_t> last_index() const;
-  /// The schema in force at that revision.
+  /// The schema in force at that revision, with the fields that are secret now marked so.
   Schema schema() const;
 
   template <TypedTable Table, typename... Parts>

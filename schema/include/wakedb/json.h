@@ -22,8 +22,7 @@ std::string to_json(const Stored<View>& view, Hide hide = Hide::secrets) {
   return to_json(row_of(view), hide);
 }
 
-/// Appends the row's primary key as an array. Unlike key_text(), it can be read back.
-void append_json_key(std::string& out, const Row& row);
+/// The row's primary key as an array. Unlike key_text(), it can be read back.
 std::string key_to_json(const Row& row);
 
 /// Appends `text` as a JSON string. Control characters are escaped, and bytes that are not UTF-8
@@ -33,7 +32,8 @@ void append_json_string(std::string& out, std::string_view text);
 /// A row from an object, which must give every field of the primary key.
 RowBuffer row_from_json(const TableDef& table, std::string_view object);
 
-/// A row that holds only a primary key, from an array of its parts.
+/// A row that holds only a primary key, from an array of its parts. It may lack required fields, so
+/// use it only as a key.
 RowBuffer key_from_json(const TableDef& table, std::string_view array);
 template <TypedTable Table>
 typename Table::Record key_from_json(const Table&, std::string_view array) {

@@ -75,7 +75,8 @@ class RowBuffer {
 void verify_row(const Row& row);
 
 /// Compares two rows of one table by value, whatever their layout. Here and below, rows from two
-/// versions of a schema are both read by the later.
+/// versions of a schema are both read by the later. If neither schema can follow the other, that is
+/// ErrorCode::schema_mismatch.
 bool equal(const Row& left, const Row& right);
 
 /// The top-level fields in which two rows of one table differ.

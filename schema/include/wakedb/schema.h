@@ -130,14 +130,15 @@ struct MessageDef {
 class Schema {
  public:
   /// Reads a schema file and those that it includes. Throws ErrorCode::invalid_schema, naming the
-  /// file, table and field.
+  /// file, line, table and field.
   static Schema load(const std::string& path);
   /// The same for text that includes only "wakedb.fbs". `file_name` is used in messages.
   static Schema parse(std::string_view text, std::string_view file_name = "schema.fbs");
   /// The schema that a table belongs to.
   static Schema of(const TableDef& table);
 
-  /// Text that parse() turns into an equal schema.
+  /// Text that parse() turns into an equal schema, except that a schema of the past may have later
+  /// `secret` marks that its text lacks.
   std::string_view text() const;
 
   /// These, and each table's indexes, are sorted by name: equal schemas agree on every ordinal.

@@ -24,9 +24,9 @@ struct MessageType {
 /// A generated table constant. Its type provides:
 ///   View, constructed from a Row's bytes by `View::of(bytes)`;
 ///   Record, the aggregate for writing;
-///   Key, a std::tuple of its key's types (text is string_view, bytes a span of uint8_t);
-///   `static const TableDef& table_definition()`;
-///   `static std::string_view encode_record(const Record&)`, valid until the thread's next call.
+///   Key, a std::tuple of its key's types (text is string_view, bytes a span of uint8_t).
+/// Only generated types may satisfy this or TypedIndex, as their static members may change. The
+/// result of encode_record() is valid until the thread's next call.
 template <typename T>
 concept TypedTable = requires(const typename T::Record& record) {
   typename T::View;
@@ -35,8 +35,7 @@ concept TypedTable = requires(const typename T::Record& record) {
   { T::encode_record(record) } -> std::same_as<std::string_view>;
 };
 
-/// A generated index constant, a member of its table's. Its type provides View and Key as above,
-/// and `static const IndexDef& index_definition()`.
+/// A generated index constant, a member of its table's. Its type provides View and Key as above.
 template <typename T>
 concept TypedIndex = requires {
   typename T::View;
