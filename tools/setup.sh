@@ -12,7 +12,8 @@ bench_packages=(libbenchmark-dev libsqlite3-dev librocksdb-dev nats-server)
 test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy openssl)
 test_packages+=(chromium chromium-driver)
 deb_packages=(dpkg-dev file)
-lint_packages=(clang-format-19 clang-tidy-19 shellcheck git eslint node-typescript)
+# clang-tidy is three times as fast from version 22, which skips system headers.
+lint_packages=(clang-format-19 clang-tidy-22 shellcheck git eslint node-typescript)
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19 libgtest-dev)
 
 is_debian_12() {

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cinttypes>
-#include <cstdio>
+#include <sstream>
 
 #include "os/attempt.h"
 #include "os/bytes.h"
@@ -105,8 +104,9 @@ void Checkpoint::describe(Stats& stats) const {
 
   for (const std::string& line : lines) {
     int process = 0;
+    std::string thread;
     std::uint64_t version = 0;
-    if (std::sscanf(line.c_str(), "%d %*x %" SCNu64, &process, &version) != 2) continue;
+    if (!(std::istringstream(line) >> process >> thread >> version)) continue;
     ++stats.open_snapshots;
     const std::uint64_t behind = info.me_last_txnid - version;
     if (!stats.oldest_snapshot || behind > stats.oldest_snapshot->steps_behind) {

@@ -42,7 +42,7 @@ int main(int argc, char** argv) {
 
   sockaddr_in place{};
   place.sin_family = AF_INET;
-  place.sin_port = htons(static_cast<std::uint16_t>(std::atoi(argv[2])));
+  place.sin_port = htons(static_cast<std::uint16_t>(std::stoi(argv[2])));
   const int listener = ::socket(AF_INET, SOCK_STREAM, 0);
   if (::inet_pton(AF_INET, argv[1], &place.sin_addr) != 1 ||
       ::bind(listener, reinterpret_cast<const sockaddr*>(&place), sizeof place) != 0 ||

@@ -1,10 +1,9 @@
 #include <gtest/gtest.h>
-#include <sys/wait.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "support/files.h"
+#include "support/process.h"
 
 namespace wakedb {
 namespace {
@@ -27,9 +26,8 @@ class Generator : public ::testing::Test {
   }
 
   int run(const std::string& arguments) const {
-    const std::string command =
-        "cd '" + directory.path() + "' && '" WAKEDB_GENERATE "' " + arguments + " 2>errors";
-    return WEXITSTATUS(std::system(command.c_str()));
+    const std::string script = R"(cd "$1" && "$0" )" + arguments + " 2>errors";
+    return testing::run({"/bin/sh", "-c", script, WAKEDB_GENERATE, directory.path()}).exit_code;
   }
 
   testing::TempDirectory directory;

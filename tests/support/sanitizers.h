@@ -2,13 +2,17 @@
 
 namespace wakedb::testing {
 
+#ifdef __has_feature
+#define WAKEDB_HAS_FEATURE(name) __has_feature(name)
+#else
+#define WAKEDB_HAS_FEATURE(name) 0
+#endif
+
 /// A sanitizer replaces the allocator and reserves terabytes, so memory cannot be capped or
 /// measured.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
+    WAKEDB_HAS_FEATURE(address_sanitizer) || WAKEDB_HAS_FEATURE(thread_sanitizer)
 inline constexpr bool sanitized = true;
-#elif defined(__has_feature)
-inline constexpr bool sanitized =
-    __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
 #else
 inline constexpr bool sanitized = false;
 #endif
