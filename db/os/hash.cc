@@ -14,13 +14,32 @@
 #include "os/system_error.h"
 
 namespace wakedb::detail {
+namespace {
+
+#ifdef WAKEDB_XXH3_DISPATCH
+[[gnu::target("avx")]] void zero_upper_halves() { __builtin_ia32_vzeroupper(); }
+
+/// Debian's xxHash 0.8.1 hashes long input with AVX, and returns with the registers' upper halves
+/// in use. Some processors then stall at each change between SSE and AVX, longer than a row's hash.
+void leave_avx(std::size_t hashed_bytes) {
+  constexpr std::size_t longest_without_avx = 240;
+  if (hashed_bytes > longest_without_avx && __builtin_cpu_supports("avx")) zero_upper_halves();
+}
+#else
+void leave_avx(std::size_t /*hashed_bytes*/) {}
+#endif
+
+}  // namespace
 
 std::uint64_t hash(std::string_view bytes, std::uint64_t seed) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+  const std::uint64_t result = XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+  leave_avx(bytes.size());
+  return result;
 }
 
 std::array<std::uint64_t, 2> wide_hash(std::string_view bytes, std::uint64_t seed) {
   const XXH128_hash_t result = XXH3_128bits_withSeed(bytes.data(), bytes.size(), seed);
+  leave_avx(bytes.size());
   return {result.low64, result.high64};
 }
 
