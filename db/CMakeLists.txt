@@ -8,8 +8,10 @@ add_custom_command(
 wakedb_add_layer(wakedb_db
   "${generated}/record_generated.h"
   database.cc
+  services.cc
   admin/backup.cc
   admin/bare_log.cc
+  admin/bookkeeping_copy.cc
   admin/create.cc
   admin/entry_names.cc
   admin/floor_copy.cc
@@ -48,11 +50,13 @@ wakedb_add_layer(wakedb_db
   os/descriptor.cc
   os/directory.cc
   os/disk_space.cc
+  os/error_reporter.cc
   os/file_header.cc
   os/file_system.cc
   os/fork_guard.cc
   os/hash.cc
   os/lock_file.cc
+  os/lock_wait.cc
   os/ready_signal.cc
   os/system_error.cc
   os/time_text.cc
@@ -75,12 +79,15 @@ wakedb_add_layer(wakedb_db
   txn/fold.cc
   txn/folder.cc
   txn/follower.cc
+  txn/own_writes.cc
   txn/positions.cc
   txn/reader.cc
   txn/row_cursors.cc
   txn/row_entries.cc
   txn/scan.cc
   txn/schema_fit.cc
+  txn/settings.cc
+  txn/shared_consumers.cc
   txn/write_set.cc
   txn/write_txn.cc
 )

@@ -126,7 +126,7 @@ std::optional<ConsumerLock> Database::lock_consumer(std::string_view consumer,
   // A description of its own, so that it also excludes the other threads of this handle.
   auto file =
       std::make_shared<detail::LockFile>(engine().location() / detail::names::identity, true);
-  if (!file->exclusive(lock, {clock(), wait})) return std::nullopt;
+  if (!file->exclusive(lock, {clock(), wait}, "another instance")) return std::nullopt;
   return ConsumerLock(std::move(file));
 }
 

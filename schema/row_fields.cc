@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "row_builder.h"
 #include "row_layout.h"
 #include "scalar.h"
 
@@ -30,6 +31,22 @@ Value value_at(Steps steps, const char* slot) {
 RowBuffer::RowBuffer(const TableDef& table, std::string_view bytes)
     : table_(&table), words_((bytes.size() + 7) / 8), size_(bytes.size()) {
   if (!bytes.empty()) std::memcpy(words_.data(), bytes.data(), bytes.size());
+}
+
+RowBuffer detail::row_with_key(const TableDef& table, std::span<const Value> key) {
+  RowBuilder builder(table);
+  const RowBuilder::Mark start = builder.mark();
+  for (std::size_t part = 0; part < key.size(); ++part) {
+    const FieldDef& field = table.primary_key[part].leaf();
+    if (is_text(field.kind)) {
+      builder.push_text(field.kind, std::get<std::string_view>(key[part].variant()));
+    } else {
+      builder.push_scalar(field.kind, scalar_bits(field, key[part]).value());
+    }
+    builder.set_field(field);
+  }
+  builder.end_table(start);
+  return builder.finish();
 }
 
 Value read_field(const Row& row, const FieldPath& path) {

@@ -13,6 +13,14 @@ using namespace detail;
   throw Error(ErrorCode::invalid_argument, fmt::format("field \"{}\": {}", field.name, problem));
 }
 
+void escape_separators(std::string& text, std::size_t start) {
+  const std::string plain = text.substr(start);
+  text.resize(start);
+  for (const char letter : plain) {
+    text += letter == '/' ? "%2F" : letter == '%' ? "%25" : std::string_view(&letter, 1);
+  }
+}
+
 }  // namespace
 
 void append_text(std::string& out, const FieldDef& field, const Value& value) {
@@ -38,12 +46,19 @@ Value parse_text(const FieldDef& field, std::string_view text, std::string& stor
   refuse_value(field, field.secret ? expected_value(field) : expected_value(field, text));
 }
 
+void detail::append_key_text(std::string& out, const Row& row, std::span<const FieldPath> parts) {
+  for (const FieldPath& part : parts) {
+    const std::size_t start = out.size();
+    append_text(out, part.leaf(), read_field(row, part));
+    if (&part == &parts.back()) return;
+    if (out.find_first_of("/%", start) != std::string::npos) escape_separators(out, start);
+    out += '/';
+  }
+}
+
 std::string key_text(const Row& row) {
   std::string text;
-  for (const FieldPath& part : row.table->primary_key) {
-    if (&part != &row.table->primary_key.front()) text += '/';
-    append_text(text, part.leaf(), read_field(row, part));
-  }
+  append_key_text(text, row, row.table->primary_key);
   return text;
 }
 

@@ -16,6 +16,11 @@ Event::Op event_op(Change::Op op) {
   return op == Change::Op::insert ? Event::Op::insert : Event::Op::erase;
 }
 
+bool has_changeable_key(const TableDef& table) {
+  return &table.event_key.front().leaf() != &table.primary_key.front().leaf() ||
+         table.event_key.front().steps.size() > 1;
+}
+
 }  // namespace
 
 void BatchBuilder::begin(std::shared_ptr<const EventPlan> plan, const Transaction& transaction,
@@ -32,6 +37,9 @@ void BatchBuilder::add(const Change& change, std::string_view type) {
   Event& event = add_event(event_op(change.op()), type, change.row());
   if (change.before()) event.before_ = shown(*change.before());
   if (change.after()) event.after_ = shown(*change.after());
+  if (change.op() == Change::Op::update && has_changeable_key(change.table())) {
+    event.previous_key_ = keep(fields_.key(*change.before()));
+  }
 }
 
 void BatchBuilder::begin(std::shared_ptr<const EventPlan> plan, const Snapshot& snapshot) {
@@ -50,12 +58,13 @@ void BatchBuilder::add(const Row& row) {
 // The keys come from the stored row, since an `event_omit` field may be one.
 Event& BatchBuilder::add_event(Event::Op op, std::string_view type, const Row& row) {
   Event& event = data_->events.emplace_back(Event());
-  event.plan_ = data_->plan.get();
+  event.batch_.data = data_.get();
   event.op_ = op;
   event.revision_ = data_->position.revision;
   event.index_ = data_->index;
   event.type_ = type;
   event.key_ = keep(fields_.key(row));
+  event.previous_key_ = event.key_;
   event.namespace_ = keep(fields_.event_namespace(row));
 
   filter_keys_.clear();
@@ -73,7 +82,7 @@ Event& BatchBuilder::add_event(Event::Op op, std::string_view type, const Row& r
 Row BatchBuilder::shown(const Row& image) {
   if (!needs_redaction(image, Hide::for_events)) return image;
   const RowBuffer& redacted = data_->redacted.emplace_back(redact(image, Hide::for_events));
-  return {image.table, redacted.row().bytes, image.created, image.modified};
+  return {image.table, redacted.row().bytes, image.created, image.modified, true};
 }
 
 // Text in a transaction's row lives as long as the batch already.

@@ -16,7 +16,7 @@
 namespace wakedb::detail {
 
 /// All that a Batch's events view.
-struct BatchData {
+struct BatchData : std::enable_shared_from_this<BatchData> {
   explicit BatchData(std::shared_ptr<const EventPlan> event_plan) : plan(std::move(event_plan)) {}
 
   std::shared_ptr<const EventPlan> plan;
@@ -29,7 +29,7 @@ struct BatchData {
 
   /// Holds the events, their text and the rows of a snapshot. It begins in `first_block`, so that a
   /// batch of one or two events takes a single allocation.
-  alignas(std::max_align_t) std::array<std::byte, 640> first_block;
+  alignas(std::max_align_t) std::array<std::byte, 768> first_block;
   std::pmr::monotonic_buffer_resource arena{first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource()};
   std::pmr::vector<Event> events{&arena};

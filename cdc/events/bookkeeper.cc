@@ -1,6 +1,6 @@
 #include "events/bookkeeper.h"
 
-#include <wakedb/detail/quiet_thread.h>
+#include <wakedb/detail/threads.h>
 
 #include <utility>
 
@@ -39,6 +39,7 @@ void Bookkeeper::stop() {
 }
 
 void Bookkeeper::run() {
+  const LockInterruption interruption(interruption_.get_token());
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [&] { return stopped_ || requested_; });

@@ -22,6 +22,8 @@ class Bookkeeper {
   void request();
   /// The same, cutting the rest short.
   void hurry();
+  /// Ends the wait of any run, now or later, for another writer.
+  void interrupt() { interruption_.request_stop(); }
   /// Waits for a run in progress, and starts no other. One thread at a time may call it.
   void stop();
 
@@ -36,6 +38,7 @@ class Bookkeeper {
   std::atomic<bool> requested_ = false;
   bool hurried_ = false;
   bool stopped_ = false;
+  std::stop_source interruption_;
   std::jthread thread_;
 };
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <wakedb/consumer.h>
+#include <wakedb/detail/services.h>
 
 #include <exception>
 #include <mutex>
@@ -11,6 +12,11 @@
 namespace wakedb {
 namespace detail {
 namespace {
+
+Bookmark bookmark_of(const Subscription& feed) {
+  if (feed.in_snapshot()) return {flip_unfinished(feed.position()), true};
+  return {feed.position(), false};
+}
 
 /// Subscribes where the name left off, or else at the start, which it stores.
 Subscription resume(const Database& db, const ConsumerOptions& options) {
@@ -31,7 +37,7 @@ Subscription resume(const Database& db, const ConsumerOptions& options) {
     db.write({}, [&](WriteTxn& txn) {
       // If a trim has come between, subscribing again either moves the start or reports it.
       held = feed.position().revision >= txn.floor();
-      if (held) write_bookmark(txn, options.name, {feed.position(), feed.in_snapshot()});
+      if (held) write_bookmark(txn, options.name, bookmark_of(feed));
     });
     if (held) return feed;
   }
@@ -49,11 +55,14 @@ class NamedFeed {
         feed_(resume(db_, options)),
         starts_snapshot_(feed_.in_snapshot()),
         handled_(bookmark()),
+        stored_(handled_),
         bookkeeper_(db_.clock(), [this] { store_or_fail(); }) {}
 
   ~NamedFeed() {
+    // The bookkeeper may be waiting for this very thread.
+    if (is_in_own_write(db_)) bookkeeper_.interrupt();
     bookkeeper_.stop();
-    store_or_fail();
+    if (handled_ != stored_ && !handled_.in_snapshot) store_or_fail();
   }
 
   bool consume(const TxnInfo& info, const Consumer::BatchFunction& function, const Wait& wait) {
@@ -95,7 +104,7 @@ class NamedFeed {
     }
     put_down();
     const std::lock_guard lock(mutex_);
-    handled_ = bookmark();
+    stored_ = handled_ = bookmark();
     return commit;
   }
 
@@ -115,7 +124,7 @@ class NamedFeed {
   int descriptor() { return feed_.descriptor(); }
 
  private:
-  Bookmark bookmark() const { return {feed_.position(), feed_.in_snapshot()}; }
+  Bookmark bookmark() const { return bookmark_of(feed_); }
 
   void put_down() {
     in_hand_.reset();
@@ -128,8 +137,10 @@ class NamedFeed {
   }
 
   void store() {
+    Bookmark storing;
     db_.write({}, [&](WriteTxn& txn) {
       const std::lock_guard lock(mutex_);
+      storing = handled_;
       // A commit() may have stored more just now. And reading is what reports a trim.
       const Revision stored = txn.consumer_position(name_).value_or(Position()).revision;
       const Revision handled = handled_.position.revision;
@@ -137,13 +148,16 @@ class NamedFeed {
         write_bookmark(txn, name_, handled_);
       }
     });
+    const std::lock_guard lock(mutex_);
+    if (handled_ == storing) stored_ = storing;
   }
 
   void store_or_fail() noexcept {
     try {
       store();
-    } catch (...) {
+    } catch (const std::exception& error) {
       fail(std::current_exception());
+      report_error(db_, BackgroundTask::consumer, name_, error);
     }
   }
 
@@ -173,8 +187,9 @@ class NamedFeed {
   MaybeBatch in_hand_;
   bool starts_snapshot_;
 
-  std::mutex mutex_;  // For the next two, which the bookkeeper shares.
+  std::mutex mutex_;  // For the next three, which the bookkeeper shares.
   Bookmark handled_;
+  Bookmark stored_;
   std::exception_ptr failure_;
   Bookkeeper bookkeeper_;
 };

@@ -4,8 +4,11 @@
 
 namespace wakedb {
 
+Event::BatchLink::BatchLink(const BatchLink& other)
+    : data(other.data), owner(data->shared_from_this()) {}
+
 bool Event::is_in(const TableDef& generated) const {
-  return plan_->is_same_table(table(), generated);
+  return batch_.data->plan->is_same_table(table(), generated);
 }
 
 std::string_view to_string(Event::Op op) {
@@ -25,7 +28,12 @@ std::string_view to_string(Event::Op op) {
 std::span<const Event> Batch::events() const& { return data_->events; }
 bool Batch::is_snapshot() const { return !data_->transaction; }
 bool Batch::ends_snapshot() const { return data_->ends_snapshot; }
-Position Batch::position() const { return data_->position; }
+
+Position Batch::position() const {
+  return is_snapshot() && !ends_snapshot() ? detail::flip_unfinished(data_->position)
+                                           : data_->position;
+}
+
 std::uint64_t Batch::index() const { return data_->index; }
 Time Batch::time() const { return data_->time; }
 

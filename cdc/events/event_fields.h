@@ -19,10 +19,7 @@ class EventFields {
     const std::vector<FieldPath>& parts = row.table->event_key;
     if (parts.size() == 1) return text(parts[0], read_field(row, parts[0]));
     buffer_.clear();
-    for (const FieldPath& part : parts) {
-      if (&part != parts.data()) buffer_ += key_separator;
-      append_text(buffer_, part.leaf(), read_field(row, part));
-    }
+    append_key_text(buffer_, row, parts);
     return buffer_;
   }
 

@@ -81,7 +81,7 @@ class Feed {
     }
   }
 
-  Position position() const { return position_; }
+  Position position() const { return in_snapshot() ? flip_unfinished(position_) : position_; }
   Position position_before_batch() const { return before_batch_; }
   bool in_snapshot() const { return snapshot_.has_value(); }
   bool finished() const { return !in_snapshot() && position_.revision >= last_; }

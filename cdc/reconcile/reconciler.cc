@@ -1,3 +1,4 @@
+#include <wakedb/detail/own_writes.h>
 #include <wakedb/reconciler.h>
 
 #include "reconcile/runtime.h"
@@ -28,6 +29,12 @@ void check(const ReconcilerOptions& options) {
 }
 
 }  // namespace
+
+Commit Attempt::write(TxnInfo info, const Database::TxnFunction& function) const {
+  info.actor = name;
+  const detail::OwnWrites::Scope scope(own_writes.get());
+  return db.write(info, function);
+}
 
 Reconciler::Reconciler(const Database& db, ReconcilerOptions options) {
   check(options);

@@ -1,11 +1,14 @@
 #include "reconcile/runtime.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/services.h>
+#include <wakedb/detail/threads.h>
 
 #include <algorithm>
 #include <condition_variable>
 #include <iterator>
 #include <set>
+#include <stdexcept>
 #include <utility>
 
 namespace wakedb::detail {
@@ -14,6 +17,8 @@ namespace {
 // The reader hands over the keys of a backlog so many transactions, or keys, at a time.
 constexpr std::size_t handover_size = 128;
 constexpr Duration pause_after_failed_store = std::chrono::milliseconds(500);
+
+constexpr std::string_view foreign_exception = "an exception that is not a std::exception";
 
 thread_local const Runtime* runtime_of_this_thread = nullptr;
 
@@ -42,6 +47,7 @@ void pause(Duration time, const std::stop_token& stop) {
 Runtime::Runtime(Database db, ReconcilerOptions options)
     : db_(std::move(db)),
       options_(std::move(options)),
+      own_writes_(options_.wake_on_own_writes ? nullptr : track_own_writes(db_, options_.name)),
       bookkeeper_(db_.clock(), [this] { guarded([this] { store(); }); }),
       board_(db_.clock(), options_, bookkeeper_) {
   try {
@@ -58,14 +64,28 @@ Runtime::Runtime(Database db, ReconcilerOptions options)
   }
 }
 
-Runtime::~Runtime() { join(); }
+Runtime::~Runtime() {
+  if (is_in_own_write(db_)) {
+    board_.end(nullptr);
+    abandoned_.request_stop();
+  }
+  join();
+}
 
 void Runtime::guarded(const std::function<void()>& part) noexcept {
   runtime_of_this_thread = this;
+  const LockInterruption interruption(abandoned_.get_token());
+  const auto end_by = [this](const std::exception& error) {
+    // Its other threads often meet the same error a moment later.
+    if (!board_.end(std::current_exception()) || abandoned_.stop_requested()) return;
+    report_error(db_, BackgroundTask::reconciler, options_.name, error);
+  };
   try {
     part();
+  } catch (const std::exception& error) {
+    end_by(error);
   } catch (...) {
-    board_.end(std::current_exception());
+    end_by(std::runtime_error(std::string(foreign_exception)));
   }
 }
 
@@ -82,10 +102,18 @@ void Runtime::stop() {
 }
 
 WorkBoard& Runtime::board_to_wait_on() {
-  if (runtime_of_this_thread != this) return board_;
-  throw Error(
-      ErrorCode::misuse,
-      fmt::format("reconciler \"{}\" cannot wait for itself or stop itself", options_.name));
+  if (runtime_of_this_thread == this) {
+    throw Error(
+        ErrorCode::misuse,
+        fmt::format("reconciler \"{}\" cannot wait for itself or stop itself", options_.name));
+  }
+  if (is_in_own_write(db_)) {
+    throw Error(ErrorCode::misuse,
+                fmt::format("reconciler \"{}\" cannot be waited for or stopped inside a write, "
+                            "since it may be waiting to write itself",
+                            options_.name));
+  }
+  return board_;
 }
 
 bool Runtime::wait_attempted(bool and_none_failing, const Wait& wait) {
@@ -179,6 +207,7 @@ void Runtime::store() {
       const bool may_pass =
           error.code() == ErrorCode::no_space || error.code() == ErrorCode::timed_out;
       if (!may_pass || ended.stop_requested()) throw;
+      report_error(db_, BackgroundTask::reconciler, options_.name, error);
     }
     pause(db_.clock().real_wait(pause_after_failed_store), ended);
   }
@@ -217,11 +246,12 @@ bool Runtime::read_some_events() {
       trimmed = true;
     }
     if (!batch) break;
-    const bool own = batch->actor() == options_.name && !options_.wake_on_own_writes;
+    const bool own = own_writes_ && own_writes_->contains(batch->position());
     Keys keys = own ? Keys() : keys_of(*batch);
     size += std::max<std::size_t>(keys.size(), 1);
     if (!keys.empty()) transactions.push_back({std::move(keys), feed_->position_before_batch()});
   }
+  if (own_writes_) own_writes_->forget_through(feed_->position().revision);
   board_.add_events(std::move(transactions), feed_->position());
   if (trimmed) {
     feed_ = subscribe_at(Start::now());
@@ -262,7 +292,10 @@ void Runtime::sweep() {
 Runtime::Keys Runtime::keys_of(const Batch& batch) {
   Keys keys;
   if (!options_.keys) {
-    for (const Event& event : batch) keys.emplace_back(event.key());
+    for (const Event& event : batch) {
+      if (event.previous_key() != event.key()) keys.emplace_back(event.previous_key());
+      keys.emplace_back(event.key());
+    }
     return keys;
   }
   const std::lock_guard lock(keys_mutex_);
@@ -273,6 +306,7 @@ Runtime::Keys Runtime::keys_of(const Batch& batch) {
 }
 
 void Runtime::work() {
+  const OwnWrites::Scope scope(own_writes_.get());
   const std::stop_token ended = board_.ended();
   while (const std::string* key = board_.take()) {
     const Outcome outcome = attempt(*key, ended);
@@ -282,22 +316,31 @@ void Runtime::work() {
                   fmt::format(R"(reconciler "{}" stopped at key "{}": {})", options_.name, *key,
                               *outcome.failure()));
     }
-    const std::optional<KeyFailure> failure = board_.finish(*key, outcome);
-    if (failure && options_.on_failure) options_.on_failure(*failure);
+    if (const std::optional<KeyFailure> failure = board_.finish(*key, outcome)) tell_of(*failure);
   }
+}
+
+void Runtime::tell_of(const KeyFailure& failure) const {
+  if (options_.on_failure) return options_.on_failure(failure);
+  // A slow call is asked to give up like this when the reconciler stops.
+  if (board_.ended().stop_requested() && !failure.terminal()) return;
+  const std::runtime_error error(
+      fmt::format(R"(key "{}", attempt {}{}: {})", failure.key, failure.attempts,
+                  failure.terminal() ? " and the last" : "", failure.reason));
+  report_error(db_, BackgroundTask::reconciler, options_.name, error);
 }
 
 Outcome Runtime::attempt(const std::string& key, const std::stop_token& ended) {
   const bool listing = key == listing_key;
   std::string reason;
   try {
-    if (!listing) return options_.reconcile({db_, options_.name, key, ended});
+    if (!listing) return options_.reconcile({db_, options_.name, key, ended, own_writes_});
     list_orphans();
     return Outcome::done();
   } catch (const std::exception& error) {
     reason = error.what();
   } catch (...) {
-    reason = "an exception that is not a std::exception";
+    reason = foreign_exception;
   }
   return Outcome::retry(listing ? "cannot list what exists: " + reason : reason);
 }

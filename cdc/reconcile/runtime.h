@@ -1,8 +1,10 @@
 #pragma once
 
+#include <wakedb/detail/own_writes.h>
 #include <wakedb/reconciler.h>
 
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -30,7 +32,8 @@ class Runtime {
   Runtime& operator=(const Runtime&) = delete;
 
   WorkBoard& board() { return board_; }
-  /// The same, for a caller that will sleep on it. Throws ErrorCode::misuse on its own threads.
+  /// The same, for a caller that will sleep on it. Throws ErrorCode::misuse on its own threads,
+  /// and on one that they may be waiting for because it is in a write.
   WorkBoard& board_to_wait_on();
   bool wait_attempted(bool and_none_failing, const Wait& wait);
   void stop();
@@ -60,10 +63,15 @@ class Runtime {
 
   void work();
   Outcome attempt(const std::string& key, const std::stop_token& ended);
+  void tell_of(const KeyFailure& failure) const;
   void list_orphans();
 
   const Database db_;
   const ReconcilerOptions options_;
+  /// Null with `wake_on_own_writes`.
+  const std::shared_ptr<OwnWrites> own_writes_;
+  /// Ends its threads' waits for the writer lock, when the thread that joins them holds that.
+  std::stop_source abandoned_;
   Bookkeeper bookkeeper_;
   WorkBoard board_;
 

@@ -37,14 +37,17 @@ void WorkBoard::activate(const Bookmark& bookmark, const KeyRecords& records) {
   announce();
 }
 
-void WorkBoard::end(std::exception_ptr error) {
+bool WorkBoard::end(std::exception_ptr error) {
+  bool is_first = false;
   {
     const std::lock_guard lock(mutex_);
-    if (!error_) error_ = std::move(error);
+    is_first = error && !error_;
+    if (is_first) error_ = std::move(error);
     end_.request_stop();
   }
   for (auto* signal : {&has_work_, &has_room_, &has_sweep_}) signal->notify_all();
   satisfied_.notify_all();
+  return is_first;
 }
 
 void WorkBoard::throw_any_error() {

@@ -41,8 +41,9 @@ class WorkBoard {
 
   /// Takes over what is stored, and queues what each start does.
   void activate(const Bookmark& bookmark, const KeyRecords& records);
-  /// Wakes every thread, for good. The first error is kept for the owner.
-  void end(std::exception_ptr error);
+  /// Wakes every thread, for good. The first error is kept for the owner: returns whether it is
+  /// this one.
+  bool end(std::exception_ptr error);
   std::stop_token ended() const { return end_.get_token(); }
   void throw_any_error();
 

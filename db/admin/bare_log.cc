@@ -7,6 +7,7 @@
 #include "admin/record_check.h"
 #include "os/attempt.h"
 #include "store/page_check.h"
+#include "txn/engine.h"
 
 namespace wakedb::detail {
 namespace {
@@ -33,6 +34,7 @@ Place synced_according_to_tables(const std::string& path, const Options& options
 BareLog::BareLog(const Directory& directory, Place synced)
     : location_(directory.location()), segments_(location_), start_(first_place()) {
   if (!directory.alone()) {
+    Engine::publish_beneath_own_write(directory);
     end_.end = directory.control().published;
     return;
   }

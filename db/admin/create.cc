@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "handle.h"
 #include "os/attempt.h"
 #include "os/bytes.h"
 #include "txn/commit.h"
@@ -81,10 +82,9 @@ std::unique_ptr<NewDatabase> NewDatabase::begin(const std::string& path, const O
   } catch (const Error&) {
     if (!is_database(location)) throw;
   }
-  if (lock && !lock->exclusive(Lock::creation, {location.clock, {options.lock_timeout, {}}})) {
-    throw Error(ErrorCode::timed_out,
-                fmt::format("timed out waiting for another process to create {}", path));
-  }
+  const std::string creator = "another process that is creating " + path;
+  const LockWait wait(location.clock, {options.lock_timeout, {}}, &options.on_wait);
+  if (lock && !lock->exclusive(Lock::creation, wait, creator)) give_up_waiting(creator);
   if (is_database(location)) {
     files.remove(unfinished);
     return nullptr;
@@ -156,7 +156,7 @@ void NewDatabase::start_log(const Payload& payload, Place start) {
 
 Database NewDatabase::open(const Options& options) {
   write_identity();
-  return Engine::wrap(
+  return Handle::wrap(
       Engine::open(location_.path, options, [](Engine&) {}, names::unfinished_identity));
 }
 

@@ -62,6 +62,9 @@ std::string name_entry(HeldDatabase& database, std::string_view key, std::string
       return fmt::format("the position of consumer {}", text);
     case spaces::notes:
       return fmt::format("a note of consumer {}", text);
+    case spaces::shared:
+    case spaces::unshared:
+      return "an entry that tells which consumers go to replicas";
     case spaces::settings:
       return fmt::format("the setting {}", text);
     default:

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "admin/log_walk.h"
+#include "handle.h"
 #include "store/page_check.h"
 #include "txn/engine.h"
 
@@ -18,7 +19,7 @@ class HeldDatabase {
   /// Throws ErrorCode::damaged if it will not open, or LMDB cannot safely read its tables.
   HeldDatabase(const std::string& path, const Options& options);
 
-  Engine& engine() const { return Engine::behind(database_); }
+  Engine& engine() const { return Handle::engine_of(database_); }
   const State& state() const { return state_; }
   /// The tables' file alone, without the overlay.
   StoreView folded() const;

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "os/bytes.h"
+#include "txn/consumer_keys.h"
 #include "txn/row_entries.h"
 
 namespace wakedb::detail {
@@ -59,6 +61,27 @@ void check_link(const format::Change& change, Revision revision) {
           "a row has the wrong revision of creation");
 }
 
+/// Returns the bytes of their names and notes.
+std::uint64_t check_shared_consumers(const format::Record& record) {
+  if (record.consumers() == nullptr) return 0;
+  require(record.version() >= 2, "it has consumers, but is of format 1");
+  std::uint64_t bytes = 0;
+  for (const format::SharedConsumer* consumer : *record.consumers()) {
+    check_consumer_name(view_of(consumer->name()));
+    if (const auto position = optional_view_of(consumer->position())) {
+      require(position->size() == sizeof(Position) &&
+                  from_bytes<Position>(*position).revision < record.revision(),
+              "a consumer has a position that does not come before it");
+    }
+    bytes += consumer->name()->size();
+    for (const format::SharedNote* note : *consumer->notes()) {
+      require(note->key()->size() <= limits::note_key_bytes, "the key of a note is too long");
+      bytes += note->key()->size() + view_of(note->value()).size();
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
 
 const format::Record& checked_record(std::string_view bytes) {
@@ -79,13 +102,14 @@ const format::Record& checked_record(std::string_view bytes) {
                             record.version(), format_version));
   }
   if (record.schema_change() != nullptr) {
-    require(record.changes() == nullptr, "it has both a schema and changes");
+    require(record.changes() == nullptr && record.consumers() == nullptr,
+            "it has both a schema and changes");
     aligned_size(record.schema_change()->schema());
     return record;
   }
   require(record.changes() != nullptr && record.changes()->size() > 0 && record.revision() > 0,
           "it has no schema and no changes to one");
-  std::uint64_t image_bytes = 0;
+  std::uint64_t image_bytes = check_shared_consumers(record);
   for (const format::Change* change : *record.changes()) {
     require(change->before() != nullptr || change->after() != nullptr, "a change has no image");
     image_bytes += aligned_size(change->before()) + aligned_size(change->after());

@@ -3,8 +3,10 @@
 #include <wakedb/replica.h>
 
 #include "admin/bare_log.h"
+#include "admin/bookkeeping_copy.h"
 #include "admin/create.h"
 #include "admin/floor_copy.h"
+#include "handle.h"
 #include "history/record_finder.h"
 #include "os/attempt.h"
 #include "txn/engine.h"
@@ -50,21 +52,26 @@ bool is_refusal(ErrorCode code) {
          code == ErrorCode::unique_violation || code == ErrorCode::limit_exceeded;
 }
 
+/// Appends the records through the plan's last, and all the bookkeeping that comes before the next.
 /// Shortens the plan if a record is refused.
 void append_all(Segments& source, Place from, const Database& target, Plan& plan, Meter& meter) {
   meter.begin(0.99, from, plan.end);
-  FrameReader frames(source, from);
-  for (Revision next = target.revision() + 1; next <= plan.last;) {
-    const Frame frame = frames.next(next);
-    if (frame.record.empty()) continue;
+  Revision next = target.revision() + 1;
+  for (FrameReader frames(source, from); frames.place() < plan.end;) {
+    // What lies past the last record need not be sound.
+    const Frame frame = frames.skim(next);
+    if (!frame.record.empty() && next > plan.last) return;
+    if (!frame.intact()) report_bad_frame(*frames.segment(), frame.place, next);
     try {
-      append_record(target, frame.record);
+      if (!frame.record.empty()) append_record(target, frame.record);
     } catch (const Error& error) {
       if (!is_refusal(error.code())) throw;
       plan.last = next - 1;
       plan.damage = fmt::format("the log is damaged at revision {}: {}", next, error.what());
+      return;
     }
-    ++next;
+    if (!frame.record.empty()) ++next;
+    if (!frame.bookkeeping.empty()) copy_bookkeeping(frame.bookkeeping, Handle::engine_of(target));
     meter.reach(frame.end);
   }
 }
@@ -87,9 +94,8 @@ Options for_building(Options options) {
   return options;
 }
 
-void complete(NewDatabase& made, const Options& options, Segments& source, Place from, Plan& plan,
+void complete(NewDatabase& made, const Database& database, Segments& source, Place from, Plan& plan,
               Meter& meter) {
-  const Database database = made.open(options);
   append_all(source, from, database, plan, meter);
   database.close();
   made.finish();
@@ -105,7 +111,7 @@ Plan replay_from_beginning(BareLog& log, Plan plan, const std::string& target,
   const auto made = NewDatabase::copy_of(log.location(), target, options);
   const Frame first = FrameReader(log.segments(), 0).next(0);
   made->start_log({.record = first.record});
-  complete(*made, options, log.segments(), first.end, plan, meter);
+  complete(*made, made->open(options), log.segments(), first.end, plan, meter);
   return plan;
 }
 
@@ -125,7 +131,10 @@ Plan replay_from_floor(const std::string& source, const std::string& target,
 
   const Options building = for_building(options.database);
   const auto made = NewDatabase::copy_of(held.engine().location(), target, building);
-  complete(*made, building, held.segments(), copy_floor(held, *made, building), plan, meter);
+  const Place from = copy_floor(held, *made, building);
+  const Database database = made->open(building);
+  copy_bookkeeping_as_of(held, from, Handle::engine_of(database));
+  complete(*made, database, held.segments(), from, plan, meter);
   return plan;
 }
 

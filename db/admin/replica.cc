@@ -8,8 +8,10 @@
 #include "admin/create.h"
 #include "admin/migrate.h"
 #include "admin/record_check.h"
+#include "handle.h"
 #include "history/mended_links.h"
 #include "history/record_finder.h"
+#include "txn/shared_consumers.h"
 
 namespace wakedb {
 namespace detail {
@@ -126,9 +128,12 @@ Place log_record(Engine& engine, Engine::Writer& writer, const GivenRecord& give
   check_changes(record, *state.catalog);
   check_before_images(state, record);
   check_unique_indexes(state, record);
-  flatbuffers::FlatBufferBuilder links;
-  const bool mended = mend_links(state.view, record, *state.catalog, links);
-  return writer.append({.record = given.bytes(), .bookkeeping = mended ? view_of(links) : ""});
+  Settings settings(state.view);
+  const auto links = missing_links(state.view, record, *state.catalog);
+  for (const auto& [key, link] : links) settings.set(key, link);
+  adopt_shared_consumers(record, settings);
+  flatbuffers::FlatBufferBuilder bookkeeping;
+  return writer.append({.record = given.bytes(), .bookkeeping = settings.encode(bookkeeping)});
 }
 
 std::unique_ptr<NewDatabase> begin_from_record(const std::string& path, std::string_view record,
@@ -145,7 +150,7 @@ std::unique_ptr<NewDatabase> begin_from_record(const std::string& path, std::str
 }  // namespace detail
 
 std::string first_record(const Database& database) {
-  detail::Engine& engine = detail::Engine::behind(database);
+  detail::Engine& engine = detail::Handle::engine_of(database);
   return std::string(detail::find_record(engine, engine.published_state(), 0).frame.record);
 }
 
@@ -179,11 +184,11 @@ void make_replica(const std::string& path, const Options& options) {
 }
 
 bool is_replica(const Database& database) {
-  return detail::is_replica(detail::Engine::behind(database).location());
+  return detail::is_replica(detail::Handle::engine_of(database).location());
 }
 
 PendingCommit append_record(const Database& database, std::string_view record) {
-  detail::Engine& engine = detail::Engine::behind(database);
+  detail::Engine& engine = detail::Handle::engine_of(database);
   engine.check_may_write();
   const detail::GivenRecord given(record);
   engine.folder().pace_writer();
@@ -199,7 +204,7 @@ PendingCommit append_record(const Database& database, std::string_view record) {
   }
   engine.settle_later(end);
   const auto* changes = given.record().changes();
-  return detail::Engine::pending(
+  return detail::Handle::pending(
       database, {given.record().revision(), changes != nullptr ? changes->size() : 0}, end);
 }
 

@@ -8,6 +8,7 @@ Stats gather_stats(Engine& engine) {
   Stats stats;
   // Before taking a snapshot, which would count itself.
   engine.checkpoint().describe(stats);
+  engine.errors().describe(stats);
 
   const State state = engine.published_state();
   const Head& folded = state.view.checkpoint->head();

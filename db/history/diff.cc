@@ -8,6 +8,7 @@
 #include "txn/positions.h"
 
 namespace wakedb::detail {
+namespace {
 
 /// What the rows of a Diff point into.
 struct DiffOwner {
@@ -15,13 +16,12 @@ struct DiffOwner {
   std::vector<std::shared_ptr<const Segment>> segments;
 };
 
-namespace {
-
 /// A row's first before image and last after image, by its table's ordinal and its key.
 using NetChanges = std::map<std::pair<std::size_t, std::string>,
                             std::pair<std::optional<Row>, std::optional<Row>>>;
 
-void add_changes(const format::Record& record, const Catalog& catalog, NetChanges& net) {
+void add_changes(const format::Record& record, const std::shared_ptr<const Catalog>& catalog,
+                 NetChanges& net) {
   if (record.changes() == nullptr) return;
   for (const format::Change* logged : *record.changes()) {
     const Change change = change_in(record, *logged, catalog);
@@ -37,7 +37,7 @@ void add_changes(const format::Record& record, const Catalog& catalog, NetChange
 
 Diff diff(Engine& engine, Revision from, Revision to) {
   const auto [earlier, later] = std::minmax(from, to);
-  const State now = engine.published_state(later);
+  const State now = engine.published_state();
   check_reached(now.head, later);
 
   // The later schema can read every row of the earlier one.
@@ -45,6 +45,7 @@ Diff diff(Engine& engine, Revision from, Revision to) {
   const FoundRecord last = find_record(engine, now, later);
   owner->catalog = engine.catalogs().at(now.view, record_in(last.frame.record).schema_revision(),
                                         now.head.schema_revision);
+  const std::shared_ptr<const Catalog> owning_catalog(owner, owner->catalog.get());
   NetChanges net;
   FrameReader frames(engine.segments(), find_record(engine, now, earlier).frame.end);
   try {
@@ -54,7 +55,7 @@ Diff diff(Engine& engine, Revision from, Revision to) {
       if (owner->segments.empty() || owner->segments.back() != frames.segment()) {
         owner->segments.push_back(frames.segment());
       }
-      add_changes(record_in(frame.record), *owner->catalog, net);
+      add_changes(record_in(frame.record), owning_catalog, net);
       ++revision;
     }
   } catch (const Error& error) {
@@ -67,9 +68,9 @@ Diff diff(Engine& engine, Revision from, Revision to) {
     auto& [before, after] = images;
     if (before && after ? equal(*before, *after) : !before && !after) continue;
     if (from > to) std::swap(before, after);
-    changes.emplace_back(*owner->catalog, before, after);
+    changes.emplace_back(owning_catalog, before, after);
   }
-  return {std::move(changes), owner};
+  return Diff(std::move(changes));
 }
 
 }  // namespace wakedb::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "handle.h"
 #include "txn/engine.h"
 
 namespace wakedb {
@@ -25,7 +26,7 @@ Revision revision_of(const Database& database, const RevisionOrTime& bound) {
 // A transaction's schema carries the secrets of later ones, which would hide the migration that
 // made a field secret. These two are as they were stored.
 std::vector<std::string> schema_changes_at(const Database& database, Revision migration) {
-  detail::Engine& engine = detail::Engine::behind(database);
+  detail::Engine& engine = detail::Handle::engine_of(database);
   const detail::State state = engine.published_state();
   Revision previous = 0;
   for (detail::StoreCursor schemas(state.view,

@@ -9,7 +9,7 @@ namespace detail {
 
 LogTail::LogTail(std::shared_ptr<Engine> engine, Revision after, std::optional<std::uint64_t> chain)
     : engine_(std::move(engine)), control_(engine_->control()), frames_(engine_->segments(), 0) {
-  const State state = engine_->published_state(after);
+  const State state = engine_->published_state();
   if (after == state.head.revision) {
     position_ = {after, state.head.chain};
     frames_ = FrameReader(engine_->segments(), state.head.end);
@@ -24,6 +24,7 @@ LogTail::LogTail(std::shared_ptr<Engine> engine, Revision after, std::optional<s
 std::optional<Transaction> LogTail::next(const Wait& wait) {
   engine_->check_open();
   if (wait.stop.stop_requested()) return std::nullopt;
+  Engine::publish_beneath_own_write(engine_->directory());
   std::optional<Transaction> found = read_published();
   if (found) return found;
 

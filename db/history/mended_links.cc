@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "history/record_owner.h"
 #include "os/bytes.h"
 #include "txn/row_entries.h"
 
@@ -18,25 +17,23 @@ std::string link_key(const Link& change) {
 
 }  // namespace
 
-bool mend_links(const StoreView& view, const format::Record& record, const Catalog& catalog,
-                flatbuffers::FlatBufferBuilder& bookkeeping) {
-  std::vector<flatbuffers::Offset<format::Setting>> settings;
+std::vector<std::pair<std::string, std::string>> missing_links(const StoreView& view,
+                                                               const format::Record& record,
+                                                               const Catalog& catalog) {
+  std::vector<std::pair<std::string, std::string>> links;
   std::string key;
   for (std::uint32_t ordinal = 0; ordinal < record.changes()->size(); ++ordinal) {
     const format::Change& change = *record.changes()->Get(ordinal);
+    // A change with no link is an insert.
     if (change.previous_revision() != 0) continue;
-    const Row row = change_in(record, change, catalog).row();
-    const auto tombstone =
-        last_change_of(view, row_key(catalog.table_in(change.table_id()), row, key));
-    if (!tombstone) continue;
-    const auto value =
-        add_bytes(bookkeeping, bytes_of(Link{tombstone->modified, tombstone->ordinal}));
-    const auto name = add_bytes(bookkeeping, link_key({record.revision(), ordinal}));
-    settings.push_back(format::CreateSetting(bookkeeping, name, value));
+    const StoredTable& table = catalog.table_in(change.table_id());
+    const Row row{table.definition, view_of(change.after())};
+    if (const auto tombstone = last_change_of(view, row_key(table, row, key))) {
+      links.emplace_back(link_key({record.revision(), ordinal}),
+                         bytes_of(Link{tombstone->modified, tombstone->ordinal}));
+    }
   }
-  if (settings.empty()) return false;
-  bookkeeping.Finish(format::CreateBookkeeping(bookkeeping, bookkeeping.CreateVector(settings)));
-  return true;
+  return links;
 }
 
 Entry entry_before(const StoreView& view, const Entry& after, const format::Change& change) {

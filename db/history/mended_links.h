@@ -1,5 +1,9 @@
 #pragma once
 
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "log/record.h"
 #include "store/store_view.h"
 #include "txn/catalog.h"
@@ -8,10 +12,11 @@
 // that takes that record and keeps more history stores the link itself, as bookkeeping.
 namespace wakedb::detail {
 
-/// Finishes `bookkeeping` with the links that `record` lacks and `view`, the store just before it,
-/// still has. Returns false, and leaves it empty, if there are none.
-bool mend_links(const StoreView& view, const format::Record& record, const Catalog& catalog,
-                flatbuffers::FlatBufferBuilder& bookkeeping);
+/// The links that `record` lacks and `view`, the store just before it, still has: each as the key
+/// and value of a setting.
+std::vector<std::pair<std::string, std::string>> missing_links(const StoreView& view,
+                                                               const format::Record& record,
+                                                               const Catalog& catalog);
 
 /// The row as it was before `change`, which is the one that `after` points to.
 Entry entry_before(const StoreView& view, const Entry& after, const format::Change& change);

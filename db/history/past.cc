@@ -132,7 +132,7 @@ std::unique_ptr<RowCursor> PastSource::open(const ScanPlan& plan) {
 }  // namespace
 
 std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision revision) {
-  State now = engine->published_state(revision);
+  State now = engine->published_state();
   if (revision == now.head.revision) return std::make_shared<Source>(std::move(now));
   check_reached(now.head, revision);
   return std::make_shared<PastSource>(std::move(engine), std::move(now), revision);

@@ -4,11 +4,12 @@
 
 #include "history/record_finder.h"
 #include "history/trim.h"
+#include "txn/settings.h"
 
 namespace wakedb::detail {
 namespace {
 
-std::string policy_key() { return make_key(spaces::settings, "retention"); }
+std::string policy_key() { return make_key(spaces::settings, retention_setting); }
 
 /// The last revision that at least `bytes` of log have followed, or else the floor.
 Revision last_followed_by(Engine& engine, const State& state, std::uint64_t bytes) {
@@ -51,12 +52,17 @@ void store_policy(Engine& engine, const RetentionPolicy& policy) {
   if (policy.cap_bytes) stored.add_cap_bytes(*policy.cap_bytes);
   value.Finish(stored.Finish());
 
-  flatbuffers::FlatBufferBuilder builder;
-  const auto key = add_bytes(builder, policy_key());
-  const auto setting = format::CreateSetting(builder, key, add_bytes(builder, view_of(value)));
-  builder.Finish(format::CreateBookkeeping(builder, builder.CreateVector(&setting, 1)));
-  const Place end =
-      Engine::Writer(engine).append({.bookkeeping = view_of(builder)}, LogWriter::Space::reserved);
+  Place end = 0;
+  {
+    Engine::Writer writer(engine);
+    end = writer.state().head.end;
+    Settings settings(writer.state().view);
+    settings.set(policy_key(), view_of(value));
+    flatbuffers::FlatBufferBuilder builder;
+    if (const std::string_view bookkeeping = settings.encode(builder); !bookkeeping.empty()) {
+      end = writer.append({.bookkeeping = bookkeeping}, LogWriter::Space::reserved);
+    }
+  }
   engine.settle(end);
 }
 

@@ -41,7 +41,7 @@ Change Transaction::change(std::size_t ordinal) const {
   detail::prefetch(
       {reinterpret_cast<const char*>(stored) + record_.size(),
        view_of(stored->before()).size() + view_of(stored->after()).size() + framing_bytes});
-  return change_in(record, *stored, *owner_->catalog);
+  return detail::change_in(record, *stored, {owner_, owner_->catalog.get()});
 }
 
 }  // namespace wakedb

@@ -5,7 +5,6 @@
 #include <wakedb/limits.h>
 
 #include "history/record_finder.h"
-#include "os/attempt.h"
 #include "txn/consumer_keys.h"
 #include "txn/positions.h"
 
@@ -54,8 +53,9 @@ Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
   engine.syncer().sync_through(end);
   // Removing what is already folded comes first, as it may be what gives the fold room.
   Trimmed result{.freed_bytes = remove_trimmed_segments(engine)};
-  if (attempt([&] { engine.folder().fold(); }))
+  if (engine.errors().attempt(BackgroundTask::fold, [&] { engine.folder().fold(); })) {
     result.freed_bytes += remove_trimmed_segments(engine);
+  }
   result.floor = engine.control().floor;
   return result;
 }

@@ -19,14 +19,14 @@ std::uint64_t whole_blocks(std::uint64_t bytes) {
 
 }  // namespace
 
-LogWriter::LogWriter(Directory& directory, Segments& segments, Syncer& syncer,
-                     std::uint64_t segment_bytes)
+LogWriter::LogWriter(Directory& directory, ErrorReporter& errors, Segments& segments,
+                     Syncer& syncer, std::uint64_t segment_bytes)
     : control_(directory.control()),
       segments_(segments),
       syncer_(syncer),
       segment_bytes_(whole_blocks(segment_bytes)),
       spare_(directory, segments),
-      spare_maker_(directory.location().clock, std::nullopt,
+      spare_maker_(directory.location().clock, errors, BackgroundTask::segment, std::nullopt,
                    [this] { spare_.prepare(spare_bytes_); }) {}
 
 void LogWriter::mend_tail() {
@@ -56,13 +56,7 @@ Place LogWriter::append(const Payload& payload, Space space) {
   if (next_place() + needed > tail_->end) roll(needed);
 
   // No frame may reach the disk ahead of the seal that leads to its segment.
-  if (control_.synced < tail_->start) {
-    try {
-      syncer_.sync_through(tail_->start);
-    } catch (const Error& error) {
-      throw Error(ErrorCode::io, fmt::format("nothing was written, because {}", error.what()));
-    }
-  }
+  if (control_.synced < tail_->start) syncer_.sync_before_writing(tail_->start);
 
   const Place end = write(payload);
   if (!spare_requested_ && end - tail_->start > (tail_->end - tail_->start) / 2) {

@@ -18,7 +18,8 @@ class LogWriter {
   /// on a full disk.
   enum class Space { ordinary, reserved };
 
-  LogWriter(Directory& directory, Segments& segments, Syncer& syncer, std::uint64_t segment_bytes);
+  LogWriter(Directory& directory, ErrorReporter& errors, Segments& segments, Syncer& syncer,
+            std::uint64_t segment_bytes);
 
   /// Deals with whatever a failed or killed append, or a power cut, left past the last frame. It
   /// must succeed before the next append, or a discarded frame could come back behind a new one.

@@ -3,6 +3,7 @@
 #include <flatbuffers/flatbuffers.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "record_generated.h"
@@ -37,6 +38,15 @@ inline flatbuffers::Offset<ByteVector> add_bytes(flatbuffers::FlatBufferBuilder&
   builder.ForceVectorAlignment(bytes.size(), 1, 8);
   return builder.CreateVector(
       reinterpret_cast<const std::uint8_t*>(bytes.empty() ? "" : bytes.data()), bytes.size());
+}
+
+inline flatbuffers::Offset<ByteVector> add_optional_bytes(flatbuffers::FlatBufferBuilder& builder,
+                                                          std::optional<std::string_view> bytes) {
+  return bytes ? add_bytes(builder, *bytes) : flatbuffers::Offset<ByteVector>();
+}
+
+inline std::optional<std::string_view> optional_view_of(const ByteVector* bytes) {
+  return bytes != nullptr ? std::optional(view_of(bytes)) : std::nullopt;
 }
 
 /// Empty text is left absent.

@@ -27,13 +27,13 @@ SpareSegment::SpareSegment(Directory& directory, Segments& segments)
       path_(segments.directory() + "/spare") {}
 
 void SpareSegment::prepare(std::uint64_t bytes) {
-  const auto held = lock_.acquire({directory_.location().clock, Wait::none()});
+  const auto held = lock_.acquire(directory_.no_wait());
   prepare_locked(bytes);
 }
 
 void SpareSegment::install(Place start, std::uint64_t bytes) {
   FileSystem& files = directory_.location().files;
-  const auto held = lock_.acquire(directory_.lock_deadline());
+  const auto held = lock_.acquire(directory_.lock_wait());
   prepare_locked(bytes);
   // A roll that was cut short may have left a segment here. Without a seal it holds no frames.
   files.remove(segments_.path_of(start));

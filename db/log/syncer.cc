@@ -6,7 +6,6 @@
 #include <exception>
 
 #include "log/frame_reader.h"
-#include "os/attempt.h"
 
 namespace wakedb::detail {
 
@@ -43,7 +42,7 @@ void Syncer::sync_through(Place place) {
     has_leader_ = true;
     guard.unlock();
     try {
-      const auto held = lock_.acquire(directory_.lock_deadline());
+      const auto held = lock_.acquire(directory_.sync_wait());
       if (control_.synced < place) sync_written();
     } catch (const std::exception& error) {
       failure = std::make_exception_ptr(
@@ -60,9 +59,17 @@ void Syncer::sync_through(Place place) {
   control_.publish(control_.synced);
 }
 
+void Syncer::sync_before_writing(Place place) {
+  try {
+    sync_through(place);
+  } catch (const Error& error) {
+    throw Error(ErrorCode::io, fmt::format("nothing was written, because {}", error.what()));
+  }
+}
+
 void Syncer::wipe(File& tail, std::uint64_t offset, std::uint64_t bytes) {
   // With the lock held throughout, no other sync can fail and mark these zeros clean.
-  const auto held = lock_.acquire(directory_.lock_deadline());
+  const auto held = lock_.acquire(directory_.sync_wait());
   sync_written();
   control_.sync_in_doubt = 1;
   tail.write_zeros(offset, bytes);
@@ -70,12 +77,10 @@ void Syncer::wipe(File& tail, std::uint64_t offset, std::uint64_t bytes) {
   control_.sync_in_doubt = 0;
 }
 
-void Syncer::rescue() noexcept {
+void Syncer::rescue() {
   if (control_.published >= control_.written) return;
-  attempt([this] {
-    const auto held = lock_.acquire({directory_.location().clock, Wait::none()});
-    sync_written();
-  });
+  const auto held = lock_.acquire(directory_.no_wait());
+  if (!stopped_) sync_written();
 }
 
 void Syncer::check_tail() const {
@@ -98,13 +103,19 @@ void Syncer::sync_written() {
   const Place appending_to = control_.dirty_end;
   const Place to = control_.written;
   const bool in_doubt = control_.sync_in_doubt.exchange(1) != 0;
-  if (in_doubt) {
-    if (!rewrite_and_sync(segments_, from, to)) control_.tail_lost = 1;
-    check_tail();
-  } else if (from < to) {
-    // A writer syncs a segment before it appends to the next, so one file holds all of this.
-    file_at(from).sync();
+  try {
+    if (in_doubt) {
+      if (!rewrite_and_sync(segments_, from, to)) control_.tail_lost = 1;
+      check_tail();
+    } else if (from < to) {
+      // A writer syncs a segment before it appends to the next, so one file holds all of this.
+      file_at(from).sync();
+    }
+  } catch (...) {
+    control_.sync_failed = 1;
+    throw;
   }
+  control_.sync_failed = 0;
   control_.set_synced(to);
   // The failure may also have hit an append that is still under way, and so was not rewritten.
   if (!in_doubt || appending_to <= to) control_.sync_in_doubt = 0;

@@ -24,10 +24,13 @@ class Syncer {
   /// Returns once the log is durable and published up to `place`.
   /// Throws ErrorCode::outcome_unknown.
   void sync_through(Place place);
+  /// The same for a writer that has yet to append, whose outcome is known: throws ErrorCode::io.
+  void sync_before_writing(Place place);
   /// Durably zeroes a part of the log's last segment. The caller holds the writer lock.
   void wipe(File& tail, std::uint64_t offset, std::uint64_t bytes);
-  /// Syncs and publishes what a dead writer left, unless someone else is syncing.
-  void rescue() noexcept;
+  /// Syncs and publishes what a dead writer left. Throws ErrorCode::timed_out at once if someone
+  /// else is syncing.
+  void rescue();
 
   /// Waits for a sync under way, and has later ones fail.
   void stop();

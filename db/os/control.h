@@ -2,6 +2,7 @@
 
 #include <wakedb/error.h>
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -37,6 +38,8 @@ struct Control {
   /// The trim floor, and the first place that is still kept. The log's own record is the authority.
   std::atomic<Revision> floor = 0;
   std::atomic<Place> floor_place = 0;
+  /// No shared consumer has changed since the last record. While it is 0, a commit must look.
+  std::atomic<std::uint32_t> consumers_in_step = 0;
 
   // Changed under the sync lock.
 
@@ -47,6 +50,8 @@ struct Control {
   std::atomic<std::uint32_t> sync_in_doubt = 0;
   /// The kernel dropped frames that handles have already applied. All must close and reopen.
   std::atomic<std::uint32_t> tail_lost = 0;
+  /// The last sync that ended was a failure.
+  std::atomic<std::uint32_t> sync_failed = 0;
 
   // Raised by anyone.
 
@@ -60,6 +65,12 @@ struct Control {
   WakeWord on_record;
   WakeWord on_frame;
 
+  // Kept by the ErrorReporter of any handle.
+
+  /// By BackgroundTask.
+  alignas(64) std::array<std::atomic<std::uint32_t>, 8> background_errors = {};
+  std::array<std::atomic<std::uint64_t>, 28> last_background_error = {};
+
   /// Lets readers see up to `place`, and wakes those who wait.
   void publish(Place place);
   void set_synced(Place place);
@@ -68,7 +79,7 @@ struct Control {
 static_assert(std::atomic<Place>::is_always_lock_free, "other processes must see the same atomics");
 
 // Live processes of different releases share it, so no member may move.
-static_assert(sizeof(Control) == 256 && offsetof(Control, header) == 0 &&
+static_assert(sizeof(Control) == 512 && offsetof(Control, header) == 0 &&
               offsetof(Control, written) == 64 && offsetof(Control, dirty_end) == 72 &&
               offsetof(Control, record_end) == 80 && offsetof(Control, schema_end) == 88 &&
               offsetof(Control, close_end) == 96 && offsetof(Control, floor) == 104 &&
@@ -76,7 +87,11 @@ static_assert(sizeof(Control) == 256 && offsetof(Control, header) == 0 &&
               offsetof(Control, synced_check) == 136 && offsetof(Control, sync_in_doubt) == 144 &&
               offsetof(Control, tail_lost) == 148 && offsetof(Control, published) == 192 &&
               offsetof(Control, checkpoint) == 200 && offsetof(Control, fold_percent) == 208 &&
-              offsetof(Control, on_record) == 212 && offsetof(Control, on_frame) == 216);
+              offsetof(Control, on_record) == 212 && offsetof(Control, on_frame) == 216 &&
+              offsetof(Control, consumers_in_step) == 120 &&
+              offsetof(Control, sync_failed) == 152 &&
+              offsetof(Control, background_errors) == 256 &&
+              offsetof(Control, last_background_error) == 288);
 
 /// Raises `value` to `at_least`, and returns what it was.
 inline std::uint64_t raise_to(std::atomic<std::uint64_t>& value, std::uint64_t at_least) {

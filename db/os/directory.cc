@@ -6,14 +6,16 @@
 #include <cstring>
 #include <memory>
 
+#include "os/bytes.h"
+
 namespace wakedb::detail {
 namespace {
 
 constexpr std::size_t control_file_bytes = 512;
 static_assert(sizeof(Control) <= control_file_bytes);
 
-/// Reads the identity file into `location`.
-FileStatus identify(Location& location, const std::string& given_path, std::string_view identity) {
+FileStatus find_identity(const Location& location, const std::string& given_path,
+                         std::string_view identity) {
   const std::string path = location / identity;
   const auto status = location.files.status(path);
   if (!status || status->is_directory) {
@@ -24,11 +26,6 @@ FileStatus identify(Location& location, const std::string& given_path, std::stri
     throw Error(ErrorCode::not_a_database,
                 fmt::format("{} is not a wakedb database: {}", given_path, reason));
   }
-  const auto file = location.files.open(path, FileSystem::Access::read);
-  const Mapping content = file && status->size > 0 ? file->map(status->size) : nullptr;
-  const std::string_view bytes(content.get(), content ? status->size : 0);
-  location.database_id = FileHeader::read(bytes, FileKind::identity, path).database_id;
-  location.permissions = status->permissions;
   return *status;
 }
 
@@ -67,24 +64,52 @@ void mark_as_replica(const Location& location) {
 
 Directory::Directory(const std::string& path, const Options& options, std::string_view identity)
     : location_(path, options),
-      identity_(identify(location_, path, identity)),
+      identity_(find_identity(location_, path, identity)),
       lock_timeout_(options.lock_timeout),
+      on_wait_(options.on_wait),
       frozen_(is_write_protected(location_, options.read_only)),
       locks_(location_ / identity, !frozen_) {
   if (frozen_) {
     freeze();
   } else {
-    if (!locks_.exclusive(Lock::gate, lock_deadline())) {
-      throw Error(ErrorCode::timed_out,
-                  fmt::format("timed out waiting for another process to open {}", location_.path));
-    }
+    const std::string opener = "another process that is opening " + location_.path;
+    if (!locks_.exclusive(Lock::gate, lock_wait(), opener)) give_up_waiting(opener);
     if (!options.read_only) claim_durability(options.durability);
     alone_ = locks_.try_exclusive(Lock::liveness);
     // Only the holder of the gate has it exclusively, so this succeeds.
     if (!alone_) locks_.try_shared(Lock::liveness);
   }
+  // Only now is it certain that nobody is upgrading it.
+  read_identity(location_ / identity);
+  if (!options.read_only && format_ < format_version) upgrade_format(location_ / identity);
   replica_ = is_replica(location_);
   map_control();
+}
+
+void Directory::read_identity(const std::string& path) {
+  const auto file = location_.files.open(path, FileSystem::Access::read);
+  const Mapping content = file && identity_.size > 0 ? file->map(identity_.size) : nullptr;
+  const FileHeader header =
+      FileHeader::read({content.get(), content ? identity_.size : 0}, FileKind::identity, path);
+  format_ = header.version;
+  location_.database_id = header.database_id;
+  location_.permissions = identity_.permissions;
+}
+
+// Whatever is valid in format 1 means the same in format 2, so only the version changes. It lies
+// within one sector, so a power cut leaves the old header or the new.
+void Directory::upgrade_format(const std::string& identity_path) {
+  if (!alone_) {
+    throw Error(ErrorCode::busy,
+                fmt::format("{} is in format {}, and must be upgraded before this wakedb can write "
+                            "to it: close every program that has it open, and try again",
+                            location_.path, format_));
+  }
+  const auto file = location_.files.open(identity_path, FileSystem::Access::write);
+  file->write_bytes(
+      0, bytes_of(FileHeader::make(FileKind::identity, location_.database_id, sizeof(FileHeader))));
+  file->sync();
+  format_ = format_version;
 }
 
 void Directory::refuse_if_replica() const {
@@ -156,7 +181,8 @@ void Directory::map_control() {
 }
 
 void Directory::reset_control(Control& fresh) {
-  fresh.header = FileHeader::make(FileKind::control, location_.database_id, control_file_bytes);
+  fresh.header =
+      FileHeader::make(FileKind::control, location_.database_id, control_file_bytes, format_);
   fresh.set_synced(fresh.written);
   std::memcpy(control_.get(), static_cast<const void*>(&fresh), sizeof fresh);
 }

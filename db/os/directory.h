@@ -50,6 +50,7 @@ void mark_as_replica(const Location& location);
 class Directory {
  public:
   /// Throws ErrorCode::not_a_database, or busy if a live handle conflicts with `options`.
+  /// Unless it is read-only, it brings the database up to the present format.
   /// Only the maker of a database gives names::unfinished_identity.
   Directory(const std::string& path, const Options& options,
             std::string_view identity = names::identity);
@@ -58,6 +59,7 @@ class Directory {
   bool alone() const { return alone_; }
   /// This handle cannot write the control file. It has a private one, and keeps writers out.
   bool frozen() const { return frozen_; }
+  bool replica() const { return replica_; }
   /// For a replica, throws ErrorCode::read_only. A database becomes one only while it has no
   /// writer, so what was found at opening holds.
   void refuse_if_replica() const;
@@ -81,20 +83,30 @@ class Directory {
   std::pair<std::uint64_t, std::uint64_t> device_and_inode() const {
     return {identity_.device, identity_.inode};
   }
-  /// When a wait for a lock that begins now must end.
-  Deadline lock_deadline() const { return {location_.clock, {lock_timeout_, {}}}; }
+  /// A wait for a lock that begins now, and may last as long as the options say.
+  LockWait lock_wait() const {
+    return {location_.clock, {lock_timeout_, interruption_of_this_thread()}, &on_wait_};
+  }
+  /// The same for the sync lock. Its holder is syncing the waiter's commit too, or about to, so no
+  /// timeout applies.
+  LockWait sync_wait() const { return {location_.clock, {}, &on_wait_}; }
+  LockWait no_wait() const { return {location_.clock, Wait::none()}; }
 
  private:
   void claim_durability(Durability durability);
   void freeze();
+  void read_identity(const std::string& path);
+  void upgrade_format(const std::string& identity_path);
   void map_control();
 
   Location location_;
   FileStatus identity_;
   std::optional<Duration> lock_timeout_;
+  WaitHandler on_wait_;
   bool frozen_;
   LockFile locks_;
   std::shared_ptr<LockFile> freeze_;
+  std::uint32_t format_ = 0;
   bool alone_ = true;
   bool replica_ = false;
   Place synced_before_ = 0;

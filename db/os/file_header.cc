@@ -23,8 +23,9 @@ std::uint64_t checksum_of(const FileHeader& header) {
 
 }  // namespace
 
-FileHeader FileHeader::make(FileKind kind, std::uint64_t database_id, std::uint64_t file_bytes) {
-  FileHeader header{wakedb_magic, format_version, kind, database_id, file_bytes, 0};
+FileHeader FileHeader::make(FileKind kind, std::uint64_t database_id, std::uint64_t file_bytes,
+                            std::uint32_t version) {
+  FileHeader header{wakedb_magic, version, kind, database_id, file_bytes, 0};
   header.checksum = checksum_of(header);
   return header;
 }

@@ -8,13 +8,14 @@
 
 namespace wakedb::detail {
 
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 
 enum class FileKind : std::uint32_t { identity = 1, control = 2, segment = 3, tables = 4 };
 
 /// How every file of a database begins. The tables' file keeps it under a key instead.
 struct FileHeader {
-  static FileHeader make(FileKind kind, std::uint64_t database_id, std::uint64_t file_bytes);
+  static FileHeader make(FileKind kind, std::uint64_t database_id, std::uint64_t file_bytes,
+                         std::uint32_t version = format_version);
 
   /// Reads the header from a file's whole content. Throws ErrorCode::unsupported_format for a newer
   /// version, and ErrorCode::damaged if it is not intact, of this kind and as long as it says.

@@ -1,20 +1,17 @@
 #include "os/lock_file.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
-#include <wakedb/error.h>
+#include <pthread.h>
+#include <wakedb/detail/threads.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <thread>
+#include <future>
 
 #include "os/fork_guard.h"
 #include "os/system_error.h"
 
 namespace wakedb::detail {
 namespace {
-
-using namespace std::chrono_literals;
 
 struct flock one_byte(Lock lock, short type) {
   struct flock range{};
@@ -60,15 +57,29 @@ bool LockFile::try_exclusive(Lock lock) { return set(lock, F_OFD_SETLK, F_WRLCK)
 
 bool LockFile::try_shared(Lock lock) { return set(lock, F_OFD_SETLK, F_RDLCK); }
 
-bool LockFile::exclusive(Lock lock, const Deadline& deadline) {
-  if (deadline.endless()) return set(lock, F_OFD_SETLKW, F_WRLCK);
-  // The kernel offers no timed wait, so poll: eagerly at first, and then seldom enough to be idle.
-  for (Duration pause = 50us; !try_exclusive(lock); pause += pause / 16) {
-    if (deadline.over()) return false;
-    pause = std::min<Duration>(pause, 100ms);
-    std::this_thread::sleep_for(deadline.slice(pause));
+bool LockFile::exclusive(Lock lock, const LockWait& wait, std::string_view holder) {
+  if (wait.endless()) return set(lock, F_OFD_SETLKW, F_WRLCK);
+  if (try_exclusive(lock)) return true;
+  if (wait.over(holder)) return false;
+
+  // The kernel offers no timed wait, and one who polled would starve behind busy writers. So a
+  // thread waits in the kernel's queue, and is cancelled if we give up.
+  std::promise<void> returned;
+  const std::future<void> has_returned = returned.get_future();
+  std::jthread waiter = start_quiet_thread([&](const std::stop_token&) {
+    struct flock range = one_byte(lock, F_WRLCK);
+    while (::fcntl(descriptor_.number(), F_OFD_SETLKW, &range) != 0 && errno == EINTR) {
+    }
+    returned.set_value();
+  });
+  while (has_returned.wait_for(wait.slice()) != std::future_status::ready) {
+    if (!wait.over(holder)) continue;
+    ::pthread_cancel(waiter.native_handle());
+    break;
   }
-  return true;
+  waiter.join();
+  // If the lock was granted, even at the last moment, it is ours already and this succeeds.
+  return try_exclusive(lock);
 }
 
 void LockFile::unlock(Lock lock) noexcept {
@@ -84,21 +95,23 @@ bool LockFile::held_by_another(Lock lock) const {
   return range.l_type != F_UNLCK;
 }
 
-std::unique_lock<ExclusiveLock> ExclusiveLock::acquire(const Deadline& deadline) {
-  const auto timed_out = [&] {
-    return Error(ErrorCode::timed_out,
-                 fmt::format("timed out waiting for {}, which may be paused", holder_));
-  };
+std::unique_lock<ExclusiveLock> ExclusiveLock::acquire(const LockWait& wait) {
   {
     std::unique_lock guard(mutex_);
+    if (wait.endless()) released_.wait(guard, [this] { return !taken_; });
     while (taken_) {
-      if (deadline.over()) throw timed_out();
-      released_.wait_for(guard, deadline.slice(1s));
+      guard.unlock();
+      const bool over = wait.over(holder_);
+      guard.lock();
+      // Whoever is woken for a free lock must take it, or the next in line would sleep on.
+      if (!taken_) break;
+      if (over) give_up_waiting(holder_);
+      released_.wait_for(guard, wait.slice());
     }
     taken_ = true;
   }
   try {
-    if (!file_.exclusive(lock_, deadline)) throw timed_out();
+    if (!file_.exclusive(lock_, wait, holder_)) give_up_waiting(holder_);
   } catch (...) {
     admit_next_thread();
     throw;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <wakedb/clock.h>
-
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -9,6 +7,7 @@
 #include <string_view>
 
 #include "os/descriptor.h"
+#include "os/lock_wait.h"
 
 namespace wakedb::detail {
 
@@ -40,8 +39,8 @@ class LockFile {
   LockFile& operator=(const LockFile&) = delete;
 
   bool try_exclusive(Lock lock);
-  /// False if the deadline passes first.
-  bool exclusive(Lock lock, const Deadline& deadline);
+  /// False if the wait for `holder` ends first.
+  bool exclusive(Lock lock, const LockWait& wait, std::string_view holder);
   /// Also turns an exclusive lock into a shared one. False if another holds it exclusively.
   bool try_shared(Lock lock);
   void unlock(Lock lock) noexcept;
@@ -60,8 +59,8 @@ class ExclusiveLock {
   ExclusiveLock(LockFile& file, Lock lock, std::string_view holder)
       : file_(file), lock_(lock), holder_(holder) {}
 
-  /// Throws ErrorCode::timed_out if the deadline passes first. A lock is never stolen.
-  [[nodiscard]] std::unique_lock<ExclusiveLock> acquire(const Deadline& deadline);
+  /// Throws ErrorCode::timed_out if the wait ends first. A lock is never stolen.
+  [[nodiscard]] std::unique_lock<ExclusiveLock> acquire(const LockWait& wait);
   void unlock() noexcept;
   /// Returns at a moment when no thread of this handle holds it or is next to.
   void wait_for_own_threads();

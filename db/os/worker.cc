@@ -4,8 +4,6 @@
 
 #include <csignal>
 
-#include "os/attempt.h"
-
 namespace wakedb::detail {
 namespace {
 
@@ -33,12 +31,14 @@ std::jthread start_quiet_thread(std::function<void(std::stop_token)> body) {
 
 void Worker::request() noexcept {
   if (requested_.load()) return;
-  {
+  errors_.attempt(kind_, [this] {
     const std::lock_guard guard(mutex_);
     if (stopped_) return;
-    const auto start = [this] { thread_ = start_quiet_thread([this](std::stop_token) { run(); }); };
-    requested_ = thread_.joinable() || attempt(start);
-  }
+    if (!thread_.joinable()) {
+      thread_ = start_quiet_thread([this](const std::stop_token& stop) { run(stop); });
+    }
+    requested_ = true;
+  });
   changed_.notify_one();
 }
 
@@ -48,10 +48,12 @@ void Worker::stop() {
     stopped_ = true;
   }
   changed_.notify_one();
+  thread_.request_stop();
   if (thread_.joinable()) thread_.join();
 }
 
-void Worker::run() {
+void Worker::run(const std::stop_token& stop) {
+  const LockInterruption interruption(stop);
   std::unique_lock guard(mutex_);
   while (true) {
     const Deadline next_period(clock_, {period_, {}});
@@ -61,7 +63,7 @@ void Worker::run() {
     if (stopped_) return;
     requested_ = false;
     guard.unlock();
-    attempt(task_);
+    errors_.attempt(kind_, task_);
     guard.lock();
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <wakedb/clock.h>
-#include <wakedb/detail/quiet_thread.h>
+#include <wakedb/detail/threads.h>
 
 #include <atomic>
 #include <condition_variable>
@@ -10,26 +10,31 @@
 #include <optional>
 #include <thread>
 
+#include "os/error_reporter.h"
+
 namespace wakedb::detail {
 
 /// Runs a task in the background: on request and, given a period, that often too. Its thread starts
-/// at the first request. The task is housekeeping that a foreground call would otherwise do and
-/// report, so a failure only ends that run.
+/// at the first request. A failure is reported, and only ends that run.
 class Worker {
  public:
-  Worker(const Clock& clock, std::optional<Duration> period, std::function<void()> task)
-      : clock_(clock), period_(period), task_(std::move(task)) {}
+  Worker(const Clock& clock, ErrorReporter& errors, BackgroundTask kind,
+         std::optional<Duration> period, std::function<void()> task)
+      : clock_(clock), errors_(errors), kind_(kind), period_(period), task_(std::move(task)) {}
   ~Worker() { stop(); }
 
   /// Has the task start once more after this call. Cheap when that is already due.
   void request() noexcept;
-  /// Waits for a run in progress, and ignores later requests. Only one thread may call it.
+  /// Waits for a run in progress, unless that is waiting for another writer, and ignores later
+  /// requests. Only one thread may call it.
   void stop();
 
  private:
-  void run();
+  void run(const std::stop_token& stop);
 
   const Clock& clock_;
+  ErrorReporter& errors_;
+  const BackgroundTask kind_;
   const std::optional<Duration> period_;
   const std::function<void()> task_;
 

@@ -1,8 +1,11 @@
 #include "txn/commit.h"
 
-#include <algorithm>
+#include <fmt/format.h>
+#include <wakedb/detail/in_quotes.h>
+#include <wakedb/detail/own_writes.h>
+#include <wakedb/limits.h>
 
-#include "txn/write_set.h"
+#include <algorithm>
 
 namespace wakedb::detail {
 namespace {
@@ -14,8 +17,8 @@ Offset<ByteVector> add_image(FlatBufferBuilder& builder, std::string_view image)
   return image.empty() ? Offset<ByteVector>() : add_bytes(builder, image);
 }
 
-/// Returns how many rows changed. If none did, `builder` is left empty.
-std::size_t encode_record(FlatBufferBuilder& builder, const WriteSet& writes, const Clock& clock) {
+std::vector<Offset<format::Change>> add_row_changes(FlatBufferBuilder& builder,
+                                                    const WriteSet& writes) {
   std::vector<Offset<format::Change>> changes;
   changes.reserve(writes.rows().size());
   for (const WriteSet::RowChange& row : writes.rows()) {
@@ -26,48 +29,58 @@ std::size_t encode_record(FlatBufferBuilder& builder, const WriteSet& writes, co
     changes.push_back(format::CreateChange(builder, row.table->space, before, after, created,
                                            row.before.modified, row.before.ordinal));
   }
-  if (changes.empty()) return 0;
-  finish_record(builder, writes.head(), writes.info(), clock.now(),
-                {.changes = builder.CreateVector(changes)});
-  return changes.size();
+  return changes;
 }
 
-void encode_bookkeeping(FlatBufferBuilder& builder, const WriteSet& writes,
-                        std::optional<std::uint64_t> index) {
-  std::vector<Offset<format::Setting>> settings;
-  settings.reserve(writes.settings().size());
-  for (const auto& [key, value] : writes.settings()) {
-    const auto stored_value = value ? add_bytes(builder, *value) : Offset<ByteVector>();
-    settings.push_back(format::CreateSetting(builder, add_bytes(builder, key), stored_value));
-  }
-  const auto stored_settings = builder.CreateVector(settings);
-  format::BookkeepingBuilder bookkeeping(builder);
-  bookkeeping.add_settings(stored_settings);
-  if (index) bookkeeping.add_index(*index);
-  builder.Finish(bookkeeping.Finish());
-}
-
-void log_writes(Engine::Writer& writer, const WriteSet& writes, const Directory& directory,
-                LoggedCommit& logged) {
-  const TxnInfo& info = writes.info();
-  Payload payload;
-  FlatBufferBuilder record(writes.log_bytes());
-  logged.commit.changes = encode_record(record, writes, directory.location().clock);
-  if (logged.commit.changes > 0) {
-    payload.record = view_of(record);
-    logged.commit.revision = writes.next_revision();
-  }
-
-  FlatBufferBuilder bookkeeping;
-  const bool index_moves_alone =
-      payload.record.empty() && info.index && info.index != writes.head().last_index();
+/// Returns the end of the frame, or nothing if there was nothing to log.
+std::optional<Place> log_bookkeeping(Engine& engine, Engine::Writer& writer, WriteSet& writes) {
+  std::optional<std::uint64_t> index = writes.info().index;
+  if (index == writes.head().last_index()) index.reset();
   // An index of its own could be higher than that of the next record to come.
-  if (index_moves_alone || !payload.record.empty()) directory.refuse_if_replica();
-  if (index_moves_alone || !writes.settings().empty()) {
-    encode_bookkeeping(bookkeeping, writes, index_moves_alone ? info.index : std::nullopt);
-    payload.bookkeeping = view_of(bookkeeping);
+  if (index) engine.directory().refuse_if_replica();
+  if (const std::optional<std::string> shared = mark_unshared(writes.settings())) {
+    if (engine.directory().replica()) {
+      throw Error(
+          ErrorCode::read_only,
+          fmt::format("consumer {} commits together with rows on the primary, so this "
+                      "replica keeps it as it is there: run, move or drop it on the primary",
+                      in_quotes(*shared)));
+    }
+    engine.control().consumers_in_step = 0;
   }
-  if (!payload.record.empty() || !payload.bookkeeping.empty()) logged.end = writer.append(payload);
+  FlatBufferBuilder builder;
+  const std::string_view bookkeeping = writes.settings().encode(builder, index);
+  if (bookkeeping.empty()) return std::nullopt;
+  return writer.append({.bookkeeping = bookkeeping});
+}
+
+void log_writes(Engine& engine, Engine::Writer& writer, WriteSet& writes, LoggedCommit& logged) {
+  FlatBufferBuilder record(writes.log_bytes());
+  const std::vector<Offset<format::Change>> changes = add_row_changes(record, writes);
+  if (changes.empty()) {
+    logged.end = log_bookkeeping(engine, writer, writes).value_or(logged.end);
+    return;
+  }
+  engine.directory().refuse_if_replica();
+  std::atomic<std::uint32_t>& in_step = engine.control().consumers_in_step;
+  const bool has_marks = in_step == 0;
+  RecordBody body{.changes = record.CreateVector(changes)};
+  body.consumers =
+      share_consumers(record, writes.settings(), writes.touched_consumers(), has_marks);
+  finish_record(record, writes.head(), writes.info(), engine.location().clock.now(), body);
+  if (record.GetSize() > limits::transaction_bytes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("with the notes of consumers that it must take to replicas, the "
+                            "transaction is over the limit of {} MiB",
+                            limits::transaction_bytes >> 20U));
+  }
+
+  OwnWrites::notice(engine.directory().device_and_inode(), view_of(record));
+  FlatBufferBuilder bookkeeping;
+  logged.end = writer.append(
+      {.record = view_of(record), .bookkeeping = writes.settings().encode(bookkeeping)});
+  logged.commit = {writes.next_revision(), changes.size()};
+  if (has_marks) in_step = 1;
 }
 
 }  // namespace
@@ -89,7 +102,7 @@ LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
       abort = std::current_exception();
     }
     engine.fork_guard().check();
-    if (!abort) log_writes(writer, *writes, engine.directory(), logged);
+    if (!abort) log_writes(engine, writer, *writes, logged);
   }
   if (abort) {
     // The reason for aborting may rest on commits that a crash could still take back.
@@ -99,9 +112,9 @@ LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
   return logged;
 }
 
-void finish_record(FlatBufferBuilder& builder, const Head& head, const TxnInfo& info, Time now,
-                   const RecordBody& body) {
-  const auto type = add_text(builder, info.type.name);
+void finish_record(FlatBufferBuilder& builder, const Head& head, const TxnDescription& info,
+                   Time now, const RecordBody& body) {
+  const auto type = add_text(builder, info.type);
   const auto actor = add_text(builder, info.actor);
   const auto reason = add_text(builder, info.reason);
   const Revision revision = head.next_revision();
@@ -117,6 +130,10 @@ void finish_record(FlatBufferBuilder& builder, const Head& head, const TxnInfo& 
   record.add_reason(reason);
   record.add_changes(body.changes);
   record.add_schema_change(body.schema_change);
+  if (!body.consumers.IsNull()) {
+    record.add_version(2);
+    record.add_consumers(body.consumers);
+  }
   builder.Finish(record.Finish());
 }
 

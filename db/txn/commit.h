@@ -3,6 +3,8 @@
 #include <wakedb/database.h>
 
 #include "txn/engine.h"
+#include "txn/shared_consumers.h"
+#include "txn/write_set.h"
 
 namespace wakedb::detail {
 
@@ -20,10 +22,11 @@ LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
 struct RecordBody {
   flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<format::Change>>> changes = {};
   flatbuffers::Offset<format::SchemaChange> schema_change = {};
+  SharedConsumers consumers = {};
 };
 
 /// Finishes `builder` as the record that follows `head`.
-void finish_record(flatbuffers::FlatBufferBuilder& builder, const Head& head, const TxnInfo& info,
-                   Time now, const RecordBody& body);
+void finish_record(flatbuffers::FlatBufferBuilder& builder, const Head& head,
+                   const TxnDescription& info, Time now, const RecordBody& body);
 
 }  // namespace wakedb::detail

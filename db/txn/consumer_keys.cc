@@ -48,6 +48,10 @@ std::string position_key(std::string_view consumer) {
   return make_key(spaces::consumers, ended(consumer));
 }
 
+std::string shared_key(std::string_view consumer) {
+  return make_key(spaces::shared, ended(consumer));
+}
+
 std::string note_key(std::string_view consumer, std::string_view key) {
   if (key.size() > limits::note_key_bytes) {
     throw Error(ErrorCode::limit_exceeded,
@@ -59,6 +63,11 @@ std::string note_key(std::string_view consumer, std::string_view key) {
 
 KeyRange note_range(std::string_view consumer, std::string_view prefix) {
   return KeyRange::starting_with(spaces::notes, escaped(consumer, prefix));
+}
+
+std::string consumer_in(std::string_view stored) {
+  const std::string_view body = body_of(stored);
+  return std::string(body.substr(0, body.find('\0')));
 }
 
 std::string note_in(std::string_view stored) {
@@ -75,9 +84,7 @@ std::vector<ConsumerPosition> consumers_in(StoreView view) {
   std::vector<ConsumerPosition> all;
   for (StoreCursor cursor(std::move(view), KeyRange::starting_with(spaces::consumers));
        cursor.valid(); cursor.advance()) {
-    const std::string_view body = body_of(cursor.key());
-    all.push_back(
-        {std::string(body.substr(0, body.find('\0'))), from_bytes<Position>(cursor.entry().data)});
+    all.push_back({consumer_in(cursor.key()), from_bytes<Position>(cursor.entry().data)});
   }
   return all;
 }

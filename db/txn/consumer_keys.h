@@ -14,9 +14,12 @@ namespace wakedb::detail {
 void check_consumer_name(std::string_view consumer);
 
 std::string position_key(std::string_view consumer);
+std::string shared_key(std::string_view consumer);
 std::string note_key(std::string_view consumer, std::string_view key);
 KeyRange note_range(std::string_view consumer, std::string_view prefix);
 
+/// The consumer's name, within the key of its position or of a note.
+std::string consumer_in(std::string_view stored);
 /// The note's own key, within its key in the store.
 std::string note_in(std::string_view stored);
 

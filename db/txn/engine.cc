@@ -44,18 +44,20 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore,
     : read_only_(options.read_only),
       buffered_(options.durability == Durability::buffered),
       directory_(path, options, identity),
+      errors_(directory_, options),
       segments_(location()),
       checkpoint_(location(), location() / names::tables, options, directory_.take_freeze()),
       follower_(segments_, checkpoint_, catalogs_, options.max_unfolded_bytes),
       syncer_(directory_, segments_),
       writer_lock_(directory_.locks(), Lock::writer, "another writer"),
-      log_(directory_, segments_, syncer_, options.segment_bytes),
-      folder_(directory_, syncer_, checkpoint_, follower_, options.max_unfolded_bytes),
-      background_sync_(location().clock,
+      log_(directory_, errors_, segments_, syncer_, options.segment_bytes),
+      folder_(directory_, errors_, syncer_, checkpoint_, follower_, options.max_unfolded_bytes),
+      background_sync_(location().clock, errors_, BackgroundTask::sync,
                        buffered_ ? std::optional(buffered_sync_period) : std::nullopt,
                        [this] { sync_in_background(); }),
       chore_(chore),
-      chores_(location().clock, chore_period, [this] { chore_(*this); }),
+      chores_(location().clock, errors_, BackgroundTask::retention, chore_period,
+              [this] { chore_(*this); }),
       next_rescue_(location().clock.steady() + rescue_period) {
   if (directory_.alone()) recover();
   directory_.open_gate();
@@ -70,7 +72,7 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore,
 }
 
 Engine::~Engine() {
-  attempt([this] { close(); });
+  errors_.attempt(BackgroundTask::sync, [this] { close(); });
 }
 
 void Engine::recover() {
@@ -97,29 +99,40 @@ void Engine::check_writable() const {
 
 void Engine::check_may_write() const {
   check_writable();
-  for (const Writer* writer = innermost_writer; writer != nullptr; writer = writer->outer_) {
-    if (writer->engine_.directory_.device_and_inode() == directory_.device_and_inode()) {
-      throw Error(ErrorCode::misuse,
-                  fmt::format("this thread is already in a write to {}, and would wait for itself",
-                              location().path));
-    }
-  }
+  if (!is_in_own_write()) return;
+  throw Error(ErrorCode::misuse,
+              fmt::format("this thread is already in a write to {}, and would wait for itself",
+                          location().path));
 }
 
-Deadline Engine::write_deadline() const {
+const Engine::Writer* Engine::own_writer(const Directory& directory) {
+  const Writer* writer = innermost_writer;
+  while (writer != nullptr &&
+         writer->engine_.directory_.device_and_inode() != directory.device_and_inode()) {
+    writer = writer->outer_;
+  }
+  return writer;
+}
+
+void Engine::publish_beneath_own_write(const Directory& directory) {
+  if (const Writer* writer = own_writer(directory)) writer->engine_.settle(writer->state_.head.end);
+}
+
+LockWait Engine::write_wait() const {
   check_may_write();
-  return directory_.lock_deadline();
+  return directory_.lock_wait();
 }
 
 void Engine::close() {
   fork_guard_.check();
-  for (const Writer* writer = innermost_writer; writer != nullptr; writer = writer->outer_) {
-    if (&writer->engine_ == this) check_may_write();
-  }
+  const Writer* const writer = own_writer(directory_);
+  if (writer != nullptr && &writer->engine_ == this) check_may_write();
   const std::lock_guard closing(closing_mutex_);
   if (closed_) return;
   chores_.stop();
-  if (has_written_) attempt([this] { chore_(*this); });
+  if (has_written_ && writer == nullptr) {
+    errors_.attempt(BackgroundTask::retention, [this] { chore_(*this); });
+  }
   closed_ = true;
   control().on_record.wake();
   control().on_frame.wake();
@@ -158,7 +171,7 @@ void Engine::log_clean_close() {
   Place end = 0;
   {
     // If another handle is writing, its frames give the same evidence.
-    Writer writer(*this, {location().clock, Wait::none()}, true);
+    Writer writer(*this, directory_.no_wait(), true);
     if (control().close_end == control().written) return;
     end = writer.append({.kind = FrameKind::close}, LogWriter::Space::reserved);
   }
@@ -177,15 +190,6 @@ void Engine::release_trimmed_segments() {
   if (raise_to(released_below_, floor_place) < floor_place) segments_.forget_below(floor_place);
 }
 
-State Engine::published_state(Revision wanted) {
-  for (const Writer* writer = innermost_writer; writer != nullptr; writer = writer->outer_) {
-    if (&writer->engine_ == this && wanted > published_state().head.revision) {
-      settle(writer->state().head.end);
-    }
-  }
-  return published_state();
-}
-
 State Engine::state_at(Place place) {
   State state{follower_.view_at(place), {}, {}};
   state.head = state.view.head();
@@ -194,10 +198,10 @@ State Engine::state_at(Place place) {
   return state;
 }
 
-Engine::Writer::Writer(Engine& engine) : Writer(engine, engine.write_deadline(), false) {}
+Engine::Writer::Writer(Engine& engine) : Writer(engine, engine.write_wait(), false) {}
 
-Engine::Writer::Writer(Engine& engine, const Deadline& deadline, bool closing)
-    : engine_(engine), lock_(engine.writer_lock_.acquire(deadline)), outer_(innermost_writer) {
+Engine::Writer::Writer(Engine& engine, const LockWait& wait, bool closing)
+    : engine_(engine), lock_(engine.writer_lock_.acquire(wait)), outer_(innermost_writer) {
   if (!closing) engine.check_open();
   engine.syncer_.check_tail();
   engine.log_.mend_tail();
@@ -208,8 +212,12 @@ Engine::Writer::Writer(Engine& engine, const Deadline& deadline, bool closing)
 Engine::Writer::~Writer() { innermost_writer = outer_; }
 
 Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
-  const Place end = engine_.log_.append(payload, space);
   const bool buffered = engine_.buffered_;
+  // A buffered commit counts on a sync that is soon to come, so it may not follow one that failed.
+  if (buffered && engine_.control().sync_failed != 0) {
+    engine_.syncer_.sync_before_writing(engine_.control().written);
+  }
+  const Place end = engine_.log_.append(payload, space);
   if (buffered) engine_.control().publish(end);
   if (!engine_.has_written_.exchange(true)) {
     engine_.folder_.start();
@@ -256,7 +264,7 @@ bool Engine::wait(WakeWord& word, const Deadline& deadline,
     if (const Instant now = location().clock.steady(); now >= next_rescue_.load()) {
       next_rescue_ = now + rescue_period;
       release_trimmed_segments();
-      syncer_.rescue();
+      errors_.attempt(BackgroundTask::sync, [this] { syncer_.rescue(); });
       syncer_.check_tail();
     }
     if (condition()) return true;
@@ -265,6 +273,12 @@ bool Engine::wait(WakeWord& word, const Deadline& deadline,
     if (may_sleep) {
       word.sleep(prepared, deadline.slice(rescue_period));
     } else {
+      if (is_in_own_write() && !deadline.rest().timeout) {
+        throw Error(ErrorCode::misuse,
+                    fmt::format("this thread is in a write to {}, so it would wait for ever for "
+                                "another commit",
+                                location().path));
+      }
       if (!wake_on_stop) wake_on_stop.emplace(deadline.stop(), [&word] { word.wake(); });
       prepared = word.prepare();
     }

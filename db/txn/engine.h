@@ -43,11 +43,6 @@ class Engine {
   /// Opens an existing database, and recovers it if no other handle is live.
   static std::shared_ptr<Engine> open(const std::string& path, const Options& options, Chore chore,
                                       std::string_view identity = names::identity);
-  static Database wrap(std::shared_ptr<Engine> engine) { return Database(std::move(engine)); }
-  static PendingCommit pending(const Database& database, Commit commit, Place end) {
-    return {database.engine_, commit, end};
-  }
-  static Engine& behind(const Database& database) { return database.engine(); }
 
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -61,10 +56,15 @@ class Engine {
   void close();
 
   /// What snapshots see.
-  State published_state() { return state_at(control().published); }
-  /// The same, for a caller that names a revision. A write builds on commits that may still be
-  /// syncing, so inside one this waits for them if `wanted` is among them.
-  State published_state(Revision wanted);
+  State published_state() {
+    publish_beneath_own_write(directory_);
+    return state_at(control().published);
+  }
+  /// A write builds on commits that may still be syncing, and whatever its thread reads meanwhile
+  /// must have them too. If this thread is in a write to that database, this waits for them.
+  static void publish_beneath_own_write(const Directory& directory);
+  /// Whether this thread is in a write to the database, through any handle.
+  bool is_in_own_write() const { return own_writer(directory_) != nullptr; }
 
   /// Holds the writer lock, and has the state that the next frame builds on.
   class Writer {
@@ -80,7 +80,7 @@ class Engine {
 
    private:
     friend class Engine;
-    Writer(Engine& engine, const Deadline& deadline, bool closing);
+    Writer(Engine& engine, const LockWait& wait, bool closing);
 
     Engine& engine_;
     std::unique_lock<ExclusiveLock> lock_;
@@ -96,6 +96,7 @@ class Engine {
   void settle_later(Place place);
 
   /// Sleeps on `word` until `condition` holds, or returns false when the deadline passes.
+  /// Inside a write nobody can commit, so there a sleep with no timeout throws ErrorCode::misuse.
   bool wait(WakeWord& word, const Deadline& deadline, const std::function<bool()>& condition);
 
   /// For a program whose schema declares no message types: it goes on naming them freely, even
@@ -106,6 +107,7 @@ class Engine {
   const Location& location() const { return directory_.location(); }
   const Directory& directory() const { return directory_; }
   Control& control() const { return directory_.control(); }
+  ErrorReporter& errors() { return errors_; }
   Segments& segments() { return segments_; }
   Syncer& syncer() { return syncer_; }
   const Checkpoint& checkpoint() const { return checkpoint_; }
@@ -119,7 +121,8 @@ class Engine {
   ~Engine();
 
   void recover();
-  Deadline write_deadline() const;
+  static const Writer* own_writer(const Directory& directory);
+  LockWait write_wait() const;
   State state_at(Place place);
   std::exception_ptr finish_writing();
   void log_clean_close();
@@ -130,6 +133,7 @@ class Engine {
   const bool read_only_;
   const bool buffered_;
   Directory directory_;
+  ErrorReporter errors_;
   Segments segments_;
   Checkpoint checkpoint_;
   Catalogs catalogs_;

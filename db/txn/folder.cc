@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "os/attempt.h"
 #include "txn/fold.h"
 
 namespace wakedb::detail {
@@ -19,19 +18,20 @@ constexpr Duration idle_after = 2s;
 
 }  // namespace
 
-Folder::Folder(Directory& directory, Syncer& syncer, const Checkpoint& checkpoint,
-               Follower& follower, std::uint64_t max_unfolded_bytes)
+Folder::Folder(Directory& directory, ErrorReporter& errors, Syncer& syncer,
+               const Checkpoint& checkpoint, Follower& follower, std::uint64_t max_unfolded_bytes)
     : directory_(directory),
+      errors_(errors),
       control_(directory.control()),
       syncer_(syncer),
       checkpoint_(checkpoint),
       follower_(follower),
       bound_bytes_(max_unfolded_bytes),
       lock_(directory.locks(), Lock::folder, "another fold"),
-      worker_(directory.location().clock, 1s, [this] { tend(); }) {}
+      worker_(directory.location().clock, errors, BackgroundTask::fold, 1s, [this] { tend(); }) {}
 
-void Folder::fold(std::uint64_t min_bytes, const Deadline& deadline) {
-  const auto held = lock_.acquire(deadline);
+void Folder::fold(std::uint64_t min_bytes, const LockWait& wait) {
+  const auto held = lock_.acquire(wait);
   raise_to(control_.checkpoint, CheckpointReader(checkpoint_).head().end);
   if (unfolded_bytes() < min_bytes) return;
 
@@ -48,7 +48,7 @@ void Folder::fold(std::uint64_t min_bytes, const Deadline& deadline) {
 }
 
 void Folder::change_checkpoint(const std::function<void(CheckpointWriter&)>& change) {
-  const auto held = lock_.acquire(directory_.lock_deadline());
+  const auto held = lock_.acquire(directory_.lock_wait());
   CheckpointWriter writer(checkpoint_);
   change(writer);
   writer.commit();
@@ -87,8 +87,9 @@ void Folder::finish() {
   }
   tended_.notify_all();
   worker_.stop();
-  if (unfolded_bytes() >= worth_folding_bytes)
-    attempt([this] { fold(worth_folding_bytes, at_once()); });
+  if (unfolded_bytes() < worth_folding_bytes) return;
+  errors_.attempt(BackgroundTask::fold,
+                  [this] { fold(worth_folding_bytes, directory_.no_wait()); });
 }
 
 void Folder::wait_for_own_fold() { lock_.wait_for_own_threads(); }
@@ -107,15 +108,16 @@ void Folder::tend() {
 
   std::optional<Error> failure;
   try {
-    if (unfolded_bytes() >= threshold) fold(threshold, at_once());
+    if (unfolded_bytes() >= threshold) fold(threshold, directory_.no_wait());
   } catch (const Error& error) {
     failure = error;
   } catch (const std::exception& error) {
     failure = Error(ErrorCode::io, error.what());
   }
+  const bool another_is_folding = failure && failure->code() == ErrorCode::timed_out;
+  if (failure && !another_is_folding) errors_.report(BackgroundTask::fold, {}, *failure);
   std::unique_lock guard(mutex_);
   ++runs_;
-  const bool another_is_folding = failure && failure->code() == ErrorCode::timed_out;
   last_failure_ = another_is_folding ? std::nullopt : failure;
   tended_.notify_all();
   // Each commit asks for a fold, and one that has just failed will most likely fail again.
@@ -124,7 +126,7 @@ void Folder::tend() {
 }
 
 void Folder::wait_for_room() {
-  const Deadline deadline = directory_.lock_deadline();
+  const LockWait wait = directory_.lock_wait();
   std::unique_lock guard(mutex_);
   // A run that is under way may have begun before the fault was mended.
   const std::uint64_t fresh_run = runs_ + 2;
@@ -135,10 +137,13 @@ void Folder::wait_for_room() {
                   fmt::format("nothing was written, because the log cannot be folded: {}",
                               last_failure_->what()));
     }
-    if (deadline.over())
+    guard.unlock();
+    if (wait.over("the log to be folded")) {
       throw Error(ErrorCode::timed_out, "timed out waiting for the log to be folded");
+    }
     worker_.request();
-    tended_.wait_for(guard, deadline.slice(100ms));
+    guard.lock();
+    if (unfolded_bytes() >= bound_bytes_) tended_.wait_for(guard, wait.slice());
   }
 }
 

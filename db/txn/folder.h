@@ -16,11 +16,11 @@ namespace wakedb::detail {
 /// Any thread may call it.
 class Folder {
  public:
-  Folder(Directory& directory, Syncer& syncer, const Checkpoint& checkpoint, Follower& follower,
-         std::uint64_t max_unfolded_bytes);
+  Folder(Directory& directory, ErrorReporter& errors, Syncer& syncer, const Checkpoint& checkpoint,
+         Follower& follower, std::uint64_t max_unfolded_bytes);
 
   /// Folds all that was written. A failure loses nothing.
-  void fold() { fold(1, directory_.lock_deadline()); }
+  void fold() { fold(1, directory_.lock_wait()); }
   /// Makes a change to the checkpoint that is not in the log, between folds.
   void change_checkpoint(const std::function<void(CheckpointWriter&)>& change);
   /// Tells it of an append, which may start a fold in the background.
@@ -38,12 +38,12 @@ class Folder {
  private:
   std::uint64_t unfolded_bytes() const;
   /// Does nothing if there is less than `min_bytes` to fold.
-  void fold(std::uint64_t min_bytes, const Deadline& deadline);
-  Deadline at_once() const { return {directory_.location().clock, Wait::none()}; }
+  void fold(std::uint64_t min_bytes, const LockWait& wait);
   void tend();
   void wait_for_room();
 
   Directory& directory_;
+  ErrorReporter& errors_;
   Control& control_;
   Syncer& syncer_;
   const Checkpoint& checkpoint_;

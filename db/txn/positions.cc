@@ -28,6 +28,11 @@ void check_reached(const Head& head, Revision revision) {
 
 void check_chain(Position position, std::uint64_t chain) {
   if (position.chain == chain) return;
+  if (flip_unfinished(position).chain == chain) {
+    throw Error(ErrorCode::other_history,
+                "this position was taken before the last batch of a snapshot, so resuming from it "
+                "would skip rows: start from a new snapshot");
+  }
   throw Error(ErrorCode::other_history,
               fmt::format("this position belongs to another history: the database has a different "
                           "revision {}, so it may have been restored",

@@ -5,6 +5,7 @@
 #include <wakedb/json.h>
 #include <wakedb/limits.h>
 
+#include "txn/consumer_keys.h"
 #include "txn/row_cursors.h"
 #include "txn/schema_fit.h"
 
@@ -40,15 +41,16 @@ std::string describe(const TableDef& table, KeyRef key) {
 
 WriteSet::WriteSet(State state, const TxnInfo& info, bool any_type)
     : Source(std::move(state)),
-      info_(info),
       needs_declared_type_(!any_type && !catalog().schema().messages().empty()),
-      memory_(4096) {
+      memory_(4096),
+      settings_(this->state().view) {
   if (needs_declared_type_ && !info.type.name.empty()) catalog().schema().message(info.type.name);
   if (const auto last = head().last_index(); info.index && last && *info.index < *last) {
     throw Error(ErrorCode::conflict,
                 fmt::format("index {} is lower than the last one, {}", *info.index, *last));
   }
   account(2 * overhead_bytes + info.type.name.size() + info.actor.size() + info.reason.size(), 0);
+  info_ = {keep(info.type.name), keep(info.actor), keep(info.reason), info.index};
 }
 
 void WriteSet::run(const Database::TxnFunction& function) {
@@ -72,6 +74,7 @@ void WriteSet::put(const Row& given, Expect expect) {
   const std::string_view key = row_key(table, row, key_);
   const RowChange change = look_up(table, key);
   check(change, row, expect);
+  if (given.redacted) refuse_erasing_hidden_fields(change, row);
   if (program_is_older) {
     if (!change.after.empty()) {
       const RowBuffer merged =
@@ -95,8 +98,11 @@ bool WriteSet::erase(TableRef table, KeyRef key, Expect expect) {
 }
 
 void WriteSet::set(const std::string& key, std::optional<std::string_view> value) {
-  const auto old = store().find(key);
-  if (old ? value == old->data : !value) return;
+  if (settings_.find(key) != value) change_setting(key, value);
+  touched_consumers_.insert(consumer_in(key));
+}
+
+void WriteSet::change_setting(const std::string& key, std::optional<std::string_view> value) {
   account(overhead_bytes + key.size() + value.value_or("").size(), 0);
   if (value) {
     value = keep(*value);
@@ -104,12 +110,12 @@ void WriteSet::set(const std::string& key, std::optional<std::string_view> value
   } else {
     ordered().erase(key, stamp_);
   }
-  settings_[key] = value;
+  settings_.set(key, value);
 }
 
 void WriteSet::set_type(std::string_view type) {
   if (needs_declared_type_) catalog().schema().message(type);
-  account(type.size(), info_.type.name.size());
+  account(type.size(), info_.type.size());
   info_.type = keep(type);
 }
 
@@ -167,7 +173,7 @@ Entry WriteSet::current(const RowChange& change) const {
 
 void WriteSet::check(const RowChange& change, KeyRef key, Expect expect) const {
   const TableDef& table = *change.table->definition;
-  if (needs_declared_type_ && info_.type.name.empty()) {
+  if (needs_declared_type_ && info_.type.empty()) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("this schema declares message types, so a transaction must name one, "
                             "such as \"{}\"",
@@ -185,6 +191,14 @@ void WriteSet::check(const RowChange& change, KeyRef key, Expect expect) const {
                 fmt::format("{} is {}, but was expected to be {}", describe(table, key),
                             state(actual), state(*expect.revision)));
   }
+}
+
+void WriteSet::refuse_erasing_hidden_fields(const RowChange& change, const Row& row) const {
+  if (change.after.empty() || !needs_redaction({row.table, change.after}, Hide::for_events)) return;
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("putting an event's image over {} would erase the secret and event_omit "
+                          "fields that events leave out: change the row with update() instead",
+                          describe(*row.table, row)));
 }
 
 void WriteSet::check_indexes(const RowChange& change, const Row& row) {

@@ -3,18 +3,28 @@
 #include <wakedb/write_txn.h>
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <memory_resource>
 #include <optional>
+#include <set>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "txn/row_entries.h"
+#include "txn/settings.h"
 #include "txn/source.h"
 
 namespace wakedb::detail {
+
+/// A TxnInfo that only views its text.
+struct TxnDescription {
+  std::string_view type = {};
+  std::string_view actor = {};
+  std::string_view reason = {};
+  std::optional<std::uint64_t> index = {};
+};
 
 /// What a transaction has written so far, laid over the state that it began with.
 class WriteSet final : public Source, public std::enable_shared_from_this<WriteSet> {
@@ -47,7 +57,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
 
   void put(const Row& given, Expect expect);
   bool erase(TableRef table, KeyRef key, Expect expect);
-  /// Sets a bookkeeping key, or erases it if `value` is empty.
+  /// Sets a consumer's position or note, or erases it if `value` is empty.
   void set(const std::string& key, std::optional<std::string_view> value);
 
   void set_type(std::string_view type);
@@ -56,12 +66,12 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   std::optional<Entry> find_row(std::string_view key) override;
   StoreView store() override;
 
-  const TxnInfo& info() const { return info_; }
+  const TxnDescription& info() const { return info_; }
   /// In order of first write.
   const std::pmr::vector<RowChange>& rows() const { return rows_; }
-  const std::map<std::string, std::optional<std::string_view>>& settings() const {
-    return settings_;
-  }
+  Settings& settings() { return settings_; }
+  /// Those for which anything was set, even to what it was.
+  const std::set<std::string>& touched_consumers() const { return touched_consumers_; }
   Revision next_revision() const { return head().revision + 1; }
   /// The most that logging all this will take.
   std::uint64_t log_bytes() const { return log_bytes_; }
@@ -73,13 +83,15 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   RowChange look_up(const StoredTable& table, std::string_view key);
   Entry current(const RowChange& change) const;
   void check(const RowChange& change, KeyRef key, Expect expect) const;
+  void refuse_erasing_hidden_fields(const RowChange& change, const Row& row) const;
   void check_indexes(const RowChange& change, const Row& row);
   void record(std::string_view key, RowChange change, std::string_view after);
+  void change_setting(const std::string& key, std::optional<std::string_view> value);
   void account(std::uint64_t added_bytes, std::uint64_t removed_bytes);
   std::string_view keep(std::string_view bytes);
   VersionedMap& ordered();
 
-  TxnInfo info_;
+  TxnDescription info_;
   const bool needs_declared_type_;
   std::uint64_t log_bytes_ = 0;
   std::string key_;
@@ -89,7 +101,8 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   std::optional<Entry> last_found_;
   std::pmr::vector<RowChange> rows_{&memory_};
   std::pmr::unordered_map<std::string_view, std::size_t> row_by_key_{&memory_};
-  std::map<std::string, std::optional<std::string_view>> settings_;
+  Settings settings_;
+  std::set<std::string> touched_consumers_;
 
   // Scans need the writes in key order and with their index entries. Most transactions never scan,
   // so that is worked out only when one does.

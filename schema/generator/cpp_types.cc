@@ -93,9 +93,9 @@ CppTypes::CppTypes(const SchemaData& schema) {
 void CppTypes::name_members(const ObjectDef& object) {
   Scope scope;
   if (!object.is_struct) {
-    // The view's own members, and those of Stored, which derives from it.
+    // The view's own members, those of Stored, which derives from it, and the aggregate's.
     scope = Scope({companion(object), "of", "to_value", "position_", "Stored", "created_revision",
-                   "modified_revision", "row_"});
+                   "modified_revision", "row_", "wakedb_redacted"});
   }
   for (const FieldDef& field : object.fields) names_[&field] = scope.claim(field.name);
   for (const FieldDef& field : object.fields) {

@@ -160,6 +160,10 @@ class HeaderWriter {
       line("  {} {} = {};", types_.record_type(object, *field, is_key(*field)), types_.name(*field),
            has_default(*field) ? types_.default_value(*field) : "{}");
     }
+    const bool is_stored = std::ranges::count(data_.tables, &object, &TableDef::object) > 0;
+    if (is_stored && (object.holds_secret || object.holds_event_omit)) {
+      line("  ::wakedb::generated::Redacted wakedb_redacted = {{}};");
+    }
     line("\n  bool operator==(const {}&) const = default;\n}};\n", type_of(object));
   }
 

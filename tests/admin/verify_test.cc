@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "admin/histories.h"
+#include "handle.h"
 #include "os/bytes.h"
 #include "support/hooked_files.h"
 #include "support/seed.h"
@@ -15,6 +16,7 @@ namespace {
 using detail::CheckpointWriter;
 using detail::Engine;
 using detail::Entry;
+using detail::Handle;
 
 class Verify : public AdminTest {
  protected:
@@ -32,7 +34,7 @@ class Verify : public AdminTest {
 
   /// Changes the tables' file, with valid checksums.
   void tamper(const std::function<void(CheckpointWriter&)>& change) {
-    Engine::behind(db).folder().change_checkpoint(change);
+    Handle::engine_of(db).folder().change_checkpoint(change);
   }
 
   struct Kept {
@@ -45,7 +47,7 @@ class Verify : public AdminTest {
 
   std::vector<Kept> stored_entries() {
     std::vector<Kept> all;
-    for (detail::StoreCursor cursor(Engine::behind(db).published_state().view,
+    for (detail::StoreCursor cursor(Handle::engine_of(db).published_state().view,
                                     detail::KeyRange::everything());
          cursor.valid(); cursor.advance()) {
       all.push_back({std::string(cursor.key()), std::string(cursor.entry().data), cursor.entry()});
@@ -224,7 +226,7 @@ TEST_F(Verify, AnyEntryThatIsMissingOrAlteredWithAValidChecksumIsReported) {
     tamper([&](CheckpointWriter& writer) { writer.erase(stray.key); });
     EXPECT_NO_THROW(verify_database(path));
   }
-  detail::Head head = Engine::behind(db).published_state().head;
+  detail::Head head = Handle::engine_of(db).published_state().head;
   ++head.time_microseconds;
   tamper(
       [&](CheckpointWriter& writer) { writer.put(detail::Head::key, {detail::bytes_of(head)}); });
@@ -259,7 +261,7 @@ TEST_F(Verify, ChangeFromAnotherImageIsReportedAndEndsAReplay) {
   forged.revision = 3;
   forged.previous_chain = db.snapshot().position().chain;
   forged.changes[0].previous_revision = 2;
-  Engine::Writer(Engine::behind(db)).append({.record = forged.bytes()});
+  Engine::Writer(Handle::engine_of(db)).append({.record = forged.bytes()});
   set_counter(db, "a", 4);
   EXPECT_TRUE(reports({"at revision 3", R"(table "counters", key ["a"])"}));
   EXPECT_TRUE(throws(ErrorCode::damaged, {"at revision 3", "revisions 0 to 2"},

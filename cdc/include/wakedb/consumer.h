@@ -52,14 +52,15 @@ class Consumer {
                                       const Wait& wait = {});
   Consumer(Consumer&&) noexcept;
   Consumer& operator=(Consumer&&) noexcept;
-  /// Stores what was acknowledged and gives up the name. To learn of a failure, call flush() first.
+  /// Stores what was acknowledged and gives up the name. A failure goes to Options::on_error; to
+  /// have it thrown, call flush() first.
   ~Consumer();
 
   using BatchFunction = std::function<void(WriteTxn&, const Batch&)>;
 
   /// Exactly once: takes the next batch, and commits what `function` writes together with the
-  /// position. If that throws, the next call gets the same batch. False if `wait` ends first, or if
-  /// finished().
+  /// position, which then goes with those rows into replicas and replays. If that throws, the next
+  /// call gets the same batch. False if `wait` ends first, or if finished().
   bool consume(const TxnInfo& info, const BatchFunction& function, const Wait& wait = {});
 
   /// As Subscription::next(). The batch is then in hand until commit() or acknowledge(), and asking

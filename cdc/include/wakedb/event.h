@@ -19,13 +19,12 @@ namespace wakedb {
 
 namespace detail {
 class BatchBuilder;
-class EventPlan;
 struct BatchData;
 }  // namespace detail
 
 /// One row's change, or one row of a snapshot, as a subscriber sees it. Its images hold no `secret`
-/// or `event_omit` field, so putting one back would erase those: use WriteTxn::update() instead. It
-/// and all that it returns live as long as its Batch, and any thread may read it.
+/// or `event_omit` field. A copy of it keeps its whole Batch alive, and all that it returns lives
+/// as long as that. Any thread may read it.
 class Event {
  public:
   enum class Op { insert, update, erase, snapshot };
@@ -35,8 +34,10 @@ class Event {
   /// The `event` of the transaction's message type, or "Snapshot". Where the schema declares no
   /// message types, the transaction's own type, or else "Inserted", "Updated" or "Deleted".
   std::string_view type() const { return type_; }
-  /// The `event_key` field as text, or else the primary key with its parts joined by '/'.
+  /// The `event_key` field as text, or else the primary key as key_text() gives it.
   std::string_view key() const { return key_; }
+  /// The same as key(), except after an update that changed the `event_key` field.
+  std::string_view previous_key() const { return previous_key_; }
   /// Empty if the table has no `event_namespace`.
   std::string_view event_namespace() const { return namespace_; }
   /// The table's `filter_keys` as text: empty for an absent field, and each element of a vector.
@@ -78,12 +79,26 @@ class Event {
   }
   bool is_in(const TableDef& generated) const;
 
-  const detail::EventPlan* plan_ = nullptr;
+  /// The batch holds its own events, so they only point to it. A copy shares in owning it.
+  struct BatchLink {
+    BatchLink() = default;
+    BatchLink(const BatchLink& other);
+    BatchLink& operator=(const BatchLink& other) { return *this = BatchLink(other); }
+    BatchLink(BatchLink&&) noexcept = default;
+    BatchLink& operator=(BatchLink&&) noexcept = default;
+    ~BatchLink() = default;
+
+    const detail::BatchData* data = nullptr;
+    std::shared_ptr<const detail::BatchData> owner;
+  };
+
+  BatchLink batch_;
   Op op_ = Op::insert;
   Revision revision_ = 0;
   std::uint64_t index_ = 0;
   std::string_view type_;
   std::string_view key_;
+  std::string_view previous_key_;
   std::string_view namespace_;
   std::span<const std::string_view> filter_keys_;
   std::optional<Row> before_;
@@ -113,7 +128,8 @@ class Batch {
   /// It is the snapshot's last batch. Every snapshot has one, even with no rows.
   bool ends_snapshot() const;
 
-  /// Where to resume once this batch is handled. Within a snapshot, only the last batch's will do.
+  /// Where to resume once this batch is handled. A snapshot cannot be resumed, so the position of
+  /// any of its batches but the last is refused with ErrorCode::other_history.
   Position position() const;
   Revision revision() const { return position().revision; }
   /// The caller's index where there is one, else the revision.

@@ -21,26 +21,25 @@
 namespace wakedb {
 
 namespace detail {
+class OwnWrites;
 class Runtime;
-}
+}  // namespace detail
 
-/// One call of a reconciler's function. It and what it refers to live as long as the call.
+/// One call of a reconciler's function. It may be copied, and used from any thread.
 struct Attempt {
   /// Database::write() with the reconciler as the actor, so that it is not woken by its own write.
-  Commit write(TxnInfo info, const Database::TxnFunction& function) const {
-    info.actor = name;
-    return db.write(info, function);
-  }
+  Commit write(TxnInfo info, const Database::TxnFunction& function) const;
 
   /// Lets a function take the key alone.
   operator const std::string&() const { return key; }
 
-  const Database& db;
+  Database db;
   /// The reconciler's.
-  std::string_view name;
-  const std::string& key;
+  OwnedText name;
+  std::string key;
   /// Requested when the reconciler ends. A slow call should then return Outcome::retry().
-  const std::stop_token& stop;
+  std::stop_token stop;
+  std::shared_ptr<detail::OwnWrites> own_writes = {};
 };
 
 /// What came of one attempt at a key. It replaces what earlier attempts asked for.
@@ -104,16 +103,16 @@ struct ReconcilerOptions {
   std::vector<TopicFilter> topics = {};
   std::vector<std::string> namespaces = {};
 
-  /// The keys that an event affects: by default, its own. For a primary key of several parts, use
-  /// key_to_json() here and key_from_json() in `reconcile`. It is also given each row of a
-  /// snapshot, at a resync. An exception ends the reconciler.
+  /// The keys that an event affects: by default, its key() and its previous_key(). For a primary
+  /// key of several parts, use key_to_json() here and key_from_json() in `reconcile`. It is also
+  /// given each row of a snapshot, at a resync. An exception ends the reconciler.
   std::function<Keys(const Event&)> keys = {};
   /// Required. Reads the key's present state, which may be that its row is gone, and makes the
   /// world match. It may be called when nothing has changed, and never runs twice at once for one
   /// key. It may take a `const std::string& key` instead.
   std::function<Outcome(const Attempt&)> reconcile = {};
-  /// Told of each failed attempt. Without it, a failure shows only in Reconciler::failures() and
-  /// consumer_status(). An exception ends the reconciler.
+  /// Told of each failed attempt, in place of the database's Options::on_error. An exception ends
+  /// the reconciler.
   std::function<void(const KeyFailure&)> on_failure = {};
 
   Backoff backoff = {};
@@ -135,7 +134,8 @@ struct ReconcilerOptions {
   /// Resync at every start, and try failing keys at once too.
   bool resync_on_start = false;
 
-  /// By default, transactions whose actor is `name` lead to no keys.
+  /// By default, this instance's own transactions lead to no keys. They are those made with
+  /// Attempt::write(), or by `reconcile` on its own thread with `name` as the actor.
   bool wake_on_own_writes = false;
   /// If false, it neither takes the name nor reads or stores anything under it, and starts with a
   /// resync. It then works on a read-only handle.
@@ -151,8 +151,9 @@ struct ReconcilerOptions {
 /// requeues are stored under its name, so that a restart or a kill loses no key. It keeps its
 /// Database open.
 ///
-/// Any thread may call it, except that its own functions may not wait for it or stop it, which
-/// throws ErrorCode::misuse. If an error has ended it, the waits and stop() throw that error.
+/// Any thread may call it, except that its own functions, and a function that is writing to its
+/// database, may not wait for it or stop it: that throws ErrorCode::misuse. An error that ends it
+/// goes to the database's Options::on_error, and the waits and stop() then throw it.
 class Reconciler {
  public:
   /// Starts its threads. Throws as subscribe() does, ErrorCode::invalid_argument for bad options,
@@ -160,7 +161,7 @@ class Reconciler {
   Reconciler(const Database& db, ReconcilerOptions options);
   Reconciler(Reconciler&&) noexcept;
   Reconciler& operator=(Reconciler&&) noexcept;
-  /// Stops it, but cannot report an error: call stop() first.
+  /// Stops it. Inside a write it stores nothing more, so the next instance may repeat some calls.
   ~Reconciler();
 
   /// Asks for a call as an event would, except that the request is not stored. It never blocks.

@@ -103,7 +103,7 @@ class Subscription {
   MaybeBatch next(const Wait& wait = {});
 
   /// The last transaction read, matching or not, or where reading began. Start::after() resumes
-  /// there, unless in_snapshot().
+  /// there, except that it refuses a position that was taken while in_snapshot().
   Position position() const;
   /// Where to resume to get the last batch again, if that was a transaction's.
   Position position_before_batch() const;

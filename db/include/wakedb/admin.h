@@ -46,10 +46,11 @@ struct ReplayOptions {
 // ErrorCode::already_exists or invalid_argument. It cannot be opened until it is whole and durable,
 // and an interrupted call can be made again. They return the revision that it ends at.
 
-/// Makes `target` the database as it was, from the source's log alone. It has the same records, but
-/// no consumers or retention policy. Throws ErrorCode::not_found if the log does not reach that
-/// far, and trimmed below its floor. If damage comes first, this finishes `target` with all that
-/// precedes it, and then throws ErrorCode::damaged, saying what was saved and what was not.
+/// Makes `target` the database as it was, from the source's log alone. It has the same records, and
+/// the consumers and retention policy as they were just before the next revision. Throws
+/// ErrorCode::not_found if the log does not reach that far, and trimmed below its floor. If damage
+/// comes first, this finishes `target` with all that precedes it, and then throws
+/// ErrorCode::damaged, saying what was saved and what was not.
 ///
 /// After a trim it starts from the state at the floor, which takes sound tables and a sound log.
 Revision replay(const std::string& source, const std::string& target,

@@ -25,6 +25,7 @@ namespace wakedb {
 
 namespace detail {
 class Engine;
+struct Handle;
 class LockFile;
 }  // namespace detail
 
@@ -47,7 +48,7 @@ class PendingCommit {
 
  private:
   friend class Database;
-  friend class detail::Engine;
+  friend struct detail::Handle;
   PendingCommit(std::shared_ptr<detail::Engine> engine, Commit commit, std::uint64_t end)
       : engine_(std::move(engine)), commit_(commit), end_(end) {}
 
@@ -78,8 +79,8 @@ struct TornTail {
 struct MigrationOptions {
   /// Makes every check, unique indexes included, and writes nothing.
   bool dry_run = false;
-  std::string_view actor = {};
-  std::string_view reason = {};
+  OwnedText actor = {};
+  OwnedText reason = {};
 };
 
 struct Migration {
@@ -98,7 +99,8 @@ class Database {
   /// An older `schema` than the database's works, and never changes it. A newer one throws
   /// ErrorCode::schema_mismatch unless Options::migrate is set, as does one that does not fit.
   static Database open(const std::string& path, const Schema& schema, const Options& options = {});
-  /// Opens an existing database, with the schema that it has.
+  /// Opens an existing database, with the schema that it has. Opening one of an older format for
+  /// writing upgrades it, which throws ErrorCode::busy while any other handle has it open.
   static Database open(const std::string& path, const Options& options = {});
   /// Creates a database. Throws ErrorCode::already_exists if `path` holds anything.
   static Database create(const std::string& path, const Schema& schema,
@@ -108,7 +110,11 @@ class Database {
 
   /// Runs `function` once, on this thread, as the only writer, and commits its net changes. Returns
   /// once they are durable; concurrent commits share one sync. If `function` throws, nothing is
-  /// written and the exception passes on. A write inside a write throws ErrorCode::misuse.
+  /// written and the exception passes on.
+  ///
+  /// Whatever `function` reads through a Database has every earlier commit, though not this
+  /// transaction's own writes. That may take a sync, so reading through the WriteTxn is quicker.
+  /// A write inside a write, or an endless wait for another commit, throws ErrorCode::misuse.
   Commit write(const TxnInfo& info, const TxnFunction& function) const;
 
   /// The same, but returns before the sync, so that one thread can keep the disk busy. Later
@@ -142,7 +148,7 @@ class Database {
   template <TypedTable Table, typename... Parts>
     requires detail::WholeKey<Table, Parts...>
   std::vector<RowVersion> history(const Table&, const Parts&... key) const {
-    return history(Table::table_definition(), KeyRef({detail::key_value(key)...}));
+    return history(Table::table_definition(), detail::key_parts(key...));
   }
   /// For a row with too many changes to hold: shows them to `visit`, newest first, until that
   /// returns false.
@@ -198,12 +204,12 @@ class Database {
   const std::string& path() const;
   const Clock& clock() const;
 
-  /// Syncs and closes now, for every copy, and reports a failure that a destructor could not.
+  /// Syncs and closes now, for every copy, and throws where a destructor tells Options::on_error.
   /// Later calls, and calls that are waiting, throw ErrorCode::misuse. Snapshots stay readable.
   void close() const;
 
  private:
-  friend class detail::Engine;
+  friend struct detail::Handle;
   explicit Database(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
 
   /// These throw if the handle may not be used.

@@ -31,6 +31,12 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
+namespace detail {
+/// The position that stands for a snapshot at `position` whose rows are not all delivered, and the
+/// other way round. Nothing can resume from it, since that would skip the rest of them.
+inline Position flip_unfinished(Position position) { return {position.revision, ~position.chain}; }
+}  // namespace detail
+
 /// A point in a history. A time stands for the last revision at or before it.
 class RevisionOrTime {
  public:
@@ -48,14 +54,17 @@ class RevisionOrTime {
   std::optional<Time> time_;
 };
 
-/// One row's net change in a transaction. It lives as long as the Transaction. Its rows hold their
-/// secrets; to_json() leaves those out unless asked.
+/// One row's net change in a transaction. It is cheap to copy, and its rows live as long as any
+/// copy of it or of the Transaction. They hold their secrets; to_json() leaves those out unless
+/// asked.
 class Change {
  public:
   enum class Op { insert, update, erase };
 
-  Change(const detail::Catalog& catalog, std::optional<Row> before, std::optional<Row> after)
-      : catalog_(&catalog), before_(before), after_(after) {}
+  /// `catalog` also keeps the rows' bytes alive.
+  Change(std::shared_ptr<const detail::Catalog> catalog, std::optional<Row> before,
+         std::optional<Row> after)
+      : catalog_(std::move(catalog)), before_(before), after_(after) {}
 
   Op op() const { return !before_ ? Op::insert : after_ ? Op::update : Op::erase; }
   const std::optional<Row>& before() const { return before_; }
@@ -94,7 +103,7 @@ class Change {
     return Stored<typename Table::View>(*image);
   }
 
-  const detail::Catalog* catalog_;
+  std::shared_ptr<const detail::Catalog> catalog_;
   std::optional<Row> before_;
   std::optional<Row> after_;
 };
@@ -110,39 +119,7 @@ std::string to_json(const Change& change, Hide hide = Hide::secrets);
 /// thread may use it. What it returns lives as long as any copy, even past a trim or a close.
 class Transaction {
  public:
-  /// The changes, in the order in which their rows were first written.
-  class Changes {
-   public:
-    class iterator {
-     public:
-      using value_type = Change;
-      using difference_type = std::ptrdiff_t;
-
-      iterator() = default;
-      iterator(const Transaction* owner, std::size_t ordinal) : owner_(owner), ordinal_(ordinal) {}
-      Change operator*() const { return owner_->change(ordinal_); }
-      iterator& operator++() {
-        ++ordinal_;
-        return *this;
-      }
-      iterator operator++(int) { return {owner_, ordinal_++}; }
-      bool operator==(const iterator&) const = default;
-
-     private:
-      const Transaction* owner_ = nullptr;
-      std::size_t ordinal_ = 0;
-    };
-
-    explicit Changes(const Transaction& owner) : owner_(&owner) {}
-    std::size_t size() const { return owner_->change_count(); }
-    bool empty() const { return size() == 0; }
-    Change operator[](std::size_t ordinal) const { return owner_->change(ordinal); }
-    iterator begin() const { return {owner_, 0}; }
-    iterator end() const { return {owner_, size()}; }
-
-   private:
-    const Transaction* owner_;
-  };
+  class Changes;
 
   Transaction(std::shared_ptr<const detail::RecordOwner> owner, std::string_view record,
               std::uint64_t chain)
@@ -163,21 +140,59 @@ class Transaction {
   /// It brought in a new schema, and changed no rows.
   bool is_migration() const;
 
-  Changes changes() const& { return Changes(*this); }
-  void changes() const&& = delete;  // Keep the transaction in a variable.
+  Changes changes() const;
 
   /// The record as it is stored, secrets included. It is the same in every copy of this history.
   std::string_view record() const& { return record_; }
   void record() const&& = delete;
 
  private:
+  Transaction() = default;
   std::size_t change_count() const;
   Change change(std::size_t ordinal) const;
 
   std::shared_ptr<const detail::RecordOwner> owner_;
   std::string_view record_;
-  std::uint64_t chain_;
+  std::uint64_t chain_ = 0;
 };
+
+/// A transaction's changes, in the order in which their rows were first written. It and its
+/// iterators keep the transaction alive.
+class Transaction::Changes {
+ public:
+  class iterator {
+   public:
+    using value_type = Change;
+    using difference_type = std::ptrdiff_t;
+
+    iterator() = default;
+    iterator(Transaction owner, std::size_t ordinal)
+        : owner_(std::move(owner)), ordinal_(ordinal) {}
+    Change operator*() const { return owner_.change(ordinal_); }
+    iterator& operator++() {
+      ++ordinal_;
+      return *this;
+    }
+    iterator operator++(int) { return {owner_, ordinal_++}; }
+    bool operator==(const iterator& other) const { return ordinal_ == other.ordinal_; }
+
+   private:
+    Transaction owner_;
+    std::size_t ordinal_ = 0;
+  };
+
+  explicit Changes(Transaction owner) : owner_(std::move(owner)) {}
+  std::size_t size() const { return owner_.change_count(); }
+  bool empty() const { return size() == 0; }
+  Change operator[](std::size_t ordinal) const { return owner_.change(ordinal); }
+  iterator begin() const { return {owner_, 0}; }
+  iterator end() const { return {owner_, size()}; }
+
+ private:
+  Transaction owner_;
+};
+
+inline Transaction::Changes Transaction::changes() const { return Changes(*this); }
 
 /// Reads transactions in order, and only those that no crash can take back. It pins no table pages
 /// and never slows a writer. One thread at a time may use it. It keeps its Database open.

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <wakedb/background_error.h>
 #include <wakedb/clock.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace wakedb {
 
@@ -17,7 +20,7 @@ enum class Durability {
   /// A commit that returned survives power loss.
   synced,
   /// A commit that returned survives the death of its process. Power loss may take back about the
-  /// last second of commits, and never corrupts.
+  /// last second of commits, and never corrupts. While syncs fail, commits are refused.
   buffered,
 };
 
@@ -38,7 +41,8 @@ struct Options {
   Durability durability = Durability::synced;
 
   /// How long to wait for another writer or opener, which may be paused, before throwing
-  /// ErrorCode::timed_out. By default, for ever.
+  /// ErrorCode::timed_out. By default, for ever. It does not limit the wait for a sync, because a
+  /// commit that gave up then could not tell whether it had happened.
   std::optional<Duration> lock_timeout = {};
 
   /// The mode of a new database's files. Directories can be entered by whoever can read them.
@@ -63,6 +67,16 @@ struct Options {
 
   /// For wakedb's own tests.
   detail::FileSystem* file_system = nullptr;
+
+  /// Is told of each failure in the background, on the thread that met it, and so perhaps on
+  /// several at once. It must not use the database. Without it they are printed on standard error,
+  /// at most five a minute from each source. Either way Database::stats() counts them.
+  std::function<void(const BackgroundError&)> on_error = {};
+
+  /// Is called about ten times a second while any thread waits for a lock that another holds, with
+  /// a phrase such as "another writer". It must not use the database. If it returns false, the wait
+  /// ends with ErrorCode::timed_out, or with outcome_unknown if it was for the sync of a commit.
+  std::function<bool(std::string_view what, Duration waited)> on_wait = {};
 };
 
 }  // namespace wakedb

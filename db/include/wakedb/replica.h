@@ -30,7 +30,9 @@ PendingCommit append_record(const Database& database, std::string_view record);
 
 // A replica takes its revisions from append_record() alone. Through any handle, a write that would
 // change a row, the schema or the caller's index throws ErrorCode::read_only. Consumers,
-// reconcilers and trims work as ever. What backup() and replay() make of it is no replica.
+// reconcilers and trims work as ever, except that a consumer which has committed together with rows
+// on the primary comes with the records, and can be changed only there. What backup() and replay()
+// make of a replica is no replica.
 
 /// As create_from_record(), for a database that is a replica from its first moment.
 Database create_replica(const std::string& path, std::string_view record,

@@ -2,10 +2,10 @@
 
 #include <wakedb/clock.h>
 #include <wakedb/error.h>
+#include <wakedb/owned_text.h>
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
 
 namespace wakedb {
 
@@ -13,7 +13,7 @@ struct TrimOptions {
   /// Pass the consumers that have not read that far. Each then gets ErrorCode::trimmed.
   bool force = false;
   /// Who asked, for the log.
-  std::string_view actor = {};
+  OwnedText actor = {};
 };
 
 struct Trimmed {

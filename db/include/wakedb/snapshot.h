@@ -2,6 +2,7 @@
 
 #include <wakedb/clock.h>
 #include <wakedb/log.h>
+#include <wakedb/owned_text.h>
 #include <wakedb/row.h>
 #include <wakedb/scan.h>
 #include <wakedb/schema.h>
@@ -31,12 +32,17 @@ struct TableRef {
 };
 
 /// An argument that gives a primary key: `{"web", 7}`, a range of values, or a row that holds it.
+/// It keeps a list in braces, and views the others.
 struct KeyRef {
-  KeyRef(std::initializer_list<Value> values) : parts(values.begin(), values.size()) {}
+  KeyRef(std::initializer_list<Value> values)
+      : listed(std::make_shared<const std::vector<Value>>(values)), parts(*listed) {}
   KeyRef(std::span<const Value> values) : parts(values) {}
   KeyRef(const std::vector<Value>& values) : parts(values) {}
+  template <std::size_t Size>
+  KeyRef(const std::array<Value, Size>& values) : parts(values) {}
   KeyRef(const Row& holder) : row(&holder) {}
 
+  std::shared_ptr<const std::vector<Value>> listed;
   std::span<const Value> parts;
   const Row* row = nullptr;
 };
@@ -47,10 +53,10 @@ struct ConsumerPosition {
   Position position;
 };
 
-/// A piece of a consumer's own state, such as when to retry a key. It lives as long as its reader.
+/// A piece of a consumer's own state, such as when to retry a key.
 struct Note {
   std::string key;
-  std::string_view value;
+  OwnedText value;
 };
 
 /// The reads that Snapshot and WriteTxn share. One thread at a time may use it.
@@ -75,7 +81,7 @@ class Reader {
   template <TypedTable Table, typename... Parts>
     requires detail::WholeKey<Table, Parts...>
   std::optional<Stored<typename Table::View>> get(const Table&, const Parts&... key) const& {
-    const auto row = get(Table::table_definition(), KeyRef({detail::key_value(key)...}));
+    const auto row = get(Table::table_definition(), detail::key_parts(key...));
     if (!row) return std::nullopt;
     return Stored<typename Table::View>(*row);
   }
@@ -84,7 +90,7 @@ class Reader {
   template <typename Source, typename... Parts>
     requires(TypedTable<Source> || TypedIndex<Source>) && detail::LeadingKey<Source, Parts...>
   TypedScan<Source, sizeof...(Parts)> scan(const Source&, const Parts&... fixed) const& {
-    const std::array<Value, sizeof...(Parts)> values{detail::key_value(fixed)...};
+    const auto values = detail::key_parts(fixed...);
     if constexpr (TypedTable<Source>) {
       return TypedScan<Source, sizeof...(Parts)>(fix(scan(Source::table_definition()), values));
     } else {

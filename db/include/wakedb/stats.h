@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wakedb/background_error.h>
 #include <wakedb/clock.h>
 #include <wakedb/error.h>
 #include <wakedb/snapshot.h>
@@ -32,6 +33,11 @@ struct Stats {
     std::string actor;
   };
 
+  struct ErrorCount {
+    BackgroundTask task = BackgroundTask::sync;
+    std::uint64_t errors = 0;
+  };
+
   Revision revision = 0;
   Revision floor = 0;
   std::optional<LastTrim> last_trim;
@@ -49,6 +55,13 @@ struct Stats {
 
   std::size_t open_snapshots = 0;
   std::optional<OldestSnapshot> oldest_snapshot;
+
+  /// How often each task has failed, in any process, since a moment when none had the database
+  /// open.
+  std::vector<ErrorCount> background_errors;
+  /// The last of those failures, with its message cut short. A reconciler's are left out, since it
+  /// may have very many, and consumer_statuses() lists them.
+  std::optional<BackgroundError> last_background_error;
 };
 
 }  // namespace wakedb

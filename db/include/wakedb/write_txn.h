@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wakedb/owned_text.h>
 #include <wakedb/snapshot.h>
 
 #include <concepts>
@@ -17,12 +18,12 @@ namespace detail {
 class WriteSet;
 }
 
-/// What the log records about a transaction, besides its changes.
+/// What the log records about a transaction, besides its changes. It owns its text.
 struct TxnInfo {
   /// Where the schema declares message types, a transaction that writes rows must name one.
   MessageType type = {};
-  std::string_view actor = {};
-  std::string_view reason = {};
+  OwnedText actor = {};
+  OwnedText reason = {};
   /// The caller's own place, in a Raft log say. It may never be lower than the last one, and is
   /// stored even when nothing changes.
   std::optional<std::uint64_t> index = {};
@@ -40,23 +41,24 @@ class WriteTxn : public Reader {
   WriteTxn& operator=(const WriteTxn&) = delete;
 
   /// Inserts the row, or replaces the one with its key. If the database's schema is newer than the
-  /// row's, the fields that the row cannot know keep their stored values.
+  /// row's, the fields that the row cannot know keep their stored values. A copy of an event's
+  /// image is refused if it would erase the fields that events leave out: use update() for that.
   template <TypedTable Table>
   void put(const Table&, const typename Table::Record& record) {
-    put(Row{&Table::table_definition(), Table::encode_record(record)});
+    put(detail::encoded_row<Table>(record));
   }
 
   /// Throws ErrorCode::already_exists if a row has its key.
   template <TypedTable Table>
   void insert(const Table&, const typename Table::Record& record) {
-    insert(Row{&Table::table_definition(), Table::encode_record(record)});
+    insert(detail::encoded_row<Table>(record));
   }
 
   /// Deletes a row, and returns whether there was one.
   template <TypedTable Table, typename... Parts>
     requires detail::WholeKey<Table, Parts...>
   bool erase(const Table&, const Parts&... key) {
-    return erase(Table::table_definition(), KeyRef({detail::key_value(key)...}));
+    return erase(Table::table_definition(), detail::key_parts(key...));
   }
 
   /// Changes the row with a key through a function, which is given a copy of it and must leave the
@@ -66,24 +68,29 @@ class WriteTxn : public Reader {
   template <TypedTable Table, typename... Arguments>
     requires detail::WholeKeyThenFunction<Table, Arguments...>
   bool update(const Table& table, Arguments&&... key_then_function) {
-    constexpr std::size_t parts = sizeof...(Arguments) - 1;
-    const std::tuple<Arguments&...> all(key_then_function...);
-    return [&]<std::size_t... Part>(std::index_sequence<Part...>) {
-      return edit_row(table, KeyRef({detail::key_value(std::get<Part>(all))...}),
-                      std::get<parts>(all));
-    }(std::make_index_sequence<parts>());
+    return edit_row(table, IfMissing::skip, key_then_function...);
+  }
+
+  /// The same, except that where there is no such row, the function is given a new one, with the
+  /// key and every other field at its default, which is then inserted.
+  ///
+  ///     txn.upsert(app::totals, "tasks", [](app::Total& total) { ++total.events; });
+  template <TypedTable Table, typename... Arguments>
+    requires detail::WholeKeyThenFunction<Table, Arguments...>
+  void upsert(const Table& table, Arguments&&... key_then_function) {
+    edit_row(table, IfMissing::insert, key_then_function...);
   }
 
   /// Compare-and-set. These throw ErrorCode::conflict unless `expected` is the row's modified
   /// revision, or is 0 and there is no such row.
   template <TypedTable Table>
   void put_if(Revision expected, const Table&, const typename Table::Record& record) {
-    put_if(expected, Row{&Table::table_definition(), Table::encode_record(record)});
+    put_if(expected, detail::encoded_row<Table>(record));
   }
   template <TypedTable Table, typename... Parts>
     requires detail::WholeKey<Table, Parts...>
   bool erase_if(Revision expected, const Table&, const Parts&... key) {
-    return erase_if(expected, Table::table_definition(), KeyRef({detail::key_value(key)...}));
+    return erase_if(expected, Table::table_definition(), detail::key_parts(key...));
   }
 
   // The same without generated types. The row's bytes are copied.
@@ -107,7 +114,8 @@ class WriteTxn : public Reader {
   void set_reason(std::string_view reason);
 
   // Bookkeeping for named consumers commits together with the rows beside it. On its own it takes
-  // no revision and wakes no subscriber.
+  // no revision and wakes no subscriber. Once a consumer's has been committed together with rows,
+  // replicas get it too, and refuse to change it themselves with ErrorCode::read_only.
 
   /// Stores how far `consumer` has read, which keeps the log after that from being trimmed.
   /// Throws ErrorCode::trimmed if that is below the floor, other_history if past the end.
@@ -124,16 +132,30 @@ class WriteTxn : public Reader {
   detail::WriteSet& write_set() const;
   void replace(const Row& old_row, const Row& new_row);
 
-  template <typename Table, typename Edit>
-  bool edit_row(const Table&, KeyRef key, Edit& edit) {
+  enum class IfMissing { skip, insert };
+
+  template <typename Table, typename... Arguments>
+  bool edit_row(const Table&, IfMissing if_missing, Arguments&... key_then_function) {
     using Record = typename Table::Record;
-    static_assert(std::invocable<Edit&, Record&> && !std::invocable<Edit&, Record&&>,
-                  "the function must take the row as T& or auto&, or its edit would be lost");
-    const auto row = get(Table::table_definition(), key);
-    if (!row) return false;
+    constexpr std::size_t parts = sizeof...(Arguments) - 1;
+    const std::tuple<Arguments&...> all(key_then_function...);
+    auto& edit = std::get<parts>(all);
+    static_assert(
+        std::invocable<decltype(edit), Record&> && !std::invocable<decltype(edit), Record&&>,
+        "the function must take the row as T& or auto&, or its edit would be lost");
+    const auto key = [&]<std::size_t... Part>(std::index_sequence<Part...>) {
+      return detail::key_parts(std::get<Part>(all)...);
+    }(std::make_index_sequence<parts>());
+
+    std::optional<Row> row = get(Table::table_definition(), key);
+    std::optional<RowBuffer> blank;
+    if (!row) {
+      if (if_missing == IfMissing::skip) return false;
+      row = blank.emplace(detail::row_with_key(Table::table_definition(), key)).row();
+    }
     Record record = Table::View::of(row->bytes).to_value();
     edit(record);
-    replace(*row, Row{&Table::table_definition(), Table::encode_record(record)});
+    replace(*row, detail::encoded_row<Table>(record));
     return true;
   }
 };

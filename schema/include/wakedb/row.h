@@ -5,17 +5,19 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
 namespace wakedb {
 
-/// One part of a key, or the value of one field. Text and bytes are viewed, never owned. An enum
-/// is its number; where a key is expected, its name will do too.
+/// One part of a key, or the value of one field. It views text and bytes, except that it takes over
+/// a temporary string. An enum is its number; where a key is expected, its name will do too.
 class Value {
  public:
   using Variant =
@@ -35,6 +37,9 @@ class Value {
   Value(std::string_view text) : variant_(text) {}
   Value(const char* text) : variant_(std::string_view(text)) {}
   Value(const std::string& text) : variant_(std::string_view(text)) {}
+  Value(std::string&& text)
+      : owned_(std::make_shared<const std::string>(std::move(text))),
+        variant_(std::string_view(*owned_)) {}
   Value(std::span<const std::uint8_t> bytes)
       : variant_(std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size())) {}
 
@@ -42,6 +47,7 @@ class Value {
   const Variant& variant() const { return variant_; }
 
  private:
+  std::shared_ptr<const std::string> owned_;
   Variant variant_;
 };
 
@@ -52,6 +58,9 @@ struct Row {
   std::string_view bytes = {};
   Revision created = 0;   ///< The revision that inserted it. 0 if it was not read from a database.
   Revision modified = 0;  ///< The revision that last changed it.
+  /// It is an event's image, from which `secret` or `event_omit` fields were taken out. A
+  /// transaction refuses to put it over a row that has such fields, since that would erase them.
+  bool redacted = false;
 };
 
 /// Owns the bytes of one row. Moving it leaves its Row valid. The schema must outlive it.
@@ -109,7 +118,15 @@ void append_text(std::string& out, const FieldDef& field, const Value& value);
 /// Throws ErrorCode::invalid_argument, naming the field.
 Value parse_text(const FieldDef& field, std::string_view text, std::string& storage);
 
-/// The parts of the row's primary key as text, joined by '/'.
+/// The parts of the row's primary key as text, joined by '/'. In every part but the last, '/' is
+/// written as "%2F" and '%' as "%25", so that no two keys have the same text.
 std::string key_text(const Row& row);
+
+namespace detail {
+/// Appends the same for any fields of the row.
+void append_key_text(std::string& out, const Row& row, std::span<const FieldPath> parts);
+/// A row that holds only a primary key, whose parts must fit their fields.
+RowBuffer row_with_key(const TableDef& table, std::span<const Value> key);
+}  // namespace detail
 
 }  // namespace wakedb

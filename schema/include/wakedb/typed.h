@@ -1,6 +1,7 @@
 #pragma once
 
 #include <wakedb/detail/key_arguments.h>
+#include <wakedb/owned_text.h>
 #include <wakedb/row.h>
 #include <wakedb/schema.h>
 
@@ -11,15 +12,25 @@
 /// The types of the constants in a header made by wakedb_add_schema().
 namespace wakedb {
 
-/// Names a transaction's message type: a generated constant, or text. It views the text.
+/// Names a transaction's message type: a generated constant, or text, which it copies.
 struct MessageType {
   constexpr MessageType() = default;
   constexpr MessageType(std::string_view text) : name(text) {}
   constexpr MessageType(const char* text) : name(text) {}
   MessageType(const std::string& text) : name(text) {}
 
-  std::string_view name;
+  OwnedText name;
 };
+
+namespace generated {
+/// The last member of the aggregate of a stored table that has `secret` or `event_omit` fields. It
+/// carries Row::redacted, and makes no difference to a comparison.
+struct Redacted {
+  bool value = false;
+
+  bool operator==(const Redacted&) const { return true; }
+};
+}  // namespace generated
 
 /// A generated table constant. Its type provides:
 ///   View, constructed from a Row's bytes by `View::of(bytes)`;
@@ -52,6 +63,13 @@ class Stored : public View {
   Revision created_revision() const { return row_.created; }
   Revision modified_revision() const { return row_.modified; }
 
+  /// A copy that needs no snapshot, transaction or batch.
+  auto to_value() const {
+    auto record = View::to_value();
+    if constexpr (requires { record.wakedb_redacted; }) record.wakedb_redacted = {row_.redacted};
+    return record;
+  }
+
  private:
   template <typename Any>
   friend Row row_of(const Stored<Any>& view);
@@ -64,5 +82,15 @@ template <typename View>
 Row row_of(const Stored<View>& view) {
   return view.row_;
 }
+
+namespace detail {
+/// The result is valid until the thread encodes another.
+template <TypedTable Table>
+Row encoded_row(const typename Table::Record& record) {
+  Row row{&Table::table_definition(), Table::encode_record(record)};
+  if constexpr (requires { record.wakedb_redacted; }) row.redacted = record.wakedb_redacted.value;
+  return row;
+}
+}  // namespace detail
 
 }  // namespace wakedb

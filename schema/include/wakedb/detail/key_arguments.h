@@ -2,6 +2,7 @@
 
 #include <wakedb/row.h>
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -69,6 +70,11 @@ Value key_value(const Argument& argument) {
   } else {
     return argument;
   }
+}
+
+template <typename... Arguments>
+std::array<Value, sizeof...(Arguments)> key_parts(const Arguments&... arguments) {
+  return {key_value(arguments)...};
 }
 
 }  // namespace wakedb::detail

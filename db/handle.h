@@ -1,0 +1,24 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include <memory>
+#include <utility>
+
+#include "txn/engine.h"
+
+namespace wakedb::detail {
+
+/// The way between a Database and its Engine, for the library's calls that are not members.
+struct Handle {
+  static Database wrap(std::shared_ptr<Engine> engine) { return Database(std::move(engine)); }
+  /// Throws if the handle may not be used.
+  static Engine& engine_of(const Database& database) { return database.engine(); }
+  /// The same, even after a close.
+  static Engine& any_engine_of(const Database& database) { return *database.engine_; }
+  static PendingCommit pending(const Database& database, Commit commit, Place end) {
+    return {database.engine_, commit, end};
+  }
+};
+
+}  // namespace wakedb::detail

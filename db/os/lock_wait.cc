@@ -1,0 +1,53 @@
+#include "os/lock_wait.h"
+
+#include <fmt/format.h>
+#include <wakedb/detail/threads.h>
+#include <wakedb/error.h>
+
+#include <utility>
+
+namespace wakedb::detail {
+namespace {
+
+constexpr Duration asking_period = std::chrono::milliseconds(100);
+
+thread_local const std::stop_token* innermost_interruption = nullptr;
+
+}  // namespace
+
+LockWait::LockWait(const Clock& clock, Wait limit, const WaitHandler* handler)
+    : clock_(clock),
+      deadline_(clock, std::move(limit)),
+      handler_(handler != nullptr && *handler ? handler : nullptr) {}
+
+bool LockWait::over(std::string_view what) const noexcept {
+  if (deadline_.over()) return true;
+  if (handler_ == nullptr) return false;
+  const Instant now = clock_.steady();
+  if (!began_) began_ = last_asked_ = now;
+  if (now - last_asked_ < asking_period) return false;
+  last_asked_ = now;
+  try {
+    return !(*handler_)(what, now - *began_);
+  } catch (...) {
+    return true;
+  }
+}
+
+Duration LockWait::slice() const { return deadline_.slice(asking_period); }
+
+LockInterruption::LockInterruption(std::stop_token stop)
+    : stop_(std::move(stop)), outer_(std::exchange(innermost_interruption, &stop_)) {}
+
+LockInterruption::~LockInterruption() { innermost_interruption = outer_; }
+
+std::stop_token interruption_of_this_thread() {
+  return innermost_interruption != nullptr ? *innermost_interruption : std::stop_token();
+}
+
+void give_up_waiting(std::string_view what) {
+  throw Error(ErrorCode::timed_out,
+              fmt::format("timed out waiting for {}, which may be paused", what));
+}
+
+}  // namespace wakedb::detail
