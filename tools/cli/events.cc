@@ -5,10 +5,17 @@
 #include "log_range.h"
 #include "notice.h"
 #include "parameters.h"
+#include "program/output_receipt.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
 namespace {
+
+constexpr Parameter reposition_flag{
+    .name = "--reposition", .help = "Move an existing --consumer to where a new one would start"};
+
+// The most frames that share one slow receipt, and so the most that a failure of it repeats.
+constexpr std::size_t frames_per_slow_receipt = 4096;
 
 SubscribeOptions subscribe_options(const Database& database, const Arguments& arguments,
                                    const LogRange& range) {
@@ -80,14 +87,14 @@ void print_subscription(const Arguments& arguments, EventOutput& events) {
 
 /// Empty if a signal ends its standing by.
 std::optional<Consumer> open_consumer(const Database& database, const Arguments& arguments,
-                                      const LogRange& range) {
+                                      const LogRange& range, bool range_has_start) {
   const SubscribeOptions wanted = subscribe_options(database, arguments, range);
   ConsumerOptions options{.name = arguments.text("--consumer"),
                           .topics = wanted.topics,
                           .namespaces = wanted.namespaces,
                           .types = wanted.types,
-                          .reposition = arguments.has(after_option.name)};
-  if (options.reposition || arguments.has("--snapshot")) options.start = wanted.start;
+                          .reposition = arguments.has(reposition_flag.name)};
+  if (range_has_start || arguments.has("--snapshot")) options.start = wanted.start;
   // Not the present revision: a snapshot that begins again may be newer than that.
   if (arguments.has(to_option.name)) options.to = wanted.to;
 
@@ -100,17 +107,72 @@ std::optional<Consumer> open_consumer(const Database& database, const Arguments&
   return Consumer::open(database, options, range.stop());
 }
 
+/// Whether --after says where the consumer starts.
+bool starts_at_after(const Database& database, const Arguments& arguments) {
+  if (!arguments.has(after_option.name)) return false;
+  inspect::revision_or_time(arguments, after_option.name);  // Nonsense is refused in any case.
+  return arguments.has(reposition_flag.name) ||
+         !consumer_status(database, arguments.text("--consumer"));
+}
+
+/// What LogRange reads, without --after. A time there cannot be looked up once it is trimmed, which
+/// must not stop a consumer that is long past it.
+Arguments range_without_after(const Arguments& arguments) {
+  Arguments::Values values;
+  values[std::string(after_option.name)] = {};
+  for (const std::string_view name : {to_option.name, follow_flag.name}) {
+    values[std::string(name)] = arguments.all(name);
+  }
+  return Arguments(std::move(values));
+}
+
+/// Prints the frames that are already waiting behind the one at `revision`, and returns how many. A
+/// Consumer gives out one batch at a time, so these come from a subscription with the same filter.
+std::size_t print_ahead(const Database& database, SubscribeOptions options, Revision revision,
+                        EventOutput& events) {
+  std::size_t count = 0;
+  if (database.revision() <= revision) return count;
+  options.start = Start::after(revision);
+  Subscription ahead = subscribe(database, options);
+  for (; count + 1 < frames_per_slow_receipt; ++count) {
+    MaybeBatch batch;
+    try {
+      batch = ahead.next(Wait::none());
+    } catch (const Error&) {
+      // The consumer meets the same error, once it has passed the frames that came before.
+    }
+    if (!batch) break;
+    events.add(*batch);
+  }
+  return count;
+}
+
+// A pipe gets one frame at a time. Most readers take all that it holds into a buffer of their own,
+// where any further frames would count as read and yet be lost with the reader.
 void print_as_consumer(const Arguments& arguments, EventOutput& events) {
   const Database database = open_to_manage(arguments);
-  const LogRange range(database, arguments);
-  std::optional<Consumer> consumer = open_consumer(database, arguments, range);
+  const bool has_start = starts_at_after(database, arguments);
+  const LogRange range(database, has_start ? arguments : range_without_after(arguments));
+  std::optional<Consumer> consumer = open_consumer(database, arguments, range, has_start);
   if (!consumer) return;
+
+  SubscribeOptions filter = subscribe_options(database, arguments, range);
+  filter.to = range.to();
+  program::OutputReceipt receipt;
   const Wait wait = arguments.has(follow_flag.name) ? Wait(range.stop()) : Wait::none();
   while (const MaybeBatch batch = consumer->next(wait)) {
     if (!batch->is_snapshot() && batch->revision() > range.to()) break;
     events.add(*batch);
+    std::size_t ahead = 0;
+    if (receipt.is_slow() && !batch->is_snapshot()) {
+      ahead = print_ahead(database, filter, batch->revision(), events);
+    }
     events.flush();
+    // The position does not move inside a snapshot.
+    const bool moves = !batch->is_snapshot() || batch->ends_snapshot();
+    if (moves && !receipt.wait(range.stop())) break;
     consumer->acknowledge();
+    for (; ahead > 0 && consumer->next(Wait::none()); --ahead) consumer->acknowledge();
   }
   consumer->flush();
 }
@@ -118,6 +180,9 @@ void print_as_consumer(const Arguments& arguments, EventOutput& events) {
 void print_events(const Arguments& arguments, Output& output) {
   if (arguments.has("--snapshot") && arguments.has(after_option.name)) {
     throw UsageError("--snapshot starts from the present, so it cannot go with --after");
+  }
+  if (arguments.has(reposition_flag.name) && !arguments.has("--consumer")) {
+    throw UsageError("--reposition moves a consumer, so it needs --consumer");
   }
   EventOutput events(output);
   if (arguments.has("--consumer")) return print_as_consumer(arguments, events);
@@ -133,9 +198,11 @@ Command events_command() {
       .details =
           "As JSON, each transaction's events are one frame, with the rows. Events never\n"
           "hold secrets. An event with no namespace matches every --namespace.\n\n"
-          "A --consumer resumes where it left off, and its position passes a frame only\n"
-          "once that is written. --snapshot applies only to a new name, and --after moves\n"
-          "an old one. If the name is active, --follow stands by to take over.",
+          "A --consumer resumes where it left off. Its position passes a frame only once\n"
+          "that has been read from the pipe, or is on the disk if the output is a file.\n"
+          "--after and --snapshot say where a new name starts. An existing name ignores\n"
+          "them, unless you add --reposition. If the name is active, --follow stands by to\n"
+          "take over.",
       .parameters =
           {database_operand,
            after_option,
@@ -148,10 +215,12 @@ Command events_command() {
            {.name = "--type", .value = "T", .help = "Only this event type", .repeated = true},
            {.name = "--snapshot", .help = "Start with an event for each row that exists"},
            {.name = "--consumer", .value = "NAME", .help = "Store the position under this name"},
+           reposition_flag,
            follow_flag},
       .examples = {"wakedb events state --topic Task:ana --after now --follow",
                    "wakedb events state --snapshot --follow",
-                   "wakedb events state --consumer audit --follow"},
+                   "wakedb events state --consumer audit --follow",
+                   "wakedb events state --consumer audit --reposition --after 120"},
       .run = print_events};
 }
 

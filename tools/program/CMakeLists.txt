@@ -11,6 +11,7 @@ add_library(wakedb_program STATIC
   json_input.cc
   json_parts.cc
   output.cc
+  output_receipt.cc
   program.cc
   quantities.cc
   run_process.cc
