@@ -112,7 +112,7 @@ class Firewaller::Targets {
     if (options_.mode == Mode::global) return {global_target};
     Names instances;
     if (event.row(machines)) {
-      // A released instance is named only so that it is forgotten.
+      // The instance that a machine gives up is named too, so that its ports are closed.
       for (const auto& machine : {event.before(machines), event.after(machines)}) {
         if (machine) instances.emplace(machine->instance_id());
       }
@@ -126,7 +126,7 @@ class Firewaller::Targets {
     return {instances.begin(), instances.end()};
   }
 
-  // Empty for a target that is not ours to touch, such as one left by a run in the other mode.
+  // Empty for an instance that no machine names, and for a key left by a run in the other mode.
   std::optional<Wants> wants_of(const std::string& target) {
     const Topology now = topology();
     if (options_.mode == Mode::global) {
@@ -143,7 +143,7 @@ class Firewaller::Targets {
     const std::string& target = attempt.key;
     Memory memory = recall(target);
     std::optional<Wants> wants = wants_of(target);
-    if (!wants) return Outcome::done();
+    if (!wants) return close_released(target, std::move(memory), attempt.stop);
     if (!is_safe_target(target)) {
       return Outcome::terminal(
           "refused: an instance id may not begin with '-' or hold a control character");
@@ -157,6 +157,21 @@ class Firewaller::Targets {
     }
     remember(target, std::move(memory));
     return mistakes.empty() ? Outcome::done() : Outcome::terminal(std::move(mistakes));
+  }
+
+  // A key comes only from a machine's row, so an instance that none names was named by one before.
+  // Its ports are closed once, and then it is forgotten.
+  Outcome close_released(const std::string& target, Memory memory, const std::stop_token& stop) {
+    const bool other_mode = options_.mode == Mode::global || target == global_target;
+    if (other_mode || !is_safe_target(target)) return Outcome::done();
+    // There will be no resync to make up for a listing that is out of date.
+    memory.listing.reset();
+    try {
+      converge(target, {}, memory, stop);
+    } catch (const UnknownTarget&) {
+      // It has been destroyed, and its ports with it.
+    }
+    return Outcome::done();
   }
 
   void converge(const std::string& target, PortSet wanted, Memory& memory,

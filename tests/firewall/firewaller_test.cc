@@ -146,6 +146,34 @@ TEST_F(FirewallerTest, AnUnknownInstanceIsNoFailureAndIsLookedAtAgain) {
   EXPECT_TRUE(comes_to("i-0", "80/tcp"));
 }
 
+TEST_F(FirewallerTest, AReleasedInstanceHasItsPortsClosedAndIsThenLeftAlone) {
+  provider->set("i-stranger", {{22}});
+  for (const std::string id : {"0", "1", "2"}) {
+    provider->set("i-" + id, {});
+    host(id, {"80/tcp"});
+  }
+  host("destroyed", {"80/tcp"});
+  start(Mode::instance);
+  ASSERT_TRUE(comes_to("i-0", "80/tcp") && comes_to("i-1", "80/tcp") && comes_to("i-2", "80/tcp"));
+  db.write({}, [](WriteTxn& txn) {
+    txn.erase(machines, "0");
+    txn.put(machines, {.id = "1"});
+    txn.erase(machines, "destroyed");
+  });
+  settle();
+  firewaller.reset();
+  db.write({}, [](WriteTxn& txn) { txn.erase(machines, "2"); });
+  start(Mode::instance);
+  settle();
+  for (const char* target : {"i-0", "i-1", "i-2"}) EXPECT_EQ(provider->open(target), "") << target;
+  EXPECT_EQ(provider->open("i-stranger"), "22/tcp");
+
+  provider->take_calls();
+  start(Mode::instance);
+  settle();
+  EXPECT_TRUE(provider->take_calls().empty());
+}
+
 TEST_F(FirewallerTest, AMalformedPortIsReportedUntilItIsMendedAndBlocksNoOther) {
   for (const auto& [mode, target] : {std::pair{Mode::instance, "i-0"}, {Mode::global, "global"}}) {
     provider->set(target, {});

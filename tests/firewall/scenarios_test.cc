@@ -64,6 +64,11 @@ class Scenario {
     }
     for (const auto& [target, change] : provider_->take_calls()) {
       EXPECT_TRUE(named_.contains(target)) << target << " was never named";
+      // The vectors leave a released instance out. It wants no ports.
+      if (!expected.contains(target) && !is_named_now(target)) {
+        EXPECT_TRUE(change.open.empty()) << target;
+        continue;
+      }
       for (const Port port : change.close) {
         EXPECT_FALSE(expected.at(target).contains(port)) << "closed " << to_string(port);
       }
@@ -74,6 +79,11 @@ class Scenario {
   }
 
  private:
+  bool is_named_now(const std::string& instance) const {
+    const Snapshot snapshot = db_.snapshot();
+    return snapshot.scan(machines.by_instance, instance).first().has_value();
+  }
+
   void act(simdjson::dom::array operations) {
     const Json first = operations.at(0);
     const std::string op = text_of(first["op"]);
