@@ -205,6 +205,28 @@ TEST(Nftables, ADamagedTableAndAChangedRangeArePutRight) {
   });
 }
 
+TEST(Nftables, EachEditIsUndoneOnceAndAnIntactTableIsLeftAlone) {
+  in_own_network([] {
+    const Host site;
+    for (const char* range : {"8000-8999", "8080"}) {
+      require(site.once(range).exit_code == 0, "it failed");
+      const std::string intact = output_of({"nft", "list ruleset"});
+      for (const char* edit :
+           {"add table inet wakedb { flags dormant; }",
+            "add chain inet wakedb input { policy drop; }", "add chain inet wakedb another",
+            "add rule inet wakedb input drop", "add element inet wakedb open_tcp { 0 }",
+            "add element inet wakedb open_udp { 8080 }",
+            "add element inet wakedb open_tcp { 8081 comment \"mine\" }"}) {
+        output_of({"nft", edit});
+        const testing::Finished repair = site.once(range);
+        require(repair.exit_code == 0, repair.err.c_str());
+        require(output_of({"nft", "list ruleset"}) == intact, edit);
+        require(site.once(range).err.empty(), "it found fault with an intact table");
+      }
+    }
+  });
+}
+
 TEST(Nftables, TheExamplesOfTheManualWork) {
   in_own_network([] {
     const testing::Page page = testing::read_page("docs/firewaller.md");

@@ -7,39 +7,71 @@
 #include <cerrno>
 #include <cstring>
 #include <mutex>
-#include <sstream>
 #include <vector>
+
+#include "nftables_listing.h"
 
 // Only numbers and the literals of this file go into a command.
 
 namespace wakedb::firewall {
 namespace {
 
-// The table without its rules and elements, as nftables lists it but for indentation.
-constexpr std::string_view frame = R"(table inet wakedb {
-set open_tcp {
-type inet_service
-}
-set open_udp {
-type inet_service
-}
-chain input {
-type filter hook input priority filter; policy accept;
-}
+// The table is written in nftables' own language, and compared in its JSON, because the way that it
+// prints that language changes between versions. intact_table() is the JSON of these two.
+
+constexpr std::string_view frame_commands = R"(table inet wakedb {
+  set open_tcp { type inet_service; }
+  set open_udp { type inet_service; }
+  chain input { type filter hook input priority filter; policy accept; }
 }
 )";
 
-using Rules = std::vector<std::string>;
-
 // They only ever reject, so the verdicts of other tables stand. A TCP connection is judged by its
 // first packet alone: connection tracking would take one that is older than the table for new.
-Rules rules_for(PortRange range) {
+std::string rule_commands(PortRange range) {
   const std::string ports = range.first == range.last
                                 ? std::to_string(range.first)
                                 : fmt::format("{}-{}", range.first, range.last);
-  return {"tcp dport " + ports +
-              " tcp dport != @open_tcp tcp flags syn / syn,ack reject with tcp reset",
-          "udp dport " + ports + " udp dport != @open_udp ct state ! established,related reject"};
+  return fmt::format(
+      "add rule inet wakedb input tcp dport {0} tcp dport != @open_tcp"
+      " tcp flags syn / syn,ack reject with tcp reset\n"
+      "add rule inet wakedb input udp dport {0} udp dport != @open_udp"
+      " ct state ! established,related reject\n",
+      ports);
+}
+
+// What nftables lists after those commands.
+NftablesListing intact_table(PortRange range) {
+  std::string json = R"({"nftables": [
+    {"table": {"family": "inet", "name": "wakedb"}},
+    {"set": {"family": "inet", "table": "wakedb", "name": "open_tcp", "type": "inet_service"}},
+    {"set": {"family": "inet", "table": "wakedb", "name": "open_udp", "type": "inet_service"}},
+    {"chain": {"family": "inet", "table": "wakedb", "name": "input",
+               "type": "filter", "hook": "input", "prio": 0, "policy": "accept"}},
+    {"rule": {"family": "inet", "table": "wakedb", "chain": "input", "expr": [
+      {"match": {"left": {"payload": {"protocol": "tcp", "field": "dport"}},
+                 "op": "==", "right": PORTS}},
+      {"match": {"left": {"payload": {"protocol": "tcp", "field": "dport"}},
+                 "op": "!=", "right": "@open_tcp"}},
+      {"match": {"left": {"&": [{"payload": {"protocol": "tcp", "field": "flags"}},
+                                ["syn", "ack"]]},
+                 "op": "==", "right": "syn"}},
+      {"reject": {"type": "tcp reset"}}]}},
+    {"rule": {"family": "inet", "table": "wakedb", "chain": "input", "expr": [
+      {"match": {"left": {"payload": {"protocol": "udp", "field": "dport"}},
+                 "op": "==", "right": PORTS}},
+      {"match": {"left": {"payload": {"protocol": "udp", "field": "dport"}},
+                 "op": "!=", "right": "@open_udp"}},
+      {"match": {"left": {"ct": {"key": "state"}}, "op": "!", "right": ["established", "related"]}},
+      {"reject": {"type": "icmpx", "expr": "port-unreachable"}}]}}]})";
+  const std::string ports = range.first == range.last
+                                ? std::to_string(range.first)
+                                : fmt::format(R"({{"range": [{}, {}]}})", range.first, range.last);
+  constexpr std::string_view gap = "PORTS";
+  for (std::size_t at = json.find(gap); at != std::string::npos; at = json.find(gap, at)) {
+    json.replace(at, gap.size(), ports);
+  }
+  return parse_nftables_listing(json);
 }
 
 struct Reply {
@@ -48,7 +80,7 @@ struct Reply {
   std::string text;
 };
 
-Reply try_commands(const std::string& commands) {
+Reply try_commands(const std::string& commands, unsigned output_flags = 0) {
   // libnftables has global state. A context is not reused, because it caches the ruleset.
   static std::mutex library;
   const std::scoped_lock lock(library);
@@ -58,6 +90,7 @@ Reply try_commands(const std::string& commands) {
       nft_ctx_buffer_error(context.get()) != 0) {
     throw std::runtime_error("cannot start libnftables");
   }
+  nft_ctx_output_set_flags(context.get(), output_flags);
   if (nft_run_cmd_from_buffer(context.get(), commands.c_str()) == 0) {
     return {true, nft_ctx_get_output_buffer(context.get())};
   }
@@ -73,42 +106,21 @@ Reply try_commands(const std::string& commands) {
                                        forbidden ? " (it needs CAP_NET_ADMIN)" : ""));
 }
 
-// Our table as it is. All is empty if it is missing.
-struct Table {
-  std::string frame;
-  Rules rules;
-  PortSet open;
-};
-
-void add_elements(const std::string& line, Protocol protocol, PortSet& ports) {
-  std::istringstream words(line);
-  for (std::string word; words >> word;) {
-    if (word.ends_with(',')) word.pop_back();
-    if (const auto number = parse_port_number(word)) ports.insert({*number, protocol});
-  }
-}
-
-Table read_table() {
-  const Reply reply = try_commands("list table inet wakedb");
+// Empty if the table is missing.
+std::string list_table(unsigned output_flags) {
+  Reply reply = try_commands("list table inet wakedb", output_flags);
   if (!reply.ok && reply.text.find(std::strerror(ENOENT)) != std::string::npos) return {};
   if (!reply.ok) fail(reply);
+  return std::move(reply.text);
+}
 
-  Table table;
-  Protocol protocol = Protocol::tcp;
-  bool in_elements = false;
-  std::istringstream lines(reply.text);
-  for (std::string line; std::getline(lines >> std::ws, line);) {
-    if (line.starts_with("set open_udp")) protocol = Protocol::udp;
-    if (in_elements || line.starts_with("elements = {")) {
-      add_elements(line, protocol, table.open);
-      in_elements = !line.ends_with('}');
-    } else if (line.starts_with("tcp dport ") || line.starts_with("udp dport ")) {
-      table.rules.push_back(line);
-    } else {
-      table.frame += line + "\n";
-    }
-  }
-  return table;
+// Our table as it is. All is empty if it is missing, or has a flag such as `dormant`.
+NftablesListing read_table() {
+  // libnftables 1.0.6 uses freed memory when it puts a table's flag into JSON, so the text is asked
+  // about flags first. Those of a set are indented further.
+  if (list_table(NFT_CTX_OUTPUT_TERSE).find("\n\tflags ") != std::string::npos) return {};
+  const std::string json = list_table(NFT_CTX_OUTPUT_JSON);
+  return json.empty() ? NftablesListing() : parse_nftables_listing(json);
 }
 
 std::string element_commands(std::string_view verb, const PortSet& ports) {
@@ -128,31 +140,28 @@ std::string element_commands(std::string_view verb, const PortSet& ports) {
 class NftablesProvider : public Provider {
  public:
   NftablesProvider(std::string target, PortRange range)
-      : target_(std::move(target)), range_(range), rules_(rules_for(range)) {}
+      : target_(std::move(target)), range_(range), intact_(intact_table(range)) {}
 
   Listing list(const std::string& target, std::stop_token /*stop*/) override {
     if (target != target_) throw UnknownTarget();
-    Table table = read_table();
+    NftablesListing table = read_table();
     return {.open = std::move(table.open),
-            .needs_repair = table.frame != frame || table.rules != rules_};
+            .needs_repair = table.frame != intact_.frame || table.rules != intact_.rules};
   }
 
   // It starts from the table as it is now, which an outsider may have changed since the listing.
   void apply(const std::string& target, const PortChange& /*change*/, const PortSet& wanted,
              std::stop_token /*stop*/) override {
     if (target != target_) throw UnknownTarget();
-    Table table = read_table();
+    NftablesListing table = read_table();
     std::string commands;
-    if (table.frame != frame) {
+    if (table.frame != intact_.frame) {
       // Adding it first lets the deletion succeed whether or not it exists.
-      commands = fmt::format("add table inet wakedb\ndelete table inet wakedb\n{}", frame);
+      commands = fmt::format("add table inet wakedb\ndelete table inet wakedb\n{}", frame_commands);
       table = {};
     }
-    if (table.rules != rules_) {
-      commands += "flush chain inet wakedb input\n";
-      for (const std::string& rule : rules_) {
-        commands += "add rule inet wakedb input " + rule + "\n";
-      }
+    if (table.rules != intact_.rules) {
+      commands += "flush chain inet wakedb input\n" + rule_commands(range_);
     }
     const PortChange change = diff(table.open, wanted);
     commands += element_commands("delete", change.close) + element_commands("add", change.open);
@@ -167,7 +176,7 @@ class NftablesProvider : public Provider {
  private:
   std::string target_;
   PortRange range_;
-  Rules rules_;
+  NftablesListing intact_;
 };
 
 }  // namespace
