@@ -79,6 +79,30 @@ TEST_F(Providers, ALocalServerIsBuildingUntilItListensAndFailedOnceItDies) {
 }
 
 TEST_F(Providers, ALocalCommandMeetsNoShellAndAFailuresOutputIsKept) {
+TEST_F(Providers, WhatALocalServerStartedEndsWithItThoughItDiedFirst) {
+  // The script's child serves, from a session of its own, and ignores SIGTERM.
+  const std::string script = R"(setsid "$0" "$@" stubborn & wait)";
+  LocalServers servers(
+      site.servers(),
+      {{"script",
+        {{"/bin/sh", "-c", script, http_server_program, "{address}", "{port}"}, site.port()}}},
+      50ms);
+  for (const char* group : {"web", "crashed", "kept"}) {
+    servers.create(group, "a", "script");
+    ASSERT_TRUE(eventually([&] { return servers.list(group).at(0).state == ServerState::active; }));
+  }
+  const std::string kept = servers.list("kept").at(0).address;
+  ::kill(site.processes("crashed").at(0), SIGKILL);
+  ASSERT_TRUE(eventually([&] { return site.processes("crashed").empty(); }));
+  for (const char* group : {"web", "crashed"}) {
+    const std::string address = servers.list(group).at(0).address;
+    EXPECT_EQ(http_get(address, site.port()), address);
+    servers.remove(group, "a");
+    EXPECT_TRUE(eventually([&] { return !accepts_connections(address, site.port()); })) << group;
+  }
+  EXPECT_EQ(http_get(kept, site.port()), kept);
+}
+
   local().create("web", "a", "brief");
   EXPECT_TRUE(becomes(ServerState::error));
   local().remove("web", "a");

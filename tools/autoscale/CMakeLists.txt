@@ -4,6 +4,7 @@ add_library(wakedb_autoscale_tool STATIC
   exec_servers.cc
   haproxy.cc
   local_servers.cc
+  marked_processes.cc
   provider_claim.cc
   settings.cc
   situation_json.cc

@@ -6,9 +6,12 @@
 
 #include <array>
 #include <csignal>
+#include <filesystem>
+#include <set>
 #include <stdexcept>
 #include <thread>
 
+#include "marked_processes.h"
 #include "program/descriptor.h"
 
 namespace wakedb::autoscale {
@@ -31,6 +34,14 @@ struct flock whole_file() {
 bool take_lock(int file) {
   struct flock lock = whole_file();
   return ::fcntl(file, F_SETLK, &lock) == 0;
+}
+
+std::vector<char*> null_ended_pointers(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 // What follows, down to become_server(), runs between fork and exec in a copy of a threaded
@@ -58,8 +69,8 @@ void reset_signals() {
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-[[noreturn]] void become_server(char* const* words, const char* lock_path, const char* log_path,
-                                int report) {
+[[noreturn]] void become_server(char* const* words, char* const* environment, const char* lock_path,
+                                const char* log_path, int report) {
   ::setsid();
   reset_signals();
   if (report != report_descriptor && ::dup3(report, report_descriptor, O_CLOEXEC) < 0) {
@@ -80,7 +91,7 @@ void reset_signals() {
   if (::ftruncate(lock_descriptor, 1) == 0 && open_as(STDIN_FILENO, "/dev/null", O_RDONLY) &&
       open_as(STDOUT_FILENO, log_path, O_WRONLY | O_CREAT | O_APPEND) &&
       ::dup2(STDOUT_FILENO, STDERR_FILENO) >= 0) {
-    ::execv(words[0], words);
+    ::execve(words[0], words, environment);
   }
   report_failure(report_descriptor);
 }
@@ -111,10 +122,9 @@ void DetachedProcess::reserve() const {
 
 void DetachedProcess::start(const std::vector<std::string>& words,
                             const std::string& log_path) const {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
+  const std::vector<std::string> environment = environment_with_mark(name());
+  const std::vector<char*> word_pointers = null_ended_pointers(words);
+  const std::vector<char*> environment_pointers = null_ended_pointers(environment);
 
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to("make a pipe");
@@ -128,7 +138,8 @@ void DetachedProcess::start(const std::vector<std::string>& words,
       const pid_t server = ::_Fork();
       if (server < 0) report_failure(report.get());
       if (server > 0) ::_exit(0);
-      become_server(pointers.data(), lock_path_.c_str(), log_path.c_str(), report.get());
+      become_server(word_pointers.data(), environment_pointers.data(), lock_path_.c_str(),
+                    log_path.c_str(), report.get());
     }
     TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0));
   }
@@ -139,7 +150,9 @@ void DetachedProcess::start(const std::vector<std::string>& words,
 }
 
 void DetachedProcess::remove(std::chrono::milliseconds grace) const {
-  if (!signal_and_wait(SIGTERM, grace)) signal_and_wait(SIGKILL, kill_patience);
+  if (!signal_and_wait(SIGTERM, grace) && !signal_and_wait(SIGKILL, kill_patience)) {
+    throw std::runtime_error("its process is still running");
+  }
   const Descriptor file(::open(lock_path_.c_str(), O_RDWR | O_CLOEXEC));
   if (!file && errno == ENOENT) return;
   if (!file) fail_to("open " + lock_path_);
@@ -148,22 +161,40 @@ void DetachedProcess::remove(std::chrono::milliseconds grace) const {
   if (::unlink(lock_path_.c_str()) != 0) fail_to("remove " + lock_path_);
 }
 
-bool DetachedProcess::signal_and_wait(int signal, std::chrono::milliseconds patience) const {
+std::string DetachedProcess::name() const { return std::filesystem::path(lock_path_).filename(); }
+
+std::optional<int> DetachedProcess::signal_group(int signal) const {
   const std::optional<int> holder = id();
-  if (!holder) return true;
+  if (!holder) return std::nullopt;
   // The kernel gives 0 for a holder in another PID namespace. A server leads its own session, so
   // any other holder was not started here.
   if (*holder <= 1 || ::getsid(*holder) != *holder) {
-    if (!id()) return true;
+    if (!id()) return std::nullopt;
     throw std::runtime_error(lock_path_ + " is locked by a process that is not within reach");
   }
   if (::kill(-*holder, signal) != 0 && errno != ESRCH) fail_to("signal its process");
+  return holder;
+}
+
+// The server has the first chance to end what it started. Whatever is left after it gets the signal
+// once, since many programs take a second SIGTERM as an order to skip their cleanup.
+bool DetachedProcess::signal_and_wait(int signal, std::chrono::milliseconds patience) const {
+  const std::optional<int> group = signal_group(signal);
   const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (id()) {
+  std::set<int> signalled;
+  while (true) {
+    const bool running = id().has_value();
+    if (!running) {
+      const std::vector<int> left = marked_processes(name());
+      if (left.empty()) return true;
+      for (const int process : left) {
+        if (::getpgid(process) != group && signalled.insert(process).second)
+          ::kill(process, signal);
+      }
+    }
     if (std::chrono::steady_clock::now() >= deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    std::this_thread::sleep_for(std::chrono::milliseconds(running ? 5 : 50));
   }
-  return true;
 }
 
 }  // namespace wakedb::autoscale

@@ -12,7 +12,8 @@ namespace wakedb::autoscale {
 /// id is stored that could come to mean another process. The process marks the file once it has the
 /// lock, and so runs at most once, wherever its starter is killed.
 ///
-/// One thread at a time may use a given file. Failures throw std::runtime_error.
+/// The file's name must be unique on the machine. One thread at a time may use a given file.
+/// Failures throw std::runtime_error.
 class DetachedProcess {
  public:
   enum class State { unstarted, running, ended };
@@ -28,10 +29,15 @@ class DetachedProcess {
   /// Runs `words`, whose first is a path, in a session of its own, with its output appended to
   /// `log_path`. It does nothing unless the file is reserved and unstarted.
   void start(const std::vector<std::string>& words, const std::string& log_path) const;
-  /// Sends its process group SIGTERM, and SIGKILL after `grace`, and then removes the file.
+  /// Sends SIGTERM, and SIGKILL after `grace`, to its process group and to all else that it
+  /// started, even if it has ended itself. Then it removes the file.
   void remove(std::chrono::milliseconds grace) const;
 
  private:
+  /// The file's name, which marks its processes: see marked_processes.h.
+  std::string name() const;
+  /// Returns the group, if it is running.
+  std::optional<int> signal_group(int signal) const;
   bool signal_and_wait(int signal, std::chrono::milliseconds patience) const;
 
   std::string lock_path_;
