@@ -73,12 +73,12 @@ class AutoscaleProgram : public ::testing::Test {
     if (autoscaler && HasFailure()) ADD_FAILURE() << stop(SIGKILL).err;
   }
 
-  void write_settings(const std::string& launch) const {
+  void write_settings(const std::string& launch, const std::string& poll = "100ms") const {
     testing::write_file(settings,
                         fmt::format("launch.{0} = '\"{1}\" {{address}} {{port}}'\n"
                                     "port.{0} = {2}\nhaproxy-socket = {3}\n"
-                                    "poll = 100ms\n",
-                                    launch, http_server_program, site.port(), site.socket()));
+                                    "poll = {4}\n",
+                                    launch, http_server_program, site.port(), site.socket(), poll));
   }
   void apply(const std::string& operation) const {
     const auto end =
@@ -186,6 +186,20 @@ TEST_F(AutoscaleProgram, ScalesBehindHaProxyWithNoFailedRequestAndRecoversFromKi
   EXPECT_EQ(testing::run(command({"--once"})).exit_code, 0);
   EXPECT_TRUE(site.processes("web").empty());
   EXPECT_TRUE(converges(0));
+}
+
+TEST_F(AutoscaleProgram, AReloadedHaProxyGetsItsServersBackWithoutWaitingForAPoll) {
+  site.start_haproxy();
+  scale(2);
+  ASSERT_EQ(testing::run(command({"--once"})).exit_code, 0);
+  write_settings("v1", "1d");
+  autoscaler.emplace(command());
+  // The first reload may be mended by the look that it takes at its start.
+  for (int reload = 0; reload < 3; ++reload) {
+    site.reload_haproxy();
+    ASSERT_TRUE(converges(2));
+  }
+  EXPECT_EQ(stop(SIGTERM).exit_code, 0);
 }
 
 TEST_F(AutoscaleProgram, TakesChangedSettingsAndKeepsTheOldIfTheNewAreInvalid) {

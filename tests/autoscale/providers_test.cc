@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <csignal>
 #include <future>
 #include <random>
@@ -78,7 +79,6 @@ TEST_F(Providers, ALocalServerIsBuildingUntilItListensAndFailedOnceItDies) {
   EXPECT_TRUE(site.processes("web").empty());
 }
 
-TEST_F(Providers, ALocalCommandMeetsNoShellAndAFailuresOutputIsKept) {
 TEST_F(Providers, WhatALocalServerStartedEndsWithItThoughItDiedFirst) {
   // The script's child serves, from a session of its own, and ignores SIGTERM.
   const std::string script = R"(setsid "$0" "$@" stubborn & wait)";
@@ -103,6 +103,7 @@ TEST_F(Providers, WhatALocalServerStartedEndsWithItThoughItDiedFirst) {
   EXPECT_EQ(http_get(kept, site.port()), kept);
 }
 
+TEST_F(Providers, ALocalCommandMeetsNoShellAndAFailuresOutputIsKept) {
   local().create("web", "a", "brief");
   EXPECT_TRUE(becomes(ServerState::error));
   local().remove("web", "a");
@@ -168,6 +169,75 @@ TEST_F(Providers, HaProxyNodesAreAddedChangedAndRemoved) {
   EXPECT_TRUE(fails_with("not an IP", [&] { haproxy.add("127.0.0.2; help", {"web", 80}); }));
 }
 
+TEST(HaProxyAdminState, OnlyTheFlagsForMaintenanceDisableANode) {
+  for (const std::uint64_t history : {0x00U, 0x04U, 0x40U, 0x44U}) {
+    EXPECT_EQ(condition_of_admin_state(history), Condition::enabled);
+    for (const std::uint64_t drain : {0x08U, 0x10U}) {
+      EXPECT_EQ(condition_of_admin_state(history | drain), Condition::draining);
+    }
+    for (const std::uint64_t maintenance : {0x01U, 0x02U, 0x20U, 0x09U}) {
+      EXPECT_EQ(condition_of_admin_state(history | maintenance), Condition::disabled);
+    }
+  }
+}
+
+TEST_F(Providers, HaProxyGetsTheServerOptionsOfTheSettings) {
+  site.start_haproxy();
+  const auto balancers = [&](const std::string& lines) {
+    const std::string text = "haproxy-socket = " + site.socket() + "\n" + lines;
+    return make_configuration(ProviderChoice::parse("exec:true"),
+                              program::parse_settings(text, setting_names()))
+        .balancers;
+  };
+  // A column of the only server's state.
+  const auto state = [&](std::string_view column) {
+    const std::string reply = ask_unix_socket(site.socket(), "show servers state web\n", 30s);
+    const auto lines = words_by_line(reply);
+    const auto place = std::ranges::find(lines.at(1), column) - lines[1].begin() - 1;
+    return std::string(lines.at(2).at(static_cast<std::size_t>(place)));
+  };
+  const std::string tls = "haproxy-options = ssl  verify \"none\"\n";
+  for (const auto& [lines, uses_ssl] : std::vector<std::pair<std::string, std::string>>{
+           {"", "0"},
+           {tls, "1"},
+           {tls + "haproxy-options.other =", "1"},
+           {tls + "HAProxy_Options.web = maxconn 5", "0"},
+           {tls + "haproxy-options.web =", "0"}}) {
+    const auto haproxy = balancers(lines);
+    haproxy->add("127.0.0.2", {"web", site.port()});
+    EXPECT_EQ(state("srv_use_ssl"), uses_ssl) << lines;
+    // Adding a check to the settings does not upset a server that has none.
+    balancers("haproxy-options = check")
+        ->change(haproxy->list("web").at(0), 1, Condition::draining);
+    haproxy->remove(haproxy->list("web").at(0));
+  }
+
+  EXPECT_TRUE(fails_with("unknown keyword 'sssl'", [&] {
+    balancers("haproxy-options = sssl")->add("127.0.0.2", {"web", site.port()});
+  }));
+
+  // Nothing listens there, so a check that runs takes it out of service.
+  const auto checking = balancers("haproxy-options = check inter 10ms");
+  checking->add("127.0.0.2", {"web", site.port()});
+  EXPECT_TRUE(eventually([&] { return state("srv_op_state") == "0"; }));
+  EXPECT_EQ(checking->list("web").at(0).condition, Condition::enabled);
+  checking->remove(checking->list("web").at(0));
+  EXPECT_TRUE(checking->list("web").empty());
+}
+
+TEST(AutoscaleSettings, ServerOptionsCannotEndTheirCommand) {
+  EXPECT_EQ(ServerOptions("ssl\tsni 'str(a.example)'\u00A0alpn h2,http/1.1").words(),
+            " ssl sni str(a.example) alpn h2,http/1.1");
+  for (const char* text : {"ssl; help", "ssl;help", "ssl ';' help", "ssl\nhelp", "'ssl\rhelp'",
+                           "ssl \\", "ssl <<", "ssl <<END", "sni 'a b'", "ssl '' check"}) {
+    EXPECT_TRUE(fails_with("cannot be sent", [&] { ServerOptions{text}; })) << text;
+  }
+  std::string most;
+  for (int word = 0; word < 50; ++word) most += " ssl";
+  EXPECT_EQ(ServerOptions(most).words(), most);
+  EXPECT_TRUE(fails_with("limit of 50", [&] { ServerOptions{most + " ssl"}; }));
+}
+
 TEST_F(Providers, RemovingANodeThatHaProxyHasForgottenSucceeds) {
   site.start_haproxy();
   HaProxy haproxy(site.socket(), 30s);
@@ -230,7 +300,13 @@ TEST(AutoscaleSettings, AMistakeIsRefusedByName) {
       {good + "poll = 0", "poll takes a duration from 1ms"},
       {good + "timeout = 25h", "timeout takes a duration from 1ms to 1d, such as 30s, not \"25h\""},
       {good + "stop-timeout = soon", "stop-timeout takes a duration"},
-      {good + "haproxy-socket =", "socket"}};
+      {good + "haproxy-socket =", "socket"},
+      {good + "haproxy-options = ssl", "haproxy-options: it needs haproxy-socket"},
+      {good + "haproxy-socket = s\nhaproxy-options = ssl; help",
+       "haproxy-options: \"ssl;\" cannot"},
+      {good + "haproxy-socket = s\nhaproxy-options.web = weight 3",
+       "haproxy-options.web: \"weight\""},
+      {good + "haproxy-socket = s\nhaproxy-options.a/b = ssl", "the name must be"}};
   for (const auto& entry : cases) EXPECT_TRUE(fails_with(entry.second, [&] { load(entry.first); }));
 }
 

@@ -6,6 +6,7 @@ add_library(wakedb_autoscale_tool STATIC
   local_servers.cc
   marked_processes.cc
   provider_claim.cc
+  server_options.cc
   settings.cc
   situation_json.cc
   socket.cc

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -18,9 +19,6 @@ namespace {
 using Row = std::vector<std::string_view>;
 
 constexpr std::uint16_t max_weight = 256;
-// Bits of srv_admin_state. The flag for "disabled in the configuration" outlasts `state ready`.
-constexpr std::uint64_t in_maintenance = 0x01 | 0x02 | 0x20 | 0x40;
-constexpr std::uint64_t in_drain = 0x08 | 0x10;
 
 [[noreturn]] void unexpected(std::string_view command, std::string_view reply) {
   throw std::runtime_error(fmt::format("HAProxy answered \"{}\" with \"{:.200}\"", command, reply));
@@ -61,15 +59,21 @@ class Columns {
   Row names_;
 };
 
-Condition condition_of(std::uint64_t admin_state) {
-  if ((admin_state & in_maintenance) != 0) return Condition::disabled;
-  return (admin_state & in_drain) != 0 ? Condition::draining : Condition::enabled;
-}
-
 }  // namespace
 
-HaProxy::HaProxy(std::string socket_path, std::chrono::milliseconds timeout)
-    : socket_path_(std::move(socket_path)), timeout_(timeout) {
+Condition condition_of_admin_state(std::uint64_t flags) {
+  // Two other flags only record history, and outlast `state ready`: 0x04 that the configuration
+  // says `disabled`, and 0x40 that the server's host name was changed.
+  constexpr std::uint64_t in_maintenance = 0x01 | 0x02 | 0x20;
+  constexpr std::uint64_t in_drain = 0x08 | 0x10;
+  if ((flags & in_maintenance) != 0) return Condition::disabled;
+  return (flags & in_drain) != 0 ? Condition::draining : Condition::enabled;
+}
+
+HaProxy::HaProxy(std::string socket_path, std::chrono::milliseconds timeout,
+                 OptionsByBackend options)
+    : socket_path_(std::move(socket_path)), timeout_(timeout), options_(std::move(options)) {
+  options_.try_emplace("");
   check_socket_path(socket_path_);
 }
 
@@ -90,12 +94,13 @@ std::vector<Node> HaProxy::list(const std::string& lb) {
   const Columns columns({lines[1].begin() + 1, lines[1].end()});
   std::vector<Node> nodes;
   for (auto row = lines.begin() + 2; row != lines.end(); ++row) {
+    const std::uint64_t admin_state = columns.number(*row, "srv_admin_state");
     nodes.push_back({.lb = lb,
                      .id = std::string(columns.text(*row, "srv_name")),
                      .address = std::string(columns.text(*row, "srv_addr")),
                      .port = static_cast<std::uint16_t>(columns.number(*row, "srv_port")),
                      .weight = static_cast<std::uint16_t>(columns.number(*row, "srv_uweight")),
-                     .condition = condition_of(columns.number(*row, "srv_admin_state"))});
+                     .condition = condition_of_admin_state(admin_state)});
   }
   // By its number, because a frontend may share the backend's name.
   if (!nodes.empty()) count_connections(columns.number(lines[2], "be_id"), nodes);
@@ -129,16 +134,33 @@ void HaProxy::add(const std::string& address, const Attachment& attachment) {
   }
   const std::string name =
       target(attachment.lb, fmt::format("wakedb-{}-{}", address, attachment.port));
-  order(fmt::format("add server {} {}:{} weight {}", name, address, attachment.port,
-                    attachment.weight),
+  order(fmt::format("add server {} {}:{} weight {}{}", name, address, attachment.port,
+                    attachment.weight, options_for(attachment.lb).words()),
         "New server registered");
-  order(fmt::format("set server {} state {}", name, state_word(attachment.condition)));
+  set_condition(attachment.lb, name, attachment.condition);
 }
 
 void HaProxy::change(const Node& node, std::uint16_t weight, Condition condition) {
   const std::string name = target(node.lb, node.id);
   if (weight != node.weight) order(fmt::format("set server {} weight {}", name, weight));
+  set_condition(node.lb, name, condition);
+}
+
+// A server that is added with `check` is not checked until it is told to begin. That goes with each
+// change of state, so that it is not left out when add() stops half way.
+void HaProxy::set_condition(const std::string& lb, const std::string& name,
+                            Condition condition) const {
+  if (options_for(lb).has_health_check()) {
+    const std::string command = "enable health " + name;
+    const std::string reply = ask(command);
+    // A server that is older than the option has no check to begin.
+    if (!reply.empty() && reply.find("not configured") == reply.npos) unexpected(command, reply);
+  }
   order(fmt::format("set server {} state {}", name, state_word(condition)));
+}
+
+const ServerOptions& HaProxy::options_for(const std::string& lb) const {
+  return options_.at(options_.contains(lb) ? lb : "");
 }
 
 void HaProxy::remove(const Node& node) {
@@ -156,6 +178,19 @@ void HaProxy::remove(const Node& node) {
     std::this_thread::sleep_for(pause);
     if (!order_if_present("shutdown sessions server " + name)) return;
   }
+}
+
+std::optional<std::string> HaProxy::process() const {
+  std::string reply;
+  try {
+    reply = ask_unix_socket(socket_path_, "show info\n", std::chrono::seconds(1));
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
+  for (const Row& line : words_by_line(reply)) {
+    if (line.size() == 2 && line[0] == "Pid:") return std::string(line[1]);
+  }
+  return std::nullopt;
 }
 
 std::string HaProxy::ask(const std::string& command) const {

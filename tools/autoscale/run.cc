@@ -1,10 +1,13 @@
 #include <autoscale/autoscaler.h>
 #include <fmt/format.h>
 
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 
 #include "commands.h"
+#include "haproxy.h"
 #include "program/activity_log.h"
 #include "program/stop_signal.h"
 #include "provider_claim.h"
@@ -30,6 +33,21 @@ void run_once(Autoscaler& autoscaler, Revision revision, const std::stop_token& 
   throw std::runtime_error(fmt::format(
       "{}{}{}", first.key.empty() ? "" : fmt::format("group \"{}\": ", first.key), first.reason,
       failures.size() > 1 ? fmt::format(" ({} more failed)", failures.size() - 1) : ""));
+}
+
+// HAProxy forgets its added servers at a reload, and refuses requests until it has them again. So
+// this looks for a new HAProxy process far more often than the groups are polled.
+void run_until_stopped(const Reconciler& reconciler,
+                       const std::function<std::shared_ptr<HaProxy>()>& current_haproxy,
+                       const std::stop_token& stop) {
+  constexpr std::chrono::milliseconds interval{100};
+  std::optional<std::string> known;
+  do {
+    const std::shared_ptr<HaProxy> haproxy = current_haproxy();
+    const std::optional<std::string> process = haproxy ? haproxy->process() : std::nullopt;
+    if (process && process != known) reconciler.resync();
+    known = process;
+  } while (!reconciler.wait_stopped({interval, stop}) && !stop.stop_requested());
 }
 
 void run(const program::Arguments& arguments, program::Output& /*output*/) {
@@ -76,7 +94,11 @@ void run(const program::Arguments& arguments, program::Output& /*output*/) {
   if (arguments.has("--once")) return run_once(*autoscaler, db.revision(), signal.token());
 
   program::log_activity("watching the groups in {}", path);
-  autoscaler->reconciler().wait_stopped(signal.token());
+  const auto current_haproxy = [&] {
+    const std::lock_guard lock(mutex);
+    return std::dynamic_pointer_cast<HaProxy>(configuration.balancers);
+  };
+  run_until_stopped(autoscaler->reconciler(), current_haproxy, signal.token());
   autoscaler->stop();
   program::log_line("stopped; the servers stay as they are");
 }
@@ -91,13 +113,15 @@ program::Command run_command() {
           "It runs until SIGTERM or SIGINT, and leaves the servers running. The settings are\n"
           "read again when the file changes, and on SIGHUP. They are lines of name = value:\n"
           "\n"
-          "  launch.NAME     The command of launch config NAME, with {address} and {port}\n"
-          "  port.NAME       Its {port} (8080)\n"
-          "  haproxy-socket  HAProxy's admin socket\n"
-          "  max-servers     The highest count that a group may have (100)\n"
-          "  poll            How often to look for outside change (5s)\n"
-          "  timeout         How long to wait for PROGRAM or HAProxy (20s)\n"
-          "  stop-timeout    From a local server's SIGTERM to its SIGKILL (5s)\n"
+          "  launch.NAME           Launch config NAME's command, with {address} and {port}\n"
+          "  port.NAME             Its {port} (8080)\n"
+          "  haproxy-socket        HAProxy's admin socket\n"
+          "  haproxy-options       Options for the servers that it adds there, such as ssl\n"
+          "  haproxy-options.NAME  The options for backend NAME, in place of those\n"
+          "  max-servers           The highest count that a group may have (100)\n"
+          "  poll                  How often to look for outside change (5s)\n"
+          "  timeout               How long to wait for PROGRAM or HAProxy (20s)\n"
+          "  stop-timeout          From a local server's SIGTERM to its SIGKILL (5s)\n"
           "\n"
           "A duration is written 250ms, 30s or 5m.",
       .parameters = {{.name = "DB", .help = "A database that has the autoscaler's schema"},

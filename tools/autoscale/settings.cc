@@ -21,6 +21,7 @@ using std::chrono::seconds;
 
 constexpr std::string_view launch_prefix = "launch.";
 constexpr std::string_view port_prefix = "port.";
+constexpr std::string_view options_setting = "haproxy-options";
 
 std::int64_t number(const Settings& settings, std::string_view name, std::int64_t fallback,
                     std::uint64_t most) {
@@ -71,6 +72,25 @@ std::map<std::string, Launch> launches(const Settings& settings) {
   return result;
 }
 
+HaProxy::OptionsByBackend haproxy_options(const Settings& settings) {
+  HaProxy::OptionsByBackend result;
+  for (const auto& [setting, value] : settings) {
+    if (!setting.starts_with(options_setting)) continue;
+    try {
+      if (!settings.contains("haproxy-socket")) throw std::runtime_error("it needs haproxy-socket");
+      const std::string backend =
+          setting == options_setting ? "" : setting.substr(options_setting.size() + 1);
+      if (!backend.empty() && !is_plain_name(backend)) {
+        throw std::runtime_error(fmt::format("the name must be {}", plain_name_rule));
+      }
+      result[backend] = ServerOptions(value);
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error(fmt::format("{}: {}", setting, error.what()));
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 ProviderChoice ProviderChoice::parse(const std::string& text) {
@@ -86,7 +106,8 @@ ProviderChoice ProviderChoice::parse(const std::string& text) {
 }
 
 std::vector<std::string_view> setting_names() {
-  return {"launch.*", "port.*", "haproxy-socket", "max-servers", "poll", "timeout", "stop-timeout"};
+  return {"launch.*",    "port.*", "haproxy-socket", options_setting, "haproxy-options.*",
+          "max-servers", "poll",   "timeout",        "stop-timeout"};
 }
 
 Configuration make_configuration(const ProviderChoice& provider, const Settings& settings,
@@ -107,8 +128,10 @@ Configuration make_configuration(const ProviderChoice& provider, const Settings&
     if (!kinds.empty()) throw std::runtime_error("launch.NAME is only for the local provider");
     configuration.servers = std::make_shared<ExecServers>(provider.path, timeout, lock, stop);
   }
+  HaProxy::OptionsByBackend options = haproxy_options(settings);
   if (const auto socket = settings.find("haproxy-socket"); socket != settings.end()) {
-    configuration.balancers = std::make_shared<HaProxy>(socket->second, timeout);
+    configuration.balancers =
+        std::make_shared<HaProxy>(socket->second, timeout, std::move(options));
   }
   return configuration;
 }
