@@ -169,7 +169,7 @@ class Firewaller::Targets {
     try {
       converge(target, {}, memory, stop);
     } catch (const UnknownTarget&) {
-      // It has been destroyed, and its ports with it.
+      log(target, "released, and already gone");
     }
     return Outcome::done();
   }

@@ -139,7 +139,7 @@ std::size_t print_ahead(const Database& database, SubscribeOptions options, Revi
     try {
       batch = ahead.next(Wait::none());
     } catch (const Error&) {
-      // The consumer meets the same error, once it has passed the frames that came before.
+      break;  // The consumer meets the same error, once it has passed the frames before it.
     }
     if (!batch) break;
     events.add(*batch);
