@@ -7,10 +7,10 @@ library_packages=(
   liblmdb-dev libflatbuffers-dev flatbuffers-compiler flatbuffers-compiler-dev
   libxxhash-dev libsimdjson-dev libfmt-dev
 )
-program_packages=(libcli11-dev libcpp-httplib-dev libnats-dev libnftables-dev libssl-dev)
+program_packages=(libcli11-dev libmicrohttpd-dev libnats-dev libnftables-dev libssl-dev)
 bench_packages=(libbenchmark-dev libsqlite3-dev librocksdb-dev nats-server)
 test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy openssl)
-test_packages+=(chromium chromium-driver)
+test_packages+=(libcurl4-openssl-dev chromium chromium-driver)
 deb_packages=(dpkg-dev file)
 # clang-tidy is three times as fast from version 22, which skips system headers.
 lint_packages=(clang-format-19 clang-tidy-22 shellcheck git eslint node-typescript)

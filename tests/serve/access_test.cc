@@ -117,6 +117,10 @@ TEST_F(Access, NothingCanBeWritten) {
         refused(get("/v1/tables/tasks/rows", {.method = method, .body = std::string(100'000, 'x')}),
                 405, "only reads"));
   }
+  // A long body is not waited for.
+  RawClient uploader(url);
+  uploader.send("PUT /v1/log HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1048577\r\n\r\n");
+  EXPECT_TRUE(uploader.read_all().starts_with("HTTP/1.1 405"));
 }
 
 TEST_F(Access, WithACertificateItSpeaksOnlyTls) {
@@ -129,12 +133,31 @@ TEST_F(Access, WithACertificateItSpeaksOnlyTls) {
             0);
   EXPECT_TRUE(failed_with(attempt({"serve", "--tls-cert", key, "--tls-key", key}), 1,
                           {key, "a certificate"}));
+  const std::string other_key = directory / "other.pem";
+  ASSERT_EQ(run({"openssl", "genpkey", "-algorithm", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                 "-out", other_key})
+                .exit_code,
+            0);
+  EXPECT_TRUE(failed_with(attempt({"serve", "--tls-cert", certificate, "--tls-key", other_key}), 1,
+                          {other_key, "do not match"}));
 
   add_bulky_tasks();
   start({"--tls-cert", certificate, "--tls-key", key});
-  const Answer answer = get("/v1/tables/tasks/rows?limit=20", {.certificate_file = certificate});
-  ASSERT_EQ(answer.status, 200) << answer.body;
-  EXPECT_EQ(elements(member(answer.body, "rows")).size(), 20U);
+  HttpClient client(url);
+  for (int round = 0; round < 2; ++round) {
+    const Answer answer =
+        client.fetch("/v1/tables/tasks/rows?limit=20", {.certificate_file = certificate});
+    ASSERT_EQ(answer.status, 200) << answer.body;
+    EXPECT_EQ(elements(member(answer.body, "rows")).size(), 20U);
+  }
+  EXPECT_EQ(client.connections(), 1);
+  const auto connects_with = [&](const char* version) {
+    return run({"openssl", "s_client", "-connect", url.substr(url.rfind('/') + 1), version,
+                "-cipher", "DEFAULT:@SECLEVEL=0"})
+               .exit_code == 0;
+  };
+  EXPECT_TRUE(connects_with("-tls1_2"));
+  EXPECT_FALSE(connects_with("-tls1_1"));
   RawClient plain(url);
   plain.send("GET /v1/status HTTP/1.1\r\nHost: localhost\r\n\r\n");
   EXPECT_FALSE(contains(plain.read_all(), "revision"));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 namespace wakedb::testing {
@@ -22,7 +23,23 @@ struct Answer {
   Headers headers = {};
 };
 
-/// One request, to `origin` ("http://127.0.0.1:80"). `target` is sent as it is.
+/// A client of `origin` ("http://127.0.0.1:80") that keeps its connection for as long as it may.
+class HttpClient {
+ public:
+  explicit HttpClient(std::string origin);
+
+  /// `target` is sent as it is.
+  Answer fetch(const std::string& target, const Ask& ask = {});
+  /// How many connections it has had to make.
+  long connections() const { return connections_; }
+
+ private:
+  std::string origin_;
+  std::unique_ptr<void, void (*)(void*)> curl_;
+  long connections_ = 0;
+};
+
+/// One request, on a connection of its own.
 Answer fetch(const std::string& origin, const std::string& target, const Ask& ask = {});
 
 }  // namespace wakedb::testing

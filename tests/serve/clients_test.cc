@@ -89,8 +89,12 @@ TEST_F(Clients, ManyThatSendNothingKeepNobodyWaiting) {
 TEST_F(Clients, OddRequestsGetPlainAnswers) {
   start();
   RawClient garbled(url);
-  garbled.send("hello\r\n\r\n");
+  garbled.send("GET hello\r\n\r\n");
   EXPECT_TRUE(garbled.read_all().starts_with("HTTP/1.1 400"));
+  // What does not even begin as HTTP is not answered in it.
+  RawClient foreign(url);
+  foreign.send("hello\r\n\r\n");
+  EXPECT_EQ(foreign.read_all(), "");
   EXPECT_TRUE(refused(get("/v1/status?" + std::string(9000, 'x')), 414, "too long"));
   const Answer ranged = get("/v1/status", {.headers = {{"Range", "bytes=0-1,900-999"}}});
   EXPECT_EQ(ranged.status, 200);

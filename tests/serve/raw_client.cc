@@ -38,6 +38,16 @@ std::string RawClient::read_all() {
   return received_;
 }
 
+std::optional<std::string> RawClient::take_through(std::string_view end) {
+  std::size_t found = 0;
+  while ((found = received_.find(end)) == std::string::npos) {
+    if (!receive()) return std::nullopt;
+  }
+  std::string text = received_.substr(0, found);
+  received_.erase(0, found + end.size());
+  return text;
+}
+
 bool RawClient::receive() {
   pollfd watched{socket_, POLLIN, 0};
   if (::poll(&watched, 1, static_cast<int>(Process::patience.count())) == 0) {
@@ -70,16 +80,6 @@ std::optional<std::string> StreamClient::line() {
 std::optional<std::string> StreamClient::frame() {
   std::optional<std::string> text = line();
   while (text == "{}") text = line();
-  return text;
-}
-
-std::optional<std::string> StreamClient::take_through(std::string_view end) {
-  std::size_t found = 0;
-  while ((found = received_.find(end)) == std::string::npos) {
-    if (!receive()) return std::nullopt;
-  }
-  std::string text = received_.substr(0, found);
-  received_.erase(0, found + end.size());
   return text;
 }
 

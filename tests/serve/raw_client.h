@@ -19,6 +19,8 @@ class RawClient {
   bool send(std::string_view bytes);
   /// Everything up to the end of the connection.
   std::string read_all();
+  /// Takes what comes before the next `end`, and that too. Empty if the connection ends first.
+  std::optional<std::string> take_through(std::string_view end);
 
  protected:
   /// Appends to `received_`. False at the end of the connection.
@@ -45,7 +47,6 @@ class StreamClient : public RawClient {
   bool ended_cleanly() const { return ended_cleanly_; }
 
  private:
-  std::optional<std::string> take_through(std::string_view end);
   bool read_chunk();
 
   int status_ = 0;

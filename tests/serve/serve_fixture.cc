@@ -2,6 +2,7 @@
 
 #include <wakedb/reconciler.h>
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -43,9 +44,13 @@ void ServeTest::TearDown() {
   if (server) stop();
 }
 
-void ServeTest::start(Words options) {
-  options.insert(options.begin(), {"serve", "--listen", "127.0.0.1:0"});
-  const std::optional<std::string> line = server.emplace(command(options)).read_line();
+void ServeTest::start(Words options, Words launcher) {
+  if (std::ranges::count(options, "--listen") == 0) {
+    options.insert(options.end(), {"--listen", "127.0.0.1:0"});
+  }
+  options.insert(options.begin(), "serve");
+  for (std::string& word : command(options)) launcher.push_back(std::move(word));
+  const std::optional<std::string> line = server.emplace(launcher).read_line();
   if (!line) throw std::runtime_error("the server did not start: " + server->wait().err);
   url = program::json_unquoted(member(*line, "url"));
 }

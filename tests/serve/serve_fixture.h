@@ -26,7 +26,8 @@ class ServeTest : public CliTest {
   using CliTest::CliTest;
   void TearDown() override;
 
-  void start(Words options = {});
+  /// `launcher` is a command that runs the server, such as prlimit with its options.
+  void start(Words options = {}, Words launcher = {});
   /// Sends SIGTERM, after which the server must end with 0 and no complaint.
   void stop();
 

@@ -147,17 +147,16 @@ TEST_F(EventStream, AHeartbeatComesAtOnceAndThenEveryTenSeconds) {
   serve::Site site{.database = Database::open(database, {.read_only = true, .clock = &clock}),
                    .max_streams = 1};
   std::vector<Duration> beats;
-  // Each frame takes a second to send.
-  const auto write = [&](std::string_view text) {
-    if (text == "{}\n") {
+  const serve::Response response =
+      serve::answer(site, {.target = "/v1/event/stream?namespace=web", .host = "localhost"});
+  while (clock.elapsed() < 25s) {
+    if (response.stream().value() == "{}\n") {
       beats.push_back(clock.elapsed());
     } else {
+      // Each frame takes a second to send.
       clock.advance(1s);
     }
-    return clock.elapsed() < 25s;
-  };
-  serve::answer(site, {.target = "/v1/event/stream?namespace=web", .host = "localhost"})
-      .stream({.write = write, .connected = [] { return true; }});
+  }
   EXPECT_EQ(beats, (std::vector<Duration>{0s, 10s, 20s}));
 }
 

@@ -70,13 +70,8 @@ TEST_F(TrimRace, AnIndexThatSurvivesIsFound) {
   set_token("last", 100);
   const serve::Response response = raced("/v1/event/stream?namespace=web&index=100");
   ASSERT_EQ(response.status, 200) << response.body;
-  std::string frame;
-  const auto write = [&](std::string_view text) {
-    frame = text;
-    return text == "{}\n";
-  };
-  response.stream({.write = write, .connected = [] { return true; }});
-  EXPECT_EQ(member(frame, "Revision"), "41");
+  EXPECT_EQ(response.stream(), "{}\n");
+  EXPECT_EQ(member(response.stream().value(), "Revision"), "41");
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 # What `wakedb serve` is made of.
-find_package(OpenSSL REQUIRED COMPONENTS SSL)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
 
 # The audit page goes into the program as it is written.
 file(GLOB page_files CONFIGURE_DEPENDS page/*.html page/*.css page/*.js page/*.svg)
@@ -16,20 +16,22 @@ configure_file(page_files.h.in generated/page_files.h @ONLY)
 add_library(wakedb_serve STATIC
   access.cc
   address.cc
-  connection.cc
-  connection_threads.cc
+  connections.cc
   consumer_routes.cc
   event_stream.cc
   http.cc
   http_server.cc
+  listener.cc
   log_routes.cc
   metrics.cc
   overview_routes.cc
   page_route.cc
   paging.cc
+  reply.cc
   routes.cc
   row_routes.cc
   target.cc
 )
 target_include_directories(wakedb_serve PUBLIC .. PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
-target_link_libraries(wakedb_serve PUBLIC wakedb_inspect PRIVATE PkgConfig::httplib OpenSSL::SSL)
+target_link_libraries(wakedb_serve PUBLIC wakedb_inspect
+  PRIVATE PkgConfig::microhttpd OpenSSL::Crypto)

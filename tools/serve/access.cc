@@ -61,7 +61,7 @@ std::string read_token(const std::string& path) {
   program::TextInput input(path, {});
   const std::string text = input.read_all(longest_token_bytes).value_or("");
   const std::string_view token = trimmed(text);
-  // cpp-httplib decodes percent signs in headers.
+  // Some HTTP libraries decode percent signs in headers, so a token with one may not arrive whole.
   const auto fits = [](char letter) { return letter > ' ' && letter <= '~' && letter != '%'; };
   if (token.empty() || !std::ranges::all_of(token, fits)) {
     throw Error(ErrorCode::invalid_argument,

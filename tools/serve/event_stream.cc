@@ -97,20 +97,6 @@ class StreamSlot {
   std::atomic<std::size_t>& open_;
 };
 
-bool send_frame(const Sink& sink, const Batch& batch) {
-  std::string piece =
-      fmt::format(R"({{"Index":{},"Revision":{},"Events":[)", batch.index(), batch.revision());
-  for (const Event& event : batch) {
-    if (piece.size() >= piece_bytes) {
-      if (!sink.write(piece)) return false;
-      piece.clear();
-    }
-    if (&event != batch.begin()) piece += ',';
-    append_json(piece, event);
-  }
-  return sink.write(piece.append("]}\n"));
-}
-
 class EventStream {
  public:
   EventStream(const Call& call, const Beginning& beginning)
@@ -119,29 +105,54 @@ class EventStream {
         awaited_index_(beginning.awaited_index),
         slot_(site_) {}
 
-  void run(const Sink& sink) {
+  /// As a Stream.
+  std::optional<std::string> next_piece() {
+    if (failed_) return std::nullopt;
     try {
-      while (!site_.stop.stop_requested() && step(sink)) {
-      }
+      if (frame_) return piece_of_frame();
+      if (site_.stop.stop_requested()) return std::nullopt;
+      return begin_line();
     } catch (const Error& error) {
       // It is too late for a status, so the last line tells.
-      sink.write(response_to(error).body);
+      failed_ = true;
+      return (is_within_line_ ? "\n" : "") + response_to(error).body;
     }
   }
 
  private:
-  /// False once the client is gone.
-  bool step(const Sink& sink) {
+  /// A heartbeat or the start of a frame. Empty if neither is due yet.
+  std::string begin_line() {
     const Instant now = site_.database.clock().steady();
     if (now >= next_heartbeat_) {
       next_heartbeat_ = now + heartbeat_interval;
-      return sink.write("{}\n");
+      return "{}\n";
     }
-    const MaybeBatch batch =
+    MaybeBatch batch =
         feed_.next(Wait(std::min(departure_check, next_heartbeat_ - now), site_.stop));
-    if (!batch || batch->index() < awaited_index_) return sink.connected();
+    if (!batch || batch->index() < awaited_index_) return {};
     awaited_index_ = 0;
-    return send_frame(sink, *batch);
+    frame_ = *std::move(batch);
+    sent_events_ = 0;
+    return piece_of_frame();
+  }
+
+  std::string piece_of_frame() {
+    const Batch& batch = *frame_;
+    std::string piece;
+    if (!is_within_line_) {
+      piece =
+          fmt::format(R"({{"Index":{},"Revision":{},"Events":[)", batch.index(), batch.revision());
+    }
+    for (; sent_events_ < batch.size() && piece.size() < piece_bytes; ++sent_events_) {
+      if (sent_events_ > 0) piece += ',';
+      append_json(piece, batch[sent_events_]);
+    }
+    is_within_line_ = sent_events_ < batch.size();
+    if (!is_within_line_) {
+      piece += "]}\n";
+      frame_.reset();
+    }
+    return piece;
   }
 
   Site& site_;
@@ -149,13 +160,18 @@ class EventStream {
   std::uint64_t awaited_index_;
   StreamSlot slot_;
   Instant next_heartbeat_ = Instant::min();
+  /// The frame that is being sent.
+  std::optional<Batch> frame_;
+  std::size_t sent_events_ = 0;
+  bool is_within_line_ = false;
+  bool failed_ = false;
 };
 
 }  // namespace
 
 Response get_event_stream(const Call& call) {
   const auto stream = std::make_shared<EventStream>(call, beginning_for(call));
-  return {.stream = [stream](const Sink& sink) { stream->run(sink); }};
+  return {.stream = [stream] { return stream->next_piece(); }};
 }
 
 }  // namespace wakedb::serve

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -22,20 +23,18 @@ struct Request {
   std::string nomad_token = {};
 };
 
-/// Where a stream's body goes.
-struct Sink {
-  /// Sends at once. False if the client has gone or stalled.
-  std::function<bool(std::string_view)> write;
-  std::function<bool()> connected;
-};
+/// Gives the next piece of a body, or nothing at its end. It is asked only once the client has
+/// taken the piece before. While it has nothing to send it should wait, but for less than a second,
+/// and then give an empty piece, so that the server can see whether the client is still there.
+using Stream = std::function<std::optional<std::string>()>;
 
 struct Response {
   std::string body = {};
   int status = 200;
   std::string content_type = "application/json";
   std::vector<std::pair<std::string, std::string>> headers = {};
-  /// If set, it writes the body, for as long as it likes.
-  std::function<void(const Sink&)> stream = {};
+  /// If set, the body comes from here.
+  Stream stream = {};
 };
 
 /// `{"error","code"}`. `more` is further members, each after a comma.

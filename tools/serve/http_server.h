@@ -12,7 +12,7 @@
 
 namespace wakedb::serve {
 
-/// cpp-httplib refuses descriptors from 1024 on.
+/// Of the 1,024 requests that can be answered at once, this leaves some for other routes.
 inline constexpr std::size_t most_streams = 800;
 
 struct ServerOptions {
@@ -23,22 +23,24 @@ struct ServerOptions {
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(30);
 };
 
-/// HTTP/1.1, with one request on each connection, and a thread for each that is being answered.
+/// HTTP/1.1, with a thread for each connection. A connection can carry many requests.
 class HttpServer {
  public:
   using Handler = std::function<Response(const Request&)>;
 
-  /// Listens, or throws Error. Many threads call `handler` at once.
+  /// Listens and begins to answer, or throws Error. Many threads call `handler` at once, until this
+  /// object is destroyed. It raises the process's limit on open files.
   HttpServer(const ServerOptions& options, Traffic& traffic, Handler handler);
   ~HttpServer();
 
   std::string url() const;
-  /// Answers requests until `stop`, and returns once every connection is closed.
-  void run(std::stop_token stop);
+  /// Enforces the timeouts until `stop`, and returns once the answers under way are sent. Streams
+  /// must end by themselves at `stop`.
+  void run(const std::stop_token& stop);
 
  private:
-  class Listener;
-  std::unique_ptr<Listener> listener_;
+  class Daemon;
+  std::unique_ptr<Daemon> daemon_;
 };
 
 }  // namespace wakedb::serve

@@ -7,8 +7,8 @@
 
 namespace wakedb::serve {
 
-/// A request's path and query, decoded. cpp-httplib's own parser drops a parameter that repeats an
-/// earlier one, as the parts of a key may.
+/// A request's path and query, decoded. The path is split before it is decoded, so that a
+/// consumer's name may hold a slash.
 struct Target {
   /// Throws UsageError at a bad percent escape.
   explicit Target(std::string_view text);
