@@ -172,8 +172,7 @@ TEST_F(Routes, ALongSearchOfTheLogEndsAPageAndGoesOnInTheNext) {
     std::vector<Words> pages;
     for (std::string next; next != "null";) {
       const std::string cursor = next.empty() ? "" : "&cursor=" + program::json_unquoted(next);
-      const std::string page =
-          serve::answer(site, {.target = target + cursor, .host = "localhost"}).body;
+      const std::string page = serve::answer(site, own_request(target + cursor)).body;
       pages.push_back(members(elements(member(page, "transactions")), "revision"));
       next = member(page, "next");
     }

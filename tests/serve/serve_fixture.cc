@@ -1,5 +1,6 @@
 #include "serve/serve_fixture.h"
 
+#include <unistd.h>
 #include <wakedb/reconciler.h>
 
 #include <algorithm>
@@ -38,6 +39,10 @@ Words members(const Words& objects, std::string_view name) {
                                     !member(answer.body, "code").empty() &&
                                     contains(member(answer.body, "error"), part))
          << "it answered " << answer.status << " " << answer.body;
+}
+
+serve::Request own_request(std::string target) {
+  return {.target = std::move(target), .host = "localhost", .user = ::geteuid()};
 }
 
 void ServeTest::TearDown() {

@@ -6,6 +6,7 @@
 
 #include "cli/cli_fixture.h"
 #include "serve/client.h"
+#include "serve/http.h"
 #include "serve/raw_client.h"
 #include "support/eventually.h"
 
@@ -19,6 +20,9 @@ Words members(const Words& objects, std::string_view name);
 
 /// Succeeds if the answer has this status, and a JSON error that holds `part`.
 ::testing::AssertionResult refused(const Answer& answer, int status, std::string_view part);
+
+/// For serve::answer(): a request over loopback from the user who runs the tests.
+serve::Request own_request(std::string target);
 
 /// Runs `wakedb serve` on a new database, at a free port of 127.0.0.1.
 class ServeTest : public CliTest {

@@ -148,7 +148,7 @@ TEST_F(EventStream, AHeartbeatComesAtOnceAndThenEveryTenSeconds) {
                    .max_streams = 1};
   std::vector<Duration> beats;
   const serve::Response response =
-      serve::answer(site, {.target = "/v1/event/stream?namespace=web", .host = "localhost"});
+      serve::answer(site, own_request("/v1/event/stream?namespace=web"));
   while (clock.elapsed() < 25s) {
     if (response.stream().value() == "{}\n") {
       beats.push_back(clock.elapsed());

@@ -33,7 +33,7 @@ class TrimRace : public ServeTest {
   serve::Response raced(const std::string& target) {
     site.database = Database::open(database, {.read_only = true, .file_system = &files});
     armed = true;
-    serve::Response response = serve::answer(site, {.target = target, .host = "localhost"});
+    serve::Response response = serve::answer(site, own_request(target));
     EXPECT_FALSE(armed) << "the trim never came";
     return response;
   }

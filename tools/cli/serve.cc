@@ -83,7 +83,8 @@ Command serve_command() {
       .details =
           "It only reads, and never shows a secret. /v1/event/stream speaks Nomad's\n"
           "protocol, / is the audit page, and /metrics is for Prometheus. It prints its\n"
-          "URL once it listens, and runs until a signal.",
+          "URL once it listens, and runs until a signal. Without --token-file it admits\n"
+          "only those users of this machine who could read the database's files.",
       .parameters =
           {database_operand,
            {.name = "--listen", .value = "HOST:PORT", .help = "By default, 127.0.0.1:8646"},

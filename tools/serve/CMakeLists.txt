@@ -18,6 +18,7 @@ add_library(wakedb_serve STATIC
   address.cc
   connections.cc
   consumer_routes.cc
+  database_files.cc
   event_stream.cc
   http.cc
   http_server.cc
@@ -27,10 +28,13 @@ add_library(wakedb_serve STATIC
   overview_routes.cc
   page_route.cc
   paging.cc
+  peer.cc
+  permissions.cc
   reply.cc
   routes.cc
   row_routes.cc
   target.cc
+  user_namespace.cc
 )
 target_include_directories(wakedb_serve PUBLIC .. PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(wakedb_serve PUBLIC wakedb_inspect

@@ -32,6 +32,19 @@ std::string_view bearer_token(const std::string& authorization) {
   return trimmed(std::string_view(authorization).substr(scheme.size()));
 }
 
+void check_user(const Request& request, const DatabaseFiles& files) {
+  if (!request.user) {
+    throw Refusal(403, "forbidden",
+                  "the server cannot tell which user is asking; start it with --token-file to "
+                  "admit clients by a token instead");
+  }
+  if (files.are_readable_by(*request.user)) return;
+  throw Refusal(403, "forbidden",
+                fmt::format("user {} may not read the database's files; let that user read them, "
+                            "or start the server with --token-file",
+                            *request.user));
+}
+
 }  // namespace
 
 void Access::check_host(const Request& request) const {
@@ -44,15 +57,13 @@ void Access::check_host(const Request& request) const {
                 "the Host header names another server; --allow-host admits more names");
 }
 
-void Access::check_token(const Request& request) const {
+void Access::check_reader(const Request& request, const DatabaseFiles& files) const {
+  if (token.empty()) return check_user(request, files);
   const auto is_right = [&](std::string_view given) {
     return given.size() == token.size() &&
            CRYPTO_memcmp(given.data(), token.data(), token.size()) == 0;
   };
-  if (token.empty() || is_right(bearer_token(request.authorization)) ||
-      is_right(request.nomad_token)) {
-    return;
-  }
+  if (is_right(bearer_token(request.authorization)) || is_right(request.nomad_token)) return;
   throw Refusal(401, "unauthorized",
                 "this needs the server's token, as Authorization: Bearer or X-Nomad-Token");
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "serve/database_files.h"
 #include "serve/http.h"
 
 namespace wakedb::serve {
@@ -13,11 +14,12 @@ struct Access {
   /// pointing a name of its own at this machine.
   bool checks_host = true;
   std::vector<std::string> hosts = {};
-  /// Empty if none is needed.
+  /// If it is empty, the permissions of the database's files decide.
   std::string token = {};
 
   void check_host(const Request& request) const;
-  void check_token(const Request& request) const;
+  /// Admits a request with the token or, where there is none, from a user who could read `files`.
+  void check_reader(const Request& request, const DatabaseFiles& files) const;
 };
 
 /// The one word in a file. Throws Error, without showing the word, if it would not do as a token.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -21,6 +23,8 @@ struct Request {
   std::string host = {};
   std::string authorization = {};
   std::string nomad_token = {};
+  /// Who sent it, if that is a user of this machine and the kernel can tell.
+  std::optional<uid_t> user = {};
 };
 
 /// Gives the next piece of a body, or nothing at its end. It is asked only once the client has

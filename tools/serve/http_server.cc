@@ -20,6 +20,7 @@
 #include "program/text_input.h"
 #include "serve/connections.h"
 #include "serve/listener.h"
+#include "serve/peer.h"
 #include "serve/reply.h"
 
 namespace wakedb::serve {
@@ -161,7 +162,8 @@ class HttpServer::Daemon {
                      .target = target,
                      .host = header_of(client, "Host"),
                      .authorization = header_of(client, "Authorization"),
-                     .nomad_token = header_of(client, "X-Nomad-Token")});
+                     .nomad_token = header_of(client, "X-Nomad-Token"),
+                     .user = peer_user(connection.socket())});
   }
 
   // The library's callbacks follow, in the order in which a connection meets them.

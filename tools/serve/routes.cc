@@ -107,7 +107,9 @@ Response dispatch(Site& site, const Request& request) {
   const Target target(request.target);
   const Route* route = find_route(target);
   // The page's files hold no data, and it is the page that asks for the token.
-  if (route == nullptr || route->handler != get_page_file) site.access.check_token(request);
+  if (route == nullptr || route->handler != get_page_file) {
+    site.access.check_reader(request, site.files);
+  }
   if (request.method != "GET" && request.method != "HEAD") {
     throw Refusal(405, "read_only", "this server only reads: use GET");
   }

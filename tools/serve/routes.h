@@ -18,6 +18,7 @@ namespace wakedb::serve {
 /// What all requests share.
 struct Site {
   Database database;
+  DatabaseFiles files{database.path()};
   Access access = {};
   std::size_t max_streams = 0;
   /// How much of the log one request may search for transactions that its filters admit.
