@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 bool can_enter(const Account& account, const fs::path& directory) {
   fs::path reached;
   for (const fs::path& name : fs::canonical(directory)) {
-    if (!has_right(account, Right::search, reached /= name)) return false;
+    reached /= name;
+    if (!has_right(account, Right::search, reached)) return false;
   }
   return true;
 }
