@@ -9,12 +9,12 @@ namespace {
 
 constexpr std::string_view revisions = ".timeline > li > .revision";
 
-class Page : public ServeTest {
+class AuditPage : public ServeTest {
  protected:
   Browser browser;
 };
 
-TEST_F(Page, FollowsTheLogAndLeadsToAHistoryAndAPastTable) {
+TEST_F(AuditPage, FollowsTheLogAndLeadsToAHistoryAndAPastTable) {
   add_tasks(1, 2, R"(,"owner":"ana","token":"s3cr3t-1")");
   start();
   browser.open(url);
@@ -46,7 +46,7 @@ TEST_F(Page, FollowsTheLogAndLeadsToAHistoryAndAPastTable) {
   EXPECT_TRUE(eventually([&] { return contains(browser.text(".problem"), "trimmed"); }));
 }
 
-TEST_F(Page, ShowsHtmlAsTextAndNumbersExactly) {
+TEST_F(AuditPage, ShowsHtmlAsTextAndNumbersExactly) {
   const std::string html = "<img src=x onerror=document.title='ran'><b>&amp;#/?</b>";
   const std::string id = "9223372036854775807";
   apply(fmt::format(R"({{"type":"AddTask","actor":{0},"reason":{0},"ops":[{{"put":"tasks",)"
@@ -87,7 +87,7 @@ TEST_F(Page, ShowsHtmlAsTextAndNumbersExactly) {
   EXPECT_TRUE(get("/").headers.at("Content-Security-Policy").starts_with("default-src 'none'"));
 }
 
-TEST_F(Page, AsksForTheTokenAndThenPagesThroughTheLog) {
+TEST_F(AuditPage, AsksForTheTokenAndThenPagesThroughTheLog) {
   add_tasks(1, 27);
   write_file(directory / "token", "open-sesame\n");
   start({"--token-file", directory / "token"});
