@@ -13,7 +13,7 @@ wakedb_add_layer(wakedb_cdc
   events/subscription.cc
   events/wanted_values.cc
   reconcile/backoff.cc
-  reconcile/progress.cc
+  reconcile/holds.cc
   reconcile/rate_limiter.cc
   reconcile/reconciler.cc
   reconcile/runtime.cc

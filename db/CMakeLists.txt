@@ -8,29 +8,16 @@ add_custom_command(
 wakedb_add_layer(wakedb_db
   "${generated}/record_generated.h"
   database.cc
+  log_query.cc
   services.cc
-  admin/backup.cc
-  admin/bare_log.cc
-  admin/bookkeeping_copy.cc
-  admin/create.cc
-  admin/entry_names.cc
-  admin/floor_copy.cc
-  admin/held_database.cc
-  admin/index_builder.cc
-  admin/log_walk.cc
-  admin/migrate.cc
-  admin/rebuild.cc
-  admin/record_check.cc
-  admin/replay.cc
-  admin/replica.cc
-  admin/stats.cc
-  admin/verify.cc
-  admin/verify_bookkeeping.cc
-  admin/verify_indexes.cc
-  admin/verify_rows.cc
-  history/change.cc
+  stats.cc
+  copy/backup.cc
+  copy/bookkeeping_copy.cc
+  copy/floor_copy.cc
+  copy/rebuild.cc
+  copy/replay.cc
+  copy/replica.cc
   history/diff.cc
-  history/log_query.cc
   history/log_tail.cc
   history/mended_links.cc
   history/past.cc
@@ -45,6 +32,10 @@ wakedb_add_layer(wakedb_db
   log/segment.cc
   log/spare_segment.cc
   log/syncer.cc
+  migrate/create.cc
+  migrate/index_builder.cc
+  migrate/migrate.cc
+  migrate/record_check.cc
   os/clock.cc
   os/control.cc
   os/descriptor.cc
@@ -73,11 +64,12 @@ wakedb_add_layer(wakedb_db
   store/stored_entry.cc
   store/versioned_map.cc
   txn/catalog.cc
+  txn/change.cc
   txn/commit.cc
   txn/consumer_keys.cc
   txn/engine.cc
   txn/fold.cc
-  txn/folder.cc
+  txn/fold_scheduler.cc
   txn/follower.cc
   txn/own_writes.cc
   txn/positions.cc
@@ -90,6 +82,14 @@ wakedb_add_layer(wakedb_db
   txn/shared_consumers.cc
   txn/write_set.cc
   txn/write_txn.cc
+  verify/bare_log.cc
+  verify/entry_names.cc
+  verify/held_database.cc
+  verify/log_walk.cc
+  verify/verify.cc
+  verify/verify_bookkeeping.cc
+  verify/verify_indexes.cc
+  verify/verify_rows.cc
 )
 target_include_directories(wakedb_db PRIVATE "${generated}")
 target_link_libraries(wakedb_db

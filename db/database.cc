@@ -1,15 +1,15 @@
 #include <fmt/format.h>
 #include <wakedb/database.h>
 
-#include "admin/create.h"
-#include "admin/migrate.h"
-#include "admin/stats.h"
 #include "history/diff.h"
 #include "history/log_tail.h"
 #include "history/past.h"
 #include "history/record_finder.h"
 #include "history/retention.h"
 #include "history/trim.h"
+#include "migrate/create.h"
+#include "migrate/migrate.h"
+#include "stats.h"
 #include "txn/commit.h"
 #include "txn/consumer_keys.h"
 #include "txn/source.h"
@@ -155,7 +155,7 @@ void Database::sync() const { engine().syncer().sync_through(engine().control().
 
 void Database::fold() const {
   engine().check_writable();
-  engine().folder().fold();
+  engine().folds().fold();
 }
 
 Stats Database::stats() const { return detail::gather_stats(engine()); }

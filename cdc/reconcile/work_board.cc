@@ -20,13 +20,13 @@ WorkBoard::WorkBoard(const Clock& clock, const ReconcilerOptions& options, Bookk
     : clock_(clock),
       options_(options),
       bookkeeper_(bookkeeper),
-      queue_(options, progress_, std::random_device()()) {}
+      queue_(options, holds_, std::random_device()()) {}
 
 void WorkBoard::activate(const Bookmark& bookmark, const KeyRecords& records) {
   const std::lock_guard lock(mutex_);
   activated_ = true;
   stored_ = bookmark;
-  progress_.set_read(bookmark.position);
+  holds_.set_read(bookmark.position);
   queue_.restore(records, {clock_.steady(), clock_.now()}, options_.resync_on_start);
   if (bookmark.in_snapshot || options_.resync_on_start) {
     request_sweep(bookmark.in_snapshot ? in_place_of_events : at_start);
@@ -61,7 +61,7 @@ void WorkBoard::add_events(std::vector<Affected> transactions, Position read) {
     const Demand demand{.hold = {.since = affected.before.revision + 1, .resume = affected.before}};
     for (std::string& key : affected.keys) queue_.add(std::move(key), demand);
   }
-  progress_.set_read(read);
+  holds_.set_read(read);
   if (!transactions.empty()) has_work_.notify_all();
   announce();
   has_room_.wait(lock,
@@ -72,7 +72,7 @@ void WorkBoard::skip_to(Position read) {
   const std::lock_guard lock(mutex_);
   request_sweep(in_place_of_events);
   skipped_to_ = read.revision;
-  progress_.set_read(read);
+  holds_.set_read(read);
   announce();
 }
 
@@ -83,7 +83,7 @@ void WorkBoard::request_sweep() {
 
 void WorkBoard::request_sweep(const Demand& demand) {
   if (!wanted_sweep_) wanted_sweep_.emplace();
-  progress_.change(wanted_sweep_->hold, wanted_sweep_->hold.with(demand.hold));
+  holds_.change(wanted_sweep_->hold, wanted_sweep_->hold.with(demand.hold));
   has_sweep_.notify_one();
 }
 
@@ -109,7 +109,7 @@ void WorkBoard::add_swept(Keys keys) {
 
 void WorkBoard::finish_sweep() {
   const std::lock_guard lock(mutex_);
-  progress_.change(running_sweep_->hold, {});
+  holds_.change(running_sweep_->hold, {});
   running_sweep_.reset();
   plan_next_sweep();
   announce();
@@ -155,7 +155,7 @@ std::optional<KeyFailure> WorkBoard::finish(const std::string& key, const Outcom
 }
 
 bool WorkBoard::has_unstored() const {
-  return activated_ && (queue_.has_changes() || progress_.bookmark() != stored_);
+  return activated_ && (queue_.has_changes() || holds_.bookmark() != stored_);
 }
 
 void WorkBoard::include_repeats() {
@@ -168,7 +168,7 @@ std::optional<WorkBoard::Unstored> WorkBoard::begin_store() {
   // After a store that failed, a later bookmark would pass keys whose records are lost.
   if (storing_ || !has_unstored()) return std::nullopt;
   storing_ = true;
-  stored_ = progress_.bookmark();
+  stored_ = holds_.bookmark();
   return Unstored{stored_, queue_.take_changes()};
 }
 
@@ -179,11 +179,11 @@ void WorkBoard::finish_store() {
 }
 
 bool WorkBoard::wait_reconciled(Revision revision, const Wait& wait) {
-  return wait_for([&] { return activated_ && progress_.reconciled_through(revision); }, wait);
+  return wait_for([&] { return activated_ && holds_.reconciled_through(revision); }, wait);
 }
 
 bool WorkBoard::has_queued(Revision revision, Instant time) const {
-  return activated_ && progress_.read() >= revision && !wanted_sweep_ && !running_sweep_ &&
+  return activated_ && holds_.read() >= revision && !wanted_sweep_ && !running_sweep_ &&
          !(next_sweep_ && *next_sweep_ <= time);
 }
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "events/bookkeeper.h"
-#include "reconcile/progress.h"
+#include "reconcile/holds.h"
 #include "reconcile/work_queue.h"
 
 namespace wakedb::detail {
@@ -119,7 +119,7 @@ class WorkBoard {
 
   bool activated_ = false;
   std::exception_ptr error_;
-  Progress progress_;
+  Holds holds_;
   WorkQueue queue_;
 
   std::optional<Demand> wanted_sweep_;

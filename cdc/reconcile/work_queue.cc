@@ -23,9 +23,9 @@ Moment after(Moment now, Duration delay) {
 
 }  // namespace
 
-WorkQueue::WorkQueue(const ReconcilerOptions& options, Progress& progress, std::uint32_t seed)
+WorkQueue::WorkQueue(const ReconcilerOptions& options, Holds& holds, std::uint32_t seed)
     : delays_(options.backoff),
-      progress_(progress),
+      holds_(holds),
       random_(seed),
       call_limit_(options.rate_limit),
       retry_limit_(options.retry_limit) {
@@ -139,7 +139,7 @@ std::optional<KeyFailure> WorkQueue::finish(const std::string& key, const Outcom
 
 void WorkQueue::succeed(Entry& entry, const Outcome& outcome, Moment now) {
   Work& work = entry.second;
-  progress_.change(work.demand.hold, {});
+  holds_.change(work.demand.hold, {});
   work.demand.revives = false;
 
   const bool requeue = outcome.kind() == Outcome::Kind::requeue;
@@ -168,13 +168,13 @@ KeyFailure WorkQueue::fail(Entry& entry, const Outcome& outcome, Moment now) {
   KeyRecord record{.key = entry.first,
                    .failures = 1,
                    .reason = shortened(*outcome.failure()),
-                   .since = work.demand.hold.with(missed.hold).since.value_or(progress_.read())};
+                   .since = work.demand.hold.with(missed.hold).since.value_or(holds_.read())};
   const KeyRecord* old = record_of(work);
   if (old != nullptr && old->failing()) {
     record.failures = old->failures + 1;
     record.since = old->since;
   }
-  progress_.change(work.demand.hold, {.since = record.since});
+  holds_.change(work.demand.hold, {.since = record.since});
   work.demand.revives = false;
 
   if (outcome.kind() == Outcome::Kind::retry) {
@@ -188,7 +188,7 @@ KeyFailure WorkQueue::fail(Entry& entry, const Outcome& outcome, Moment now) {
   } else {
     work.place = Place::parked;
   }
-  progress_.change(missed.hold, {});
+  holds_.change(missed.hold, {});
   return_ticket(missed);
   KeyFailure failure = record.as_failure();
   if (old != nullptr && repeats(*old, record)) {
@@ -238,7 +238,7 @@ std::vector<KeyFailure> WorkQueue::failures() const {
 }
 
 void WorkQueue::merge(Demand& into, const Demand& demand) {
-  progress_.change(into.hold, into.hold.with(demand.hold));
+  holds_.change(into.hold, into.hold.with(demand.hold));
   into.revives = into.revives || demand.revives;
   if (!demand.ticket || (into.ticket && *into.ticket <= *demand.ticket)) return;
   return_ticket(into);

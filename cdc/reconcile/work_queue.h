@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "events/consumer_notes.h"
-#include "reconcile/progress.h"
+#include "reconcile/holds.h"
 #include "reconcile/rate_limiter.h"
 
 namespace wakedb::detail {
@@ -51,8 +51,8 @@ struct Demand {
 /// It holds no lock and reads no clock.
 class WorkQueue {
  public:
-  /// `progress` must outlive it. The seed is for jitter.
-  WorkQueue(const ReconcilerOptions& options, Progress& progress, std::uint32_t seed);
+  /// `holds` must outlive it. The seed is for jitter.
+  WorkQueue(const ReconcilerOptions& options, Holds& holds, std::uint32_t seed);
 
   /// Takes over an earlier instance's keys, before any take(). With `at_once`, all are ready.
   void restore(const KeyRecords& records, Moment now, bool at_once);
@@ -110,7 +110,7 @@ class WorkQueue {
   void set_record(Work& work, std::optional<KeyRecord> record);
 
   const Backoff delays_;
-  Progress& progress_;
+  Holds& holds_;
   std::minstd_rand random_;
   RateLimiter call_limit_;
   RateLimiter retry_limit_;

@@ -53,7 +53,7 @@ Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
   engine.syncer().sync_through(end);
   // Removing what is already folded comes first, as it may be what gives the fold room.
   Trimmed result{.freed_bytes = remove_trimmed_segments(engine)};
-  if (engine.errors().attempt(BackgroundTask::fold, [&] { engine.folder().fold(); })) {
+  if (engine.errors().attempt(BackgroundTask::fold, [&] { engine.folds().fold(); })) {
     result.freed_bytes += remove_trimmed_segments(engine);
   }
   result.floor = engine.control().floor;

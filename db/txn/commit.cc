@@ -88,7 +88,7 @@ void log_writes(Engine& engine, Engine::Writer& writer, WriteSet& writes, Logged
 LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
                              const Database::TxnFunction& function) {
   engine.check_may_write();
-  engine.folder().pace_writer();
+  engine.folds().pace_writer();
   LoggedCommit logged;
   std::exception_ptr abort;
   {

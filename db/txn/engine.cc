@@ -51,7 +51,7 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore,
       syncer_(directory_, segments_),
       writer_lock_(directory_.locks(), Lock::writer, "another writer"),
       log_(directory_, errors_, segments_, syncer_, options.segment_bytes),
-      folder_(directory_, errors_, syncer_, checkpoint_, follower_, options.max_unfolded_bytes),
+      folds_(directory_, errors_, syncer_, checkpoint_, follower_, options.max_unfolded_bytes),
       background_sync_(location().clock, errors_, BackgroundTask::sync,
                        buffered_ ? std::optional(buffered_sync_period) : std::nullopt,
                        [this] { sync_in_background(); }),
@@ -141,7 +141,7 @@ void Engine::close() {
   // Once the directory is released another handle may rebuild the control file, so nothing of this
   // one may still be about to change it.
   checkpoint_.close();
-  folder_.wait_for_own_fold();
+  folds_.wait_for_own_fold();
   syncer_.stop();
   published_at_close_ = control().published.load();
   directory_.release();
@@ -163,7 +163,7 @@ std::exception_ptr Engine::finish_writing() {
       failure = std::current_exception();
     }
   }
-  folder_.finish();
+  folds_.finish();
   return failure;
 }
 
@@ -220,12 +220,12 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   const Place end = engine_.log_.append(payload, space);
   if (buffered) engine_.control().publish(end);
   if (!engine_.has_written_.exchange(true)) {
-    engine_.folder_.start();
+    engine_.folds_.start();
     engine_.chores_.request();
     if (buffered) engine_.background_sync_.request();
   }
   if (buffered && engine_.log_.wants_early_sync()) engine_.background_sync_.request();
-  engine_.folder_.wrote(frame_bytes(payload));
+  engine_.folds_.wrote(frame_bytes(payload));
   return end;
 }
 

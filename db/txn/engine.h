@@ -11,7 +11,7 @@
 
 #include "log/log_writer.h"
 #include "os/fork_guard.h"
-#include "txn/folder.h"
+#include "txn/fold_scheduler.h"
 #include "txn/follower.h"
 
 namespace wakedb::detail {
@@ -32,7 +32,7 @@ struct State {
 ///                |                       |
 ///             Follower -> overlay -> Snapshot
 ///                            |           |
-///                         Folder -> Checkpoint
+///                         FoldScheduler -> Checkpoint
 ///
 /// Locks are taken in this order: writer, folder, spare, sync. The follower's come last.
 class Engine {
@@ -112,7 +112,7 @@ class Engine {
   Syncer& syncer() { return syncer_; }
   const Checkpoint& checkpoint() const { return checkpoint_; }
   Catalogs& catalogs() { return catalogs_; }
-  Folder& folder() { return folder_; }
+  FoldScheduler& folds() { return folds_; }
   const ForkGuard& fork_guard() const { return fork_guard_; }
   std::optional<TornTail> torn_tail() const { return torn_tail_; }
 
@@ -141,7 +141,7 @@ class Engine {
   Syncer syncer_;
   ExclusiveLock writer_lock_;
   LogWriter log_;
-  Folder folder_;
+  FoldScheduler folds_;
   Worker background_sync_;
   const Chore chore_;
   Worker chores_;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "schema_data.h"
+#include "load/schema_data.h"
 
 namespace wakedb::generator {
 

@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "header.h"
-#include "schema_data.h"
+#include "load/schema_data.h"
 
 namespace {
 

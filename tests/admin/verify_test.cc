@@ -1,4 +1,4 @@
-#include "admin/verify.h"
+#include "verify/verify.h"
 
 #include <atomic>
 #include <filesystem>
@@ -34,7 +34,7 @@ class Verify : public AdminTest {
 
   /// Changes the tables' file, with valid checksums.
   void tamper(const std::function<void(CheckpointWriter&)>& change) {
-    Handle::engine_of(db).folder().change_checkpoint(change);
+    Handle::engine_of(db).folds().change_checkpoint(change);
   }
 
   struct Kept {

@@ -38,11 +38,11 @@ TEST(RateLimiter, AllowsABurstAndThenItsRateAndSavesNoMoreThanABurst) {
 class Queueing : public ::testing::Test {
  protected:
   explicit Queueing(const ReconcilerOptions& options = {.backoff = {.first = 1s, .jitter = 0}})
-      : queue(options, progress, 1) {}
+      : queue(options, holds, 1) {}
 
   void event(const std::string& key, Revision revision) {
     queue.add(key, {.hold = {.since = revision, .resume = Position{revision - 1}}});
-    progress.set_read({revision});
+    holds.set_read({revision});
   }
   std::string take() {
     const std::string* key = queue.take(Instant(now));
@@ -57,11 +57,11 @@ class Queueing : public ::testing::Test {
     const Duration before = std::exchange(now, queue.next_due().value().time_since_epoch());
     return now - before;
   }
-  Revision storable() const { return progress.bookmark().position.revision; }
+  Revision storable() const { return holds.bookmark().position.revision; }
 
   const Outcome down = Outcome::retry("down");
   Duration now{};
-  Progress progress;
+  Holds holds;
   WorkQueue queue;
 };
 
@@ -78,14 +78,14 @@ TEST_F(Queueing, AKeyAddedWhileRunningRunsAgainAfterwards) {
   event("a", 2);
   event("a", 3);
   EXPECT_EQ(take(), "nothing");
-  EXPECT_FALSE(progress.reconciled_through(1));
+  EXPECT_FALSE(holds.reconciled_through(1));
   EXPECT_EQ(storable(), 0U);
   finish("a", Outcome::done());
-  EXPECT_TRUE(progress.reconciled_through(1));
-  EXPECT_FALSE(progress.reconciled_through(2));
+  EXPECT_TRUE(holds.reconciled_through(1));
+  EXPECT_FALSE(holds.reconciled_through(2));
   EXPECT_EQ(storable(), 1U);
   finish(take(), Outcome::done());
-  EXPECT_TRUE(progress.reconciled_through(3));
+  EXPECT_TRUE(holds.reconciled_through(3));
   EXPECT_EQ(storable(), 3U);
   EXPECT_EQ(take(), "nothing");
 }
@@ -95,7 +95,7 @@ TEST_F(Queueing, ARecordStandsInForThePositionExceptForEventsThatARetryMayMiss) 
   finish(take(), down);
   event("a", 2);
   EXPECT_EQ(storable(), 2U);
-  EXPECT_FALSE(progress.reconciled_through(1));
+  EXPECT_FALSE(holds.reconciled_through(1));
   EXPECT_EQ(queue.take_changes().at(0)->since, 1U);
 
   wait();
@@ -104,7 +104,7 @@ TEST_F(Queueing, ARecordStandsInForThePositionExceptForEventsThatARetryMayMiss) 
   finish("a", Outcome::done());
   EXPECT_FALSE(queue.take_changes().at(0));
   EXPECT_EQ(storable(), 2U);
-  EXPECT_TRUE(progress.reconciled_through(2));
+  EXPECT_TRUE(holds.reconciled_through(2));
 }
 
 TEST_F(Queueing, AnEventDuringATerminalAttemptIsNotLost) {
@@ -192,9 +192,9 @@ TEST(Sweeping, RowsFromBeforeATrimWillNotDoForTheResyncThatItCalledFor) {
 
 TEST_F(Queueing, ARestoredBackoffOutlastsNoMoreThanItsLongest) {
   queue.restore({{7, {.key = "a", .failures = 3, .due = Time(24h), .since = 5}}}, {}, false);
-  progress.set_read({9});
-  EXPECT_TRUE(progress.reconciled_through(4));
-  EXPECT_FALSE(progress.reconciled_through(5));
+  holds.set_read({9});
+  EXPECT_TRUE(holds.reconciled_through(4));
+  EXPECT_FALSE(holds.reconciled_through(5));
   EXPECT_EQ(wait(), 1min);
   EXPECT_EQ(finish(take(), down)->attempts, 4U);
 }

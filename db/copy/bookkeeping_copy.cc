@@ -1,0 +1,76 @@
+#include "copy/bookkeeping_copy.h"
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "os/bytes.h"
+#include "txn/settings.h"
+
+namespace wakedb::detail {
+namespace {
+
+using OwnedSettings = std::map<std::string, std::optional<std::string>>;
+
+bool goes_to_copies(std::string_view key) {
+  return space_of(key) != spaces::settings || key == make_key(spaces::settings, retention_setting);
+}
+
+void log_settings(Engine& target, const OwnedSettings& values, std::optional<std::uint64_t> index) {
+  target.folds().pace_writer();
+  Engine::Writer writer(target);
+  Settings settings(writer.state().view);
+  for (const auto& [key, value] : values) {
+    if (goes_to_copies(key)) settings.set(key, value);
+  }
+  flatbuffers::FlatBufferBuilder builder;
+  const std::string_view bookkeeping = settings.encode(builder, index);
+  if (!bookkeeping.empty()) target.settle_later(writer.append({.bookkeeping = bookkeeping}));
+}
+
+std::optional<std::string> value_before(const format::Setting& setting) {
+  if (setting.before() != nullptr) return std::string(view_of(setting.before()));
+  // Format 1 does not say. A position that was stored any earlier lies below the floor, so this one
+  // stands for it: the consumer is then told that it was trimmed, and does not pass for a new one.
+  if (!setting.is_new() && space_of(view_of(setting.key())) == spaces::consumers) {
+    return std::string(bytes_of(Position()));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void copy_bookkeeping(std::string_view bookkeeping, Engine& target) {
+  const format::Bookkeeping& logged = bookkeeping_in(bookkeeping);
+  OwnedSettings values;
+  if (logged.settings() != nullptr) {
+    for (const format::Setting* setting : *logged.settings()) {
+      values[std::string(view_of(setting->key()))] = optional_view_of(setting->value());
+    }
+  }
+  log_settings(target, values, logged.index());
+}
+
+void copy_bookkeeping_as_of(HeldDatabase& source, Place place, Engine& target) {
+  OwnedSettings values;
+  source.for_each_frame(source.state().head.end, [&](const Frame& frame) {
+    if (frame.place < place || frame.bookkeeping.empty()) return;
+    if (!frame.intact()) {
+      throw Error(ErrorCode::damaged,
+                  "the log is damaged: a frame with the state of consumers fails its checksum");
+    }
+    const auto* settings = bookkeeping_in(frame.bookkeeping).settings();
+    if (settings == nullptr) return;
+    for (const format::Setting* setting : *settings) {
+      values.try_emplace(std::string(view_of(setting->key())), value_before(*setting));
+    }
+  });
+  for (StoreCursor unchanged(source.state().view,
+                             {make_key(spaces::consumers), make_key(spaces::first_table)});
+       unchanged.valid(); unchanged.advance()) {
+    values.try_emplace(std::string(unchanged.key()), unchanged.entry().data);
+  }
+  log_settings(target, values, {});
+}
+
+}  // namespace wakedb::detail

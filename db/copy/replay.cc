@@ -1,0 +1,164 @@
+#include <fmt/format.h>
+#include <wakedb/admin.h>
+#include <wakedb/replica.h>
+
+#include "copy/bookkeeping_copy.h"
+#include "copy/floor_copy.h"
+#include "handle.h"
+#include "history/record_finder.h"
+#include "migrate/create.h"
+#include "os/attempt.h"
+#include "txn/engine.h"
+#include "txn/positions.h"
+#include "verify/bare_log.h"
+
+namespace wakedb {
+namespace detail {
+namespace {
+
+/// How much of the source to replay.
+struct Plan {
+  Revision last = 0;
+  Place end = 0;
+  /// What keeps it from going as far as was asked.
+  std::optional<std::string> damage;
+};
+
+/// Empty if the log was trimmed.
+std::optional<Plan> make_plan(BareLog& log, const ReplayOptions& options, Meter& meter) {
+  Plan plan;
+  const auto to = options.to ? options.to->revision() : std::nullopt;
+  const auto to_time = options.to ? options.to->time() : std::nullopt;
+  bool passed_target = false;
+  const BareLog::Survey survey = log.survey(meter, 0.1, [&](const Head& head) {
+    passed_target = head.revision > to.value_or(UINT64_MAX) ||
+                    (to_time && head.time_microseconds > to_time->time_since_epoch().count());
+    if (!passed_target) plan = {head.revision, head.end, std::nullopt};
+  });
+  if (log.was_trimmed(survey)) return std::nullopt;
+  log.require_beginning(survey, "a replay");
+  if (plan.end == 0) {
+    throw Error(ErrorCode::not_found, "the database did not exist yet at that time");
+  }
+  if (passed_target || to == plan.last) return plan;
+  plan.damage = survey.damage;
+  if (!plan.damage && to) check_reached(survey.head, *to);
+  return plan;
+}
+
+/// Whether append_record() failed because of the record, and not of the database that it writes.
+bool is_refusal(ErrorCode code) {
+  return code == ErrorCode::other_history || code == ErrorCode::invalid_argument ||
+         code == ErrorCode::unique_violation || code == ErrorCode::limit_exceeded;
+}
+
+/// Appends the records through the plan's last, and all the bookkeeping that comes before the next.
+/// Shortens the plan if a record is refused.
+void append_all(Segments& source, Place from, const Database& target, Plan& plan, Meter& meter) {
+  meter.begin(0.99, from, plan.end);
+  Revision next = target.revision() + 1;
+  for (FrameReader frames(source, from); frames.place() < plan.end;) {
+    // What lies past the last record need not be sound.
+    const Frame frame = frames.skim(next);
+    if (!frame.record.empty() && next > plan.last) return;
+    if (!frame.intact()) report_bad_frame(*frames.segment(), frame.place, next);
+    try {
+      if (!frame.record.empty()) append_record(target, frame.record);
+    } catch (const Error& error) {
+      if (!is_refusal(error.code())) throw;
+      plan.last = next - 1;
+      plan.damage = fmt::format("the log is damaged at revision {}: {}", next, error.what());
+      return;
+    }
+    if (!frame.record.empty()) ++next;
+    if (!frame.bookkeeping.empty()) copy_bookkeeping(frame.bookkeeping, Handle::engine_of(target));
+    meter.reach(frame.end);
+  }
+}
+
+[[noreturn]] void report_loss(BareLog& log, const Plan& plan, const std::string& target) {
+  const Revision seen = log.last_revision_seen();
+  throw Error(ErrorCode::damaged,
+              fmt::format("{}. {} is a whole database of revisions 0 to {}; {} could not be saved",
+                          *plan.damage, target, plan.last,
+                          seen > plan.last + 1
+                              ? fmt::format("revisions {} to at least {}", plan.last + 1, seen)
+                              : fmt::format("any revision from {} on", plan.last + 1)));
+}
+
+/// How to open the new database. Nobody sees it before it is closed, which syncs it.
+Options for_building(Options options) {
+  options.read_only = false;
+  options.durability = Durability::buffered;
+  options.max_unfolded_bytes = std::min(options.max_unfolded_bytes, 2 * bulk_fold_bytes);
+  return options;
+}
+
+void complete(NewDatabase& made, const Database& database, Segments& source, Place from, Plan& plan,
+              Meter& meter) {
+  append_all(source, from, database, plan, meter);
+  database.close();
+  made.finish();
+  meter.finish();
+}
+
+Plan replay_from_beginning(BareLog& log, Plan plan, const std::string& target,
+                           const Options& options, Meter& meter) {
+  // The copy should hold nothing that the source could still lose. It may be on read-only media.
+  attempt([&] {
+    log.segments().open(*log.segments().containing(plan.end - 1), FileSystem::Access::read)->sync();
+  });
+  const auto made = NewDatabase::copy_of(log.location(), target, options);
+  const Frame first = FrameReader(log.segments(), 0).next(0);
+  made->start_log({.record = first.record});
+  complete(*made, made->open(options), log.segments(), first.end, plan, meter);
+  return plan;
+}
+
+/// What a trimmed log lacks comes from the source's tables, so the source must open.
+Plan replay_from_floor(const std::string& source, const std::string& target,
+                       const ReplayOptions& options, Meter& meter) {
+  HeldDatabase held(source, options.database);
+  const Head& head = held.state().head;
+  const RevisionOrTime to = options.to.value_or(head.revision);
+  Plan plan{to.revision().value_or(head.revision), head.end, std::nullopt};
+  if (const auto time = to.time()) {
+    plan.last = std::min(plan.last, find_revision(held.engine(), held.state(), *time));
+  }
+  check_reached(head, plan.last);
+  check_readable(head, plan.last);
+  held.engine().syncer().sync_through(head.end);
+
+  const Options building = for_building(options.database);
+  const auto made = NewDatabase::copy_of(held.engine().location(), target, building);
+  const Place from = copy_floor(held, *made, building);
+  const Database database = made->open(building);
+  copy_bookkeeping_as_of(held, from, Handle::engine_of(database));
+  complete(*made, database, held.segments(), from, plan, meter);
+  return plan;
+}
+
+Revision replay_log(const std::string& source, const std::string& target,
+                    const ReplayOptions& options) {
+  Options reading = options.database;
+  check_options(reading);
+  reading.read_only = true;
+  const Place synced = synced_according_to_tables(source, reading);
+  BareLog log(Directory(source, reading), synced);
+  Meter meter(options.progress);
+  const std::optional<Plan> whole = make_plan(log, options, meter);
+  const Plan plan = whole ? replay_from_beginning(log, *whole, target, for_building(reading), meter)
+                          : replay_from_floor(source, target, options, meter);
+  if (plan.damage) report_loss(log, plan, target);
+  return plan.last;
+}
+
+}  // namespace
+}  // namespace detail
+
+Revision replay(const std::string& source, const std::string& target,
+                const ReplayOptions& options) {
+  return detail::replay_log(source, target, options);
+}
+
+}  // namespace wakedb

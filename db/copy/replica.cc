@@ -1,0 +1,211 @@
+#include <fmt/format.h>
+#include <wakedb/limits.h>
+#include <wakedb/replica.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "handle.h"
+#include "history/mended_links.h"
+#include "history/record_finder.h"
+#include "migrate/create.h"
+#include "migrate/migrate.h"
+#include "migrate/record_check.h"
+#include "txn/shared_consumers.h"
+
+namespace wakedb {
+namespace detail {
+namespace {
+
+/// A copy that is aligned, and that cannot change between being checked and being logged.
+class GivenRecord {
+ public:
+  explicit GivenRecord(std::string_view given) {
+    // One byte past the limit is enough to be refused.
+    given = given.substr(0, limits::transaction_bytes + 1);
+    words_.resize(given.size() / 8 + 1);
+    auto* start = reinterpret_cast<char*>(words_.data());
+    bytes_ = {start, given.copy(start, given.size())};
+    checked_record(bytes_);
+  }
+
+  std::string_view bytes() const { return bytes_; }
+  const format::Record& record() const { return record_in(bytes_); }
+
+ private:
+  std::vector<std::uint64_t> words_;
+  std::string_view bytes_;
+};
+
+[[noreturn]] void refuse_repeat(Engine& engine, const State& state, const GivenRecord& given) {
+  const Revision revision = given.record().revision();
+  if (find_record(engine, state, revision).frame.record == given.bytes()) {
+    throw Error(ErrorCode::already_exists,
+                fmt::format("the database has revision {} already", revision));
+  }
+  throw Error(ErrorCode::other_history,
+              fmt::format("the record belongs to another history: the database has a different "
+                          "revision {}",
+                          revision));
+}
+
+bool starts_from(const format::Change& change, const Entry& stored, Revision floor) {
+  if (view_of(change.before()) != stored.data) return false;
+  const bool linked =
+      change.previous_revision() == stored.modified && change.previous_ordinal() == stored.ordinal;
+  if (!stored.data.empty()) return linked && change.created() == stored.created;
+  // Either copy may have purged the tombstone, in a trim of its own.
+  return linked || change.previous_revision() == 0 ||
+         (stored.modified == 0 && change.previous_revision() <= floor);
+}
+
+void check_before_images(const State& state, const format::Record& record) {
+  std::unordered_set<std::string> seen;
+  std::string key;
+  for (const format::Change* change : *record.changes()) {
+    const StoredTable& table = state.catalog->table_in(change->table_id());
+    const Row row = changed_row(*change, table);
+    row_key(table, row, key);
+    if (record.changes()->size() > 1 && !seen.insert(key).second) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("the record is not valid: it changes {} twice", row_name(row)));
+    }
+    if (starts_from(*change, last_change_of(state.view, key).value_or(Entry()), state.head.floor)) {
+      continue;
+    }
+    throw Error(ErrorCode::other_history,
+                fmt::format("the record's change to {} does not start from what is stored there",
+                            row_name(row)));
+  }
+}
+
+void check_unique_values(const StoreView& view, const StoredTable& table, const Row& row,
+                         IndexEntries& entries) {
+  for (const IndexDef& index : table.definition->indexes) {
+    if (!index.unique) continue;
+    for (const IndexEntries::Entry& entry : entries.compute(index, row.bytes)) {
+      if (!entry.complete) continue;
+      StoreCursor holders(view,
+                          KeyRange::starting_with(table.index_spaces[index.ordinal], entry.key));
+      if (holders.valid()) holders.advance();
+      if (!holders.valid()) continue;
+      throw Error(ErrorCode::unique_violation,
+                  fmt::format("{} would share its value in unique index \"{}\" with another row",
+                              row_name(row), index.name));
+    }
+  }
+}
+
+/// Net changes may swap values, so only the state after all of them counts.
+void check_unique_indexes(const State& state, const format::Record& record) {
+  std::shared_ptr<VersionedMap> changed;
+  std::vector<const format::Change*> suspects;
+  RowEntries row_entries;
+  for (const format::Change* change : *record.changes()) {
+    const StoredTable& table = state.catalog->table_in(change->table_id());
+    if (std::ranges::none_of(table.definition->indexes, &IndexDef::unique)) continue;
+    if (!changed) changed = std::make_shared<VersionedMap>();
+    row_entries.write(*changed, 0, table, view_of(change->before()), {view_of(change->after())});
+    if (change->after() != nullptr) suspects.push_back(change);
+  }
+  StoreView after = state.view;
+  after.pending = changed;
+  IndexEntries entries;
+  for (const format::Change* change : suspects) {
+    const StoredTable& table = state.catalog->table_in(change->table_id());
+    check_unique_values(after, table, changed_row(*change, table), entries);
+  }
+}
+
+Place log_record(Engine& engine, Engine::Writer& writer, const GivenRecord& given) {
+  const State& state = writer.state();
+  const format::Record& record = given.record();
+  if (record.revision() <= state.head.revision) refuse_repeat(engine, state, given);
+  check_follows(state.head, record);
+  if (record.schema_change() != nullptr) {
+    return log_schema(engine, writer, *checked_catalog(record, state.catalog.get()), given.bytes());
+  }
+  check_changes(record, *state.catalog);
+  check_before_images(state, record);
+  check_unique_indexes(state, record);
+  Settings settings(state.view);
+  const auto links = missing_links(state.view, record, *state.catalog);
+  for (const auto& [key, link] : links) settings.set(key, link);
+  adopt_shared_consumers(record, settings);
+  flatbuffers::FlatBufferBuilder bookkeeping;
+  return writer.append({.record = given.bytes(), .bookkeeping = settings.encode(bookkeeping)});
+}
+
+std::unique_ptr<NewDatabase> begin_from_record(const std::string& path, std::string_view record,
+                                               const Options& options) {
+  const GivenRecord given(record);
+  check_follows({}, given.record());
+  checked_catalog(given.record(), nullptr);
+  auto made = NewDatabase::require(path, options);
+  made->start_log({.record = given.bytes()});
+  return made;
+}
+
+}  // namespace
+}  // namespace detail
+
+std::string first_record(const Database& database) {
+  detail::Engine& engine = detail::Handle::engine_of(database);
+  return std::string(detail::find_record(engine, engine.published_state(), 0).frame.record);
+}
+
+Database create_from_record(const std::string& path, std::string_view record,
+                            const Options& options) {
+  detail::begin_from_record(path, record, options)->finish();
+  return Database::open(path, options);
+}
+
+Database create_replica(const std::string& path, std::string_view record, const Options& options) {
+  const auto made = detail::begin_from_record(path, record, options);
+  detail::mark_as_replica(made->location());
+  made->finish();
+  return Database::open(path, options);
+}
+
+void make_replica(const std::string& path, const Options& options) {
+  Options writing = options;
+  detail::check_options(writing);
+  writing.read_only = false;
+  // It keeps the gate to the end, so no writer can open without seeing the mark.
+  const detail::Directory directory(path, writing);
+  const detail::LockFile& locks = directory.locks();
+  const bool has_writer =
+      locks.held_by_another(detail::Lock::synced) || locks.held_by_another(detail::Lock::buffered);
+  if (has_writer && !detail::is_replica(directory.location())) {
+    throw Error(ErrorCode::busy,
+                fmt::format("{} is open for writing, so it cannot become a replica", path));
+  }
+  detail::mark_as_replica(directory.location());
+}
+
+bool is_replica(const Database& database) {
+  return detail::is_replica(detail::Handle::engine_of(database).location());
+}
+
+PendingCommit append_record(const Database& database, std::string_view record) {
+  detail::Engine& engine = detail::Handle::engine_of(database);
+  engine.check_may_write();
+  const detail::GivenRecord given(record);
+  engine.folds().pace_writer();
+  detail::Place end = 0;
+  try {
+    detail::Engine::Writer writer(engine);
+    end = writer.state().head.end;
+    end = detail::log_record(engine, writer, given);
+  } catch (const Error&) {
+    // The refusal may rest on commits that a crash could still take back.
+    engine.settle(end);
+    throw;
+  }
+  engine.settle_later(end);
+  const auto* changes = given.record().changes();
+  return detail::Handle::pending(
+      database, {given.record().revision(), changes != nullptr ? changes->size() : 0}, end);
+}
+
+}  // namespace wakedb

@@ -1,0 +1,194 @@
+#include "migrate/record_check.h"
+
+#include <fmt/format.h>
+#include <wakedb/detail/evolution.h>
+#include <wakedb/json.h>
+#include <wakedb/limits.h>
+
+#include <algorithm>
+
+#include "os/bytes.h"
+#include "txn/consumer_keys.h"
+#include "txn/row_entries.h"
+
+namespace wakedb::detail {
+namespace {
+
+void require(bool holds, std::string_view fault) {
+  if (holds) return;
+  throw Error(ErrorCode::invalid_argument, fmt::format("the record is not valid: {}", fault));
+}
+
+/// The size of a vector that is read in place.
+std::size_t aligned_size(const ByteVector* bytes) {
+  if (bytes == nullptr) return 0;
+  require(bytes->size() > 0 && reinterpret_cast<std::uintptr_t>(bytes->data()) % 8 == 0,
+          "an image or a schema is empty or not aligned");
+  return bytes->size();
+}
+
+bool has_ids(const format::TableIds* given, const StoredTable& table) {
+  const auto same_name = [](const flatbuffers::String* name, const IndexDef& index) {
+    return view_of(name) == index.name;
+  };
+  const std::vector<IndexDef>& indexes = table.definition->indexes;
+  return view_of(given->name()) == table.definition->name && given->id() == table.space &&
+         given->index_names()->size() == indexes.size() &&
+         given->index_ids()->size() == indexes.size() &&
+         std::equal(given->index_names()->begin(), given->index_names()->end(), indexes.begin(),
+                    same_name) &&
+         std::equal(given->index_ids()->begin(), given->index_ids()->end(),
+                    table.index_spaces.begin());
+}
+
+/// The calls that read a record take it to be a stored one, and so speak of damage.
+template <typename Read>
+decltype(auto) as_argument(const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    require(error.code() != ErrorCode::damaged, error.what());
+    throw;
+  }
+}
+
+void check_link(const format::Change& change, Revision revision) {
+  const Revision previous = change.previous_revision();
+  require(previous < revision && (previous > 0 || change.previous_ordinal() == 0),
+          "a change does not link to an earlier one");
+  require(change.before() != nullptr ? change.created() > 0 && change.created() <= previous
+                                     : change.created() == revision,
+          "a row has the wrong revision of creation");
+}
+
+/// Returns the bytes of their names and notes.
+std::uint64_t check_shared_consumers(const format::Record& record) {
+  if (record.consumers() == nullptr) return 0;
+  require(record.version() >= 2, "it has consumers, but is of format 1");
+  std::uint64_t bytes = 0;
+  for (const format::SharedConsumer* consumer : *record.consumers()) {
+    check_consumer_name(view_of(consumer->name()));
+    if (const auto position = optional_view_of(consumer->position())) {
+      require(position->size() == sizeof(Position) &&
+                  from_bytes<Position>(*position).revision < record.revision(),
+              "a consumer has a position that does not come before it");
+    }
+    bytes += consumer->name()->size();
+    for (const format::SharedNote* note : *consumer->notes()) {
+      require(note->key()->size() <= limits::note_key_bytes, "the key of a note is too long");
+      bytes += note->key()->size() + view_of(note->value()).size();
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+const format::Record& checked_record(std::string_view bytes) {
+  if (bytes.size() > limits::transaction_bytes) {
+    throw Error(ErrorCode::limit_exceeded, fmt::format("the record is over the limit of {} MiB",
+                                                       limits::transaction_bytes >> 20U));
+  }
+  flatbuffers::Verifier::Options bounds;
+  bounds.max_tables = static_cast<std::uint32_t>(bytes.size() / 8);
+  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(),
+                                 bounds);
+  require(bytes.size() >= 16 && format::VerifyRecordBuffer(verifier), "its layout is broken");
+
+  const format::Record& record = record_in(bytes);
+  if (record.version() > format_version) {
+    throw Error(ErrorCode::unsupported_format,
+                fmt::format("the record has format {}, and this wakedb reads up to {}",
+                            record.version(), format_version));
+  }
+  if (record.schema_change() != nullptr) {
+    require(record.changes() == nullptr && record.consumers() == nullptr,
+            "it has both a schema and changes");
+    aligned_size(record.schema_change()->schema());
+    return record;
+  }
+  require(record.changes() != nullptr && record.changes()->size() > 0 && record.revision() > 0,
+          "it has no schema and no changes to one");
+  std::uint64_t image_bytes = check_shared_consumers(record);
+  for (const format::Change* change : *record.changes()) {
+    require(change->before() != nullptr || change->after() != nullptr, "a change has no image");
+    image_bytes += aligned_size(change->before()) + aligned_size(change->after());
+  }
+  // Otherwise a small record could take any time to check.
+  require(image_bytes <= bytes.size(), "its images overlap");
+  return record;
+}
+
+void check_follows(const Head& head, const format::Record& record) {
+  if (record.revision() != head.next_revision()) {
+    throw Error(ErrorCode::conflict, fmt::format("the record is of revision {}, but {} comes next",
+                                                 record.revision(), head.next_revision()));
+  }
+  if (head.started() && record.previous_chain() != head.chain) {
+    throw Error(ErrorCode::other_history,
+                fmt::format("the record belongs to another history: it follows a different "
+                            "revision {}",
+                            head.revision));
+  }
+  require(record.time() >= head.time_microseconds, "its time goes back");
+  require(!head.last_index() || (record.index() && *record.index() >= head.index),
+          "its index goes back");
+  require(record.schema_revision() ==
+              (record.schema_change() != nullptr ? record.revision() : head.schema_revision),
+          "it names the wrong schema");
+}
+
+std::shared_ptr<const Catalog> checked_catalog(const format::Record& record,
+                                               const Catalog* previous) {
+  const format::SchemaChange& change = *record.schema_change();
+  const Schema schema = as_argument([&] { return deserialize_schema(view_of(change.schema())); });
+  if (previous != nullptr) {
+    if (const auto obstacles = previous->schema().obstacles_to(schema); !obstacles.empty()) {
+      throw Error(ErrorCode::schema_mismatch,
+                  fmt::format("the record's schema would misread rows: {}", obstacles.front()));
+    }
+  }
+  auto catalog = std::make_shared<const Catalog>(schema, record.revision(), previous);
+  require(change.next_id() == catalog->next_space() &&
+              change.tables()->size() == catalog->tables().size() &&
+              std::equal(change.tables()->begin(), change.tables()->end(),
+                         catalog->tables().begin(), has_ids),
+          "it numbers its tables or indexes wrongly");
+  return catalog;
+}
+
+void check_changes(const format::Record& record, const Catalog& catalog) {
+  std::string key_before;
+  std::string key_after;
+  IndexEntries entries;
+  for (const format::Change* change : *record.changes()) {
+    check_link(*change, record.revision());
+    const StoredTable& table = *as_argument([&] { return &catalog.table_in(change->table_id()); });
+    const Row before{table.definition, view_of(change->before())};
+    const Row after{table.definition, view_of(change->after())};
+    if (!before.bytes.empty()) {
+      verify_row(before);
+      row_key(table, before, key_before);
+    }
+    if (after.bytes.empty()) continue;
+    verify_row(after);
+    row_key(table, after, key_after);
+    if (!before.bytes.empty()) {
+      require(key_before == key_after, "an update changes a key");
+      require(!equal(before, after), "an update changes nothing");
+    }
+    // Computing the entries is what checks their size, which a small row cannot exceed.
+    if (after.bytes.size() <= limits::indexed_value_bytes) continue;
+    for (const IndexDef& index : table.definition->indexes) entries.compute(index, after.bytes);
+  }
+}
+
+Row changed_row(const format::Change& change, const StoredTable& table) {
+  return {table.definition, view_of(change.after() != nullptr ? change.after() : change.before())};
+}
+
+std::string row_name(const Row& row) {
+  return fmt::format("table \"{}\", key {}", row.table->name, key_to_json(row));
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,47 @@
+#include "stats.h"
+
+#include "history/trim.h"
+
+namespace wakedb::detail {
+
+Stats gather_stats(Engine& engine) {
+  Stats stats;
+  // Before taking a snapshot, which would count itself.
+  engine.checkpoint().describe(stats);
+  engine.errors().describe(stats);
+
+  const State state = engine.published_state();
+  const Head& folded = state.view.checkpoint->head();
+  stats.revision = state.head.revision;
+  stats.floor = state.head.floor;
+  stats.folded_revision = folded.revision;
+  stats.unfolded_bytes = state.head.end - folded.end;
+
+  if (const auto entry = state.view.find(make_key(spaces::settings, last_trim_setting))) {
+    const format::Trim& logged = *bookkeeping_in(entry->data).trim();
+    stats.last_trim = {Time(Time::duration(logged.time())), std::string(view_of(logged.actor()))};
+  }
+  if (auto slowest = slowest_consumer(state);
+      slowest && slowest->position.revision < stats.revision) {
+    stats.held_back_by = std::move(slowest);
+  }
+
+  for (const Place start : engine.segments().list()) {
+    const auto status = engine.location().files.status(engine.segments().path_of(start));
+    if (!status) continue;
+    ++stats.log_segments;
+    stats.log_bytes += status->size;
+  }
+  for (const StoredTable& table : state.catalog->tables()) {
+    Stats::Table counted{.name = table.definition->name};
+    for (StoreCursor rows(state.view, KeyRange::starting_with(table.space)); rows.valid();
+         rows.advance()) {
+      ++counted.rows;
+      counted.row_bytes += rows.entry().data.size();
+    }
+    stats.tables.push_back(std::move(counted));
+  }
+  return stats;
+}
+
+}  // namespace wakedb::detail

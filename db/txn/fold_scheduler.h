@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+#include "log/syncer.h"
+#include "os/worker.h"
+#include "txn/follower.h"
+
+namespace wakedb::detail {
+
+/// Moves the overlay into the checkpoint, and holds writers back when they outrun that.
+/// Any thread may call it.
+class FoldScheduler {
+ public:
+  FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer& syncer,
+                const Checkpoint& checkpoint, Follower& follower, std::uint64_t max_unfolded_bytes);
+
+  /// Folds all that was written. A failure loses nothing.
+  void fold() { fold(1, directory_.lock_wait()); }
+  /// Makes a change to the checkpoint that is not in the log, between folds.
+  void change_checkpoint(const std::function<void(CheckpointWriter&)>& change);
+  /// Tells it of an append, which may start a fold in the background.
+  void wrote(std::uint64_t bytes);
+  /// Delays a writer, more the nearer the backlog is to its bound. At the bound it waits for a
+  /// fold, and throws if that fails. Call it before taking the writer lock.
+  void pace_writer();
+
+  /// Starts the background work, which also folds a backlog that has stopped growing.
+  void start() { worker_.request(); }
+  /// Ends it, and folds the backlog if it would make the next open slow.
+  void finish();
+  void wait_for_own_fold();
+
+ private:
+  std::uint64_t unfolded_bytes() const;
+  /// Does nothing if there is less than `min_bytes` to fold.
+  void fold(std::uint64_t min_bytes, const LockWait& wait);
+  void tend();
+  void wait_for_room();
+
+  Directory& directory_;
+  ErrorReporter& errors_;
+  Control& control_;
+  Syncer& syncer_;
+  const Checkpoint& checkpoint_;
+  Follower& follower_;
+  const std::uint64_t bound_bytes_;
+  /// It elects the folder. LMDB's own write lock would, but cannot time out.
+  ExclusiveLock lock_;
+
+  /// The delay that writers have earned and not yet served.
+  std::atomic<Duration::rep> debt_ = 0;
+  /// Only the worker uses these.
+  Place last_seen_written_ = 0;
+  Instant last_growth_;
+
+  std::mutex mutex_;
+  std::condition_variable tended_;
+  std::uint64_t runs_ = 0;
+  std::optional<Error> last_failure_;
+  std::atomic<bool> finished_ = false;
+
+  Worker worker_;
+};
+
+}  // namespace wakedb::detail

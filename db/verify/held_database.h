@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "handle.h"
+#include "store/page_check.h"
+#include "txn/engine.h"
+#include "verify/log_walk.h"
+
+namespace wakedb::detail {
+
+/// A database's state at one moment, with all the log that it then kept, whatever writers and trims
+/// go on to do. It may be damaged in any way. One thread at a time may use it.
+class HeldDatabase {
+ public:
+  /// Throws ErrorCode::damaged if it will not open, or LMDB cannot safely read its tables.
+  HeldDatabase(const std::string& path, const Options& options);
+
+  Engine& engine() const { return Handle::engine_of(database_); }
+  const State& state() const { return state_; }
+  /// The tables' file alone, without the overlay.
+  StoreView folded() const;
+  const std::optional<DamagedEntry>& damaged_entry() const { return damaged_entry_; }
+  std::shared_ptr<const Catalog> catalog_at(Revision schema_revision) const;
+
+  /// The kept log begins at its `end`. After a trim, it may not know the record before.
+  const Head& start() const { return start_; }
+  /// Checks the log from `from`, which is start() or the start of a later segment.
+  void walk(const Head& from, const std::function<void(const Frame&, const Segment&)>& visit);
+  /// Visits the kept log up to `to`, once it has been checked.
+  void for_each_frame(Place to, const std::function<void(const Frame&)>& visit);
+  /// The same for each change above the floor, with the key of its row in the store.
+  struct LoggedChange {
+    std::string_view key;
+    Row row;
+    Entry before;
+    Entry after;
+  };
+  void for_each_change(Place from, Place to, const std::function<void(const LoggedChange&)>& visit,
+                       const std::function<void(Place)>& reached = {});
+
+  Segments& segments() { return segments_; }
+
+ private:
+  /// Runs `read`, which may find segments gone if there were too many to hold.
+  void unless_trimmed(const std::function<void()>& read);
+
+  const std::optional<DamagedEntry> damaged_entry_;
+  const Database database_;
+  Segments segments_;
+  State state_;
+  Head start_;
+};
+
+}  // namespace wakedb::detail

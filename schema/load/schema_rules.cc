@@ -1,0 +1,142 @@
+// Stored schemas must pass all of this, so it may only ever be loosened: see keeps_the_rules().
+
+#include "load/schema_rules.h"
+
+#include <bit>
+#include <functional>
+#include <set>
+
+#include "load/schema_outline.h"
+#include "row/row_layout.h"
+
+namespace wakedb::loading {
+namespace {
+
+using std::ranges::all_of;
+
+// A chain of tables ends where it meets itself. One of structs never would.
+class ChainMeasure {
+ public:
+  explicit ChainMeasure(const SchemaData& data) : data_(data), lengths_(data.objects.size()) {}
+
+  std::size_t length_from(const ObjectDef& object, std::size_t depth) {
+    std::size_t& length = lengths_[static_cast<std::size_t>(&object - data_.objects.data())];
+    if (length != 0) return length;
+    length = object.is_struct ? longest_type_chain : 1;
+    if (depth > longest_type_chain) return length;
+    std::size_t below = 0;
+    for (const FieldDef& field : object.fields) {
+      if (field.object != nullptr) below = std::max(below, length_from(*field.object, depth + 1));
+    }
+    return length = below + 1;
+  }
+
+ private:
+  const SchemaData& data_;
+  std::vector<std::size_t> lengths_;
+};
+
+bool is_qualified_name(std::string_view name) {
+  for (std::size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.')) {
+    if (!is_identifier(name.substr(0, dot))) return false;
+    name.remove_prefix(dot + 1);
+  }
+  return is_identifier(name);
+}
+
+template <typename Definition>
+bool names_ascend(const std::vector<Definition>& list, bool (*is_name)(std::string_view)) {
+  return all_of(list, is_name, &Definition::name) &&
+         std::ranges::adjacent_find(list, std::greater_equal(), &Definition::name) == list.end();
+}
+
+bool names_differ(const auto& list) {
+  std::set<std::string_view> seen;
+  return all_of(list,
+                [&](auto& one) { return is_identifier(one.name) && seen.insert(one.name).second; });
+}
+
+bool is_sound_enum(const EnumDef& enumeration) {
+  return enumeration.kind > Kind::boolean && enumeration.kind <= Kind::uint64 &&
+         names_differ(enumeration.members);
+}
+
+bool is_sound_field(const FieldDef& field) {
+  const Kind kind = field.kind;
+  if (kind > Kind::table || (field.object != nullptr) != (kind >= Kind::structure)) return false;
+  const std::uint64_t largest_default = kind == Kind::boolean ? 1 : detail::mask_of(kind);
+  const bool is_one_scalar = detail::is_scalar(kind) && !field.vector;
+  return (field.object == nullptr || field.object->is_struct == (kind == Kind::structure)) &&
+         (field.enumeration == nullptr || field.enumeration->kind == kind) &&
+         field.default_bits <= (detail::has_default(field) ? largest_default : 0) &&
+         (!field.optional || is_one_scalar) && (!field.vector || kind != Kind::bytes) &&
+         (!field.json || (kind == Kind::string && !field.vector)) &&
+         (!field.required ||
+          !(is_one_scalar || field.deprecated || field.secret || field.event_omit));
+}
+
+bool is_sound_struct(const ObjectDef& object) {
+  std::size_t end = 0;
+  for (const FieldDef& field : object.fields) {
+    if (field.vector || !detail::is_inline(field) || field.offset < end || field.optional ||
+        field.required || field.deprecated || field.secret || field.event_omit) {
+      return false;
+    }
+    end = field.offset + std::min<std::size_t>(detail::element_bytes(field), UINT32_MAX);
+  }
+  return end > 0 && end <= object.struct_bytes && object.struct_bytes <= UINT16_MAX &&
+         std::has_single_bit(object.struct_alignment) && object.struct_alignment <= 8 &&
+         object.struct_bytes % object.struct_alignment == 0;
+}
+
+bool is_sound_object(const ObjectDef& object) {
+  const auto is_in_place = [&](auto& field) { return field.id == &field - object.fields.data(); };
+  // A vtable's size has 16 bits.
+  constexpr std::size_t most_fields = (UINT16_MAX - detail::vtable_header_bytes) / 2;
+  return object.fields.size() <= most_fields && names_differ(object.fields) &&
+         all_of(object.fields, is_in_place) && all_of(object.fields, is_sound_field) &&
+         (!object.is_struct || is_sound_struct(object));
+}
+
+bool is_key_part(const FieldPath& path) {
+  const FieldDef& field = path.leaf();
+  return path.steps.size() == 1 && !detail::is_float(field.kind) && !field.vector &&
+         !field.optional && !field.json && !field.secret && !field.event_omit && !field.deprecated;
+}
+
+bool is_sound_index(const IndexDef& index) {
+  std::size_t vectors = 0;
+  for (const FieldPath& path : index.fields) vectors += vectors_on(path);
+  return !index.fields.empty() && vectors <= 1;
+}
+
+bool is_sound_table(const TableDef& table) {
+  const auto gives_one = [](auto& path) { return vectors_on(path) == 0 && !reaches_secret(path); };
+  const auto gives_list = [](auto& path) { return vectors_on(path) <= 1 && !reaches_secret(path); };
+  return !table.primary_key.empty() && !table.object->is_struct &&
+         all_of(table.primary_key, is_key_part) && names_differ(table.primary_key) &&
+         names_ascend(table.indexes, is_identifier) && all_of(table.indexes, is_sound_index) &&
+         !table.event_key.empty() && all_of(table.event_key, gives_one) &&
+         (!table.event_namespace || gives_one(*table.event_namespace)) &&
+         all_of(table.filter_keys, gives_list);
+}
+
+}  // namespace
+
+const ObjectDef* find_too_deep(const SchemaData& data) {
+  ChainMeasure measure(data);
+  for (const ObjectDef& object : data.objects) {
+    if (measure.length_from(object, 1) > longest_type_chain) return &object;
+  }
+  return nullptr;
+}
+
+bool keeps_the_rules(const SchemaData& data) {
+  return names_ascend(data.enums, is_qualified_name) && all_of(data.enums, is_sound_enum) &&
+         names_ascend(data.objects, is_qualified_name) && all_of(data.objects, is_sound_object) &&
+         find_too_deep(data) == nullptr && !data.tables.empty() &&
+         names_ascend(data.tables, is_identifier) && all_of(data.tables, is_sound_table) &&
+         names_ascend(data.messages, is_identifier);
+}
+
+}  // namespace wakedb::loading
