@@ -111,7 +111,7 @@ Plan replay_from_beginning(BareLog& log, Plan plan, const std::string& target,
   const auto made = NewDatabase::copy_of(log.location(), target, options);
   const Frame first = FrameReader(log.segments(), 0).next(0);
   made->start_log({.record = first.record});
-  complete(*made, made->open(options), log.segments(), first.end, plan, meter);
+  complete(*made, Handle::wrap(made->open(options)), log.segments(), first.end, plan, meter);
   return plan;
 }
 
@@ -132,7 +132,7 @@ Plan replay_from_floor(const std::string& source, const std::string& target,
   const Options building = for_building(options.database);
   const auto made = NewDatabase::copy_of(held.engine().location(), target, building);
   const Place from = copy_floor(held, *made, building);
-  const Database database = made->open(building);
+  const Database database = Handle::wrap(made->open(building));
   copy_bookkeeping_as_of(held, from, Handle::engine_of(database));
   complete(*made, database, held.segments(), from, plan, meter);
   return plan;

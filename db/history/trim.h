@@ -1,7 +1,7 @@
 #pragma once
 
+#include <wakedb/position.h>
 #include <wakedb/retention.h>
-#include <wakedb/snapshot.h>
 
 #include <cstdint>
 #include <optional>

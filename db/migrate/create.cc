@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "handle.h"
 #include "os/attempt.h"
 #include "os/bytes.h"
 #include "txn/commit.h"
@@ -154,10 +153,9 @@ void NewDatabase::start_log(const Payload& payload, Place start) {
   Checkpoint::create(location_, location_ / names::tables, options_);
 }
 
-Database NewDatabase::open(const Options& options) {
+std::shared_ptr<Engine> NewDatabase::open(const Options& options) {
   write_identity();
-  return Handle::wrap(
-      Engine::open(location_.path, options, [](Engine&) {}, names::unfinished_identity));
+  return Engine::open(location_.path, options, [](Engine&) {}, names::unfinished_identity);
 }
 
 void NewDatabase::write_identity() {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <wakedb/database.h>
+#include <wakedb/options.h>
+#include <wakedb/schema.h>
 
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 
 #include "log/frame.h"
 #include "os/directory.h"
+#include "txn/engine.h"
 
 namespace wakedb::detail {
 
@@ -30,7 +32,7 @@ class NewDatabase {
   /// Writes a log of one frame, in a segment at `start`, and tables that have folded nothing.
   void start_log(const Payload& payload, Place start = 0);
   /// Opens it, once its log is started. The handle must be closed before finish().
-  Database open(const Options& options);
+  std::shared_ptr<Engine> open(const Options& options);
   /// All that was written must have been synced.
   void finish();
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wakedb/database.h>
+#include <wakedb/migration.h>
 
 #include "txn/engine.h"
 

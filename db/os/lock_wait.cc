@@ -47,7 +47,7 @@ std::stop_token interruption_of_this_thread() {
 
 void give_up_waiting(std::string_view what) {
   throw Error(ErrorCode::timed_out,
-              fmt::format("timed out waiting for {}, which may be paused", what));
+              fmt::format("gave up waiting for {}, which may be paused", what));
 }
 
 }  // namespace wakedb::detail

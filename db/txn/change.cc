@@ -1,6 +1,6 @@
 #include <fmt/format.h>
+#include <wakedb/change.h>
 #include <wakedb/json.h>
-#include <wakedb/log.h>
 
 #include "txn/catalog.h"
 

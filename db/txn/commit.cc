@@ -86,7 +86,7 @@ void log_writes(Engine& engine, Engine::Writer& writer, WriteSet& writes, Logged
 }  // namespace
 
 LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
-                             const Database::TxnFunction& function) {
+                             const std::function<void(WriteTxn&)>& function) {
   engine.check_may_write();
   engine.folds().pace_writer();
   LoggedCommit logged;

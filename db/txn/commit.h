@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wakedb/database.h>
+#include <wakedb/write_txn.h>
 
 #include "txn/engine.h"
 #include "txn/shared_consumers.h"
@@ -16,7 +16,7 @@ struct LoggedCommit {
 
 /// Runs a transaction and logs its net changes, without waiting for the disk.
 LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
-                             const Database::TxnFunction& function);
+                             const std::function<void(WriteTxn&)>& function);
 
 /// What a record holds: changes to rows, or a new schema.
 struct RecordBody {

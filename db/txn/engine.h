@@ -1,6 +1,7 @@
 #pragma once
 
-#include <wakedb/database.h>
+#include <wakedb/options.h>
+#include <wakedb/stats.h>
 
 #include <atomic>
 #include <functional>

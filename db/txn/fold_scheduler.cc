@@ -140,7 +140,7 @@ void FoldScheduler::wait_for_room() {
     }
     guard.unlock();
     if (wait.over("the log to be folded")) {
-      throw Error(ErrorCode::timed_out, "timed out waiting for the log to be folded");
+      throw Error(ErrorCode::timed_out, "gave up waiting for the log to be folded");
     }
     worker_.request();
     guard.lock();

@@ -53,7 +53,7 @@ WriteSet::WriteSet(State state, const TxnInfo& info, bool any_type)
   info_ = {keep(info.type.name), keep(info.actor), keep(info.reason), info.index};
 }
 
-void WriteSet::run(const Database::TxnFunction& function) {
+void WriteSet::run(const std::function<void(WriteTxn&)>& function) {
   WriteTxn txn(shared_from_this());
   function(txn);
 }

@@ -3,6 +3,7 @@
 #include <wakedb/write_txn.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -53,7 +54,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   WriteSet(State state, const TxnInfo& info, bool any_type);
 
   /// Lends `function` a transaction that writes here.
-  void run(const Database::TxnFunction& function);
+  void run(const std::function<void(WriteTxn&)>& function);
 
   void put(const Row& given, Expect expect);
   bool erase(TableRef table, KeyRef key, Expect expect);

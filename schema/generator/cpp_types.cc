@@ -8,7 +8,7 @@
 #include <set>
 
 #include "cpp_names.h"
-#include "row/row_layout.h"
+#include "load/field_layout.h"
 
 namespace wakedb::generator {
 namespace {

@@ -4,7 +4,7 @@
 #include <wakedb/detail/evolution.h>
 
 #include "cpp_types.h"
-#include "row/row_layout.h"
+#include "load/field_layout.h"
 
 namespace wakedb::generator {
 namespace {

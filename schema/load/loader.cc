@@ -8,12 +8,12 @@
 #include <sstream>
 
 #include "built_in_schema.h"
+#include "load/field_layout.h"
 #include "load/nearest_name.h"
 #include "load/schema_data.h"
 #include "load/schema_rules.h"
 #include "load/schema_source.h"
 #include "load/table_attributes.h"
-#include "row/row_layout.h"
 
 namespace wakedb {
 namespace loading {

@@ -6,8 +6,8 @@
 #include <functional>
 #include <set>
 
+#include "load/field_layout.h"
 #include "load/schema_outline.h"
-#include "row/row_layout.h"
 
 namespace wakedb::loading {
 namespace {

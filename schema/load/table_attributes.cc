@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "load/field_layout.h"
 #include "load/nearest_name.h"
 #include "load/schema_data.h"
-#include "row/row_layout.h"
 
 namespace wakedb::loading {
 namespace {

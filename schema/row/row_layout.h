@@ -9,81 +9,18 @@
 #include <cstring>
 #include <string_view>
 
+#include "load/field_layout.h"
+
 /// Reads the FlatBuffers layout of a verified row in place. Nothing here checks bounds.
-///
-/// A *slot* is the address of a field or an element. It holds a scalar or a struct itself, and an
-/// offset to anything else. A scalar's *bits* are its stored bytes, extended with zeros.
 namespace wakedb::detail {
 
 static_assert(std::endian::native == std::endian::little);
-
-inline constexpr std::size_t offset_bytes = 4;
-inline constexpr std::size_t vtable_header_bytes = 4;
 
 template <typename T>
 T load(const char* address) {
   T value;
   std::memcpy(&value, address, sizeof value);
   return value;
-}
-
-inline bool is_scalar(Kind kind) { return kind <= Kind::float64; }
-inline bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
-inline bool is_text(Kind kind) { return kind == Kind::string || kind == Kind::bytes; }
-inline bool is_signed_integer(Kind kind) {
-  return kind == Kind::int8 || kind == Kind::int16 || kind == Kind::int32 || kind == Kind::int64;
-}
-
-/// The width of a scalar, or of the offset to a string or table.
-inline std::size_t width_of(Kind kind) {
-  switch (kind) {
-    case Kind::boolean:
-    case Kind::int8:
-    case Kind::uint8:
-      return 1;
-    case Kind::int16:
-    case Kind::uint16:
-      return 2;
-    case Kind::int64:
-    case Kind::uint64:
-    case Kind::float64:
-      return 8;
-    default:
-      return 4;
-  }
-}
-
-/// The bits that a scalar of this kind uses.
-inline std::uint64_t mask_of(Kind kind) { return ~std::uint64_t{0} >> (64 - 8 * width_of(kind)); }
-inline std::uint64_t sign_bit_of(Kind kind) { return std::uint64_t{1} << (8 * width_of(kind) - 1); }
-
-/// The slot of one value of the field, which for a vector is one element.
-inline std::size_t element_bytes(const FieldDef& field) {
-  return field.kind == Kind::structure ? field.object->struct_bytes : width_of(field.kind);
-}
-inline std::size_t element_alignment(const FieldDef& field) {
-  return field.kind == Kind::structure ? field.object->struct_alignment : width_of(field.kind);
-}
-
-/// Whether a single value of the field lies in its slot, not behind an offset.
-inline bool is_inline(const FieldDef& field) {
-  return is_scalar(field.kind) || field.kind == Kind::structure;
-}
-
-/// Whether the whole field does, and so lies within its table.
-inline bool lies_in_table(const FieldDef& field) { return !field.vector && is_inline(field); }
-
-/// The slot of the whole field, which for a vector is its offset.
-inline std::size_t slot_bytes(const FieldDef& field) {
-  return field.vector ? offset_bytes : element_bytes(field);
-}
-inline std::size_t slot_alignment(const FieldDef& field) {
-  return field.vector ? offset_bytes : element_alignment(field);
-}
-
-/// Whether the field reads as its default when it has no slot.
-inline bool has_default(const FieldDef& field) {
-  return is_scalar(field.kind) && !field.vector && !field.optional;
 }
 
 inline bool is_hidden(const FieldDef& field, Hide hide) {

@@ -1,4 +1,4 @@
-#include <wakedb/detail/evolution.h>
+#include <wakedb/row.h>
 
 #include <set>
 

@@ -4,6 +4,7 @@
 #include <wakedb/error.h>
 #include <wakedb/history.h>
 #include <wakedb/log.h>
+#include <wakedb/migration.h>
 #include <wakedb/options.h>
 #include <wakedb/retention.h>
 #include <wakedb/schema.h>
@@ -28,13 +29,6 @@ class Engine;
 struct Handle;
 class LockFile;
 }  // namespace detail
-
-struct Commit {
-  /// The revision that it took or, if it changed no row, the one that it saw.
-  Revision revision = 0;
-  /// How many rows it changed.
-  std::size_t changes = 0;
-};
 
 /// A commit that is in the log and on its way to the disk. Dropping this does not cancel it.
 /// Any thread may use it.
@@ -67,27 +61,6 @@ class ConsumerLock {
 
  private:
   std::shared_ptr<detail::LockFile> file_;
-};
-
-/// The unfinished end of the log that opening found after a crash. No commit in it was ever
-/// acknowledged as durable.
-struct TornTail {
-  Revision after = 0;  ///< The last whole transaction.
-  std::uint64_t bytes = 0;
-};
-
-struct MigrationOptions {
-  /// Makes every check, unique indexes included, and writes nothing.
-  bool dry_run = false;
-  OwnedText actor = {};
-  OwnedText reason = {};
-};
-
-struct Migration {
-  /// The revision that it took or, if it wrote nothing, the present one.
-  Revision revision = 0;
-  /// A short sentence for each difference. Empty if the database has this schema already.
-  std::vector<std::string> changes;
 };
 
 /// A handle on a database directory. Any number of threads may share one, and any number of

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <wakedb/change.h>
 #include <wakedb/clock.h>
-#include <wakedb/row.h>
+#include <wakedb/position.h>
 #include <wakedb/schema.h>
-#include <wakedb/typed.h>
 
 #include <chrono>
 #include <cstddef>
@@ -17,24 +17,8 @@
 namespace wakedb {
 
 namespace detail {
-class Catalog;
 class LogTail;
 struct RecordOwner;
-}  // namespace detail
-
-/// A revision, with the hash of the history that led to it. Keep one of these, rather than a bare
-/// revision, to be told when a database was restored and has gone another way.
-struct Position {
-  Revision revision = 0;
-  std::uint64_t chain = 0;
-
-  bool operator==(const Position&) const = default;
-};
-
-namespace detail {
-/// The position that stands for a snapshot at `position` whose rows are not all delivered, and the
-/// other way round. Nothing can resume from it, since that would skip the rest of them.
-inline Position flip_unfinished(Position position) { return {position.revision, ~position.chain}; }
 }  // namespace detail
 
 /// A point in a history. A time stands for the last revision at or before it.
@@ -53,67 +37,6 @@ class RevisionOrTime {
   std::optional<Revision> revision_;
   std::optional<Time> time_;
 };
-
-/// One row's net change in a transaction. It is cheap to copy, and its rows live as long as any
-/// copy of it or of the Transaction. They hold their secrets; to_json() leaves those out unless
-/// asked.
-class Change {
- public:
-  enum class Op { insert, update, erase };
-
-  /// `catalog` also keeps the rows' bytes alive.
-  Change(std::shared_ptr<const detail::Catalog> catalog, std::optional<Row> before,
-         std::optional<Row> after)
-      : catalog_(std::move(catalog)), before_(before), after_(after) {}
-
-  Op op() const { return !before_ ? Op::insert : after_ ? Op::update : Op::erase; }
-  const std::optional<Row>& before() const { return before_; }
-  const std::optional<Row>& after() const { return after_; }
-  /// The row after the change, or before it if it was deleted.
-  const Row& row() const { return after_ ? *after_ : *before_; }
-  const TableDef& table() const { return *row().table; }
-
-  /// Whether it is a change to `table`, which may come from another version of the schema.
-  /// Throws ErrorCode::schema_mismatch if that schema would misread this database.
-  bool is_in(const TableDef& table) const;
-  template <TypedTable Table>
-  bool is_in(const Table&) const {
-    return is_in(Table::table_definition());
-  }
-
-  /// An image as a view. Empty if there is no such image, or the change is to another table.
-  template <TypedTable Table>
-  std::optional<Stored<typename Table::View>> before(const Table&) const {
-    return view<Table>(before_);
-  }
-  template <TypedTable Table>
-  std::optional<Stored<typename Table::View>> after(const Table&) const {
-    return view<Table>(after_);
-  }
-
-  template <TypedTable Table>
-  std::optional<Stored<typename Table::View>> row(const Table&) const {
-    return view<Table>(row());
-  }
-
- private:
-  template <typename Table>
-  std::optional<Stored<typename Table::View>> view(const std::optional<Row>& image) const {
-    if (!image || !is_in(Table::table_definition())) return std::nullopt;
-    return Stored<typename Table::View>(*image);
-  }
-
-  std::shared_ptr<const detail::Catalog> catalog_;
-  std::optional<Row> before_;
-  std::optional<Row> after_;
-};
-
-/// "insert", "update" or "delete".
-std::string_view to_string(Change::Op op);
-
-/// Appends `{"table","op","key","before","after"}` on one line, with "fields" for an update.
-void append_json(std::string& out, const Change& change, Hide hide = Hide::secrets);
-std::string to_json(const Change& change, Hide hide = Hide::secrets);
 
 /// A committed transaction, read in place from the log. It is immutable and cheap to copy, and any
 /// thread may use it. What it returns lives as long as any copy, even past a trim or a close.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <wakedb/clock.h>
-#include <wakedb/log.h>
 #include <wakedb/owned_text.h>
+#include <wakedb/position.h>
 #include <wakedb/row.h>
 #include <wakedb/scan.h>
 #include <wakedb/schema.h>
@@ -45,12 +45,6 @@ struct KeyRef {
   std::shared_ptr<const std::vector<Value>> listed;
   std::span<const Value> parts;
   const Row* row = nullptr;
-};
-
-/// How far a named consumer has read.
-struct ConsumerPosition {
-  std::string name;
-  Position position;
 };
 
 /// A piece of a consumer's own state, such as when to retry a key.

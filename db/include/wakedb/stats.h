@@ -3,7 +3,7 @@
 #include <wakedb/background_error.h>
 #include <wakedb/clock.h>
 #include <wakedb/error.h>
-#include <wakedb/snapshot.h>
+#include <wakedb/position.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +12,13 @@
 #include <vector>
 
 namespace wakedb {
+
+/// The unfinished end of the log that opening found after a crash. No commit in it was ever
+/// acknowledged as durable.
+struct TornTail {
+  Revision after = 0;  ///< The last whole transaction.
+  std::uint64_t bytes = 0;
+};
 
 /// A database's sizes and backlogs at one moment.
 struct Stats {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wakedb/change.h>
 #include <wakedb/owned_text.h>
 #include <wakedb/snapshot.h>
 
@@ -27,6 +28,13 @@ struct TxnInfo {
   /// The caller's own place, in a Raft log say. It may never be lower than the last one, and is
   /// stored even when nothing changes.
   std::optional<std::uint64_t> index = {};
+};
+
+struct Commit {
+  /// The revision that it took or, if it changed no row, the one that it saw.
+  Revision revision = 0;
+  /// How many rows it changed.
+  std::size_t changes = 0;
 };
 
 /// A transaction in progress, lent to the function given to Database::write. It reads its own

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wakedb/json_string.h>
 #include <wakedb/row.h>
 #include <wakedb/schema.h>
 #include <wakedb/typed.h>
@@ -24,10 +25,6 @@ std::string to_json(const Stored<View>& view, Hide hide = Hide::secrets) {
 
 /// The row's primary key as an array. Unlike key_text(), it can be read back.
 std::string key_to_json(const Row& row);
-
-/// Appends `text` as a JSON string. Control characters are escaped, and bytes that are not UTF-8
-/// become U+FFFD.
-void append_json_string(std::string& out, std::string_view text);
 
 /// A row from an object, which must give every field of the primary key.
 RowBuffer row_from_json(const TableDef& table, std::string_view object);

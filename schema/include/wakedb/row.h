@@ -123,10 +123,19 @@ Value parse_text(const FieldDef& field, std::string_view text, std::string& stor
 std::string key_text(const Row& row);
 
 namespace detail {
+
 /// Appends the same for any fields of the row.
 void append_key_text(std::string& out, const Row& row, std::span<const FieldPath> parts);
+
 /// A row that holds only a primary key, whose parts must fit their fields.
 RowBuffer row_with_key(const TableDef& table, std::span<const Value> key);
+
+/// For a row written by a program with an older schema: a row of `stored`'s table with all that
+/// `written` says, plus what `stored` holds in the fields that `written`'s table does not know.
+/// That holds too in nested tables that both rows have. In a vector of tables, an element keeps the
+/// unknown fields of the first stored element, not yet used, that equals it in the known ones.
+RowBuffer keep_unknown_fields(const Row& written, const Row& stored);
+
 }  // namespace detail
 
 }  // namespace wakedb

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wakedb/log.h>
+#include <wakedb/position.h>
 
 #include <cstdint>
 #include <map>

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <wakedb/row.h>
 #include <wakedb/schema.h>
 
 #include <string>
@@ -18,11 +17,5 @@ Schema deserialize_schema(std::string_view bytes);
 /// event's key, namespace or filter key. Tables and indexes keep their ordinals, and text() stays
 /// as it was. If there is nothing to mark, the result has the same data_of().
 Schema with_secrets_of(const Schema& schema, const Schema& later);
-
-/// For a row written by a program with an older schema: a row of `stored`'s table with all that
-/// `written` says, plus what `stored` holds in the fields that `written`'s table does not know.
-/// That holds too in nested tables that both rows have. In a vector of tables, an element keeps the
-/// unknown fields of the first stored element, not yet used, that equals it in the known ones.
-RowBuffer keep_unknown_fields(const Row& written, const Row& stored);
 
 }  // namespace wakedb::detail

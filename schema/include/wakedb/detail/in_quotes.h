@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wakedb/json.h>
+#include <wakedb/json_string.h>
 
 #include <string>
 #include <string_view>
