@@ -6,6 +6,13 @@ option(WAKEDB_BUILD_PROGRAMS "Build the programs and examples" ${PROJECT_IS_TOP_
 option(WAKEDB_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WAKEDB_BUILD_BENCH "Build wakedb-bench" ${PROJECT_IS_TOP_LEVEL})
 option(WAKEDB_INSTALL "Build both libraries, and add install rules" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+  set(nobody_edits OFF)
+else()
+  set(nobody_edits ON)
+endif()
+option(WAKEDB_UNITY_BUILD "Compile many files as one, which is quicker unless you edit them"
+  ${nobody_edits})
 option(WAKEDB_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)

@@ -22,6 +22,15 @@ elseif(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
   add_compile_options("$<$<CONFIG:>:-O2;-DNDEBUG>")
 endif()
 
+# Each source file spends most of its time on the same standard headers, so files that are compiled
+# as one take a third as long. The batches are small enough to keep a few cores busy.
+if(WAKEDB_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
+  # GCC takes the included sources for headers, in which an unnamed namespace would be a mistake.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
+
 add_compile_options(-Wall -Wextra -Wconversion)
 if(WAKEDB_WERROR)
   add_compile_options(-Werror)

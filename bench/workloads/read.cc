@@ -29,7 +29,7 @@ bool is_done(const std::future<void>& work) {
 void record_overlay(Run& run, Engine& engine) {
   const auto unfolded_bytes = engine.unfolded_bytes();
   if (!unfolded_bytes) return;
-  const double fill = static_cast<double>(*unfolded_bytes) / fold_bytes;
+  const double fill = static_cast<double>(*unfolded_bytes) / static_cast<double>(fold_bytes);
   if (fill < 0.35 || fill > 0.75) {
     throw std::runtime_error(fmt::format("the overlay was {:.0f}% full, not half", 100 * fill));
   }

@@ -10,7 +10,6 @@ namespace wakedb::testing {
 namespace {
 
 using namespace std::string_literals;
-constexpr ErrorCode invalid = ErrorCode::invalid_argument;
 
 std::string json_of(const RowBuffer& row, Hide hide = Hide::nothing) {
   return to_json(row.row(), hide);

@@ -16,7 +16,6 @@ namespace {
 
 using namespace std::string_literals;
 using detail::KeyShape;
-constexpr ErrorCode invalid = ErrorCode::invalid_argument;
 
 const TableDef& keyed() {
   static const Schema schema = schema_of(R"(

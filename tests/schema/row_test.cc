@@ -17,7 +17,6 @@ namespace {
 
 using Builder = flatbuffers::FlatBufferBuilder;
 using Offset = flatbuffers::Offset<void>;
-constexpr ErrorCode invalid = ErrorCode::invalid_argument;
 
 const FieldDef& field(std::string_view name, const ObjectDef& object = *things().object) {
   return *std::ranges::find(object.fields, name, &FieldDef::name);

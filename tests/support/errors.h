@@ -8,6 +8,8 @@
 
 namespace wakedb::testing {
 
+inline constexpr ErrorCode invalid = ErrorCode::invalid_argument;
+
 /// Succeeds if `action` throws an Error with this code, whose message holds each of `words`.
 template <typename Action>
 ::testing::AssertionResult throws(ErrorCode code, std::initializer_list<std::string_view> words,

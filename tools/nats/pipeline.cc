@@ -8,7 +8,7 @@ namespace wakedb::nats {
 namespace {
 
 constexpr std::size_t most_bytes_in_flight = std::size_t{8} << 20;
-constexpr std::chrono::seconds longest_silence(5);
+constexpr std::chrono::seconds longest_wait_for_ack(5);
 
 /// The description in `{"error":{...,"description":"..."}}`, or else all of the answer.
 std::string_view description_in(std::string_view answer) {
@@ -51,7 +51,7 @@ bool Pipeline::take_acknowledgement(std::chrono::milliseconds timeout) {
   const std::optional<Message> answer = connection_.receive(timeout);
   if (!answer) {
     silence_ += timeout;
-    if (silence_ >= longest_silence) connection_.report_silence();
+    if (silence_ >= longest_wait_for_ack) connection_.report_silence();
     return false;
   }
   check_acknowledges(*answer, in_flight_.front().sequence);

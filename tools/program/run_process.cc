@@ -26,11 +26,11 @@ namespace wakedb::program {
 namespace {
 
 constexpr std::size_t kept_error_bytes = 4096;
-constexpr int stop_check_ms = 50;
+constexpr int child_check_ms = 50;
 // Clear of those that scripts use.
 constexpr int lock_descriptor = 101;
 
-[[noreturn]] void fail(std::string_view what, int error = errno) {
+[[noreturn]] void fail_to_run(std::string_view what, int error = errno) {
   throw Error(ErrorCode::io,
               fmt::format("cannot {}: {}", what, std::generic_category().message(error)));
 }
@@ -38,11 +38,11 @@ constexpr int lock_descriptor = 101;
 // A file rather than a pipe, so that a program which never reads it blocks nobody.
 void store_input(Descriptor& file, std::string_view input) {
   file.reset(::memfd_create("input", MFD_CLOEXEC));
-  if (!file) fail("store a program's input");
+  if (!file) fail_to_run("store a program's input");
   for (std::size_t done = 0; done < input.size();) {
     const ssize_t count =
         ::pwrite(file.get(), input.data() + done, input.size() - done, static_cast<off_t>(done));
-    if (count < 0) fail("store a program's input");
+    if (count < 0) fail_to_run("store a program's input");
     done += static_cast<std::size_t>(count);
   }
 }
@@ -50,7 +50,7 @@ void store_input(Descriptor& file, std::string_view input) {
 struct Pipe {
   Pipe() {
     std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail("make a pipe");
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_run("make a pipe");
     reader.reset(ends[0]);
     writer.reset(ends[1]);
   }
@@ -66,7 +66,7 @@ struct Pipe {
     const std::size_t start = text.size();
     text.resize(start + static_cast<std::size_t>(available));
     const ssize_t count = ::read(reader.get(), text.data() + start, text.size() - start);
-    if (count < 0) fail("read a program's output");
+    if (count < 0) fail_to_run("read a program's output");
     text.resize(start + static_cast<std::size_t>(count));
   }
 
@@ -78,7 +78,8 @@ pid_t spawn(const std::vector<std::string>& arguments, const std::array<int, 3>&
             const std::optional<CallLock::Share>& share) {
   std::vector<char*> pointers;
   for (const std::string& argument : arguments) {
-    if (argument.find('\0') != std::string::npos) fail("pass a zero byte to a program", EINVAL);
+    if (argument.find('\0') != std::string::npos)
+      fail_to_run("pass a zero byte to a program", EINVAL);
     pointers.push_back(const_cast<char*>(argument.c_str()));
   }
   pointers.push_back(nullptr);
@@ -111,7 +112,7 @@ pid_t spawn(const std::vector<std::string>& arguments, const std::array<int, 3>&
       ::posix_spawnp(&id, arguments.at(0).c_str(), &actions, &attributes, pointers.data(), environ);
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) fail("run " + arguments[0], error);
+  if (error != 0) fail_to_run("run " + arguments[0], error);
   return id;
 }
 
@@ -136,7 +137,7 @@ class Child {
     const pid_t reaped = ::waitpid(id_, &status, WNOHANG);
     if (reaped == 0) return std::nullopt;
     id_ = -1;
-    if (reaped < 0) fail("learn how a program ended");
+    if (reaped < 0) fail_to_run("learn how a program ended");
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   }
 
@@ -193,7 +194,7 @@ RunResult run_process(const std::vector<std::string>& arguments, const RunOption
   while (true) {
     std::array<pollfd, 3> watched{
         {{out.reader.get(), POLLIN, 0}, {err.reader.get(), POLLIN, 0}, {child.ended(), POLLIN, 0}}};
-    ::poll(watched.data(), watched.size(), stop_check_ms);
+    ::poll(watched.data(), watched.size(), child_check_ms);
     // In this order, so that all that an ended program wrote is read.
     const std::optional<int> exit_code = child.exit_code();
     out.take(result.out, watched[0].revents);
