@@ -9,6 +9,7 @@
 #include "commands.h"
 #include "haproxy.h"
 #include "program/activity_log.h"
+#include "program/lock_waits.h"
 #include "program/stop_signal.h"
 #include "provider_claim.h"
 #include "settings.h"
@@ -80,7 +81,8 @@ void run(const program::Arguments& arguments, program::Output& /*output*/) {
   // Opening it without a schema first refuses a mistyped path, where a new, empty database would
   // disown every server.
   Database::open(path, {.read_only = true}).close();
-  const Database db = Database::open(path, schema(), {.read_only = dry_run});
+  const Database db =
+      Database::open(path, schema(), program::with_lock_waits({.read_only = dry_run}));
   dry_run ? check_provider(db, provider) : claim_provider(db, provider);
   if (!dry_run && db.consumer_is_active(consumer_name)) {
     if (arguments.has("--once")) throw Error(ErrorCode::busy, "another autoscaler is running");

@@ -67,7 +67,8 @@ Command consumers_command() {
               "Each one keeps the log after its revision from being trimmed, until it is\n"
               "dropped. One that is active cannot be dropped.",
           .parameters = {database_operand,
-                         {.name = "--drop", .value = "NAME", .help = "Forget this consumer"}},
+                         {.name = "--drop", .value = "NAME", .help = "Forget this consumer"},
+                         timeout_option},
           .examples = {"wakedb consumers state", "wakedb consumers state --drop audit"},
           .run = list_or_drop};
 }

@@ -1,5 +1,6 @@
 #include "nats/follower.h"
 #include "nats_arguments.h"
+#include "program/lock_waits.h"
 #include "program/stop_signal.h"
 
 namespace wakedb::cli {
@@ -8,9 +9,11 @@ namespace {
 void run_follower(const Arguments& arguments, Output& output) {
   const nats::Address address = nats_address(arguments);
   const program::StopSignal signal({});
-  const nats::FollowOptions options{.address = address,
-                                    .to = arguments.number("--to"),
-                                    .supervision = nats_supervision(arguments, signal.token())};
+  const nats::FollowOptions options{
+      .address = address,
+      .to = arguments.number("--to"),
+      .supervision = nats_supervision(arguments, signal.token()),
+      .database = program::with_lock_waits({}, arguments.duration("--timeout"))};
   const nats::LibraryScope library;
   print_reached(output, nats::follow(arguments.text("NEW"), options), options.to);
 }

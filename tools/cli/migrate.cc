@@ -53,7 +53,8 @@ Command migrate_command() {
                          schema_option,
                          {.name = "--dry-run", .help = "Make every check, and write nothing"},
                          {.name = "--actor", .value = "A", .help = "Who migrates, for the log"},
-                         {.name = "--reason", .value = "TEXT", .help = "Why, for the log"}},
+                         {.name = "--reason", .value = "TEXT", .help = "Why, for the log"},
+                         timeout_option},
           .examples = {"wakedb migrate state --schema tasks.fbs --dry-run",
                        "wakedb migrate state --schema tasks.fbs --actor ana --reason 'release 2'"},
           .run = migrate};

@@ -1,18 +1,26 @@
 #include "parameters.h"
 
+#include "program/lock_waits.h"
+
 namespace wakedb::cli {
 
 Database open_to_read(const Arguments& arguments) {
-  return Database::open(arguments.text(database_operand.name), {.read_only = true});
+  return Database::open(arguments.text(database_operand.name),
+                        program::with_lock_waits({.read_only = true}));
+}
+
+Database open_to_write(const Arguments& arguments, Durability durability) {
+  return Database::open(arguments.text(database_operand.name),
+                        program::with_lock_waits({.durability = durability},
+                                                 arguments.duration(timeout_option.name)));
 }
 
 Database open_to_manage(const Arguments& arguments) {
-  const std::string& path = arguments.text(database_operand.name);
   try {
-    return Database::open(path);
+    return open_to_write(arguments, Durability::synced);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::busy) throw;
-    return Database::open(path, {.durability = Durability::buffered});
+    return open_to_write(arguments, Durability::buffered);
   }
 }
 

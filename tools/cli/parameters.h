@@ -22,10 +22,16 @@ inline constexpr Parameter after_option{
     .help = "Start after a revision, an RFC 3339 time or \"now\""};
 inline constexpr Parameter to_option{
     .name = "--to", .value = "REV", .help = "End with this revision or time"};
+inline constexpr Parameter timeout_option{
+    .name = "--timeout",
+    .value = "D",
+    .help = "Give up after waiting this long for another writer"};
 inline constexpr Parameter reveal_flag{.name = "--reveal", .help = "Show secret fields too"};
 
 Database open_to_read(const Arguments& arguments);
-/// For writing beside other programs: it takes on the durability of those that are running.
+/// These two are for commands that have a --timeout.
+Database open_to_write(const Arguments& arguments, Durability durability);
+/// It takes on the durability of the programs that are running.
 Database open_to_manage(const Arguments& arguments);
 
 /// The value of an option, or nothing if it was not given. It views `arguments`.

@@ -18,8 +18,7 @@ void run_relay(const Arguments& arguments, Output& output) {
   }
   const program::StopSignal signal({});
   const Database database = arguments.has("--buffered")
-                                ? Database::open(arguments.text(database_operand.name),
-                                                 {.durability = Durability::buffered})
+                                ? open_to_write(arguments, Durability::buffered)
                                 : open_to_manage(arguments);
   nats::RelayOptions options{.address = address,
                              .name = arguments.has("--consumer") ? arguments.text("--consumer")

@@ -79,7 +79,8 @@ Command retention_command() {
            {.name = "--max-age", .value = "D", .help = "With its unit, such as 90m, 12h or 30d"},
            {.name = "--max-size", .value = "SIZE", .help = "With its unit, such as 500MB or 2GiB"},
            {.name = "--cap", .value = "SIZE", .help = "A size that passes consumers"},
-           {.name = "--clear", .help = "Remove every limit"}},
+           {.name = "--clear", .help = "Remove every limit"},
+           timeout_option},
       .examples = {"wakedb retention state", "wakedb retention state --max-age 30d --cap 10GiB"},
       .run = show_or_change};
 }

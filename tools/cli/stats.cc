@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <wakedb/json.h>
 #include <wakedb/replica.h>
 
@@ -26,6 +27,20 @@ std::string retention_json(const Stats& stats) {
                             program::json_string(stats.last_trim->actor));
 }
 
+/// The members that tell what has failed in the background, each after a comma.
+std::string errors_json(const Stats& stats) {
+  std::vector<std::string> counts;
+  for (const auto& [task, errors] : stats.background_errors) {
+    counts.push_back(fmt::format(R"("{}":{})", to_string(task), errors));
+  }
+  const auto& last = stats.last_background_error;
+  return fmt::format(
+      R"(,"background_errors":{{{}}},"last_background_error":{})", fmt::join(counts, ","),
+      last ? fmt::format(R"({{"time":"{}","task":"{}","message":{}}})", to_string(last->time),
+                         to_string(last->task), program::json_string(last->message))
+           : "null");
+}
+
 std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_index, bool replica) {
   const auto& oldest = stats.oldest_snapshot;
   std::string json = fmt::format(
@@ -43,7 +58,7 @@ std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_ind
     append_json_string(json, table.name);
     json += fmt::format(R"(,"rows":{},"row_bytes":{}}})", table.rows, table.row_bytes);
   }
-  return json + "]" + retention_json(stats) + "}";
+  return json + "]" + retention_json(stats) + errors_json(stats) + "}";
 }
 
 void print_for_people(Output& output, const Stats& stats, std::optional<std::uint64_t> last_index,
@@ -72,6 +87,13 @@ void print_for_people(Output& output, const Stats& stats, std::optional<std::uin
     summary.add(
         {"oldest snapshot", fmt::format("in process {}, {} behind", oldest->pid,
                                         program::counted(oldest->steps_behind, "fold step"))});
+  }
+  for (const auto& [task, errors] : stats.background_errors) {
+    if (errors == 0) continue;
+    summary.add({fmt::format("{} errors", to_string(task)), std::to_string(errors)});
+  }
+  if (const auto& last = stats.last_background_error) {
+    summary.add({"last error", to_string(last->time) + " " + last->message});
   }
   summary.flush();
   output.line("");

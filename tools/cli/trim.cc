@@ -45,7 +45,8 @@ Command trim_command() {
                           .value = "REV",
                           .help = "A revision, an RFC 3339 time or \"now\"",
                           .required = true},
-                         {.name = "--force", .help = "Pass consumers that have not read so far"}},
+                         {.name = "--force", .help = "Pass consumers that have not read so far"},
+                         timeout_option},
           .examples = {"wakedb trim state --through 2026-12-01T00:00:00Z"},
           .run = trim};
 }

@@ -8,6 +8,7 @@
 
 #include "firewall/firewaller.h"
 #include "program/activity_log.h"
+#include "program/lock_waits.h"
 #include "program/settings_file.h"
 #include "program/stop_signal.h"
 #include "provider_settings.h"
@@ -100,7 +101,8 @@ void run(const Arguments& arguments, program::Output& /*output*/) {
   }
 
   const bool once = arguments.has("--once");
-  const Database db = Database::open(arguments.text("DB"), {.read_only = options.dry_run});
+  const Database db = Database::open(arguments.text("DB"),
+                                     program::with_lock_waits({.read_only = options.dry_run}));
   if (!once) log_activity("starting in {} mode on {}", arguments.text("--mode"), db.path());
   if (!once && !options.dry_run && db.consumer_is_active(consumer_name)) {
     log_activity("standing by until the firewaller that is running on this database stops");

@@ -110,7 +110,7 @@ class Follower {
   void adopt() {
     if (adopted_) return;
     if (!is_replica(*database_)) {
-      make_replica(path_);
+      make_replica(path_, options_.database);
       for (const ConsumerPosition& consumer : database_->snapshot().consumers()) {
         options_.supervision.report(
             fmt::format("consumer '{}' came with the copy, and holds its log back until it runs "
@@ -118,7 +118,7 @@ class Follower {
                         consumer.name));
       }
     }
-    database_ = Database::open(path_);
+    database_ = Database::open(path_, options_.database);
     adopted_ = true;
   }
 

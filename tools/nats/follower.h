@@ -1,6 +1,7 @@
 #pragma once
 
 #include <wakedb/error.h>
+#include <wakedb/options.h>
 
 #include <optional>
 #include <string>
@@ -14,6 +15,8 @@ struct FollowOptions {
   Address address;
   std::optional<Revision> to = {};
   Supervision supervision = {};
+  /// For the replica, once it is opened for writing.
+  Options database = {};
 };
 
 /// Keeps the database at `path` a replica of the one whose records a stream holds, until `to` or a

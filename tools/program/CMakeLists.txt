@@ -10,6 +10,7 @@ add_library(wakedb_program STATIC
   help.cc
   json_input.cc
   json_parts.cc
+  lock_waits.cc
   output.cc
   output_receipt.cc
   program.cc

@@ -50,6 +50,8 @@ StopSignal::~StopSignal() {
   ::close(finished_);
 }
 
+bool StopSignal::heard() { return last_signal != 0; }
+
 void StopSignal::watch(const Options& options) {
   // Asked for no event, poll() still reports a pipe without a reader.
   std::array<pollfd, 3> watched{{{finished_, POLLIN, 0},

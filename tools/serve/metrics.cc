@@ -68,6 +68,19 @@ void add_sizes(Exposition& out, const Stats& stats) {
                &Stats::Table::row_bytes);
 }
 
+void add_errors(Exposition& out, const Stats& stats) {
+  struct Count {
+    std::string_view name;
+    std::uint64_t errors;
+  };
+  std::vector<Count> counts;
+  for (const auto& [task, errors] : stats.background_errors) {
+    counts.push_back({to_string(task), errors});
+  }
+  out.add_each("background_errors_total", "Failures in the background, in all processes.", "task",
+               counts, &Count::errors);
+}
+
 void add_consumers(Exposition& out, const std::vector<ConsumerStatus>& consumers) {
   const auto add = [&](std::string_view name, std::string_view help, const auto& value_of) {
     out.add_each(name, help, "consumer", consumers, value_of);
@@ -108,7 +121,9 @@ Response get_metrics(const Call& call) {
   const Database& database = call.site.database;
   Exposition out;
   add_log(out, database.snapshot());
-  add_sizes(out, call.site.stats.get(database));
+  const Stats stats = call.site.stats.get(database);
+  add_sizes(out, stats);
+  add_errors(out, stats);
   add_consumers(out, consumer_statuses(database));
   add_traffic(out, call.site);
   return {.body = std::move(out.text), .content_type = "text/plain; version=0.0.4; charset=utf-8"};

@@ -23,6 +23,8 @@ class StopSignal {
   StopSignal& operator=(const StopSignal&) = delete;
 
   std::stop_token token() const { return source_.get_token(); }
+  /// Whether one has heard a signal. Any thread may ask.
+  static bool heard();
 
  private:
   void watch(const Options& options);
