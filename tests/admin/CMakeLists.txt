@@ -1,6 +1,7 @@
 wakedb_add_test(admin_test
   SOURCES
     append_test.cc
+    consumer_copy_test.cc
     copy_test.cc
     histories.cc
     interruption_test.cc

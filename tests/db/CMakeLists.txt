@@ -6,16 +6,20 @@ target_link_libraries(db_test_schema INTERFACE wakedb::wakedb)
 
 wakedb_add_test(db_test
   SOURCES
+    background_error_test.cc
     commit_test.cc
     lookup_cache_test.cc
     model_test.cc
     open_test.cc
+    ownership_test.cc
     recovery_test.cc
     retention_test.cc
     tables_test.cc
     unsynced_test.cc
     versioned_map_test.cc
-  LIBRARIES db_test_schema)
+    waiting_test.cc
+  LIBRARIES db_test_schema flatbuffers::flatbuffers)
+target_include_directories(db_test PRIVATE "${PROJECT_BINARY_DIR}/db/generated")
 
 wakedb_add_test(history_test SOURCES migration_test.cc past_test.cc LIBRARIES db_test_schema wakedb::wakedb)
 wakedb_add_schema(history_test orders.fbs)

@@ -289,6 +289,28 @@ TEST_F(Tables, UntypedCallsNameWhatIsWrong) {
 // What does not compile. Each is paired with the nearest thing that does, so that a typing mistake
 // here cannot pass for the rule.
 
+TEST_F(DatabaseTest, UpsertEditsARowOrANewOneWithTheKey) {
+  const auto add = [&](const std::string& project) {
+    db.write({}, [&](WriteTxn& txn) {
+      txn.upsert(tasks, project, -7,
+                 [](things::Task& task) { task.rank = task.rank.value_or(0) + 1; });
+    });
+  };
+  add("web");
+  add("web");
+  add("");
+  EXPECT_EQ(db.get(tasks, "web", -7), (things::Task{.project = "web", .id = -7, .rank = 2}));
+  EXPECT_EQ(db.get(tasks, "", -7), (things::Task{.id = -7, .rank = 1}));
+  db.write({}, [](WriteTxn& txn) {
+    EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"may not change the key"}, [&] {
+      txn.upsert(tasks, "new", 1, [](things::Task& task) { task.id = 2; });
+    }));
+    EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"id"},
+                       [&] { txn.upsert(tasks, "new", UINT64_MAX, [](things::Task&) {}); }));
+  });
+  EXPECT_EQ(db.revision(), 3U);
+}
+
 template <typename Owner, typename Table, typename... Key>
 concept Gets = requires(Table table, Key... key) { std::declval<Owner>().get(table, key...); };
 template <typename Owner, typename Source, typename... Key>
@@ -296,8 +318,6 @@ concept Scans = requires(Source source, Key... key) { std::declval<Owner>().scan
 template <typename Bound>
 concept BoundsRank =
     requires(const Snapshot& snapshot, Bound bound) { snapshot.scan(tasks.by_rank).from(bound); };
-template <typename Owner>
-concept ListsChanges = requires { std::declval<Owner>().changes(); };
 template <typename Table, typename Record>
 concept Puts = requires(WriteTxn& txn, Table table, Record record) { txn.put(table, record); };
 
@@ -321,7 +341,6 @@ TEST(TypedApi, WrongKeysAndReadsFromTemporariesDoNotCompile) {
   static_assert(Scans<const Snapshot&, Text> && !Scans<Snapshot, Text>);
   static_assert(BoundsRank<int> && !BoundsRank<Text>);
 
-  static_assert(ListsChanges<const Transaction&> && !ListsChanges<Transaction>);
   static_assert(Puts<Tasks, things::Task> && !Puts<Tasks, things::Counter>);
   static_assert(std::convertible_to<Text, MessageType> && !std::convertible_to<Tasks, MessageType>);
 }

@@ -1,3 +1,5 @@
+#include <wakedb/admin.h>
+
 #include <thread>
 
 #include "db/fixture.h"
@@ -16,7 +18,7 @@ class Unsynced : public DatabaseTest {
       if (std::this_thread::get_id() != own) throw Error(ErrorCode::io, "held back");
       call.proceed();
     };
-    reopen({.file_system = &files_});
+    reopen({.file_system = &files_, .on_error = [](const BackgroundError&) {}});
     set_counter(db, "n", 1);
   }
 
@@ -47,6 +49,31 @@ TEST_F(Unsynced, WriteCanNameTheRevisionThatItBuildsOn) {
     for (const Change& change : db.diff(txn.revision(), 1)) txn.apply(change);
   });
   EXPECT_EQ(counter(db.snapshot(), "n"), 1);
+}
+
+TEST_F(Unsynced, EveryReadInsideAWriteHasAllEarlierCommits) {
+  const Database other = Database::open(path, {.read_only = true});
+  LogReader log = other.read_log(1);
+  const std::vector<std::function<std::int64_t()>> reads = {
+      [&] { return db.get(counters, "n")->value; },
+      [&] { return other.get(counters, "n")->value; },
+      [&] { return counter(db.snapshot(), "n").value(); },
+      [&] { return db.revision(); },
+      [&] { return db.stats().revision; },
+      [&] { return db.history(counters, "n").size(); },
+      [&] { return db.revision_at(db.clock().now()); },
+      [&] { return backup(path, directory / "backup"); },
+      [&] { return wakedb::replay(path, directory / "replay"); },
+      [&] {
+        while (log.next(Wait::none())) {
+        }
+        return log.position().revision;
+      }};
+  std::int64_t value = 1;
+  for (const auto& read : reads) {
+    set_unseen(++value);
+    db.write({}, [&](WriteTxn&) { EXPECT_EQ(read(), value); });
+  }
 }
 
 TEST_F(Unsynced, MigrationIsRefusedOnlyOnceTheRowsInItsWayAreVisible) {

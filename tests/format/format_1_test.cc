@@ -271,6 +271,37 @@ TEST_F(Format1, ItVerifiesAndCanBeCopied) {
   expect_every_state(Database::open(directory / "replayed"));
 }
 
+TEST_F(Format1, AReplayKeepsTheConsumersAndThePolicy) {
+  replay(path, directory / "replayed");
+  const Database copy = Database::open(directory / "replayed");
+  EXPECT_EQ(copy.retention(), db.retention());
+  EXPECT_EQ(copy.last_index(), db.last_index());
+  for (const ConsumerStatus& original : consumer_statuses(db)) {
+    const ConsumerStatus kept = consumer_status(copy, original.name).value();
+    EXPECT_EQ(kept.position, original.position);
+    EXPECT_EQ(kept.failures.size(), original.failures.size());
+  }
+}
+
+TEST_F(Format1, OnlyAWriterThatIsAloneUpgradesIt) {
+  db.close();
+  std::filesystem::remove_all(path);
+  copy_of_sample();
+  const auto version_in = [&](const char* file) { return read_file(path + file).at(8); };
+  {
+    // Release 1.0 can open beside this reader, since both files still say that it may.
+    const Database reader = Database::open(path, {.read_only = true});
+    expect_every_state(reader);
+    EXPECT_TRUE(
+        throws(ErrorCode::busy, {"format 1", "close every"}, [&] { Database::open(path); }));
+    EXPECT_EQ(version_in("/identity"), 1);
+    EXPECT_EQ(version_in("/control"), 1);
+  }
+  expect_every_state(Database::open(path));
+  EXPECT_EQ(version_in("/identity"), 2);
+  EXPECT_EQ(verify_database(path).revision, last_revision());
+}
+
 TEST_F(Format1, AProgramOfTheFirstSchemaStillWritesToIt) {
   db.close();
   db = Database::open(path, first);

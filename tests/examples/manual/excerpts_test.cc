@@ -115,7 +115,7 @@ TEST_F(Excerpts, AConsumerCountsEachEventOnce) {
 
   auto counter = wakedb::Consumer::open(db, {.name = "counter", .topics = {"Task"}}).value();
   const auto count = [](wakedb::WriteTxn& txn, const wakedb::Batch& batch) {
-    txn.update(app::totals, "tasks", [&](app::Total& total) { total.events += batch.size(); });
+    txn.upsert(app::totals, "tasks", [&](app::Total& total) { total.events += batch.size(); });
   };
   while (counter.consume({.type = app::Count}, count, stop_token)) {
   }

@@ -12,7 +12,6 @@ Database create_sample(const std::string& path) {
   clock.skew(parse_time("2025-03-03T10:00:00Z").value() - ManualClock::start);
   const auto db = Database::create(path, app::schema(), {.clock = &clock});
   db.write({.type = app::AddTask, .actor = "bo"}, [](WriteTxn& txn) {
-    txn.insert(app::totals, {.name = "tasks"});
     txn.insert(app::tasks, {.project = "api", .id = 1, .owner = "al"});
     txn.insert(app::tasks, {.project = "web", .id = 6});
     txn.insert(app::tasks, {.project = "web",
