@@ -144,8 +144,17 @@ class Reader {
     return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
   }
 
+  // For a bare NaN or Infinity, as Python writes them, simdjson would blame the punctuation.
+  Type type_of(ondemand::value& value, const Place& place) const {
+    if (value.type().error() != simdjson::SUCCESS) {
+      const std::string_view token = token_of(value);
+      if (token == "NaN" || token == "Infinity") require_json(table_, place, token);
+    }
+    return get(value.type(), place);
+  }
+
   bool is_null(ondemand::value& value, const Place& place) const {
-    return get(value.type(), place) == Type::null && token_of(value) == "null";
+    return type_of(value, place) == Type::null && token_of(value) == "null";
   }
 
   // The search begins at `next`, because members mostly come in the order of the schema.
@@ -228,7 +237,7 @@ class Reader {
 
   void read_value(ondemand::value& value, const Place& place, std::size_t depth) {
     const FieldDef& field = *place.field;
-    const Type type = get(value.type(), place);
+    const Type type = type_of(value, place);
     if (field.json) {
       read_json(value, type, place);
     } else if (type == Type::object && field.kind == Kind::table) {

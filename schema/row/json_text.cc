@@ -65,6 +65,8 @@ class SyntaxChecker {
   }
 
   bool too_deep() const { return too_deep_; }
+  // What follows the place at which the check failed.
+  std::string_view rest() const { return text_.substr(at_); }
 
  private:
   char peek() const { return at_ < text_.size() ? text_[at_] : '\0'; }
@@ -161,6 +163,10 @@ void require_json(const TableDef& table, const Place& place, std::string_view te
   SyntaxChecker checker(text);
   if (checker.check()) return;
   if (checker.too_deep()) refuse_depth(table, place);
+  if (checker.rest().starts_with("NaN") || checker.rest().starts_with("Infinity")) {
+    refuse(table, place,
+           R"(a bare NaN or Infinity is not valid JSON; write "NaN", "Infinity" or "-Infinity")");
+  }
   refuse(table, place, "the value is not valid JSON in UTF-8");
 }
 

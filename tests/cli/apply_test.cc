@@ -32,6 +32,82 @@ TEST_F(Apply, PutsPatchesAndDeletes) {
   EXPECT_TRUE(contains(output({"log", "--actor", "ana"}), R"("index":18446744073709551615)"));
 }
 
+TEST_F(Apply, PuttingBackWhatWasReadKeepsItsSecrets) {
+  const auto put = [&](const std::string& row) {
+    output({"apply", "-"}, transaction(R"({"put":"tasks","row":)" + row + "}"));
+    return lines_of(output({"get", "tasks", "web", "1", "--reveal"})).at(0);
+  };
+  const std::string whole = put(R"({"project":"web","id":1,"owner":"ana","token":"s3cr3t-1"})");
+  EXPECT_EQ(put(lines_of(output({"get", "tasks", "web", "1"})).at(0)), whole);
+  EXPECT_EQ(put(R"({"project":"web","id":1})"), R"({"project":"web","id":1,"token":"s3cr3t-1"})");
+  EXPECT_EQ(put(R"({"project":"web","id":1,"token":null})"), R"({"project":"web","id":1})");
+}
+
+class ApplyToItems : public CliTest {
+ protected:
+  ApplyToItems() : CliTest("cli/items.fbs") {
+    output({"apply", "-"}, R"({"ops":[{"put":"items","row":{"id":1,"at":{"x":1,"y":2},)"
+                           R"("parts":[{"name":"p","key":"s3cr3t-1"}]}}]})");
+  }
+};
+
+TEST_F(ApplyToItems, APatchTakesDottedPaths) {
+  output({"apply", "-"}, R"({"ops":[{"patch":"items","key":[1],"set":{"at.y":5}}]})");
+  EXPECT_TRUE(contains(output({"get", "items", "1"}), R"("at":{"x":1.0,"y":5.0})"));
+}
+
+TEST_F(ApplyToItems, AnEditOfAnOlderRowIsAConflictThoughItsSecretsCannotBeMatched) {
+  const std::string put = R"({"ops":[{"put":"items","row":{"id":1,"parts":[{"name":"q"}]})";
+  const Words answers = lines_of(
+      attempt({"apply", "-", "--keep-going"}, put + ",\"if_revision\":7}]}\n" + put + "}]}\n").out);
+  ASSERT_EQ(answers.size(), 2U);
+  EXPECT_TRUE(contains(answers[0], R"("code":"conflict")"));
+  EXPECT_TRUE(contains(answers[1], "--reveal"));
+}
+
+TEST_F(Apply, KeepsGoingWithAnAnswerForEachTransactionInOrder) {
+  const std::string stale = R"({"put":"tasks","row":{"project":"web","id":1},"if_revision":0})";
+  const Finished result =
+      attempt({"apply", "-", "--keep-going"}, transaction(put_task(1)) +
+                                                  transaction(put_task(9) + "," + stale) +
+                                                  "oops\n{\"ops\":[]\n" + transaction(put_task(2)));
+  EXPECT_TRUE(failed_with(result, 1, {"refused 3 transactions"}));
+  const Words answers = lines_of(result.out);
+  ASSERT_EQ(answers.size(), 5U);
+  EXPECT_EQ(answers[0], answer(1));
+  EXPECT_TRUE(answers[1].starts_with(R"({"error":"line 2: op 2: )")) << answers[1];
+  EXPECT_TRUE(answers[1].ends_with(R"(","code":"conflict"})")) << answers[1];
+  EXPECT_TRUE(contains(answers[2], "line 3: invalid JSON"));
+  EXPECT_TRUE(contains(answers[3], "line 4: invalid JSON"));
+  EXPECT_EQ(answers[4], answer(2));
+  EXPECT_EQ(lines_of(output({"scan", "tasks"})).size(), 2U);
+  EXPECT_EQ(output({"apply", "-", "--keep-going"}, transaction(put_task(3))), answer(3) + "\n");
+}
+
+TEST_F(Apply, KeepingGoingAnswersARefusalAtOnceAndStopsWhereItLosesItsPlace) {
+  Process apply(command({"apply", "-", "--keep-going"}));
+  apply.write(transaction(R"({"patch":"tasks","key":["web",1],"set":{}})"));
+  EXPECT_TRUE(contains(apply.read_line().value_or(""), R"("code":"not_found")"));
+  apply.write(transaction(put_task(1)));
+  EXPECT_EQ(apply.read_line(), answer(1));
+  apply.write("{\n  \"a\": 1 2,\n" + transaction(put_task(2)));
+  EXPECT_TRUE(failed_with(apply.wait(), 1, {"line 3:", "invalid JSON"}));
+  EXPECT_EQ(lines_of(output({"scan", "tasks"})).size(), 1U);
+}
+
+TEST_F(Apply, JsonOnAPipeMayBreakItsLinesAnywhere) {
+  EXPECT_EQ(
+      output({"apply", "-"}, "{ \"type\"\n: \"AddTask\"\n, \"ops\":\n[" + put_task(1) + "]\n}"),
+      answer(1) + "\n");
+}
+
+TEST_F(Apply, AStringThatFitsNoRowIsRefusedBeforeItEnds) {
+  Process apply(command({"apply", "-"}));
+  apply.write(R"({"ops":[{"put":"tasks","row":{"owner":")" +
+              std::string(2 * limits::row_bytes, 'a'));
+  EXPECT_TRUE(failed_with(apply.wait(), 1, {"line 1:", std::to_string(limits::row_bytes)}));
+}
+
 TEST_F(Apply, AnswersEachLineBeforeTheNextIsWritten) {
   for (const bool buffered : {false, true}) {
     Process apply(command(buffered ? Words{"apply", "-", "--buffered"} : Words{"apply", "-"}));
@@ -74,6 +150,7 @@ TEST_F(Apply, BadInputGetsOneMessageAndWritesNothing) {
       {R"({"type":"AddTask","ops":[)" + good + "]} x\n", {"nothing after"}},
       {R"({"type":"AddTask","ops":[)" + good + "\n", {"invalid JSON"}},
       {"42\n", {"an object"}},
+      {second(put_task(3, R"(,"owner":NaN)")), {"op 2", "owner", "bare NaN"}},
       {second(R"({"put":"task","row":{}})"), {"op 2", "\"task\"", "\"tasks\""}},
       {second(put_task(3, R"(,"ownr":"bo")")), {"op 2", "ownr", "owner"}},
       {second(R"({"put":"tasks","row":{"project":"web"}})"), {"op 2", "\"id\"", "missing key"}},
@@ -118,7 +195,7 @@ TEST_F(Apply, StopsAtTheFirstRefusedLineAndKeepsTheEarlierOnes) {
   EXPECT_EQ(lines_of(output({"scan", "tasks"})).size(), 2U);
 }
 
-TEST_F(Apply, ABrokenLineOnAPipeIsRefusedWithoutWaitingForMore) {
+TEST_F(Apply, ABrokenLineIsRefusedThoughItsPipeStaysOpen) {
   for (const char* broken :
        {"{\"ops\":[{\"put\":\"tasks\"\n", "{\"ops\":[]\n", "{\"ops\n", "{\"ops\":\n", "oops\n"}) {
     Process apply(command({"apply", "-"}));

@@ -1,4 +1,6 @@
 #include <fmt/format.h>
+#include <wakedb/json.h>
+#include <wakedb/limits.h>
 
 #include <csignal>
 #include <filesystem>
@@ -42,9 +44,22 @@ class Import : public CliTest {
     return row(1);
   }
 
-  void expect_refused(std::string_view text, const Words& parts) const {
+  // Each is imported into a new database, and they must give the same rows.
+  void expect_same(std::string_view text, const Words& options, std::string_view clean) {
+    const auto rows_of = [&](std::string_view input, const Words& words) {
+      database = directory / fmt::format("state-{}", ++database_count_);
+      output({"init", "--schema", data_path("cli/items.fbs")});
+      const Finished result = load(input, words);
+      EXPECT_EQ(result.exit_code, 0) << input << result.err;
+      return rows();
+    };
+    const std::string expected = rows_of(clean, {});
+    EXPECT_EQ(rows_of(text, options), expected) << text;
+  }
+
+  void expect_refused(std::string_view text, const Words& parts, const Words& options = {}) const {
     const std::string log = output({"log"});
-    EXPECT_TRUE(failed_with(load(text), 1, parts)) << text.substr(0, 200);
+    EXPECT_TRUE(failed_with(load(text, options), 1, parts)) << text.substr(0, 200);
     EXPECT_EQ(output({"log"}), log);
   }
 
@@ -58,6 +73,9 @@ class Import : public CliTest {
     }
     return text;
   }
+
+ private:
+  int database_count_ = 0;
 };
 
 TEST_F(Import, FilesAsPeopleSaveThemGiveTheSameRows) {
@@ -72,15 +90,18 @@ TEST_F(Import, FilesAsPeopleSaveThemGiveTheSameRows) {
   const std::string all_quoted =
       "\"id\",\"name\",\"price\",\"in_stock\",\"size\"\n\"2\",\"\",\"2\",\"0\",\"\"\n"
       "\"1\",\"a\nb\",\"1.5\",\"1\",\"Large\"\n";
+  // What a cell holds is no part of the file's line endings.
+  const auto ending_in = [&](const std::string& end) {
+    return replaced(replaced(clean, "\n", end), "a" + end + "b", "a\nb");
+  };
   const std::string semicolons = replaced(clean, ",", ";");
-  for (const std::string& variant :
-       Words{"\xEF\xBB\xBF" + clean, utf16(clean), replaced(clean, "\n", "\r\n"),
-             replaced(clean, "\n", "\r"), "\n" + clean + "\n,,,,\n \n",
-             replaced(semicolons, ".", ","), replaced(clean, ",", "\t"), "sep=;\r\n" + semicolons,
-             replaced(clean, ",", ", "), "[Stock] \"list, 2026\n\n" + clean,
-             "Size, ID ,Name,In Stock,PRICE,,\nlarge,\"1\",\"a\nb\",TRUE, 1.50 ,,\n,2.0,,no,2e0",
-             all_quoted, rows(), utf16(rows()),
-             "[\r\n {\r\n  \"id\": \"2\",\r\n  \"price\": 2\r\n },\r\n" + row(1) + "]"}) {
+  for (const std::string& variant : Words{
+           "\xEF\xBB\xBF" + clean, utf16(clean), ending_in("\r\n"), ending_in("\r"),
+           "\n" + clean + "\n,,,,\n \n", replaced(semicolons, ".", ","), replaced(clean, ",", "\t"),
+           "sep=;\r\n" + semicolons, replaced(clean, ",", ", "), "[Stock] \"list, 2026\n\n" + clean,
+           "Size, ID ,Name,In Stock,PRICE,,\nlarge,\"1\",\"a\nb\",TRUE, 1.50 ,,\n,2.0,,no,2e0",
+           all_quoted, rows(), utf16(rows()),
+           "[\r\n {\r\n  \"id\": \"2\",\r\n  \"price\": 2\r\n },\r\n" + row(1) + "]"}) {
     const Finished result = load(variant);
     EXPECT_TRUE(contains(result.out, R"("rows":2,"inserted":0,"updated":0,"unchanged":2)"))
         << variant << result.err << result.out;
@@ -123,9 +144,151 @@ TEST_F(Import, OptionsSettleWhatIsAmbiguous) {
   EXPECT_TRUE(contains(first_row("id,name\n1,\x80\xE9", {"--encoding", "windows-1252"}), "€é"));
   EXPECT_TRUE(contains(first_row("id:name\n1:a,b", {"--delimiter", ":"}), R"("a,b")"));
   EXPECT_TRUE(contains(first_row("id,x,name\n1,y,z", {"--skip-column", "X"}), R"("name":"z")"));
-  EXPECT_TRUE(
-      contains(first_row("\"id\",\"name\"\n1,\"\"", {"--quoted-empty", "text"}), R"("name":"")"));
+  EXPECT_TRUE(contains(first_row("\"id\",\"name\"\n\"1\",\"\"", {"--quoted-empty", "text"}),
+                       R"("name":"")"));
   EXPECT_TRUE(failed_with(load("", {"--format", "xml"}), 2, {"json or csv"}));
+}
+
+TEST_F(Import, KeepsWhatTheFileDoesNotMentionAndClearsWhatIsEmpty) {
+  const std::string whole = first_row(
+      R"({"id":1,"name":"bolt","price":2,"at":{"x":1,"y":2},"doc":{"a":1},"part":{"name":"p"}})");
+  EXPECT_EQ(first_row("id,price\n1,3\n"), replaced(whole, R"("price":2.0)", R"("price":3.0)"));
+  EXPECT_EQ(first_row(R"({"id":1,"price":2})"), whole);
+  EXPECT_TRUE(contains(first_row("id,at.x\n1,5\n"), R"("at":{"x":5.0,"y":2.0})"));
+  EXPECT_TRUE(contains(first_row(R"({"id":1,"at":{"y":6},"doc":{"b":2}})"),
+                       R"("at":{"x":5.0,"y":6.0},"doc":{"b":2})"));
+  const std::string bare = R"({"id":1,"price":0.0,"in_stock":false,"size":"Small"})"
+                           "\n";
+  EXPECT_EQ(first_row("id,name,price,at.x,at.y,doc,part.name\n1,,,,,,\n"), bare);
+  first_row(whole);
+  EXPECT_EQ(first_row(R"({"id":1,"name":null,"price":null,"at":null,"doc":null,"part":null})"),
+            bare);
+  first_row(whole);
+  EXPECT_EQ(first_row("id\n1\n", {"--replace"}), bare);
+}
+
+TEST_F(Import, KeptFieldsCountForUniqueIndexes) {
+  first_row("id,code\n1,a\n");
+  expect_refused("id,name,aliases\n1,x,\"[\"\"y\"\"]\"\n2,x,\"[\"\"y\"\"]\"\n", {"by_alias"});
+  expect_refused("{\"id\":1,\"name\":\"x\"}\n{\"id\":2,\"code\":\"a\"}", {"line 2", "by_code"});
+}
+
+TEST_F(Import, ADryRunCountsAndChecksButWritesNothing) {
+  first_row("id,name\n1,a\n2,b\n");
+  const std::string log = output({"log"});
+  EXPECT_EQ(load("id,name\n1,a\n2,c\n3,d\n", {"--dry-run"}).out,
+            R"({"revision":1,"rows":3,"inserted":1,"updated":1,"unchanged":1,"secrets_kept":0,)"
+            R"("transactions":0,"dry_run":true})"
+            "\n");
+  expect_refused("id\n7\n7\n", {"line 3", "repeated"}, {"--dry-run"});
+  EXPECT_EQ(output({"log"}), log);
+}
+
+TEST_F(Import, APointThatMayGroupIsRefusedBesideADecimalComma) {
+  expect_refused("id\tprice\n1\t7,5\n2\t1.250\n", {"1.250 on line 3", "line 2", "--decimal"});
+  expect_refused("id|price\n1|1.250\n2|7,5\n", {"1.250 on line 2", "line 3", "--decimal"});
+  expect_refused("id,price,at.x\n1,1.250,2.000.000\n", {"1.250", "--decimal"});
+  expect_refused(R"([{"id":1,"price":"1.250"},{"id":2,"price":"7,5"}])", {"1.250", "--decimal"});
+  expect_same("id\tprice\n1\t7,5\n2\t1.250\n", {"--decimal", "comma"}, "id,price\n1,7.5\n2,1250\n");
+  EXPECT_TRUE(contains(first_row("id\tprice\n1\t1.250\n2\t7.5\n"), R"("price":1.25,)"));
+}
+
+TEST_F(Import, AStrayQuoteNeverSwallowsRows) {
+  const std::string tabs = "id\tname\n1\t\"Heavy\n2\twasher\n3\tpipe 12\"\n";
+  expect_refused(tabs, {"line 2, column 2", "line 4", "--quoting"});
+  expect_refused(replaced(tabs, "\t", "|"), {"line 2, column 2", "--quoting"});
+  expect_refused("id\tname\n1\t\"Heavy\" duty\n", {"--quoting none"});
+  expect_same(tabs, {"--quoting", "none"},
+              "id,name\n1,\"\"\"Heavy\"\n2,washer\n3,\"pipe 12\"\"\"\n");
+  expect_same(tabs, {"--quoting", "double"}, R"({"id":1,"name":"Heavy\n2\twasher\n3\tpipe 12"})");
+}
+
+TEST_F(Import, ALineBreakWithinQuotesStaysAsItIs) {
+  expect_same("id,name\r\n1,\"a\r\nb\nc\rd\"\r\n", {}, R"({"id":1,"name":"a\r\nb\nc\rd"})");
+}
+
+TEST_F(Import, NoRowIsDroppedAsATitleOrAHeader) {
+  for (const char* above : {"1,bolt,2\n", "1,,\n", "1,bolt\n", "x1,bolt,2\n", "1,\"a\nb\",2\n"}) {
+    expect_refused(std::string(above) + "id,name,price\n2,nut,3\n", {"line 1:", "--header-line"});
+  }
+  const Words words{"import", "words", "-"};
+  EXPECT_TRUE(failed_with(attempt(words, "apple\ntext\nzebra\n"), 1, {"--header-line 2"}));
+  EXPECT_TRUE(failed_with(attempt(words, "text\napple\ntext\n"), 1, {"line 3", "--header-line 1"}));
+  EXPECT_TRUE(contains(output({"import", "words", "-", "--header-line", "1"}, "text\na\ntext\n"),
+                       R"("inserted":2)"));
+  const std::string clean = "id,name,price\n2,nut,3\n";
+  expect_same("Stock\nMay 2026,,\nBy,ana\n" + clean + clean.substr(0, 14), {}, clean);
+  expect_same("id\n2026,May,stock\n" + clean, {"--header-line", "3"}, clean);
+}
+
+TEST_F(Import, ReadsWhatRAndPandasAndDatabasesExport) {
+  const std::string clean =
+      R"([{"id":100000,"name":"NA","code":"","price":"Infinity","in_stock":true},{"id":2}])";
+  const std::string r =
+      "\"\",\"id\",\"name\",\"code\",\"price\",\"in_stock\"\n"
+      "\"1\",1e+05,\"NA\",\"\",Inf,TRUE\n\"2\",2,NA,NA,NA,FALSE\n";
+  expect_refused(r, {"line 3, column 3", "--null 'NA'"});
+  expect_same(r, {"--null", "NA"}, clean);
+  expect_same(",id,name,code,price,in_stock\n0,100000.0,NA,\"\",inf,True\n1,2.0,,,,False\n", {},
+              clean);
+  expect_same("id,name,code,price,in_stock\n100000,NA,\"\",Infinity,t\n2,NULL,\\N,NULL,f\n",
+              {"--null", "NULL", "--null", "\\N"}, clean);
+
+  const std::string copied = "id\tname\tcode\n1\t\"a\\tb\\\\N\\n\t\\N\n2\t\\\\N\t\n";
+  expect_refused("id\tname\n1\t\\N\n", {"--null '\\N'"});
+  expect_refused("id\tname\n1\ta\\tb\n", {"--quoting backslash"}, {"--null", "\\N"});
+  expect_same(copied, {"--quoting", "backslash"},
+              R"([{"id":1,"name":"\"a\tb\\N\n"},{"id":2,"name":"\\N","code":""}])");
+  expect_same("id,name\n1,\\N\n", {"--null", ""}, R"({"id":1,"name":"\\N"})");
+  expect_refused("id,price\n1,n/a\n", {"line 2, column 2", "--null"});
+  expect_refused("id\n1.23457e+06\n", {"rounded"});
+}
+
+TEST_F(Import, AnUnnamedFirstColumnIsPassedOverOnlyIfItNumbersTheRows) {
+  EXPECT_TRUE(contains(load(",id\n0,7\n").err, "row numbers"));
+  expect_refused(",id\nbolt,1\n", {"line 2, column 1", "--column '=FIELD'", "--skip-column ''"});
+  expect_refused(",name\n1,bolt\n", {"--column '=id'"});
+  expect_same(",id\nbolt,1\n", {"--skip-column", ""}, "id\n1\n");
+  expect_same(",name,\n1,bolt,\n", {"--column", "=id"}, "id,name\n1,bolt\n");
+}
+
+TEST_F(Import, ColumnsAndMembersTakeTheSameNamesAndOptions) {
+  const std::string clean = R"({"id":1,"price":2.5,"in_stock":true,"at":{"x":3}})";
+  const Words options{"--column", "No.=id",     "--column",      "Price (x=EUR)=price",
+                      "--column", "[a,b]=at.x", "--skip-column", "[c,d]",
+                      "--null",   "NA",         "--decimal",     "comma"};
+  const std::string csv = "No.;Price (x=EUR);In Stock;[a,b];[c,d];NAME\n1;2,5;yes;3;z;NA\n";
+  const std::string json =
+      R"j({"No.":1,"Price (x=EUR)":"2,5","In Stock":"yes","[a,b]":3,"[c,d]":{},"NAME":"NA"})j";
+  expect_same(csv, options, clean);
+  expect_same(json, options, clean);
+  expect_same(R"({"ID":1,"Parts":[{"Label":"p","x":0}],"AT":{"X":3},"doc":{"Key":1}})",
+              {"--column", "parts.label=parts.name", "--skip-column", "parts.x"},
+              R"({"id":1,"parts":[{"name":"p"}],"at":{"x":3},"doc":{"Key":1}})");
+  expect_refused("id,Mass (kg)\n", {"--column 'Mass (kg)=FIELD'"});
+  expect_refused(R"({"id":1,"remark":0})", {"line 1", "--skip-column 'remark'"});
+  expect_refused(R"({"id":1,"name":"a","Name":"b"})", {"\"name\"", "repeated"});
+  expect_refused("id,x\n", {"\"nmae\"", "--column"}, {"--column", "x=nmae"});
+  EXPECT_TRUE(failed_with(load("", {"--column", "x"}), 2, {"HEADER=FIELD"}));
+}
+
+TEST_F(Import, ABareNanIsAFloatOrIsNamed) {
+  expect_same(R"({"id":1,"price":NaN,"at":{"x":-Infinity}})", {},
+              R"({"id":1,"price":"NaN","at":{"x":"-Infinity"}})");
+  expect_same(R"({"id":1,"price":NaN,"name":NaN})", {"--null", "NaN"}, R"({"id":1})");
+  expect_refused(R"({"id":1,"name":NaN})", {"name", "--null NaN"});
+  expect_refused(R"({"id":1,"doc":[NaN]})", {"doc", "bare NaN"});
+}
+
+TEST_F(Import, JsonOnAPipeMayBreakItsLinesAnywhere) {
+  expect_same("{ \"id\": 1\n, \"name\"\n:\n\"bolt\"\n}\n", {}, "id,name\n1,bolt\n");
+}
+
+TEST_F(Import, ARowOverTheLimitIsRefusedWithItsLine) {
+  const std::string text(limits::row_bytes + 1, 'a');
+  const std::string limit = std::to_string(limits::row_bytes);
+  expect_refused("id,token\n1,a\n2," + text, {"line 3", limit});
+  expect_refused("{\"id\":1}\n{\"id\":2,\"token\":\"" + text + "\"}", {"line 2", limit});
 }
 
 TEST_F(Import, EveryRowIsCheckedBeforeAnyIsWritten) {
@@ -176,7 +339,10 @@ TEST_F(Import, AScanWithoutSecretsDoesNotWipeThem) {
   EXPECT_TRUE(contains(kept.err, "--clear-secrets"));
   EXPECT_EQ(row(1), whole);
   expect_refused(replaced(visible, "\"p\"", "\"q\""), {"line 1", "parts", "--reveal"});
-  EXPECT_TRUE(contains(first_row("id,name,token\n1,new,\n"), "s3cr3t-a"));
+  EXPECT_TRUE(contains(first_row("id,name\n1,new\n"), "s3cr3t-a"));
+  EXPECT_FALSE(contains(first_row("id,token\n1,\n"), "token"));
+  EXPECT_EQ(first_row(whole, {"--replace"}), whole);
+  EXPECT_EQ(first_row(visible, {"--replace"}), whole);
   EXPECT_FALSE(contains(first_row(R"({"id":1,"token":null})"), "token"));
   first_row(whole);
   EXPECT_EQ(first_row(visible, {"--clear-secrets"}), visible);
@@ -198,7 +364,11 @@ TEST_F(Import, AScanWithSecretsRoundTripsEveryKindOfField) {
   std::mt19937_64 random(seed());
   std::string puts;
   for (int round = 0; round < 300; ++round) {
-    puts += fmt::format(R"({{"ops":[{{"put":"things","row":{}}}]}})", random_thing(random)) + "\n";
+    // Keys repeat, and a put alone would keep the secrets of the row before.
+    const RowBuffer row = row_from_json(things(), random_thing(random));
+    puts += fmt::format(R"({{"ops":[{{"delete":"things","key":{}}},{{"put":"things","row":{}}}]}})",
+                        key_to_json(row.row()), to_json(row.row(), Hide::nothing)) +
+            "\n";
   }
   database = directory / "first";
   output({"init", "--schema", directory / "things.fbs"});

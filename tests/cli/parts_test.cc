@@ -7,6 +7,7 @@
 #include "import/csv_rows.h"
 #include "import/external_sort.h"
 #include "inspect/field_diff.h"
+#include "program/json_parts.h"
 #include "schema/row_samples.h"
 #include "support/files.h"
 #include "support/seed.h"
@@ -93,13 +94,13 @@ TEST(FieldDiff, RandomRowsDifferWithoutShowingASecret) {
 }
 
 TEST(CsvReader, ReadsQuotesAndCountsLinesHoweverTheBytesArrive) {
-  cli::CsvReader reader(trickle("a,\"b\"\"\"\r\n \"c\r\nd\" ,5\" nail\r\n,"), ',');
+  cli::CsvReader reader(trickle("a,\"b\"\"\"\r\n \"c\r\nd\" ,5\" nail\r\n,"), {});
   Lines seen;
   for (std::vector<cli::CsvCell> cells; reader.next(cells);) {
     ASSERT_EQ(cells.size(), 2);
     seen.push_back(fmt::format("{} {}|{}", reader.line(), cells[0].text, cells[1].text));
   }
-  EXPECT_EQ(seen, (Lines{"1 a|b\"", "2 c\nd|5\" nail", "4 |"}));
+  EXPECT_EQ(seen, (Lines{"1 a|b\"", "2 c\r\nd|5\" nail", "4 |"}));
 }
 
 TEST(CsvRows, DamagedFilesGiveRowsOrAnErrorWithItsLine) {
@@ -116,6 +117,22 @@ TEST(CsvRows, DamagedFilesGiveRowsOrAnErrorWithItsLine) {
       EXPECT_NE(round, 0) << error.what();
       EXPECT_TRUE(std::string_view(error.what()).starts_with("line ")) << error.what();
     }
+  }
+}
+
+TEST(CsvRows, BytesAreBase64OrHexadecimal) {
+  cli::CsvRows rows(trickle("id,blob\na,\\x00ff\na,AP8=\n"), things(), {});
+  EXPECT_EQ(rows.next(), R"({"id":"a","blob":"AP8="})");
+  EXPECT_EQ(rows.next(), R"({"id":"a","blob":"AP8="})");
+}
+
+TEST(JsonParts, CutAtTheRightQuoteAndRefuseWhatIsUnsound) {
+  EXPECT_EQ(program::json_elements(R"( [ "a\\" , "\"]\\\"",{"b":["}"]}, -1e3,""])"),
+            (std::vector<std::string_view>{R"("a\\")", R"("\"]\\\"")", R"({"b":["}"]})", "-1e3",
+                                           R"("")"}));
+  for (const char* text : {"", "{", R"({"a"})", R"({"a":})", R"({"a":1,})", R"({"a":1 2})", "{a:1}",
+                           R"({"a":"b)", R"({"a":[})", R"({"\x":1})"}) {
+    EXPECT_THROW(program::json_members(text), Error) << text;
   }
 }
 

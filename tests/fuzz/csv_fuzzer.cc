@@ -1,5 +1,5 @@
-// CSV input. The first line gives the delimiter, the decimal mark and the meaning of "", a
-// character each, with ? for one that is to be found. The rest is the file.
+// CSV input. The first line gives the delimiter, the decimal mark, the meaning of "" and the
+// quoting, a character each, with ? for one that is to be found. The rest is the file.
 
 #include <wakedb/json.h>
 
@@ -7,6 +7,7 @@
 #include "fuzz/row_checks.h"
 #include "fuzz/target.h"
 #include "import/csv_rows.h"
+#include "row_edit.h"
 
 namespace wakedb::fuzz {
 namespace {
@@ -30,8 +31,9 @@ struct Reading {
   bool operator==(const Reading&) const = default;
 };
 
-Reading read_records(std::string_view bytes, char delimiter, std::size_t chunk_bytes = SIZE_MAX) {
-  cli::CsvReader reader(source_of(bytes, chunk_bytes), delimiter);
+Reading read_records(std::string_view bytes, cli::CsvDialect dialect,
+                     std::size_t chunk_bytes = SIZE_MAX) {
+  cli::CsvReader reader(source_of(bytes, chunk_bytes), dialect);
   Reading reading;
   reading.refusal = refusal_of([&] {
     for (std::vector<cli::CsvCell> cells; reader.next(cells);) {
@@ -49,9 +51,10 @@ std::string in_quotes(std::string_view text) {
   return cell + '"';
 }
 
-void check_records(std::string_view bytes, char delimiter) {
-  const Reading whole = read_records(bytes, delimiter);
-  require(read_records(bytes, delimiter, chunk_bytes_for(bytes)) == whole);
+void check_records(std::string_view bytes, cli::CsvDialect dialect) {
+  const char delimiter = dialect.delimiter;
+  const Reading whole = read_records(bytes, dialect);
+  require(read_records(bytes, dialect, chunk_bytes_for(bytes)) == whole);
 
   std::string plain;
   std::string quoted;
@@ -62,23 +65,24 @@ void check_records(std::string_view bytes, char delimiter) {
       quoted += in_quotes(cell) + end;
     }
   }
-  require(read_records(quoted, delimiter).records == whole.records);
-  if (bytes.find_first_of("\"\r") == std::string_view::npos && bytes.ends_with('\n')) {
+  require(read_records(quoted, {delimiter, cli::Quoting::double_quotes}).records == whole.records);
+  if (bytes.find_first_of("\"\r\\") == std::string_view::npos && bytes.ends_with('\n')) {
     require_same(plain, bytes);
   }
 }
 
-std::vector<RowBuffer> read_rows(std::string_view bytes, const cli::CsvOptions& options) {
+std::vector<RowBuffer> read_rows(std::string_view bytes, const cli::FileOptions& options) {
   const TableDef& table = sample_schema().table("things");
   cli::CsvRows reader(source_of(bytes), table, options);
   std::vector<RowBuffer> rows;
-  while (const auto object = reader.next()) rows.push_back(row_from_json(table, *object));
+  while (const auto object = reader.next()) rows.push_back(cli::RowEdit(table, *object).new_row());
   return rows;
 }
 
 // Whatever a cell holds, it gives one field only, and a refusal does not quote it if it is secret.
-void check_as_cell(const std::string& text, cli::CsvOptions options) {
+void check_as_cell(const std::string& text, cli::FileOptions options) {
   options.delimiter = ',';
+  options.quoting.reset();
   std::vector<RowBuffer> rows;
   const auto read = [&](const std::string& column, const std::string& cell) {
     const std::string file = "team,id," + column + "\na,1," + in_quotes(cell) + '\n';
@@ -100,22 +104,26 @@ void check_as_cell(const std::string& text, cli::CsvOptions options) {
   }
 }
 
-cli::CsvOptions options_of(std::string line) {
-  line.resize(3, '?');
-  cli::CsvOptions options{.skipped_columns = {"notes"}};
+cli::FileOptions options_of(std::string line) {
+  line.resize(4, '?');
+  cli::FileOptions options{
+      .renamed_columns = {{"No.", "id"}}, .skipped_columns = {"notes"}, .nulls = {"NA"}};
   if (std::string_view("?\"\r").find(line[0]) == std::string_view::npos) {
     options.delimiter = line[0];
   }
   if (line[1] == '.' || line[1] == ',') options.decimal_mark = line[1];
   if (line[2] != '?') options.quoted_empty_is_text = line[2] == 't';
+  if (line[3] == 'd') options.quoting = cli::Quoting::double_quotes;
+  if (line[3] == 'n') options.quoting = cli::Quoting::none;
+  if (line[3] == 'b') options.quoting = cli::Quoting::backslashes;
   return options;
 }
 
 }  // namespace
 
 bool try_input(std::string_view input) {
-  const cli::CsvOptions options = options_of(std::string(take_until(input, '\n')));
-  check_records(input, options.delimiter != 0 ? options.delimiter : ',');
+  const cli::FileOptions options = options_of(std::string(take_until(input, '\n')));
+  check_records(input, {options.delimiter != 0 ? options.delimiter : ',', options.quoting});
   if (input.size() < 100) check_as_cell(std::string(input), options);
 
   std::vector<RowBuffer> rows;

@@ -1,5 +1,5 @@
-// JSON input. The first line says what the rest is: "row", "key", "patch", or else a stream for
-// `apply`. simdjson's validating parser, which wakedb does not use, judges what is JSON.
+// JSON input. The first line says what the rest is: "row", "key", "patch", "import", or else a
+// stream for `apply`. simdjson's validating parser, which wakedb does not use, judges what is JSON.
 
 #include <simdjson.h>
 #include <wakedb/json.h>
@@ -8,7 +8,9 @@
 #include "fuzz/row_checks.h"
 #include "fuzz/sample_database.h"
 #include "fuzz/target.h"
+#include "import/json_rows.h"
 #include "program/json_input.h"
+#include "row_edit.h"
 #include "transaction_request.h"
 
 namespace wakedb::fuzz {
@@ -67,6 +69,29 @@ bool try_patch(std::string_view text) {
   return true;
 }
 
+// Importing a row over what it made changes nothing, nor does putting back what a read shows.
+bool try_import(std::string_view bytes) {
+  ChunkedInput source(bytes, ChunkedInput::as_file);
+  cli::JsonRows rows(source.text(), things(), {.skipped_columns = {"notes"}, .nulls = {"NA"}});
+  for (;;) {
+    std::optional<std::string_view> object;
+    std::optional<RowBuffer> row;
+    const bool accepted = accepts([&] {
+      object = rows.next();
+      if (object) row = cli::RowEdit(things(), *object).new_row();
+    });
+    if (!row) return accepted;
+    check_row(row->row());
+    const std::string visible = to_json(row->row(), Hide::secrets);
+    for (const std::string_view edit : {*object, std::string_view(visible)}) {
+      for (const cli::Keep keep : {cli::Keep::secrets, cli::Keep::nested_fields}) {
+        const RowBuffer again = cli::RowEdit(things(), edit).applied_to(row->row(), keep);
+        require(equal(again.row(), row->row()));
+      }
+    }
+  }
+}
+
 struct Stream {
   std::vector<std::string> objects;
   std::vector<std::uint64_t> lines;
@@ -122,11 +147,8 @@ bool try_stream(std::string_view bytes) {
   const Stream piped = read_stream(bytes, 4096);
   require(read_stream(bytes, chunk_bytes_for(bytes)) == piped);
 
-  // A file may break its lines in more places than a pipe.
   const Stream file = read_stream(bytes, ChunkedInput::as_file);
-  require(piped.objects.size() <= file.objects.size());
-  require(std::equal(piped.objects.begin(), piped.objects.end(), file.objects.begin()));
-  require(!piped.refusal.empty() || file == piped);
+  require(file == piped);
   if (bytes.starts_with('{') && judge(bytes) == simdjson::SUCCESS) {
     require(file.objects.size() == 1 || file.refusal.starts_with("nesting"));
   }
@@ -140,6 +162,7 @@ bool try_input(std::string_view input) {
   if (kind == "row") return try_row(input);
   if (kind == "key") return try_key(input);
   if (kind == "patch") return try_patch(input);
+  if (kind == "import") return try_import(input);
   return try_stream(input);
 }
 

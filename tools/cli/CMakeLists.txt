@@ -5,8 +5,13 @@ add_library(wakedb_cli_parts STATIC
   import/csv_reader.cc
   import/csv_rows.cc
   import/external_sort.cc
+  import/field_names.cc
+  import/json_rows.cc
+  import/number_reader.cc
   import/spool.cc
   json_number.cc
+  row_edit.cc
+  row_size.cc
   transaction_request.cc
 )
 target_include_directories(wakedb_cli_parts PUBLIC .)
@@ -18,7 +23,6 @@ add_library(wakedb_commands STATIC
   field_texts.cc
   import/conflict_finder.cc
   import/importer.cc
-  import/kept_secrets.cc
   log_digest.cc
   log_range.cc
   nats_arguments.cc

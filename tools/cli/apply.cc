@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <wakedb/json.h>
 
 #include <deque>
 
@@ -14,6 +15,9 @@ namespace {
 // How far writing may run ahead of the disk.
 constexpr std::size_t most_pending_commits = 4096;
 constexpr std::size_t most_pending_bytes = std::size_t{16} << 20;
+
+// How long a line that stops short on a pipe may wait for its rest, before it is answered.
+constexpr std::chrono::seconds patience_for_rest(2);
 
 // A commit could not be made durable or reported, through no fault of the line being read.
 class Unacknowledged : public std::runtime_error {
@@ -31,6 +35,21 @@ class Acknowledger {
     pending_bytes_ += bytes;
     last_line_ = line;
     if (is_full()) report(false);
+  }
+
+  // Answers a transaction that was refused, after all that came before it.
+  void add_refusal(const Error& error, std::uint64_t line) {
+    report(true);
+    const std::string message = fmt::format("line {}: {}", line, error.what());
+    if (output_.for_people()) {
+      output_.line(fmt::format("{}  {}", output_.styled(Style::red, "refused"),
+                               output_.styled(Style::plain, message)));
+    } else {
+      std::string answer = R"({"error":)";
+      append_json_string(answer, message);
+      output_.line(fmt::format(R"({},"code":"{}"}})", answer, to_string(error.code())));
+    }
+    report(true);
   }
 
   // Reports what is durable already, and waits for as much as keeps within the bounds, or for all.
@@ -89,6 +108,35 @@ class Acknowledger {
   std::uint64_t last_line_ = 0;
 };
 
+// Whether the fault lies in one transaction, so that the next may well succeed.
+bool is_refusal(ErrorCode code) {
+  return code == ErrorCode::invalid_argument || code == ErrorCode::not_found ||
+         code == ErrorCode::conflict || code == ErrorCode::unique_violation ||
+         code == ErrorCode::limit_exceeded;
+}
+
+// Returns how many transactions were refused. Without `keep_going`, the first of them throws.
+std::uint64_t commit_each(program::JsonInput& input, const Database& database,
+                          Acknowledger& acknowledger, bool keep_going) {
+  for (std::uint64_t refused = 0;;) {
+    std::optional<std::string_view> object;
+    try {
+      object = input.next();
+      if (!object) return refused;
+      const TransactionRequest request(*object);
+      acknowledger.add(
+          database.write_async(request.info(), [&](WriteTxn& txn) { request.perform(txn); }),
+          input.line(), object->size());
+    } catch (const Error& error) {
+      const std::uint64_t line = input.line();
+      if (!keep_going || !is_refusal(error.code())) throw;
+      acknowledger.add_refusal(error, line);
+      ++refused;
+      if (!object && !input.skip_refused_line()) throw;
+    }
+  }
+}
+
 void apply(const Arguments& arguments, Output& output) {
   const Database database = Database::open(
       arguments.text(database_operand.name),
@@ -98,24 +146,23 @@ void apply(const Arguments& arguments, Output& output) {
   program::TextInput text(arguments.text("FILE"),
                           {.before_read = [&](bool will_wait) { acknowledger.report(will_wait); },
                            .stop = signal.token()});
-  program::JsonInput input(text);
+  program::JsonInput input(text, patience_for_rest);
+  std::uint64_t refused = 0;
   try {
-    while (const std::optional<std::string_view> object = input.next()) {
-      const TransactionRequest request(*object);
-      acknowledger.add(
-          database.write_async(request.info(), [&](WriteTxn& txn) { request.perform(txn); }),
-          input.line(), object->size());
-    }
+    refused = commit_each(input, database, acknowledger, arguments.has("--keep-going"));
   } catch (const Error& error) {
     acknowledger.report(true);
     throw Error(error.code(),
                 fmt::format("{}, line {}: {}", text.name(), input.line(), error.what()));
   } catch (const std::bad_alloc&) {
     acknowledger.report(true);
-    throw;
+    throw std::runtime_error(fmt::format("{}, line {}: out of memory", text.name(), input.line()));
   }
   acknowledger.report(true);
   database.close();
+  if (refused != 0) {
+    throw std::runtime_error(fmt::format("refused {}", program::counted(refused, "transaction")));
+  }
 }
 
 constexpr std::string_view details =
@@ -126,9 +173,13 @@ constexpr std::string_view details =
     {"patch":"tasks","key":["web",8],"set":{"owner":"bo"}},
     {"delete":"tasks","key":["web",9]}]}
 
-"if_revision" is the row's modified revision, or 0 if it must not exist. Each
-transaction is answered once it is durable. The first that is refused ends the
-command: nothing of it is written, and the earlier ones stay.)";
+A put replaces a row and a patch sets some of its fields, by name or by a path
+such as "limits.memory". Both keep the secrets that they leave out; null clears
+one. "if_revision" is the row's modified revision, or 0 if it must not exist.
+
+Each transaction is answered once it is durable. Nothing is written of one that
+is refused, and the earlier ones stay. It ends the command, unless --keep-going
+is given.)";
 
 }  // namespace
 
@@ -140,7 +191,9 @@ Command apply_command() {
       .parameters = {database_operand,
                      {.name = "FILE", .help = "The transactions, or - for standard input"},
                      {.name = "--buffered",
-                      .help = "Answer before the sync: power loss may take back the last second"}},
+                      .help = "Answer before the sync: power loss may take back the last second"},
+                     {.name = "--keep-going",
+                      .help = "Answer a refused transaction with its error, and go on"}},
       .examples = {"wakedb apply state changes.jsonl",
                    R"(echo '{"ops":[{"delete":"tasks","key":["web",9]}]}' | wakedb apply state -)"},
       .run = apply};

@@ -6,9 +6,9 @@
 
 #include "import/csv_rows.h"
 #include "import/importer.h"
+#include "import/json_rows.h"
 #include "notice.h"
 #include "parameters.h"
-#include "program/json_input.h"
 #include "program/quantities.h"
 #include "program/stop_signal.h"
 
@@ -24,8 +24,25 @@ std::string_view choice(const Arguments& arguments, std::string_view option,
                                fmt::join(choices.begin(), choices.end(), " or "), given));
 }
 
-CsvOptions csv_options(const Arguments& arguments) {
-  CsvOptions options{.skipped_columns = arguments.all("--skip-column")};
+FileOptions file_options(const Arguments& arguments) {
+  FileOptions options{.skipped_columns = arguments.all("--skip-column"),
+                      .nulls = arguments.all("--null"),
+                      .header_line = arguments.number("--header-line")};
+  if (options.header_line == 0U) throw UsageError("--header-line counts from 1");
+  for (const std::string& given : arguments.all("--column")) {
+    // A header may hold an equals sign, but a field's name may not.
+    const std::size_t sign = given.rfind('=');
+    if (sign == std::string::npos || sign + 1 == given.size()) {
+      throw UsageError(fmt::format(R"(--column takes HEADER=FIELD, not "{}")", given));
+    }
+    options.renamed_columns.push_back({given.substr(0, sign), given.substr(sign + 1)});
+  }
+  if (const auto kind = choice(arguments, "--quoting", {"double", "none", "backslash"});
+      !kind.empty()) {
+    options.quoting = kind == "double" ? Quoting::double_quotes
+                      : kind == "none" ? Quoting::none
+                                       : Quoting::backslashes;
+  }
   if (arguments.has("--delimiter")) {
     const std::string& given = arguments.text("--delimiter");
     const bool is_tab = given == "tab" || given == "\\t";
@@ -65,44 +82,54 @@ bool looks_like_json(program::TextInput& input) {
                                      beginning[second] == ']' || beginning[second] == '[');
 }
 
-void read_json(program::TextInput& input, Importer& importer) {
-  program::JsonInput objects(input);
-  const auto next = [&] {
-    try {
-      return objects.next();
-    } catch (const Error& error) {
-      throw Error(error.code(), fmt::format("line {}: {}", objects.line(), error.what()));
-    }
-  };
-  while (const auto object = next()) importer.add(*object, objects.line());
+template <typename Rows>
+void add_rows(Rows& rows, Importer& importer) {
+  try {
+    while (const auto object = rows.next()) importer.add(*object, rows.line());
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorCode::limit_exceeded, fmt::format("line {}: out of memory", rows.line()));
+  }
 }
 
-HeaderPlace read_csv(program::TextInput& input, const TableDef& table, const CsvOptions& options,
-                     Importer& importer) {
+// Returns a sentence for each part of the file that it left out.
+std::vector<std::string> read_rows(program::TextInput& input, bool is_json, const TableDef& table,
+                                   const FileOptions& options, Importer& importer) {
+  if (is_json) {
+    JsonRows rows(input, table, options);
+    add_rows(rows, importer);
+    return {};
+  }
   CsvRows rows([&](std::string& bytes) { return input.read_some(bytes); }, table, options);
-  while (const auto object = rows.next()) importer.add(*object, rows.line());
-  return rows.header_place();
+  add_rows(rows, importer);
+  return rows.omissions();
 }
 
-void print_summary(Output& output, const ImportSummary& summary) {
+void print_summary(Output& output, const ImportSummary& summary, bool dry_run) {
   const std::uint64_t updated = summary.changes - summary.inserted;
   const std::uint64_t unchanged = summary.rows - summary.changes;
   if (output.for_people()) {
-    return output.line(
-        fmt::format("{}  {}: {} inserted, {} updated, {} unchanged, in {}",
-                    output.styled(Style::yellow, fmt::format("revision {}", summary.revision)),
-                    program::counted(summary.rows, "row"), summary.inserted, updated, unchanged,
-                    program::counted(summary.transactions, "transaction")));
+    const std::string counts =
+        fmt::format("{}: {} inserted, {} updated, {} unchanged",
+                    program::counted(summary.rows, "row"), summary.inserted, updated, unchanged);
+    if (dry_run) {
+      return output.line(fmt::format("{}  {}, but nothing was written",
+                                     output.styled(Style::yellow, "dry run"), counts));
+    }
+    return output.line(fmt::format(
+        "{}  {}, in {}", output.styled(Style::yellow, fmt::format("revision {}", summary.revision)),
+        counts, program::counted(summary.transactions, "transaction")));
   }
   output.line(fmt::format(R"({{"revision":{},"rows":{},"inserted":{},"updated":{},"unchanged":{},)"
-                          R"("secrets_kept":{},"transactions":{}}})",
+                          R"("secrets_kept":{},"transactions":{}{}}})",
                           summary.revision, summary.rows, summary.inserted, updated, unchanged,
-                          summary.secrets_kept, summary.transactions));
+                          summary.secrets_kept, summary.transactions,
+                          dry_run ? R"(,"dry_run":true)" : ""));
 }
 
 void import_rows(const Arguments& arguments, Output& output) {
   const std::string_view format = choice(arguments, "--format", {"json", "csv"});
-  const CsvOptions options = csv_options(arguments);
+  const FileOptions options = file_options(arguments);
+  const bool dry_run = arguments.has("--dry-run");
   const Database database = open_to_manage(arguments);
   const Schema schema = database.schema();
   const TableDef& table = schema.table(arguments.text(table_operand.name));
@@ -112,6 +139,7 @@ void import_rows(const Arguments& arguments, Output& output) {
                     {.info = {.type = text_or_empty(arguments, "--type"),
                               .actor = text_or_empty(arguments, "--actor"),
                               .reason = text_or_empty(arguments, "--reason")},
+                     .replace = arguments.has("--replace"),
                      .clear_secrets = arguments.has("--clear-secrets"),
                      .stop = signal.token()},
                     progress);
@@ -119,39 +147,34 @@ void import_rows(const Arguments& arguments, Output& output) {
                            {.before_read = [&](bool) { importer.rest(); },
                             .stop = signal.token(),
                             .encoding = std::string(text_or_empty(arguments, "--encoding"))});
-  HeaderPlace header;
+  std::vector<std::string> omissions;
   try {
-    if (format.empty() ? looks_like_json(input) : format == "json") {
-      read_json(input, importer);
-    } else {
-      header = read_csv(input, table, options, importer);
-    }
+    const bool is_json = format.empty() ? looks_like_json(input) : format == "json";
+    omissions = read_rows(input, is_json, table, options, importer);
     importer.check();
   } catch (const Error& error) {
     throw Error(error.code(),
                 fmt::format("{}, {}; nothing was written", input.name(), error.what()));
   }
-  const ImportSummary summary = importer.write();
+  const ImportSummary summary = dry_run ? importer.forecast() : importer.write();
   database.close();
 
   progress.clear();
-  if (header.title_lines != 0) {
-    notice("import", fmt::format("passed over {} of text above the header, which is on line {}",
-                                 program::counted(header.title_lines, "line"), header.line));
-  }
+  for (const std::string& omission : omissions) notice("import", omission);
   if (summary.secrets_kept != 0) {
     notice("import", fmt::format("{} kept stored secrets that the file leaves out; "
                                  "--clear-secrets would clear them",
                                  program::counted(summary.secrets_kept, "row")));
   }
-  print_summary(output, summary);
+  print_summary(output, summary, dry_run);
 }
 
 constexpr std::string_view details =
     R"(FILE is JSON Lines, a JSON array, or CSV whose header names the fields. Every row
-is checked before any is written. A row replaces the stored one with its key,
-but keeps the secrets that it leaves out. A large file takes several
-transactions. What is ambiguous is refused, and the options settle it.)";
+is checked before any is written. A row is inserted, or updates the stored one
+with its key: a field that the file does not mention is kept, and an empty cell
+or null clears it. A large file takes several transactions. What can be read in
+two ways is refused, and the message names the option that settles it.)";
 
 }  // namespace
 
@@ -166,6 +189,8 @@ Command import_command() {
                {.name = "--type", .value = "T", .help = "The transactions' message type"},
                {.name = "--actor", .value = "A", .help = "Who imports, for the log"},
                {.name = "--reason", .value = "TEXT", .help = "Why, for the log"},
+               {.name = "--dry-run", .help = "Check and count the rows, but write nothing"},
+               {.name = "--replace", .help = "Clear the fields that a row leaves out, bar secrets"},
                {.name = "--clear-secrets", .help = "Clear the secrets that a row leaves out"},
                {.name = "--format",
                 .value = "json|csv",
@@ -174,13 +199,26 @@ Command import_command() {
                {.name = "--delimiter",
                 .value = "C",
                 .help = "What parts CSV cells: a character or tab"},
-               {.name = "--decimal", .value = "point|comma", .help = "The CSV decimal mark"},
+               {.name = "--quoting",
+                .value = "double|none|backslash",
+                .help = "How CSV cells are protected"},
+               {.name = "--header-line", .value = "N", .help = "The CSV header is on this line"},
                {.name = "--quoted-empty", .value = "text|absent", .help = R"(What a "" cell is)"},
+               {.name = "--decimal", .value = "point|comma", .help = "The decimal mark"},
+               {.name = "--null",
+                .value = "TEXT",
+                .help = "This stands for an absent value, as NA may",
+                .repeated = true},
+               {.name = "--column",
+                .value = "HEADER=FIELD",
+                .help = "Read this column or member into that field",
+                .repeated = true},
                {.name = "--skip-column",
                 .value = "NAME",
-                .help = "Leave out this CSV column",
+                .help = "Leave out this column or member",
                 .repeated = true}},
           .examples = {"wakedb import state tasks tasks.csv --type AddTask --actor ana",
+                       "wakedb import state parts r.csv --null NA --column 'Mass (kg)=mass'",
                        "wakedb scan old tasks --reveal | wakedb import new tasks - --type AddTask"},
           .run = import_rows};
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <wakedb/json.h>
+#include <wakedb/limits.h>
 
 #include <algorithm>
 #include <initializer_list>
@@ -9,13 +10,11 @@
 #include "json_number.h"
 #include "program/json_parts.h"
 #include "program/terminal_text.h"
+#include "refuse.h"
+#include "row_edit.h"
 
 namespace wakedb::cli {
 namespace {
-
-[[noreturn]] void refuse(const std::string& problem) {
-  throw Error(ErrorCode::invalid_argument, problem);
-}
 
 // An object's members, by name. One that is null is absent.
 class Members {
@@ -128,12 +127,16 @@ TransactionRequest::Op::Op(std::string_view object) {
 }
 
 void TransactionRequest::Op::perform(WriteTxn& txn, const Schema& schema) const {
-  const auto put = [&](const RowBuffer& row) {
-    if_revision ? txn.put_if(*if_revision, row.row()) : txn.put(row.row());
-  };
   const TableDef& definition = schema.table(table);
-  if (kind == Kind::put) return put(row_from_json(definition, fields));
-
+  if (kind == Kind::put) {
+    const RowEdit edit(definition, fields);
+    const bool may_keep_secret = definition.object->holds_secret;
+    return write(txn, edit, may_keep_secret ? edit.find_stored(txn) : std::nullopt);
+  }
+  if (key.size() > limits::row_bytes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("the key is over the limit of {} bytes", limits::primary_key_bytes));
+  }
   const RowBuffer key_buffer = key_from_json(definition, key);
   const Row key_row = key_buffer.row();
   if (kind == Kind::erase) {
@@ -145,7 +148,16 @@ void TransactionRequest::Op::perform(WriteTxn& txn, const Schema& schema) const 
     throw Error(ErrorCode::not_found,
                 fmt::format(R"(table "{}" has no row "{}" to patch)", table, key_text(key_row)));
   }
-  put(patch_from_json(*row, fields));
+  write(txn, RowEdit(definition, fields), row);
+}
+
+void TransactionRequest::Op::write(WriteTxn& txn, const RowEdit& edit,
+                                   const std::optional<Row>& stored) const {
+  // An edit that was made from an older row must fail as a conflict, whatever else it runs into.
+  if (stored && if_revision && *if_revision != stored->modified) txn.put_if(*if_revision, *stored);
+  const Keep keep = kind == Kind::put ? Keep::secrets : Keep::other_fields;
+  const RowBuffer row = stored ? edit.applied_to(*stored, keep) : edit.new_row();
+  if_revision ? txn.put_if(*if_revision, row.row()) : txn.put(row.row());
 }
 
 }  // namespace wakedb::cli

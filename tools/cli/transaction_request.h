@@ -10,6 +10,8 @@
 
 namespace wakedb::cli {
 
+class RowEdit;
+
 /// One transaction of `apply`'s input. It views the text that it was made from. Failures throw
 /// Error, naming the op and the member.
 class TransactionRequest {
@@ -26,6 +28,7 @@ class TransactionRequest {
 
     explicit Op(std::string_view object);
     void perform(WriteTxn& txn, const Schema& schema) const;
+    void write(WriteTxn& txn, const RowEdit& edit, const std::optional<Row>& stored) const;
 
     Kind kind = Kind::put;
     std::string table;

@@ -6,12 +6,14 @@
 
 #include <algorithm>
 
+#include "program/json_parts.h"
+
 namespace wakedb::program {
 namespace {
 
-// Deeper than any row that keeps to the limit: each table may lie in a vector, and the last may
-// hold a `json` field.
-constexpr std::size_t deepest = 4 * limits::nesting_depth;
+// A longer string fits in no row, even if it is base64, which takes four characters for three
+// bytes.
+constexpr std::uint64_t most_string_characters = limits::row_bytes / 3 * 4 + 4;
 
 constexpr auto is_blank = [](int c) { return c == ' ' || c == '\t'; };
 
@@ -37,13 +39,25 @@ std::optional<std::string_view> JsonInput::next() {
   object_start_.reset();
   if (!find_object()) return std::nullopt;
   if (peek() != '{') refuse("an object, which begins with {");
-  object_start_ = text_start_ + at_;
+  object_start_ = offset();
   object_line_ = line_;
   read_container(1);
-  const std::size_t size = text_start_ + at_ - *object_start_;
+  const std::size_t size = offset() - *object_start_;
   if (layout_ == Layout::lines) finish_line();
   check_size();
   return std::string_view(text_).substr(*object_start_ - text_start_, size);
+}
+
+bool JsonInput::skip_refused_line() {
+  if (layout_ != Layout::lines) return false;
+  const std::uint64_t refused_line = line();
+  // A line that was cut short shows its fault only where the next one begins.
+  if (line_ != refused_line) return line_ == refused_line + 1 && offset() == line_start_;
+  object_start_.reset();
+  while (peek() != end_of_input && !is_line_end(peek())) {
+    skip_while([](int c) { return !is_line_end(c); });
+  }
+  return true;
 }
 
 bool JsonInput::find_object() {
@@ -72,16 +86,10 @@ bool JsonInput::find_object() {
 }
 
 void JsonInput::read_container(std::size_t depth) {
-  if (depth > deepest) {
+  if (depth > deepest_json) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("nesting is over the limit of {} deep", limits::nesting_depth));
   }
-  // A writer on a pipe may be waiting for an answer to a line that it cut short. So there, an
-  // object goes on to a second line only from where a formatter would break it: after { [ or ,
-  const auto skip_gap = [&] {
-    const bool one_line = layout_ == Layout::lines && line_ == object_line_ && !input_.is_file();
-    one_line ? skip_blanks() : skip_space();
-  };
   const bool is_object = text_[at_++] == '{';
   const char close = is_object ? '}' : ']';
   skip_space();
@@ -112,10 +120,17 @@ void JsonInput::read_value(std::size_t depth) {
 
 void JsonInput::read_string() {
   ++at_;
+  // An escape counts as one character, so this moves on by the rest of its length.
+  std::uint64_t start = offset();
   for (;;) {
     skip_while([](int c) { return c != '"' && c != '\\' && c >= ' '; });
+    if (offset() > start + most_string_characters) {
+      throw Error(
+          ErrorCode::limit_exceeded,
+          fmt::format("a string is over the limit of {} bytes for a whole row", limits::row_bytes));
+    }
     if (take('"')) return;
-    take('\\');
+    if (take('\\')) start += peek() == 'u' ? 5U : 1U;
     const int next = peek();
     if (next == end_of_input || is_line_end(next)) refuse("a closing quote");
     if (next < ' ') refuse("an escape such as \\t in place of a control character");
@@ -147,26 +162,38 @@ void JsonInput::skip_blanks() {
   while (is_blank(peek())) skip_while(is_blank);
 }
 
+// The space before or after a value, where formatters seldom end an object's first line.
+void JsonInput::skip_gap() {
+  skip_blanks();
+  if (patience_ && layout_ == Layout::lines && line_ == object_line_ && is_line_end(peek()) &&
+      text_.find_first_not_of(" \t\r\n", at_) == std::string::npos &&
+      !input_.has_more_within(*patience_)) {
+    refuse(fmt::format("the rest of the object, but the pipe gave nothing more for {} seconds",
+                       patience_->count()));
+  }
+  skip_space();
+}
+
 void JsonInput::skip_space() {
   for (skip_blanks(); is_line_end(peek()); skip_blanks()) {
-    const bool line_is_empty = line_start_ == text_start_ + at_;
+    const bool line_is_empty = line_start_ == offset();
     const char end = text_[at_++];
     if (end == '\r' || !after_carriage_return_ || !line_is_empty) ++line_;
     after_carriage_return_ = end == '\r';
-    line_start_ = text_start_ + at_;
+    line_start_ = offset();
   }
 }
 
 // The limit is on an object, so that an array on one line may be of any length.
 void JsonInput::check_size() const {
-  if (object_start_ && text_start_ + at_ - *object_start_ > limits::input_line_bytes) {
+  if (object_start_ && offset() - *object_start_ > limits::input_line_bytes) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("the line is over the limit of {} bytes", limits::input_line_bytes));
   }
 }
 
 void JsonInput::refuse(std::string_view expected) {
-  std::string place = fmt::format("column {}", text_start_ + at_ - line_start_ + 1);
+  std::string place = fmt::format("column {}", offset() - line_start_ + 1);
   if (line_ != line()) place = fmt::format("line {}, {}", line_, place);
   if (is_line_end(peek())) place = "the end of the line, " + place;
   if (peek() == end_of_input) place = "the end of the input";

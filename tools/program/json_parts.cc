@@ -1,82 +1,134 @@
 #include "program/json_parts.h"
 
+#include <fmt/format.h>
 #include <simdjson.h>
 #include <wakedb/error.h>
+
+#include <algorithm>
+#include <utility>
 
 namespace wakedb::program {
 namespace {
 
-namespace ondemand = simdjson::ondemand;
-
-template <typename T>
-T checked(simdjson::simdjson_result<T> result) {
-  switch (result.error()) {
-    case simdjson::SUCCESS:
-      return std::move(result).value_unsafe();
-    case simdjson::MEMALLOC:
-      throw std::bad_alloc();
-    case simdjson::UTF8_ERROR:
-      throw Error(ErrorCode::invalid_argument, "the text is not valid UTF-8; save it as UTF-8");
-    case simdjson::STRING_ERROR:
-      throw Error(ErrorCode::invalid_argument, "invalid JSON: a string has a bad escape");
-    default:
-      throw Error(ErrorCode::invalid_argument,
-                  std::string("invalid JSON: ") + simdjson::error_message(result.error()));
-  }
-}
-
-// simdjson reads past the end of its input, so it works on a padded copy. A thread may have one of
-// these at a time.
-class Document {
+// Cuts values off the front of a text by its quotes and brackets alone. simdjson would first copy
+// and index the text, which takes seven times its size.
+class Cutter {
  public:
-  explicit Document(std::string_view text) : original_(text) {
-    thread_local ondemand::parser parser;
-    thread_local std::string copy;
-    copy.reserve(text.size() + simdjson::SIMDJSON_PADDING);
-    copy.assign(text).append(simdjson::SIMDJSON_PADDING, ' ');
-    copy_ = copy.data();
-    root_ = checked(parser.iterate(copy_, text.size(), copy.size()));
+  explicit Cutter(std::string_view text) : text_(text) {
+    if (!is_utf8(text)) {
+      throw Error(ErrorCode::invalid_argument, "the text is not valid UTF-8; save it as UTF-8");
+    }
   }
 
-  ondemand::document& root() { return root_; }
+  // Calls `cut_part` at each part of the object or array that comes next.
+  template <typename CutPart>
+  void each_part(char open, char close, const CutPart& cut_part) {
+    expect(open);
+    if (take(close)) return;
+    do {
+      cut_part();
+    } while (take(','));
+    expect(close);
+  }
 
-  // Passes over the value, and returns its place in the original.
-  std::string_view cut(ondemand::value value) const {
-    std::string_view raw = value.raw_json_token();
-    if (raw[0] == '{') {
-      raw = checked(checked(value.get_object()).raw_json());
-    } else if (raw[0] == '[') {
-      raw = checked(checked(value.get_array()).raw_json());
+  std::string name() {
+    const std::string_view quoted = value();
+    if (quoted[0] != '"') reject();
+    expect(':');
+    return json_unquoted(quoted);
+  }
+
+  // Never empty.
+  std::string_view value() {
+    skip_space();
+    const std::size_t start = at_;
+    if (peek() == '"') {
+      skip_string();
+    } else if (peek() == '{' || peek() == '[') {
+      skip_container();
+    } else {
+      at_ = std::min(text_.find_first_of(",:{}[]\" \t\r\n", at_), text_.size());
     }
-    return original_.substr(static_cast<std::size_t>(raw.data() - copy_),
-                            raw.find_last_not_of(" \t\r\n") + 1);
+    if (at_ == start) reject();
+    return text_.substr(start, at_ - start);
   }
 
  private:
-  std::string_view original_;
-  const char* copy_;
-  ondemand::document root_;
+  char peek() const { return at_ < text_.size() ? text_[at_] : '\0'; }
+
+  void skip_space() {
+    while (peek() == ' ' || peek() == '\n' || peek() == '\r' || peek() == '\t') ++at_;
+  }
+
+  bool take(char wanted) {
+    skip_space();
+    if (peek() != wanted) return false;
+    ++at_;
+    return true;
+  }
+
+  void expect(char wanted) {
+    if (!take(wanted)) reject();
+  }
+
+  // The closing quote is the first that follows an even number of backslashes.
+  void skip_string() {
+    do {
+      at_ = text_.find('"', at_ + 1);
+      if (at_ == std::string_view::npos) reject();
+    } while ((at_ - 1 - text_.find_last_not_of('\\', at_ - 1)) % 2 != 0);
+    ++at_;
+  }
+
+  void skip_container() {
+    std::size_t depth = 0;
+    do {
+      if (at_ == text_.size()) reject();
+      const char next = text_[at_];
+      if (next == '"') {
+        skip_string();
+        continue;
+      }
+      ++at_;
+      if (next == '}' || next == ']') --depth;
+      if ((next == '{' || next == '[') && ++depth > deepest_json) {
+        throw Error(ErrorCode::limit_exceeded,
+                    fmt::format("nesting is over the limit of {} deep", limits::nesting_depth));
+      }
+    } while (depth != 0);
+  }
+
+  [[noreturn]] static void reject() {
+    throw Error(ErrorCode::invalid_argument,
+                "invalid JSON: a value, comma, colon or bracket is missing or out of place");
+  }
+
+  std::string_view text_;
+  std::size_t at_ = 0;
 };
 
 }  // namespace
 
+void for_each_json_member(std::string_view object, const std::function<void(JsonMember)>& visit) {
+  Cutter cutter(object);
+  cutter.each_part('{', '}', [&] { visit({cutter.name(), cutter.value()}); });
+}
+
+void for_each_json_element(std::string_view array,
+                           const std::function<void(std::string_view)>& visit) {
+  Cutter cutter(array);
+  cutter.each_part('[', ']', [&] { visit(cutter.value()); });
+}
+
 std::vector<JsonMember> json_members(std::string_view object) {
-  Document document(object);
   std::vector<JsonMember> members;
-  for (auto result : checked(document.root().get_object())) {
-    ondemand::field member = checked(std::move(result));
-    std::string name(checked(member.unescaped_key()));
-    members.push_back({std::move(name), document.cut(member.value())});
-  }
+  for_each_json_member(object, [&](JsonMember member) { members.push_back(std::move(member)); });
   return members;
 }
 
 std::vector<std::string_view> json_elements(std::string_view array) {
-  Document document(array);
   std::vector<std::string_view> elements;
-  for (auto result : checked(document.root().get_array())) {
-    elements.push_back(document.cut(checked(result)));
-  }
+  for_each_json_element(array, [&](std::string_view element) { elements.push_back(element); });
   return elements;
 }
 
@@ -84,17 +136,22 @@ std::string json_unquoted(std::string_view quoted) {
   if (quoted.find('\\') == std::string_view::npos) {
     return std::string(quoted.substr(1, quoted.size() - 2));
   }
-  return std::string(checked(Document(quoted).root().get_string()));
+  thread_local simdjson::ondemand::parser parser;
+  const simdjson::padded_string padded(quoted);
+  std::string_view content;
+  const simdjson::error_code error = parser.iterate(padded).get_string().get(content);
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+  if (error != simdjson::SUCCESS) {
+    throw Error(ErrorCode::invalid_argument, "invalid JSON: a string has a bad escape");
+  }
+  return std::string(content);
 }
 
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
 
 bool is_one_json_value(std::string_view text) {
-  std::string array = "[";
-  array.append(text).append("]");
   try {
-    const std::vector<std::string_view> elements = json_elements(array);
-    return elements.size() == 1 && elements[0] == text;
+    return Cutter(text).value().size() == text.size();
   } catch (const Error&) {
     return false;
   }

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <iconv.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <wakedb/error.h>
 
@@ -97,8 +96,6 @@ TextInput::TextInput(const std::string& path, Options options)
       options_(std::move(options)),
       descriptor_(path == "-" ? STDIN_FILENO : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
   if (descriptor_ < 0) fail(name_);
-  struct stat status{};
-  is_file_ = ::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 TextInput::~TextInput() {
@@ -131,6 +128,13 @@ std::optional<std::string> TextInput::read_all(std::size_t most_bytes) {
     if (text.size() > most_bytes) return std::nullopt;
   }
   return text;
+}
+
+bool TextInput::has_more_within(std::chrono::milliseconds patience) {
+  if (ended_ || !given_back_.empty()) return true;
+  pollfd input{descriptor_, POLLIN, 0};
+  if (options_.before_read) options_.before_read(::poll(&input, 1, 0) <= 0);
+  return ::poll(&input, 1, static_cast<int>(patience.count())) != 0;
 }
 
 void TextInput::detect_encoding() {

@@ -82,7 +82,7 @@ std::vector<std::uint64_t> ConflictFinder::finish(
     if (fact == Fact::must_yield && subject != given) {
       throw Error(ErrorCode::unique_violation,
                   fmt::format(R"(line {}: the row has the same value in unique index "{}" as the )"
-                              "stored row {}, which the file does not replace",
+                              "stored row {}, which is not in the file",
                               line, table_.indexes[detail].name, key));
     }
     if (fact == Fact::must_yield) {

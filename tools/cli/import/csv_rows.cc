@@ -1,13 +1,17 @@
 #include "import/csv_rows.h"
 
 #include <fmt/format.h>
-#include <wakedb/error.h>
 
 #include <algorithm>
 #include <exception>
+#include <functional>
 #include <utility>
 
+#include "import/cell_value.h"
+#include "import/field_names.h"
 #include "program/json_parts.h"
+#include "program/quantities.h"
+#include "refuse.h"
 
 namespace wakedb::cli {
 namespace {
@@ -16,14 +20,15 @@ constexpr std::size_t header_search_bytes = std::size_t{256} << 10;
 
 bool is_blank(const CsvCell& cell) { return trimmed(cell.text).empty(); }
 
-[[noreturn]] void refuse(const std::string& problem) {
-  throw Error(ErrorCode::invalid_argument, problem);
+bool is_null_marker(std::string_view text, const FileOptions& options) {
+  return std::ranges::find(options.nulls, text) != options.nulls.end();
 }
 
 }  // namespace
 
-CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, const CsvOptions& options)
-    : table_(table) {
+CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, FileOptions options)
+    : table_(table), options_(std::move(options)) {
+  if (options_.quoting == Quoting::backslashes) options_.nulls.emplace_back(database_null);
   std::string beginning;
   std::exception_ptr failure;
   try {
@@ -32,7 +37,7 @@ CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, const C
     // It is thrown again when the reader gets there, and so knows the line.
     failure = std::current_exception();
   }
-  place_ = find_header(beginning, table, options.delimiter);
+  place_ = find_header(beginning, table, options_);
   reader_.emplace(
       [source, failure, rest = beginning.substr(place_.offset)](std::string& bytes) mutable {
         if (rest.empty() && failure) std::rethrow_exception(failure);
@@ -40,9 +45,9 @@ CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, const C
         bytes += std::exchange(rest, {});
         return true;
       },
-      place_.delimiter, place_.line);
+      CsvDialect{place_.delimiter, options_.quoting}, place_.line);
   reader_->next(header_);
-  columns_ = match_columns(header_, place_.line, table, options.skipped_columns);
+  columns_ = match_columns(header_, place_.line, table, options_);
 
   // No field's name needs quotes or spaces, so the header shows the habits of the file's writer.
   const auto is_quoted = [&](const CsvColumn& column) { return header_[column.position].quoted; };
@@ -50,10 +55,15 @@ CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, const C
     const std::string& name = header_[column.position].text;
     return column.position == 0 || trimmed(name) != name;
   };
-  quoted_empty_is_text_ =
-      options.quoted_empty_is_text.value_or(!std::ranges::all_of(columns_, is_quoted));
+  header_is_quoted_ = std::ranges::all_of(columns_, is_quoted);
   cells_are_padded_ = columns_.size() > 1 && std::ranges::all_of(columns_, is_padded);
-  numbers_ = {.decimal_mark = options.decimal_mark, .points_may_group = place_.delimiter == ';'};
+  numbers_ = NumberReader(options_.decimal_mark, /*points_may_group=*/place_.delimiter == ';');
+
+  if (options_.header_line) return;
+  for (const LinePlace& title : place_.titles) {
+    const auto above = std::string_view(beginning).substr(0, place_.offset);
+    check_title(first_record(above.substr(title.offset), place_.delimiter, options_), title.line);
+  }
 }
 
 std::optional<std::string_view> CsvRows::next() {
@@ -68,87 +78,169 @@ std::optional<std::string_view> CsvRows::next() {
   return json_;
 }
 
-bool CsvRows::holds_no_row() const {
-  if (header_.size() == 1 && cells_[0].quoted && quoted_empty_is_text_) return false;
-  // With one column, a repeated header cannot be told from a value.
-  const bool repeats_header =
-      columns_.size() > 1 &&
-      std::ranges::equal(cells_, header_, {}, &CsvCell::text, &CsvCell::text);
-  return repeats_header || std::ranges::all_of(cells_, is_blank);
+std::vector<std::string> CsvRows::omissions() const {
+  std::vector<std::string> sentences;
+  if (!place_.titles.empty() && !options_.header_line) {
+    sentences.push_back(fmt::format("passed over {} of text above the header, which is on line {}",
+                                    program::counted(place_.titles.size(), "line"), place_.line));
+  }
+  if (has_row_numbers_) {
+    sentences.emplace_back(
+        "passed over the row numbers in the first column, which has no name; --column '=FIELD' "
+        "would read them");
+  }
+  return sentences;
 }
 
-void CsvRows::check_shape() const {
+bool CsvRows::is_key(const CsvColumn& column) const {
+  return std::ranges::find(table_.primary_key, column.field.name, &FieldPath::name) !=
+         table_.primary_key.end();
+}
+
+// Whether the cells in the key's columns could be a key.
+bool CsvRows::holds_key(const std::vector<CsvCell>& cells) const {
+  return std::ranges::all_of(columns_, [&](const CsvColumn& column) {
+    if (!is_key(column)) return true;
+    if (column.position >= cells.size() || is_blank(cells[column.position])) return false;
+    try {
+      std::string json;
+      NumberReader numbers(options_.decimal_mark, false);
+      append_cell_json(json, column.field.leaf(), {cells[column.position].text}, numbers);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  });
+}
+
+// A row with a mistake in it must not pass for a title either, so either sign of one is enough.
+void CsvRows::check_title(const std::vector<CsvCell>& cells, std::uint64_t title_line) const {
+  const auto width = static_cast<std::size_t>(
+      std::ranges::find_if_not(header_.rbegin(), header_.rend(), is_blank).base() -
+      header_.begin());
+  const bool is_as_wide =
+      cells.size() >= width && std::ranges::count_if(cells, std::not_fn(is_blank)) > 1;
+  if (!is_as_wide && !((cells.size() > 1 || width <= 1) && holds_key(cells))) return;
+  refuse(fmt::format(
+      "line {0}: this may be a title, or a row that stands above the header on line {1}; move the "
+      "header to the top, or pass over all that is above it with --header-line {1}",
+      title_line, place_.line));
+}
+
+bool CsvRows::holds_no_row() const {
+  if (header_.size() == 1 && cells_[0].quoted && cells_[0].text.empty()) {
+    return !quoted_empty_is_text();
+  }
+  if (std::ranges::all_of(cells_, is_blank)) return true;
+  if (!std::ranges::equal(cells_, header_, {}, &CsvCell::text, &CsvCell::text)) return false;
+  // Files that were joined end to end repeat their header. Only text could be mistaken for it.
+  const auto is_text = [](const CsvColumn& column) { return is_plain_text(column.field.leaf()); };
+  if (!std::ranges::all_of(columns_, is_text)) return true;
+  if (options_.header_line) return false;
+  refuse(fmt::format(
+      "line {}: this may be a row, or the header over again; remove it, or read it as a row with "
+      "--header-line {}",
+      line(), place_.line));
+}
+
+void CsvRows::check_shape() {
   for (std::size_t at = 0; at < std::max(cells_.size(), header_.size()); ++at) {
-    const bool is_named = at < header_.size() && !is_blank(header_[at]);
+    const bool in_header = at < header_.size();
+    const bool is_named =
+        in_header && (!is_blank(header_[at]) || (at == 0 && columns_[0].position == 0));
     if (is_named && at >= cells_.size()) {
       refuse(fmt::format("line {}, column {}: the row ends here, before the header does", line(),
                          at + 1));
     }
-    if (!is_named && at < cells_.size() && !is_blank(cells_[at])) {
-      refuse(
-          fmt::format("line {}, column {}: the header has no name for this value; a cell that "
-                      "holds the delimiter needs quotes",
-                      line(), at + 1));
+    if (is_named || at >= cells_.size() || is_blank(cells_[at])) continue;
+    if (in_header && is_skipped("", options_)) continue;
+    if (at == 0 && trimmed(cells_[0].text).find_first_not_of("0123456789") == std::string::npos) {
+      has_row_numbers_ = true;
+      continue;
     }
+    refuse(fmt::format("line {}, column {}: the header has no name for this value; {}", line(),
+                       at + 1,
+                       at == 0     ? "choose its field with --column '=FIELD', or leave the "
+                                     "column out with --skip-column ''"
+                       : in_header ? "leave such columns out with --skip-column ''"
+                                   : "a cell that holds the delimiter needs quotes"));
   }
 }
 
-// Empty if the cell leaves its field absent.
+// A writer that quotes every cell, and has no word for an absent value, can write one only as "".
+bool CsvRows::quoted_empty_is_text() const {
+  return options_.quoted_empty_is_text.value_or(!header_is_quoted_ || !options_.nulls.empty() ||
+                                                !std::ranges::all_of(cells_, &CsvCell::quoted));
+}
+
+// Empty if the cell clears its field.
 std::optional<std::string_view> CsvRows::text_of(const CsvColumn& column) const {
   const CsvCell& cell = cells_[column.position];
   const FieldDef& field = column.field.leaf();
   const bool keeps_spaces = is_plain_text(field) && (cell.quoted || !cells_are_padded_);
   const std::string_view text = keeps_spaces ? cell.text : trimmed(cell.text);
-  const bool can_be_empty = is_plain_text(field) || (field.kind == Kind::bytes && !field.vector);
-  if (text.empty() && !(cell.quoted && quoted_empty_is_text_ && can_be_empty)) return std::nullopt;
-  return text;
+  // Only in text do quotes make a value of what would otherwise be absent.
+  const bool is_quoted_text =
+      cell.quoted && (is_plain_text(field) || (field.kind == Kind::bytes && !field.vector));
+  const bool is_absent = text.empty() ? !(is_quoted_text && quoted_empty_is_text())
+                                      : !is_quoted_text && is_null_marker(text, options_);
+  return is_absent ? std::nullopt : std::optional(text);
 }
 
-void CsvRows::append_value(const CsvColumn& column, std::string_view text) {
-  const FieldPath& path = column.field;
-  try {
-    if (!program::is_utf8(text)) {
-      refuse(
-          "the text is not UTF-8; save the file as UTF-8, or say what it is, as with "
-          "--encoding windows-1252");
-    }
-    if (is_plain_text(path.leaf()) && !cells_[column.position].quoted && looks_rounded(text) &&
-        std::ranges::find(table_.primary_key, path.name, &FieldPath::name) !=
-            table_.primary_key.end()) {
-      refuse(
-          fmt::format("the key {} looks like a number that a spreadsheet rounded; export the "
-                      "column as text, or put the cell in quotes if it is right",
-                      text));
-    }
-    append_cell_json(json_, path.leaf(), text, numbers_,
-                     std::ranges::any_of(path.steps, &FieldDef::secret));
-  } catch (const Error& error) {
-    refuse(fmt::format("line {}, column {} ({}): {}", line(), column.position + 1, path.name,
-                       error.what()));
+// Refuses what its field would take, but the file's writer may have meant otherwise.
+void CsvRows::check_text(const CsvColumn& column, std::string_view text) const {
+  if (!program::is_utf8(text)) {
+    refuse(
+        "the text is not UTF-8; save the file as UTF-8, or say what it is, as with "
+        "--encoding windows-1252");
+  }
+  if (cells_[column.position].quoted) return;
+  const FieldDef& field = column.field.leaf();
+  // NA is a word too, but not from a writer that puts its words in quotes.
+  const bool may_be_word =
+      (is_plain_text(field) || field.enumeration != nullptr) && !header_is_quoted_;
+  if (options_.nulls.empty() &&
+      (text == database_null || (!may_be_word && (text == "NA" || text == "NULL")))) {
+    refuse(
+        fmt::format("{0} may stand for an absent value; say so with --null '{0}', or say that "
+                    "nothing does with --null ''",
+                    text));
+  }
+  if (!is_plain_text(field)) return;
+  if (!options_.quoting && text.find('\\') != std::string_view::npos &&
+      is_null_marker(database_null, options_)) {
+    refuse(R"(a file with \N may have escapes such as \t too; say whether it does with --quoting )"
+           "backslash or --quoting double");
+  }
+  if (looks_rounded(text) && is_key(column)) {
+    refuse(
+        fmt::format("the key {} looks like a number that a spreadsheet rounded; export the "
+                    "column as text, or put the cell in quotes if it is right",
+                    text));
   }
 }
 
-// The columns of a nested table are next to each other, so each object is opened once.
 void CsvRows::build_object() {
   json_.assign(1, '{');
-  std::vector<const FieldDef*> open;
-  const auto begin_member = [&](const FieldDef& field) {
-    json_.append(json_.back() == '{' ? "\"" : ",\"").append(field.name).append("\":");
-  };
   for (const CsvColumn& column : columns_) {
+    const FieldPath& path = column.field;
+    json_.append(json_.size() == 1 ? "\"" : ",\"").append(path.name).append("\":");
     const std::optional<std::string_view> text = text_of(column);
-    if (!text) continue;
-    const std::vector<const FieldDef*>& steps = column.field.steps;
-    for (; std::ranges::mismatch(open, steps).in1 != open.end(); open.pop_back()) json_ += '}';
-    while (open.size() + 1 < steps.size()) {
-      open.push_back(steps[open.size()]);
-      begin_member(*open.back());
-      json_ += '{';
+    if (!text) {
+      json_ += "null";
+      continue;
     }
-    begin_member(*steps.back());
-    append_value(column, *text);
+    try {
+      check_text(column, *text);
+      append_cell_json(json_, path.leaf(),
+                       {*text, line(), std::ranges::any_of(path.steps, &FieldDef::secret)},
+                       numbers_);
+    } catch (const Error& error) {
+      throw Error(error.code(), fmt::format("line {}, column {} ({}): {}", line(),
+                                            column.position + 1, path.name, error.what()));
+    }
   }
-  json_.append(open.size() + 1, '}');
+  json_ += '}';
 }
 
 }  // namespace wakedb::cli

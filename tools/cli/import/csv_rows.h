@@ -8,50 +8,49 @@
 #include <string_view>
 #include <vector>
 
-#include "import/cell_value.h"
 #include "import/csv_header.h"
 #include "import/csv_reader.h"
+#include "import/file_options.h"
+#include "import/number_reader.h"
 
 namespace wakedb::cli {
 
-/// What the user has said about a file. What is left unsaid is read from the file itself.
-struct CsvOptions {
-  char delimiter = 0;
-  char decimal_mark = 0;
-  /// Whether "" is an empty string, rather than absent.
-  std::optional<bool> quoted_empty_is_text = {};
-  std::vector<std::string> skipped_columns = {};
-};
-
-/// Reads a CSV file of any bytes as rows of a table, each as a JSON object. Failures throw Error,
-/// with a message that begins with the line.
+/// Reads a CSV file of any bytes as rows of a table, each as an object for RowEdit, with a member
+/// for each column. Failures throw Error, with a message that begins with the line.
 class CsvRows {
  public:
   /// Reads as far as the header. `table` must outlive it.
-  CsvRows(const CsvReader::Source& source, const TableDef& table, const CsvOptions& options);
+  CsvRows(const CsvReader::Source& source, const TableDef& table, FileOptions options);
 
   /// The next row, valid until the next call. Empty at the end.
   std::optional<std::string_view> next();
   /// Where that row begins.
   std::uint64_t line() const { return reader_->line(); }
 
-  const HeaderPlace& header_place() const { return place_; }
+  /// A sentence for each part of the file that was left out without the user's asking.
+  std::vector<std::string> omissions() const;
 
  private:
+  bool is_key(const CsvColumn& column) const;
+  bool holds_key(const std::vector<CsvCell>& cells) const;
+  void check_title(const std::vector<CsvCell>& cells, std::uint64_t title_line) const;
   bool holds_no_row() const;
-  void check_shape() const;
+  void check_shape();
+  bool quoted_empty_is_text() const;
   std::optional<std::string_view> text_of(const CsvColumn& column) const;
-  void append_value(const CsvColumn& column, std::string_view text);
+  void check_text(const CsvColumn& column, std::string_view text) const;
   void build_object();
 
   const TableDef& table_;
+  FileOptions options_;
   HeaderPlace place_;
   std::optional<CsvReader> reader_;
   std::vector<CsvCell> header_;
   std::vector<CsvColumn> columns_;
-  NumberStyle numbers_;
-  bool quoted_empty_is_text_ = true;
+  NumberReader numbers_{0, false};
+  bool header_is_quoted_ = false;
   bool cells_are_padded_ = false;
+  bool has_row_numbers_ = false;
   std::vector<CsvCell> cells_;
   std::string json_;
 };

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "import/kept_secrets.h"
+#include "row_edit.h"
 
 namespace wakedb::cli {
 namespace {
@@ -40,20 +40,24 @@ Importer::Importer(Database database, const TableDef& table, Options options, Pr
   check_type(Schema::of(table), options_.info.type.name);
 }
 
-// It runs again inside the transaction, so that a secret which changed meanwhile is not undone.
+// It runs again inside the transaction, so that a field which changed meanwhile is not undone.
 Importer::Replacement Importer::prepare(std::string_view object, const Reader& present) const {
-  Replacement replacement{row_from_json(table_, object)};
-  const Row given = replacement.row.row();
-  const std::optional<Row> stored = present.get(table_, given);
-  if (!stored) return replacement;
-  replacement.stored_bytes = stored->bytes.size();
-  if (!options_.clear_secrets && needs_redaction(*stored, Hide::secrets)) {
-    RowBuffer merged = with_kept_secrets(object, given, *stored);
-    replacement.kept_secret = !equal({&table_, merged.row().bytes}, given);
-    // As a row of this table, so that fields which a migration has added since are left alone.
-    if (replacement.kept_secret) replacement.row = RowBuffer(table_, merged.row().bytes);
+  const RowEdit edit(table_, object);
+  const std::optional<Row> stored = edit.find_stored(present);
+  if (!stored) return {edit.new_row()};
+  const Keep keep = options_.replace ? Keep::secrets : Keep::nested_fields;
+  std::optional<RowBuffer> without_secrets;
+  if (needs_redaction(*stored, Hide::secrets)) {
+    const RowBuffer redacted = redact(*stored, Hide::secrets);
+    without_secrets = edit.applied_to(redacted.row(), keep);
   }
-  return replacement;
+  const RowBuffer edited =
+      without_secrets && options_.clear_secrets ? *without_secrets : edit.applied_to(*stored, keep);
+  // As a row of this table, so that fields which a migration has added since are left alone.
+  return {.row = RowBuffer(table_, edited.row().bytes),
+          .stored_bytes = stored->bytes.size(),
+          .differs = !equal(edited.row(), *stored),
+          .kept_secret = without_secrets && !equal(edited.row(), without_secrets->row())};
 }
 
 void Importer::add(std::string_view object, std::uint64_t line) {
@@ -62,13 +66,15 @@ void Importer::add(std::string_view object, std::uint64_t line) {
     const Replacement replacement = prepare(object, *snapshot_);
     verify_row(replacement.row.row());
     conflicts_.add(replacement.row.row(), line, spool_.end(), *snapshot_);
+    count(replacement, forecast_);
+    forecast_.changes += replacement.differs ? 1 : 0;
   } catch (const Error& error) {
     throw Error(error.code(), fmt::format("line {}: {}", line, error.what()));
   }
   record_ = object;
   append_number(record_, line);
   spool_.append(record_);
-  progress_.update("Reading rows", ++row_count_);
+  progress_.update("Reading rows", forecast_.rows);
 }
 
 void Importer::check() {
@@ -79,10 +85,16 @@ void Importer::check() {
   });
 }
 
+ImportSummary Importer::forecast() const {
+  ImportSummary summary = forecast_;
+  summary.revision = database_.revision();
+  return summary;
+}
+
 ImportSummary Importer::write() {
   ImportSummary written{.revision = database_.revision()};
   Spool::Cursor rows(spool_, 0, spool_.end());
-  while (written.rows < row_count_) {
+  while (written.rows < forecast_.rows) {
     const std::uint64_t written_line = last_line_;
     const std::uint64_t out_of_order = written.rows - rows_in_order_;
     ImportSummary next = written;
@@ -96,9 +108,10 @@ ImportSummary Importer::write() {
     } catch (const Error& error) {
       std::string outcome = "nothing was written";
       if (written.rows != 0) {
-        outcome = fmt::format(
-            "{} of {} rows were written by revision {}: the first {}, through line {}",
-            written.rows, row_count_, written.revision, written.rows - out_of_order, written_line);
+        outcome =
+            fmt::format("{} of {} rows were written by revision {}: the first {}, through line {}",
+                        written.rows, forecast_.rows, written.revision, written.rows - out_of_order,
+                        written_line);
       }
       if (out_of_order != 0) {
         outcome += fmt::format(", and {} later ones that gave up a unique value", out_of_order);
@@ -128,7 +141,7 @@ void Importer::write_batch(WriteTxn& txn, Spool::Cursor& rows, ImportSummary& su
     } catch (const Error& error) {
       throw Error(error.code(), fmt::format("line {}: {}", last_line_, error.what()));
     }
-    progress_.update("Writing rows", summary.rows, row_count_);
+    progress_.update("Writing rows", summary.rows, forecast_.rows);
   }
 }
 
@@ -157,13 +170,17 @@ void Importer::write_yielding(WriteTxn& txn, ImportSummary& summary) {
   }
 }
 
+void Importer::count(const Replacement& replacement, ImportSummary& summary) {
+  ++summary.rows;
+  summary.inserted += replacement.stored_bytes == 0 ? 1 : 0;
+  summary.secrets_kept += replacement.kept_secret ? 1 : 0;
+}
+
 // Returns about how many bytes it adds to the transaction.
 std::size_t Importer::put(WriteTxn& txn, const Replacement& replacement, ImportSummary& summary) {
   const Row row = replacement.row.row();
   txn.put(row);
-  ++summary.rows;
-  summary.inserted += replacement.stored_bytes == 0 ? 1 : 0;
-  summary.secrets_kept += replacement.kept_secret ? 1 : 0;
+  count(replacement, summary);
   return change_overhead_bytes + replacement.stored_bytes + row.bytes.size();
 }
 

@@ -15,7 +15,7 @@
 
 namespace wakedb::cli {
 
-/// What an import has written so far.
+/// What an import has written so far, or would write.
 struct ImportSummary {
   std::uint64_t rows = 0;
   std::uint64_t inserted = 0;
@@ -34,7 +34,9 @@ class Importer {
  public:
   struct Options {
     TxnInfo info = {};
-    /// A secret that a row leaves out is cleared, like any other field.
+    /// The fields that a row leaves out are cleared, except for secrets.
+    bool replace = false;
+    /// The secrets that a row leaves out are cleared.
     bool clear_secrets = false;
     std::stop_token stop = {};
   };
@@ -42,13 +44,16 @@ class Importer {
   /// `table`, `progress` and the texts of `options` must outlive it.
   Importer(Database database, const TableDef& table, Options options, Progress& progress);
 
-  /// Checks a row, given as a JSON object, and sets it aside.
+  /// Checks a row, given as an object for RowEdit, and sets it aside.
   void add(std::string_view object, std::uint64_t line);
   /// Lets go of the database's pages, before waiting for more rows.
   void rest() { snapshot_.reset(); }
 
   /// Checks the rows against each other and against the table.
   void check();
+
+  /// What write() would do to the rows, if nobody else wrote first.
+  ImportSummary forecast() const;
 
   /// Writes them, in as many transactions as it takes. An error says which rows were written.
   ImportSummary write();
@@ -57,12 +62,14 @@ class Importer {
   struct Replacement {
     RowBuffer row;
     std::size_t stored_bytes = 0;  ///< Of the row that it replaces; 0 if there is none.
+    bool differs = true;
     bool kept_secret = false;
   };
 
   Replacement prepare(std::string_view object, const Reader& present) const;
   void write_batch(WriteTxn& txn, Spool::Cursor& rows, ImportSummary& summary);
   void write_yielding(WriteTxn& txn, ImportSummary& summary);
+  static void count(const Replacement& replacement, ImportSummary& summary);
   static std::size_t put(WriteTxn& txn, const Replacement& replacement, ImportSummary& summary);
   void check_stop() const;
 
@@ -75,7 +82,7 @@ class Importer {
   ConflictFinder conflicts_;
   std::vector<Spool::Offset> yielding_;
   std::string record_;
-  std::uint64_t row_count_ = 0;
+  ImportSummary forecast_;
   std::uint64_t last_line_ = 0;
   std::uint64_t rows_in_order_ = 0;
 };

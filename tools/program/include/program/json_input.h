@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -17,12 +18,20 @@ namespace wakedb::program {
 /// is left to whoever reads the object. Messages never quote the input, which may hold secrets.
 class JsonInput {
  public:
-  /// `input` must outlive it.
-  explicit JsonInput(TextInput& input) : input_(input) {}
+  /// `input` must outlive it. Give a `patience` if its writer may wait for an answer to each line.
+  /// A line that ends in the middle of an object, other than after { [ or a comma, is then refused
+  /// if nothing follows it for that long, so that the two do not wait for each other.
+  explicit JsonInput(TextInput& input, std::optional<std::chrono::seconds> patience = {})
+      : input_(input), patience_(patience) {}
 
   /// The next object, valid until the next call. Empty at the end. Throws
-  /// ErrorCode::invalid_argument or limit_exceeded, after which it must not be called again.
+  /// ErrorCode::invalid_argument or limit_exceeded, after which it may be called again only if
+  /// skip_refused_line() returns true.
   std::optional<std::string_view> next();
+
+  /// Passes over the line that next() has refused. False if there is no telling where the next
+  /// object begins, because the refused one lies in an array or takes several lines.
+  bool skip_refused_line();
 
   /// Where the object that was last returned or refused begins, counting from 1.
   std::uint64_t line() const { return object_start_ ? object_line_ : line_; }
@@ -40,16 +49,19 @@ class JsonInput {
   int peek() {
     return at_ < text_.size() || refill() ? static_cast<std::uint8_t>(text_[at_]) : end_of_input;
   }
+  std::uint64_t offset() const { return text_start_ + at_; }
   bool take(char wanted);
   bool refill();
   template <typename Predicate>
   void skip_while(const Predicate& matches);
   void skip_blanks();
+  void skip_gap();
   void skip_space();
   void check_size() const;
   [[noreturn]] void refuse(std::string_view expected);
 
   TextInput& input_;
+  std::optional<std::chrono::seconds> patience_;
   Layout layout_ = Layout::unknown;
   std::string text_;
   std::size_t at_ = 0;

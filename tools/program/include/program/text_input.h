@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -34,8 +35,9 @@ class TextInput {
   /// Gives back text that was read, so that it comes next.
   void unread(const std::string& text) { given_back_.insert(0, text); }
 
-  /// It is a regular file, so reading ahead never waits.
-  bool is_file() const { return is_file_; }
+  /// Waits until there is more to read or the input ends. False if `patience` runs out first.
+  bool has_more_within(std::chrono::milliseconds patience);
+
   /// For messages.
   const std::string& name() const { return name_; }
 
@@ -48,7 +50,6 @@ class TextInput {
   std::string name_;
   Options options_;
   int descriptor_;
-  bool is_file_ = false;
   bool started_ = false;
   bool ended_ = false;
   std::string given_back_;
