@@ -127,6 +127,8 @@ TEST_F(Import, WhatIsAmbiguousIsRefusedWithItsPlace) {
   expect_refused("id,name,NAME\n", {"line 1, column 3", "column 2"});
   expect_refused("id,nmae\n", {"line 1, column 2", "nmae", "--skip-column"});
   expect_refused("// export\n{\"id\":1}", {"line 1", "no comments"});
+  expect_refused("```json\n{\"id\":1}\n```\n", {"line 1", "Markdown"});
+  expect_refused("```csv\nid,name\n1,a\n```\n", {"line 4", "Markdown"});
   expect_refused("name,code\na,b\n", {"line 1", "\"id\""});
   expect_refused("id,name\n1,a,b\n", {"line 2, column 3"});
   expect_refused("id,name\n1,a\n2\n", {"line 3, column 2"});

@@ -197,7 +197,9 @@ void JsonInput::refuse(std::string_view expected) {
   if (line_ != line()) place = fmt::format("line {}, {}", line_, place);
   if (is_line_end(peek())) place = "the end of the line, " + place;
   if (peek() == end_of_input) place = "the end of the input";
-  const std::string_view hint = peek() == '/' || peek() == '#' ? "; JSON has no comments" : "";
+  std::string_view hint;
+  if (peek() == '/' || peek() == '#') hint = "; JSON has no comments";
+  if (peek() == '`') hint = "; remove the Markdown fence around it";
   throw Error(ErrorCode::invalid_argument,
               fmt::format("invalid JSON at {}: expected {}{}", place, expected, hint));
 }

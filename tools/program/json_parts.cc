@@ -4,7 +4,6 @@
 #include <simdjson.h>
 #include <wakedb/error.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace wakedb::program {
@@ -47,7 +46,7 @@ class Cutter {
     } else if (peek() == '{' || peek() == '[') {
       skip_container();
     } else {
-      at_ = std::min(text_.find_first_of(",:{}[]\" \t\r\n", at_), text_.size());
+      while (!ends_word(peek())) ++at_;
     }
     if (at_ == start) reject();
     return text_.substr(start, at_ - start);
@@ -55,6 +54,11 @@ class Cutter {
 
  private:
   char peek() const { return at_ < text_.size() ? text_[at_] : '\0'; }
+
+  static bool ends_word(char c) {
+    return static_cast<unsigned char>(c) <= ' ' || c == ',' || c == ':' || c == '"' || c == '{' ||
+           c == '}' || c == '[' || c == ']';
+  }
 
   void skip_space() {
     while (peek() == ' ' || peek() == '\n' || peek() == '\r' || peek() == '\t') ++at_;

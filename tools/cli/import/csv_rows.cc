@@ -149,8 +149,9 @@ void CsvRows::check_shape() {
     const bool is_named =
         in_header && (!is_blank(header_[at]) || (at == 0 && columns_[0].position == 0));
     if (is_named && at >= cells_.size()) {
-      refuse(fmt::format("line {}, column {}: the row ends here, before the header does", line(),
-                         at + 1));
+      refuse(fmt::format(
+          "line {}, column {}: the row ends here, before the header does{}", line(), at + 1,
+          cells_[0].text == "```" ? "; remove the Markdown fence around the rows" : ""));
     }
     if (is_named || at >= cells_.size() || is_blank(cells_[at])) continue;
     if (in_header && is_skipped("", options_)) continue;
