@@ -76,16 +76,14 @@ class RowScale {
 
   void add_value(const FieldDef& field, std::string_view value) {
     if (value == "null") return;
-    if (field.json) {
-      add_json(value);
-    } else if (value.starts_with('{') && field.object != nullptr) {
+    if (value.starts_with('{') && field.object != nullptr) {
       add_object(*field.object, value);
+    } else if (field.json || value.starts_with('{') || value.starts_with('[')) {
+      add_json(value);
     } else if (value.starts_with('"') && field.kind == Kind::string) {
       add(least_string_bytes(value));
     } else if (value.starts_with('"') && field.kind == Kind::bytes) {
       add(least_string_bytes(value) / 4 * 3);
-    } else if (value.starts_with('{') || value.starts_with('[')) {
-      add_json(value);
     }
   }
 

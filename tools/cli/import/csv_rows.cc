@@ -120,7 +120,8 @@ void CsvRows::check_title(const std::vector<CsvCell>& cells, std::uint64_t title
       header_.begin());
   const bool is_as_wide =
       cells.size() >= width && std::ranges::count_if(cells, std::not_fn(is_blank)) > 1;
-  if (!is_as_wide && !((cells.size() > 1 || width <= 1) && holds_key(cells))) return;
+  const bool is_keyed = (cells.size() > 1 || width <= 1) && holds_key(cells);
+  if (!is_as_wide && !is_keyed) return;
   refuse(fmt::format(
       "line {0}: this may be a title, or a row that stands above the header on line {1}; move the "
       "header to the top, or pass over all that is above it with --header-line {1}",
