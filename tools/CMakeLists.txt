@@ -1,4 +1,5 @@
 add_subdirectory(program)
+add_subdirectory(inspect)
 add_subdirectory(nats)
 add_subdirectory(cli)
 add_subdirectory(serve)

@@ -27,7 +27,7 @@ add_library(wakedb_commands STATIC
   log_range.cc
   nats_arguments.cc
   parameters.cc
-  progress.cc
+  progress_line.cc
   schema_argument.cc
   text_table.cc
   transaction_output.cc

@@ -2,13 +2,13 @@
 #include <wakedb/admin.h>
 
 #include "parameters.h"
-#include "progress.h"
+#include "progress_line.h"
 
 namespace wakedb::cli {
 namespace {
 
 void back_up(const Arguments& arguments, Output& output) {
-  Progress progress;
+  ProgressLine progress;
   const std::string& target = arguments.text("NEW");
   const Revision revision = backup(arguments.text(database_operand.name), target,
                                    {.progress = progress.by_share("Copying")});

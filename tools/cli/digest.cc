@@ -19,7 +19,7 @@ void print_digest(const Arguments& arguments, Output& output) {
   if (after > to && after <= database.revision()) {
     throw UsageError(fmt::format("--after {} comes later than --to {}", after, to));
   }
-  Progress progress;
+  ProgressLine progress;
   const std::string digest = digest_of(database, after, to, progress);
   progress.clear();
   // Even on a terminal, since this is the line to keep.

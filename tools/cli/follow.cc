@@ -1,4 +1,4 @@
-#include "nats/follower.h"
+#include "nats/replicator.h"
 #include "nats_arguments.h"
 #include "program/lock_waits.h"
 #include "program/stop_signal.h"

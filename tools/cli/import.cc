@@ -134,7 +134,7 @@ void import_rows(const Arguments& arguments, Output& output) {
   const Schema schema = database.schema();
   const TableDef& table = schema.table(arguments.text(table_operand.name));
   const program::StopSignal signal({});
-  Progress progress;
+  ProgressLine progress;
   Importer importer(database, table,
                     {.info = {.type = text_or_empty(arguments, "--type"),
                               .actor = text_or_empty(arguments, "--actor"),

@@ -43,7 +43,8 @@ class RecordHash {
 
 }  // namespace
 
-std::string digest_of(const Database& database, Revision after, Revision to, Progress& progress) {
+std::string digest_of(const Database& database, Revision after, Revision to,
+                      ProgressLine& progress) {
   LogReader log = database.read_log(after);
   RecordHash hash;
   if (after == 0) hash.add(first_record(database));

@@ -2,13 +2,13 @@
 #include <wakedb/admin.h>
 
 #include "parameters.h"
-#include "progress.h"
+#include "progress_line.h"
 
 namespace wakedb::cli {
 namespace {
 
 void rebuild_tables(const Arguments& arguments, Output& output) {
-  Progress progress;
+  ProgressLine progress;
   const Revision revision =
       rebuild(arguments.text(database_operand.name), {.progress = progress.by_share("Rebuilding")});
   progress.clear();

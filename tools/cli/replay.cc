@@ -3,13 +3,13 @@
 
 #include "inspect/revision_argument.h"
 #include "parameters.h"
-#include "progress.h"
+#include "progress_line.h"
 
 namespace wakedb::cli {
 namespace {
 
 void replay_into(const Arguments& arguments, Output& output) {
-  Progress progress;
+  ProgressLine progress;
   ReplayOptions options{.progress = progress.by_share("Replaying")};
   // The database may not open, so it is the replay that finds the revision of a time.
   if (arguments.has(to_option.name))

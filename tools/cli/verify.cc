@@ -59,7 +59,7 @@ std::vector<KeptDigest> read_digests(const std::string& path) {
 
 /// A range that was trimmed is reported last, so that it does not hide one that was rewritten.
 void check_digests(const Database& database, const std::vector<KeptDigest>& digests,
-                   Progress& progress) {
+                   ProgressLine& progress) {
   std::optional<Error> trimmed;
   for (const KeptDigest& kept : digests) {
     const std::string range = fmt::format("revisions after {} up to {}", kept.after, kept.to);
@@ -85,7 +85,7 @@ void check_digests(const Database& database, const std::vector<KeptDigest>& dige
 void verify_all(const Arguments& arguments, Output& output) {
   std::vector<KeptDigest> digests;
   if (arguments.has("--digest")) digests = read_digests(arguments.text("--digest"));
-  Progress progress;
+  ProgressLine progress;
   const Verified verified = verify_database(arguments.text(database_operand.name),
                                             {.progress = progress.by_share("Verifying")});
   if (!digests.empty()) check_digests(open_to_read(arguments), digests, progress);

@@ -4,14 +4,14 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 add_library(wakedb_nats STATIC
   connection.cc
-  follower.cc
   mark.cc
   message_source.cc
   pipeline.cc
-  progress.cc
   record_link.cc
   record_reader.cc
   relay.cc
+  relay_state.cc
+  replicator.cc
   resumption.cc
   retry.cc
   subjects.cc

@@ -13,7 +13,7 @@ constexpr int silent_transactions_in_a_call = 4096;
 
 }  // namespace
 
-MessageSource::MessageSource(const Database& database, std::string prefix, const Progress& from,
+MessageSource::MessageSource(const Database& database, std::string prefix, const RelayState& from,
                              std::size_t piece_bytes)
     : database_(database),
       prefix_(std::move(prefix)),

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "nats/progress.h"
+#include "nats/relay_state.h"
 
 namespace wakedb::nats {
 
@@ -23,7 +23,7 @@ struct Outgoing {
 class MessageSource {
  public:
   /// Goes on after `from`. Throws as Database::read_log() does.
-  MessageSource(const Database& database, std::string prefix, const Progress& from,
+  MessageSource(const Database& database, std::string prefix, const RelayState& from,
                 std::size_t piece_bytes);
   MessageSource(const MessageSource&) = delete;
   MessageSource& operator=(const MessageSource&) = delete;

@@ -39,8 +39,8 @@ bool Pipeline::full() const {
 }
 
 void Pipeline::send(const Outgoing& message, Position done) {
-  const Progress& before = empty() ? acknowledged_ : in_flight_.back();
-  const Progress after{before.sequence + 1, message.mark, done, before.replicates};
+  const RelayState& before = empty() ? acknowledged_ : in_flight_.back();
+  const RelayState after{before.sequence + 1, message.mark, done, before.replicates};
   connection_.send(message.subject, headers_for(message.mark, before.last, before.sequence),
                    message.data, after.sequence);
   in_flight_.push_back(after);

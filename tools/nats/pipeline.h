@@ -6,7 +6,7 @@
 
 #include "nats/connection.h"
 #include "nats/message_source.h"
-#include "nats/progress.h"
+#include "nats/relay_state.h"
 
 namespace wakedb::nats {
 
@@ -17,13 +17,13 @@ inline constexpr std::size_t most_messages_in_flight = 1024;
 class Pipeline {
  public:
   /// It moves `acknowledged` on, over an unbroken run of acknowledgements. Both must outlive it.
-  Pipeline(const Connection& connection, Progress& acknowledged)
+  Pipeline(const Connection& connection, RelayState& acknowledged)
       : connection_(connection), acknowledged_(acknowledged) {}
 
   bool empty() const { return in_flight_.empty(); }
   bool full() const;
 
-  /// `done` is what Progress::done will be once the stream has the message.
+  /// `done` is what RelayState::done will be once the stream has the message.
   void send(const Outgoing& message, Position done);
   /// Takes the oldest message's acknowledgement. False if that does not come within `timeout`.
   /// Throws Outage for any other answer, and after a long silence.
@@ -31,9 +31,9 @@ class Pipeline {
 
  private:
   const Connection& connection_;
-  Progress& acknowledged_;
+  RelayState& acknowledged_;
   /// What each message will make of `acknowledged_`.
-  std::deque<Progress> in_flight_;
+  std::deque<RelayState> in_flight_;
   std::size_t bytes_in_flight_ = 0;
   std::chrono::milliseconds silence_{};
 };

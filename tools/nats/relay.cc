@@ -37,7 +37,7 @@ void check_suits(const StreamInfo& stream, const Address& address) {
 }
 
 /// Passes over messages that the stream took and no longer holds.
-void skip(MessageSource& source, std::uint64_t count, Revision head, Progress& progress) {
+void skip(MessageSource& source, std::uint64_t count, Revision head, RelayState& progress) {
   while (count > 0) {
     if (const Outgoing* message = source.next()) {
       progress.last = message->mark;
@@ -70,7 +70,7 @@ class Relay {
   void load() {
     // Only a writer is sure to see the last commit of an instance that died before it was synced.
     database_.write({}, [&](const WriteTxn& txn) {
-      progress_ = stored_ = read_progress(txn, options_.name, options_.address.stream);
+      progress_ = stored_ = read_relay_state(txn, options_.name, options_.address.stream);
     });
     if (progress_ && progress_->replicates && !options_.replicate) {
       throw Error(ErrorCode::conflict,
@@ -83,7 +83,7 @@ class Relay {
   void store() {
     if (progress_ == stored_) return;
     database_.write_async({}, [&](WriteTxn& txn) {
-      write_progress(txn, options_.name, options_.address.stream, *progress_);
+      write_relay_state(txn, options_.name, options_.address.stream, *progress_);
     });
     stored_ = progress_;
     next_store_ = database_.clock().steady() + time_between_stores;
@@ -127,7 +127,7 @@ class Relay {
     return *stream;
   }
 
-  Progress beginning() const {
+  RelayState beginning() const {
     const Revision after = options_.after.value_or(database_.snapshot().floor());
     return {.done = database_.read_log(after).position()};
   }
@@ -135,7 +135,7 @@ class Relay {
   std::unique_ptr<MessageSource> resume(const Connection& connection) {
     const StreamInfo stream = open_stream(connection);
     const Resumption found = find_resumption(database_, connection, stream, progress_);
-    Progress progress = found.from ? *found.from : beginning();
+    RelayState progress = found.from ? *found.from : beginning();
     progress.sequence = stream.last;
     // The messages that are counted must be made as they were then.
     const bool replicated = progress_ ? progress_->replicates : options_.replicate;
@@ -185,8 +185,8 @@ class Relay {
   const RelayOptions& options_;
   const std::stop_token stop_;
   Retry retry_;
-  std::optional<Progress> progress_;
-  std::optional<Progress> stored_;
+  std::optional<RelayState> progress_;
+  std::optional<RelayState> stored_;
   Instant next_store_;
 };
 

@@ -15,7 +15,7 @@ namespace {
 /// refused, but those behind it find the sequences that they expect. The relay stops at the
 /// refusal, so such a hole is always within a pipeline's length of its last message.
 void check_unbroken(const Connection& connection, const Message& last,
-                    const std::optional<Progress>& stored) {
+                    const std::optional<RelayState>& stored) {
   const bool from_stored = stored && stored->sequence < last.sequence();
   std::string wanted(previous_id(last));
   Sequence follower = last.sequence();
@@ -36,7 +36,7 @@ void check_unbroken(const Connection& connection, const Message& last,
   }
 }
 
-Progress progress_at(const Database& database, const Mark& mark) {
+RelayState progress_at(const Database& database, const Mark& mark) {
   const Position position = database.read_log(mark.position).position();
   const bool is_done = mark.ends_transaction() || position.revision == 0;
   return {.last = mark,
@@ -46,7 +46,7 @@ Progress progress_at(const Database& database, const Mark& mark) {
 }  // namespace
 
 Resumption find_resumption(const Database& database, const Connection& connection,
-                           const StreamInfo& stream, const std::optional<Progress>& stored) {
+                           const StreamInfo& stream, const std::optional<RelayState>& stored) {
   std::uint64_t removed = 0;
   std::uint64_t strangers = 0;
   Sequence at = stream.last;
@@ -56,7 +56,7 @@ Resumption find_resumption(const Database& database, const Connection& connectio
     if (mark) {
       // What was stored may have passed later transactions that made no message.
       if (stored && stored->last == mark) return {stored, removed};
-      const Progress progress = progress_at(database, *mark);
+      const RelayState progress = progress_at(database, *mark);
       check_unbroken(connection, *message, stored);
       return {progress, removed};
     }

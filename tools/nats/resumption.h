@@ -6,14 +6,14 @@
 #include <optional>
 
 #include "nats/connection.h"
-#include "nats/progress.h"
+#include "nats/relay_state.h"
 
 namespace wakedb::nats {
 
 /// Where a relay goes on.
 struct Resumption {
   /// Empty if neither the stream nor the database knows of a relay.
-  std::optional<Progress> from;
+  std::optional<RelayState> from;
   /// How many more of the relay's messages the stream took after that, and no longer holds.
   std::uint64_t removed = 0;
 };
@@ -22,6 +22,6 @@ struct Resumption {
 /// what it acknowledged. Throws ErrorCode::other_history if the stream does not fit the database,
 /// and trimmed if the log no longer has what comes next.
 Resumption find_resumption(const Database& database, const Connection& connection,
-                           const StreamInfo& stream, const std::optional<Progress>& stored);
+                           const StreamInfo& stream, const std::optional<RelayState>& stored);
 
 }  // namespace wakedb::nats

@@ -26,17 +26,3 @@ add_library(wakedb_program STATIC
 target_include_directories(wakedb_program PUBLIC include)
 target_link_libraries(wakedb_program
   PUBLIC wakedb::wakedb fmt::fmt PRIVATE CLI11::CLI11 simdjson::simdjson Threads::Threads)
-
-# What the commands and the HTTP routes share: they read a database by the same parameters, and
-# answer in the same JSON.
-add_library(wakedb_inspect STATIC
-  inspect/alignment.cc
-  inspect/consumer_json.cc
-  inspect/field_diff.cc
-  inspect/key_argument.cc
-  inspect/revision_argument.cc
-  inspect/scan_bounds.cc
-  inspect/table_view.cc
-  inspect/transaction_json.cc
-)
-target_link_libraries(wakedb_inspect PUBLIC wakedb_program)

@@ -30,7 +30,8 @@ void check_type(const Schema& schema, std::string_view type) {
 
 }  // namespace
 
-Importer::Importer(Database database, const TableDef& table, Options options, Progress& progress)
+Importer::Importer(Database database, const TableDef& table, Options options,
+                   ProgressLine& progress)
     : database_(std::move(database)),
       table_(table),
       options_(std::move(options)),

@@ -11,7 +11,7 @@
 
 #include "import/conflict_finder.h"
 #include "import/spool.h"
-#include "progress.h"
+#include "progress_line.h"
 
 namespace wakedb::cli {
 
@@ -42,7 +42,7 @@ class Importer {
   };
 
   /// `table`, `progress` and the texts of `options` must outlive it.
-  Importer(Database database, const TableDef& table, Options options, Progress& progress);
+  Importer(Database database, const TableDef& table, Options options, ProgressLine& progress);
 
   /// Checks a row, given as an object for RowEdit, and sets it aside.
   void add(std::string_view object, std::uint64_t line);
@@ -76,7 +76,7 @@ class Importer {
   Database database_;
   const TableDef& table_;
   Options options_;
-  Progress& progress_;
+  ProgressLine& progress_;
   std::optional<Snapshot> snapshot_;
   Spool spool_;
   ConflictFinder conflicts_;

@@ -1,4 +1,4 @@
-#include "progress.h"
+#include "progress_line.h"
 
 #include <fmt/format.h>
 #include <sys/ioctl.h>
@@ -33,10 +33,10 @@ std::size_t usable_columns() {
 
 }  // namespace
 
-Progress::Progress()
+ProgressLine::ProgressLine()
     : enabled_(can_redraw()), next_draw_(std::chrono::steady_clock::now() + between_draws) {}
 
-void Progress::update(std::string_view activity, std::uint64_t done, std::uint64_t total) {
+void ProgressLine::update(std::string_view activity, std::uint64_t done, std::uint64_t total) {
   if (!draw_is_due()) return;
   std::string line = fmt::format("{}: {}", activity, done);
   if (total != 0) {
@@ -46,13 +46,13 @@ void Progress::update(std::string_view activity, std::uint64_t done, std::uint64
   draw(line);
 }
 
-std::function<void(double)> Progress::by_share(std::string_view activity) {
+std::function<void(double)> ProgressLine::by_share(std::string_view activity) {
   return [this, activity](double share) {
     if (draw_is_due()) draw(fmt::format("{}: {}%", activity, static_cast<int>(100 * share)));
   };
 }
 
-bool Progress::draw_is_due() {
+bool ProgressLine::draw_is_due() {
   if (!enabled_) return false;
   const auto now = std::chrono::steady_clock::now();
   if (now < next_draw_) return false;
@@ -60,12 +60,12 @@ bool Progress::draw_is_due() {
   return true;
 }
 
-void Progress::draw(const std::string& line) {
+void ProgressLine::draw(const std::string& line) {
   std::fputs((erase_line + program::clipped(line, usable_columns())).c_str(), stderr);
   shown_ = true;
 }
 
-void Progress::clear() noexcept {
+void ProgressLine::clear() noexcept {
   if (std::exchange(shown_, false)) std::fputs(erase_line, stderr);
 }
 

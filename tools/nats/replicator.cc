@@ -1,4 +1,4 @@
-#include "nats/follower.h"
+#include "nats/replicator.h"
 
 #include <fmt/format.h>
 #include <wakedb/limits.h>
@@ -29,9 +29,9 @@ StreamInfo existing_stream(const Connection& connection) {
 }
 
 /// The replica's own revision is all of a follower's state.
-class Follower {
+class Replicator {
  public:
-  Follower(const std::string& path, const FollowOptions& options)
+  Replicator(const std::string& path, const FollowOptions& options)
       : path_(path), options_(options), retry_(options.supervision) {
     try {
       database_ = Database::open(path, {.read_only = true});
@@ -216,7 +216,7 @@ class Follower {
 }  // namespace
 
 std::optional<Revision> follow(const std::string& path, const FollowOptions& options) {
-  return Follower(path, options).run();
+  return Replicator(path, options).run();
 }
 
 }  // namespace wakedb::nats

@@ -1,4 +1,4 @@
-#include "nats/progress.h"
+#include "nats/relay_state.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@ namespace wakedb::nats {
 namespace {
 
 /// The note's value, which is part of the disk format.
-struct StoredProgress {
+struct StoredRelayState {
   std::uint32_t version = 1;
   std::uint16_t replicates = 0;
   std::uint16_t has_last = 0;
@@ -17,9 +17,10 @@ struct StoredProgress {
   Position done = {};
   Mark last = {};
 };
-static_assert(sizeof(StoredProgress) == 88 && offsetof(StoredProgress, replicates) == 4 &&
-              offsetof(StoredProgress, has_last) == 6 && offsetof(StoredProgress, sequence) == 8 &&
-              offsetof(StoredProgress, done) == 16 && offsetof(StoredProgress, last) == 32);
+static_assert(sizeof(StoredRelayState) == 88 && offsetof(StoredRelayState, replicates) == 4 &&
+              offsetof(StoredRelayState, has_last) == 6 &&
+              offsetof(StoredRelayState, sequence) == 8 && offsetof(StoredRelayState, done) == 16 &&
+              offsetof(StoredRelayState, last) == 32);
 static_assert(offsetof(Mark, item) == 16 && offsetof(Mark, events) == 24 &&
               offsetof(Mark, offset) == 32 && offsetof(Mark, end) == 40 &&
               offsetof(Mark, size) == 48);
@@ -28,33 +29,33 @@ std::string note_key(std::string_view stream) { return fmt::format("wakedb/relay
 
 }  // namespace
 
-std::optional<Progress> read_progress(const Reader& reader, std::string_view name,
-                                      std::string_view stream) {
+std::optional<RelayState> read_relay_state(const Reader& reader, std::string_view name,
+                                           std::string_view stream) {
   const auto note = reader.note(name, note_key(stream));
   if (!note) {
     if (!reader.consumer_position(name)) return std::nullopt;
     throw Error(ErrorCode::conflict,
                 fmt::format("consumer '{}' exists, and is not a relay to stream {}", name, stream));
   }
-  StoredProgress stored{.version = 0};
+  StoredRelayState stored{.version = 0};
   if (note->size() == sizeof stored) std::memcpy(&stored, note->data(), sizeof stored);
-  if (stored.version != StoredProgress().version) {
+  if (stored.version != StoredRelayState().version) {
     throw Error(ErrorCode::unsupported_format,
                 fmt::format("a newer wakedb wrote the state of consumer '{}'", name));
   }
-  return Progress{.sequence = stored.sequence,
-                  .last = stored.has_last != 0 ? std::optional(stored.last) : std::nullopt,
-                  .done = stored.done,
-                  .replicates = stored.replicates != 0};
+  return RelayState{.sequence = stored.sequence,
+                    .last = stored.has_last != 0 ? std::optional(stored.last) : std::nullopt,
+                    .done = stored.done,
+                    .replicates = stored.replicates != 0};
 }
 
-void write_progress(WriteTxn& txn, std::string_view name, std::string_view stream,
-                    const Progress& progress) {
-  const StoredProgress stored{.replicates = progress.replicates,
-                              .has_last = progress.last.has_value(),
-                              .sequence = progress.sequence,
-                              .done = progress.done,
-                              .last = progress.last.value_or(Mark())};
+void write_relay_state(WriteTxn& txn, std::string_view name, std::string_view stream,
+                       const RelayState& progress) {
+  const StoredRelayState stored{.replicates = progress.replicates,
+                                .has_last = progress.last.has_value(),
+                                .sequence = progress.sequence,
+                                .done = progress.done,
+                                .last = progress.last.value_or(Mark())};
   // Reading is what reports a trim. What it took may be in flight already.
   if (progress.done.revision >= txn.floor()) txn.set_consumer_position(name, progress.done);
   txn.set_note(name, note_key(stream), {reinterpret_cast<const char*>(&stored), sizeof stored});

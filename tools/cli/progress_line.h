@@ -11,12 +11,12 @@ namespace wakedb::cli {
 /// One line on standard error that says how far long work has come. It shows only on a terminal,
 /// and only once the work has taken a moment. One thread at a time may use it, and it ignores a
 /// failure to write.
-class Progress {
+class ProgressLine {
  public:
-  Progress();
-  ~Progress() { clear(); }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
+  ProgressLine();
+  ~ProgressLine() { clear(); }
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
 
   /// update("Writing rows", 250, 1000) shows "Writing rows: 250 of 1000 (25%)". A `total` of 0 is
   /// not known. It redraws a few times a second, and is cheap enough to call for every item.
