@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <wakedb/database.h>
 
+#include "handle.h"
 #include "history/diff.h"
 #include "history/log_tail.h"
 #include "history/past.h"
@@ -74,11 +75,11 @@ PendingCommit Database::write_async(const TxnInfo& info, const TxnFunction& func
 }
 
 Snapshot Database::snapshot() const {
-  return Snapshot(std::make_shared<detail::Source>(engine().published_state()));
+  return detail::Handle::snapshot_of(engine().published_state());
 }
 
 Snapshot Database::snapshot_at(RevisionOrTime point) const {
-  return Snapshot(detail::snapshot_at(shared_engine(), revision_at(point)));
+  return detail::Handle::snapshot_of(detail::snapshot_at(shared_engine(), revision_at(point)));
 }
 
 std::vector<RowVersion> Database::history(TableRef table, KeyRef key) const {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "txn/engine.h"
+#include "txn/source.h"
 
 namespace wakedb::detail {
 
@@ -16,6 +17,12 @@ struct Handle {
   static Engine& engine_of(const Database& database) { return database.engine(); }
   /// The same, even after a close.
   static Engine& any_engine_of(const Database& database) { return *database.engine_; }
+  static Snapshot snapshot_of(std::shared_ptr<Source> source) {
+    return Snapshot(std::move(source));
+  }
+  static Snapshot snapshot_of(State state) {
+    return snapshot_of(std::make_shared<Source>(std::move(state)));
+  }
   static PendingCommit pending(const Database& database, Commit commit, Place end) {
     return {database.engine_, commit, end};
   }

@@ -154,6 +154,13 @@ std::string first_record(const Database& database) {
   return std::string(detail::find_record(engine, engine.published_state(), 0).frame.record);
 }
 
+std::uint64_t chain_of(std::string_view record) { return detail::hash(record); }
+
+std::optional<std::uint64_t> previous_chain_of(const std::string& record) {
+  if (!detail::has_record_layout(record)) return std::nullopt;
+  return detail::record_in(record).previous_chain();
+}
+
 Database create_from_record(const std::string& path, std::string_view record,
                             const Options& options) {
   detail::begin_from_record(path, record, options)->finish();

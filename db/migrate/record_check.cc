@@ -84,16 +84,21 @@ std::uint64_t check_shared_consumers(const format::Record& record) {
 
 }  // namespace
 
+bool has_record_layout(std::string_view bytes) {
+  if (bytes.size() < 16 || bytes.size() > limits::transaction_bytes) return false;
+  flatbuffers::Verifier::Options bounds;
+  bounds.max_tables = static_cast<std::uint32_t>(bytes.size() / 8);
+  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(),
+                                 bounds);
+  return format::VerifyRecordBuffer(verifier);
+}
+
 const format::Record& checked_record(std::string_view bytes) {
   if (bytes.size() > limits::transaction_bytes) {
     throw Error(ErrorCode::limit_exceeded, fmt::format("the record is over the limit of {} MiB",
                                                        limits::transaction_bytes >> 20U));
   }
-  flatbuffers::Verifier::Options bounds;
-  bounds.max_tables = static_cast<std::uint32_t>(bytes.size() / 8);
-  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(),
-                                 bounds);
-  require(bytes.size() >= 16 && format::VerifyRecordBuffer(verifier), "its layout is broken");
+  require(has_record_layout(bytes), "its layout is broken");
 
   const format::Record& record = record_in(bytes);
   if (record.version() > format_version) {

@@ -11,6 +11,9 @@
 // before it, and they throw as append_record() does.
 namespace wakedb::detail {
 
+/// Whether its fields can be read safely. Those that a later release added are passed over.
+bool has_record_layout(std::string_view bytes);
+
 /// Any bytes at all may be given, if they start at a multiple of 8.
 const format::Record& checked_record(std::string_view bytes);
 

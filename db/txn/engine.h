@@ -56,6 +56,8 @@ class Engine {
   void check_may_write() const;
   void close();
 
+  /// `place` must be written, and the state may be of a later one that is published.
+  State state_at(Place place);
   /// What snapshots see.
   State published_state() {
     publish_beneath_own_write(directory_);
@@ -124,7 +126,6 @@ class Engine {
   void recover();
   static const Writer* own_writer(const Directory& directory);
   LockWait write_wait() const;
-  State state_at(Place place);
   std::exception_ptr finish_writing();
   void log_clean_close();
   void sync_in_background();

@@ -7,6 +7,4 @@ wakedb_add_test(admin_test
     interruption_test.cc
     replica_test.cc
     verify_test.cc
-  LIBRARIES crash_test_support flatbuffers::flatbuffers)
-# Forging a record takes its private format.
-target_include_directories(admin_test PRIVATE "${PROJECT_BINARY_DIR}/db/generated")
+  LIBRARIES crash_test_support)

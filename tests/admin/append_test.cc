@@ -81,7 +81,7 @@ TEST_F(Append, RecordThatNoCommitCouldMakeIsRefused) {
   using Row = Forgery::Change;
   constexpr ErrorCode invalid = ErrorCode::invalid_argument;
   constexpr ErrorCode other = ErrorCode::other_history;
-  check(ErrorCode::unsupported_format, "format 2", [](Forgery& all, Row&) { all.version = 2; });
+  check(ErrorCode::unsupported_format, "format 3", [](Forgery& all, Row&) { all.version = 3; });
   check(invalid, "time", [](Forgery& all, Row&) { all.time = 1; });
   check(invalid, "index", [](Forgery& all, Row&) { all.index = 4; });
   check(invalid, "index", [](Forgery& all, Row&) { all.index.reset(); });

@@ -43,14 +43,14 @@ TEST_F(Replica, TakesRecordsAndBookkeeping) {
   write_history(db, 60, random);
   for (const std::string& record : records(db)) append_record(replica, record);
   replica.write({}, [](WriteTxn& txn) {
-    txn.set_consumer_position("reader", txn.position());
-    txn.set_note("reader", "key", "value");
+    txn.set_consumer_position("own", txn.position());
+    txn.set_note("own", "key", "value");
   });
   replica.set_retention({.max_bytes = 1U << 30U});
   replica.trim(10);
   const Snapshot snapshot = replica.snapshot();
   EXPECT_EQ(contents(snapshot), contents(db.snapshot()));
-  EXPECT_EQ(snapshot.note("reader", "key"), "value");
+  EXPECT_EQ(snapshot.note("own", "key"), "value");
   EXPECT_EQ(verify_database(target).floor, 10U);
 }
 

@@ -227,11 +227,18 @@ TEST_F(Converging, AFailureToStoreReachesTheOwnerAndLosesNoKey) {
 }
 
 TEST_F(Converging, ItsOwnWritesDoNotWakeIt) {
+  options.reconcile = [&, record = options.reconcile](const Attempt& attempt) {
+    db.write({.type = Edit, .actor = "mirror"}, [](WriteTxn& txn) { txn.put(people, {"ana"}); });
+    std::jthread([attempt] {
+      attempt.write({.type = Edit}, [](WriteTxn& txn) { txn.put(people, {"bo"}); });
+    }).join();
+    return record(attempt);
+  };
   const Reconciler reconciler(db, options);
   calls(reconciler);
-  db.write({.type = Edit, .actor = "mirror"}, [](WriteTxn& txn) { txn.put(people, {"ana"}); });
-  EXPECT_EQ(calls(reconciler), Lines{});
-  EXPECT_TRUE(reconciled(reconciler, 1));
+  reconciler.enqueue("first");
+  EXPECT_EQ(calls(reconciler), Lines{"first"});
+  EXPECT_TRUE(reconciled(reconciler, 2));
 }
 
 TEST_F(Converging, AFailingHandlerThatWritesANewStatusEachTimeFollowsTheBackoff) {

@@ -6,7 +6,7 @@ add_dependencies(wakedb_test_cli wakedb-cli)
 
 wakedb_add_test(cli_test
   SOURCES apply_test.cc consumers_test.cc manual_test.cc nomad_test.cc operations_test.cc
-    reading_test.cc usage_test.cc
+    reading_test.cc usage_test.cc waiting_test.cc
   LIBRARIES wakedb_commands wakedb_test_cli wakedb_test_nomad)
 
 wakedb_add_test(audit_test

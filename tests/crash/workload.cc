@@ -8,6 +8,7 @@
 #include <future>
 
 #include "crash/ledger.h"
+#include "handle.h"
 #include "support/child.h"
 
 namespace wakedb::testing {
@@ -126,7 +127,12 @@ std::optional<Error> Workload::attempt(Step step) {
 
 Promises Workload::promises() {
   const std::lock_guard guard(mutex_);
-  if (witness_) note_seen(witness_->snapshot());
+  if (witness_) {
+    // It stands for another process, but is asked in the middle of this thread's writes, where an
+    // ordinary snapshot would first sync what they build on.
+    detail::Engine& engine = detail::Handle::engine_of(*witness_);
+    note_seen(detail::Handle::snapshot_of(engine.state_at(engine.control().published)));
+  }
   return promises_;
 }
 

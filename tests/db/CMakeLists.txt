@@ -1,8 +1,9 @@
 add_library(db_test_schema INTERFACE)
 wakedb_add_schema(db_test_schema things.fbs)
-# The FileSystem seam is private to the library.
-target_include_directories(db_test_schema INTERFACE "${PROJECT_SOURCE_DIR}/db")
-target_link_libraries(db_test_schema INTERFACE wakedb::wakedb)
+# The FileSystem seam, the engine and the format of records are private to the library.
+target_include_directories(db_test_schema INTERFACE
+  "${PROJECT_SOURCE_DIR}/db" "${PROJECT_BINARY_DIR}/db/generated")
+target_link_libraries(db_test_schema INTERFACE wakedb::wakedb flatbuffers::flatbuffers)
 
 wakedb_add_test(db_test
   SOURCES
@@ -18,8 +19,7 @@ wakedb_add_test(db_test
     unsynced_test.cc
     versioned_map_test.cc
     waiting_test.cc
-  LIBRARIES db_test_schema flatbuffers::flatbuffers)
-target_include_directories(db_test PRIVATE "${PROJECT_BINARY_DIR}/db/generated")
+  LIBRARIES db_test_schema)
 
 wakedb_add_test(history_test SOURCES migration_test.cc past_test.cc LIBRARIES db_test_schema wakedb::wakedb)
 wakedb_add_schema(history_test orders.fbs)

@@ -1,4 +1,5 @@
 #include <wakedb/database.h>
+#include <wakedb/replica.h>
 
 #include <csignal>
 #include <deque>
@@ -8,7 +9,6 @@
 #include "cli/manual.h"
 #include "nats/mark.h"
 #include "nats/nats_fixture.h"
-#include "nats/record_link.h"
 #include "record_generated.h"
 
 namespace wakedb::testing {
@@ -171,7 +171,7 @@ TEST_F(Follow, BytesThatAreNoRecordLeaveTheDatabaseWritable) {
   output({"backup", replica});
   add_tasks(1);
   create_stream(R"("max_msgs":-1)");
-  send_record("no record", {1, nats::link_of("no record")}, 0);
+  send_record("no record", {1, chain_of("no record")}, 0);
   EXPECT_TRUE(failed_with(try_follow(), 3, {"revision 1", "damaged"}));
   EXPECT_FALSE(is_marked());
 }
@@ -182,11 +182,11 @@ TEST_F(Follow, StopsAtARecordOfANewerFormat) {
   format::RecordBuilder builder(bytes);
   builder.add_revision(1);
   builder.add_previous_chain(Database::open(database).read_log(0).position().chain);
-  builder.add_version(2);
+  builder.add_version(3);
   bytes.Finish(builder.Finish());
   const std::string record(reinterpret_cast<const char*>(bytes.GetBufferPointer()),
                            bytes.GetSize());
-  send_record(record, {1, nats::link_of(record)}, 1);
+  send_record(record, {1, chain_of(record)}, 1);
   // The first run makes the replica, and the second finds it there.
   for (int round = 0; round < 2; ++round) {
     EXPECT_TRUE(

@@ -35,7 +35,7 @@ class Relay : public NatsTest {
 
     Database database;
     nats::Connection connection;
-    nats::Progress progress;
+    nats::RelayState progress;
     nats::MessageSource source;
     nats::Pipeline pipeline{connection, progress};
   };

@@ -138,9 +138,8 @@ std::uint64_t commit_each(program::JsonInput& input, const Database& database,
 }
 
 void apply(const Arguments& arguments, Output& output) {
-  const Database database = Database::open(
-      arguments.text(database_operand.name),
-      {.durability = arguments.has("--buffered") ? Durability::buffered : Durability::synced});
+  const Database database = open_to_write(
+      arguments, arguments.has("--buffered") ? Durability::buffered : Durability::synced);
   const program::StopSignal signal({.grace = std::chrono::seconds(10)});
   Acknowledger acknowledger(output);
   program::TextInput text(arguments.text("FILE"),
@@ -193,7 +192,8 @@ Command apply_command() {
                      {.name = "--buffered",
                       .help = "Answer before the sync: power loss may take back the last second"},
                      {.name = "--keep-going",
-                      .help = "Answer a refused transaction with its error, and go on"}},
+                      .help = "Answer a refused transaction with its error, and go on"},
+                     timeout_option},
       .examples = {"wakedb apply state changes.jsonl",
                    R"(echo '{"ops":[{"delete":"tasks","key":["web",9]}]}' | wakedb apply state -)"},
       .run = apply};

@@ -169,7 +169,7 @@ void import_rows(const Arguments& arguments, Output& output) {
   print_summary(output, summary, dry_run);
 }
 
-constexpr std::string_view details =
+constexpr std::string_view import_details =
     R"(FILE is JSON Lines, a JSON array, or CSV whose header names the fields. Every row
 is checked before any is written. A row is inserted, or updates the stored one
 with its key: a field that the file does not mention is kept, and an empty cell
@@ -181,7 +181,7 @@ two ways is refused, and the message names the option that settles it.)";
 Command import_command() {
   return {.name = "import",
           .summary = "Load rows from JSON or CSV",
-          .details = details,
+          .details = import_details,
           .parameters =
               {database_operand,
                table_operand,
@@ -216,7 +216,8 @@ Command import_command() {
                {.name = "--skip-column",
                 .value = "NAME",
                 .help = "Leave out this column or member",
-                .repeated = true}},
+                .repeated = true},
+               timeout_option},
           .examples = {"wakedb import state tasks tasks.csv --type AddTask --actor ana",
                        "wakedb import state parts r.csv --null NA --column 'Mass (kg)=mass'",
                        "wakedb scan old tasks --reveal | wakedb import new tasks - --type AddTask"},

@@ -7,7 +7,6 @@ add_library(wakedb_nats STATIC
   mark.cc
   message_source.cc
   pipeline.cc
-  record_link.cc
   record_reader.cc
   relay.cc
   relay_state.cc
@@ -19,4 +18,4 @@ add_library(wakedb_nats STATIC
 target_include_directories(wakedb_nats PUBLIC ..)
 target_link_libraries(wakedb_nats
   PUBLIC wakedb::wakedb wakedb_program
-  PRIVATE flatbuffers::flatbuffers PkgConfig::libnats PkgConfig::xxhash OpenSSL::Crypto)
+  PRIVATE PkgConfig::libnats OpenSSL::Crypto)

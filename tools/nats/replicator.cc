@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "nats/mark.h"
-#include "nats/record_link.h"
 #include "nats/record_reader.h"
 #include "nats/subjects.h"
 
@@ -136,7 +135,7 @@ class Replicator {
     if (mark->size > limits::transaction_bytes) refuse_damage();
     record_ += message.data();
     if (!mark->ends_item()) return;
-    if (link_of(record_) != mark->position.chain) refuse_damage();
+    if (chain_of(record_) != mark->position.chain) refuse_damage();
     try {
       apply(std::exchange(record_, {}));
     } catch (const Error& error) {
@@ -160,7 +159,7 @@ class Replicator {
 
   /// For a stream that begins just after the database ends, and so has no revision to compare.
   void check_continues(const std::string& record) const {
-    const std::optional<std::uint64_t> previous = previous_link_of(record);
+    const std::optional<std::uint64_t> previous = previous_chain_of(record);
     if (!previous) refuse_damage();
     if (*previous != database_->read_log(wanted_ - 1).position().chain) refuse_history(wanted_);
   }

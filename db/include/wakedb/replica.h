@@ -2,6 +2,8 @@
 
 #include <wakedb/database.h>
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +13,14 @@ namespace wakedb {
 
 /// The record of revision 0, which holds the first schema. Throws ErrorCode::trimmed after a trim.
 std::string first_record(const Database& database);
+
+// How a record hangs in its history, for a transport that checks what it carries. These two take
+// any bytes at all, and the records of any release.
+
+/// The Position::chain of the record's transaction.
+std::uint64_t chain_of(std::string_view record);
+/// That of the transaction which it was made to follow. Empty if the bytes are no record.
+std::optional<std::uint64_t> previous_chain_of(const std::string& record);
 
 /// Creates another copy of a history, at revision 0, from its first_record(). Throws as
 /// Database::create() and append_record() do.

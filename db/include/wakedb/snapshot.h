@@ -20,6 +20,10 @@
 
 namespace wakedb {
 
+namespace detail {
+struct Handle;
+}
+
 /// An argument that names a table: by its name, or by its definition in any schema that fits.
 struct TableRef {
   TableRef(std::string_view text) : name(text) {}
@@ -136,7 +140,7 @@ class Reader {
 /// so do not keep one while waiting.
 class Snapshot : public Reader {
  private:
-  friend class Database;
+  friend struct detail::Handle;
   using Reader::Reader;
 };
 
