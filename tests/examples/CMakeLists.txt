@@ -3,6 +3,7 @@ wakedb_add_test(examples_test SOURCES
   mirror_test.cc
   tutorial_test.cc
   manual/excerpts_test.cc
+  manual/layers_test.cc
   manual/manual_test.cc
   manual/sample.cc)
 wakedb_add_schema(examples_test manual/tasks.fbs)

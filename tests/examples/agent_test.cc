@@ -74,7 +74,11 @@ TEST_F(AgentTest, DriftIsUndoneWithoutANewRevision) {
 
 TEST_F(AgentTest, ANameCannotLeaveTheDirectory) {
   run(v1, "set ../outside x bo slip");
-  EXPECT_EQ(run(v1, "apply etc", 1), "\"../outside\": not a file name\n");
+  // The library reports each attempt on standard error before the agent sums up.
+  const std::string printed = run(v1, "apply etc", 1);
+  EXPECT_TRUE(printed.starts_with("wakedb: ")) << printed;
+  EXPECT_TRUE(printed.ends_with("(terminal): not a file name\n\"../outside\": not a file name\n"))
+      << printed;
   EXPECT_FALSE(fs::exists(path("outside")));
   run(v1, "unset ../outside bo undo");
   run(v1, "apply etc");

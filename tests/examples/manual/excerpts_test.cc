@@ -62,6 +62,20 @@ TEST(ExcerptsOnANewDatabase, OpeningMigratesInTheNameOfItsActor) {
   EXPECT_EQ(db.read_log(0).next(Wait::none()).value().actor(), "release 2");
 }
 
+TEST(ExcerptsOnANewDatabase, AHandlerHearsOfAReconcilersFailure) {
+  const TempDirectory directory;
+  const std::string path = directory / "state";
+  std::string warned;
+  const auto warn = [&](const std::string& message) { warned = message; };
+
+  const auto tell = [&](const wakedb::BackgroundError& error) { warn(error.message); };
+  const auto db = wakedb::Database::open(path, app::schema(), {.on_error = tell});
+
+  const auto fail = [](const std::string&) { return Outcome::terminal("no route"); };
+  Reconciler(db, {.name = "dns", .reconcile = fail, .start_keys = {"web/4"}}).wait_attempted();
+  EXPECT_EQ(warned, R"(reconciler "dns" failed: key "web/4", attempt 1 (terminal): no route)");
+}
+
 TEST_F(Excerpts, GetsAndScansFindTheirRows) {
   const std::optional<app::Task> copy = db.get(app::tasks, "web", 7);
 
