@@ -10,6 +10,7 @@
 #include "history/trim.h"
 #include "migrate/create.h"
 #include "migrate/migrate.h"
+#include "os/attempt.h"
 #include "stats.h"
 #include "txn/commit.h"
 #include "txn/consumer_keys.h"
@@ -21,6 +22,28 @@ namespace {
 detail::Lock lock_of(std::string_view consumer) {
   detail::check_consumer_name(consumer);
   return detail::consumer_lock(detail::hash(consumer));
+}
+
+bool is_of_older_format(const std::string& path, const Options& options) {
+  const detail::Location location(path, options);
+  const std::string identity = location / detail::names::identity;
+  bool older = false;
+  // Whatever is wrong with the file, opening the database will say.
+  detail::attempt([&] {
+    const auto file = location.files.open(identity, detail::FileSystem::Access::read);
+    older = file && detail::FileHeader::read(file->read_start(sizeof(detail::FileHeader)),
+                                             detail::FileKind::identity, identity)
+                            .version < detail::format_version;
+  });
+  return older;
+}
+
+/// An upgrade locks the old release out, so an open that is going to be refused must not make one.
+void rehearse_upgrade(const std::string& path, const Schema* schema, Options options) {
+  if (options.read_only || !is_of_older_format(path, options)) return;
+  options.read_only = true;
+  const auto engine = detail::Engine::open(path, options, detail::apply_policy);
+  if (schema != nullptr && !options.migrate) detail::admit_program(*engine, *schema, options);
 }
 
 }  // namespace
@@ -39,13 +62,15 @@ Database Database::open(const std::string& path, const Schema& schema, const Opt
   if (const auto made = may_create ? detail::NewDatabase::begin(path, options) : nullptr) {
     detail::create_database(*made, schema);
   }
-  Database database = open(path, options);
+  rehearse_upgrade(path, &schema, options);
+  Database database(detail::Engine::open(path, options, detail::apply_policy));
   detail::admit_program(database.engine(), schema, options);
   return database;
 }
 
 Database Database::open(const std::string& path, const Options& options) {
   detail::check_options(options);
+  rehearse_upgrade(path, nullptr, options);
   return Database(detail::Engine::open(path, options, detail::apply_policy));
 }
 
@@ -168,7 +193,12 @@ const std::string& Database::path() const { return engine().location().path; }
 const Clock& Database::clock() const { return engine().location().clock; }
 
 void Database::close() const {
-  if (engine_) engine_->close();
+  if (!engine_) return;
+  if (engine_->is_in_own_write()) {
+    throw Error(ErrorCode::misuse,
+                "this thread is in a write to the database, so it cannot close it");
+  }
+  engine_->close();
 }
 
 }  // namespace wakedb

@@ -56,13 +56,13 @@ class NamedFeed {
         starts_snapshot_(feed_.in_snapshot()),
         handled_(bookmark()),
         stored_(handled_),
-        bookkeeper_(db_.clock(), [this] { store_or_fail(); }) {}
+        bookkeeper_(db_.clock(), [this] { try_to_store(true); }) {}
 
   ~NamedFeed() {
     // The bookkeeper may be waiting for this very thread.
     if (is_in_own_write(db_)) bookkeeper_.interrupt();
     bookkeeper_.stop();
-    if (handled_ != stored_ && !handled_.in_snapshot) store_or_fail();
+    if (handled_ != stored_ && !handled_.in_snapshot) try_to_store(false);
   }
 
   bool consume(const TxnInfo& info, const Consumer::BatchFunction& function, const Wait& wait) {
@@ -152,10 +152,15 @@ class NamedFeed {
     if (handled_ == storing) stored_ = storing;
   }
 
-  void store_or_fail() noexcept {
+  /// A busy writer is no failure, as long as there is a later chance.
+  void try_to_store(bool may_try_again) noexcept {
     try {
       store();
     } catch (const std::exception& error) {
+      const auto* ours = dynamic_cast<const Error*>(&error);
+      if (may_try_again && ours != nullptr && ours->code() == ErrorCode::timed_out) {
+        return bookkeeper_.request();
+      }
       fail(std::current_exception());
       report_error(db_, BackgroundTask::consumer, name_, error);
     }

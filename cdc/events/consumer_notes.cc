@@ -95,7 +95,10 @@ KeyRecords read_records(const Reader& reader, std::string_view name) {
 }
 
 void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind) {
-  if (!reader.consumer_position(name) || kind_of(reader, name) == kind) return;
+  // A replay stores an empty position for a name of which it knows nothing more.
+  if (reader.consumer_position(name).value_or(Position()) == Position() ||
+      kind_of(reader, name) == kind)
+    return;
   throw Error(ErrorCode::conflict,
               fmt::format("the name \"{}\" belongs to a {}: choose another, or drop it", name,
                           kind == ConsumerKind::plain ? "reconciler" : "consumer"));

@@ -1,4 +1,5 @@
 #include <wakedb/detail/own_writes.h>
+#include <wakedb/detail/threads.h>
 #include <wakedb/reconciler.h>
 
 #include "reconcile/runtime.h"
@@ -33,6 +34,7 @@ void check(const ReconcilerOptions& options) {
 Commit Attempt::write(TxnInfo info, const Database::TxnFunction& function) const {
   info.actor = name;
   const detail::OwnWrites::Scope scope(own_writes.get());
+  const detail::LockInterruption interruption(abandoned);
   return db.write(info, function);
 }
 

@@ -132,7 +132,7 @@ bool Runtime::activate(const Wait& wait) {
   std::optional<Bookmark> bookmark;
   KeyRecords records;
   if (options_.durable) {
-    lock_ = db_.lock_consumer(name, wait);
+    if (!lock_) lock_ = db_.lock_consumer(name, wait);
     if (!lock_) return false;
     // Only a writer is sure to see the last commit of an instance that died before it was synced.
     db_.write({}, [&](WriteTxn& txn) {
@@ -179,7 +179,9 @@ Subscription Runtime::subscribe_at(Start start) const {
 void Runtime::lead() {
   std::vector<std::thread> threads;
   guarded([&] {
-    if (!feed_ && !activate(board_.ended())) return;
+    bool active = feed_.has_value();
+    if (!active) keep_trying([&] { active = activate(board_.ended()); });
+    if (!active) return;
     threads.emplace_back([this] { guarded([this] { sweep(); }); });
     for (unsigned worker = 0; worker < options_.workers; ++worker) {
       threads.emplace_back([this] { guarded([this] { work(); }); });
@@ -198,11 +200,15 @@ void Runtime::lead() {
 void Runtime::store() {
   const std::optional<WorkBoard::Unstored> unstored = board_.begin_store();
   if (!unstored) return;
+  if (options_.durable) keep_trying([&] { write(*unstored); });
+  board_.finish_store();
+}
+
+void Runtime::keep_trying(const std::function<void()>& writing) {
   const std::stop_token ended = board_.ended();
-  while (options_.durable) {
+  while (true) {
     try {
-      write(*unstored);
-      break;
+      return writing();
     } catch (const Error& error) {
       const bool may_pass =
           error.code() == ErrorCode::no_space || error.code() == ErrorCode::timed_out;
@@ -211,7 +217,6 @@ void Runtime::store() {
     }
     pause(db_.clock().real_wait(pause_after_failed_store), ended);
   }
-  board_.finish_store();
 }
 
 void Runtime::write(const WorkBoard::Unstored& unstored) {
@@ -326,7 +331,7 @@ void Runtime::tell_of(const KeyFailure& failure) const {
   if (board_.ended().stop_requested() && !failure.terminal()) return;
   const std::runtime_error error(
       fmt::format(R"(key "{}", attempt {}{}: {})", failure.key, failure.attempts,
-                  failure.terminal() ? " and the last" : "", failure.reason));
+                  failure.terminal() ? " (terminal)" : "", failure.reason));
   report_error(db_, BackgroundTask::reconciler, options_.name, error);
 }
 
@@ -334,7 +339,9 @@ Outcome Runtime::attempt(const std::string& key, const std::stop_token& ended) {
   const bool listing = key == listing_key;
   std::string reason;
   try {
-    if (!listing) return options_.reconcile({db_, options_.name, key, ended, own_writes_});
+    if (!listing)
+      return options_.reconcile(
+          {db_, options_.name, key, ended, own_writes_, abandoned_.get_token()});
     list_orphans();
     return Outcome::done();
   } catch (const std::exception& error) {

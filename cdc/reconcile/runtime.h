@@ -51,7 +51,8 @@ class Runtime {
   bool resume(Position position);
   Subscription subscribe_at(Start start) const;
   void lead();
-  /// A full disk or a busy writer is waited out, unless the reconciler has ended.
+  /// Waits out a full disk or a busy writer, unless the reconciler has ended.
+  void keep_trying(const std::function<void()>& writing);
   void store();
   void write(const WorkBoard::Unstored& unstored);
 

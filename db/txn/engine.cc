@@ -125,12 +125,10 @@ LockWait Engine::write_wait() const {
 
 void Engine::close() {
   fork_guard_.check();
-  const Writer* const writer = own_writer(directory_);
-  if (writer != nullptr && &writer->engine_ == this) check_may_write();
   const std::lock_guard closing(closing_mutex_);
   if (closed_) return;
   chores_.stop();
-  if (has_written_ && writer == nullptr) {
+  if (has_written_ && !is_in_own_write()) {
     errors_.attempt(BackgroundTask::retention, [this] { chore_(*this); });
   }
   closed_ = true;

@@ -3,6 +3,8 @@
 #include <wakedb/wakedb.h>
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 #include <latch>
 #include <mutex>
 
@@ -189,7 +191,7 @@ TEST_F(SafeDefaults, AReconcilersFailuresAreReportedUnlessItsOwnerListens) {
       .name = "dns", .reconcile = [](const std::string&) { return Outcome::terminal("no route"); }};
   EXPECT_TRUE(Reconciler(db, options).wait_attempted(patience));
   EXPECT_EQ(take_heard(),
-            Lines{R"(reconciler "dns" failed: key "ana", attempt 1 and the last: no route)"});
+            Lines{R"(reconciler "dns" failed: key "ana", attempt 1 (terminal): no route)"});
 
   options.name = "quiet";
   options.on_failure = [](const KeyFailure&) {};
@@ -211,7 +213,7 @@ TEST_F(SafeDefaults, InsideAWriteAReconcilerCannotBeStoppedButCanBeDestroyed) {
     std::latch about_to_write(1);
     const auto write = [&](const Attempt& attempt) {
       about_to_write.count_down();
-      attempt.write({}, [](WriteTxn&) {});
+      std::async(std::launch::async, [attempt] { attempt.write({}, [](WriteTxn&) {}); }).get();
       return Outcome::done();
     };
     std::optional<Reconciler> reconciler(std::in_place, handle,
@@ -227,6 +229,22 @@ TEST_F(SafeDefaults, InsideAWriteAReconcilerCannotBeStoppedButCanBeDestroyed) {
     });
     EXPECT_FALSE(db.consumer_is_active("writer"));
   }
+}
+
+TEST_F(SafeDefaults, ALockTimeoutDoesNotEndAConsumer) {
+  add_person("ana");
+  std::atomic<int> waits_given_up = 0;
+  const auto give_up = [&](std::string_view, Duration) { return ++waits_given_up < 0; };
+  const Database hasty =
+      Database::open(db.path(), {.durability = Durability::buffered, .on_wait = give_up});
+  Consumer mailer = Consumer::open(hasty, {.name = "mailer"}).value();
+  ASSERT_TRUE(mailer.next());
+  edit([&](WriteTxn&) {
+    mailer.acknowledge();
+    EXPECT_TRUE(eventually([&] { return waits_given_up >= 2; }));
+  });
+  EXPECT_TRUE(wait_for_consumer(db, "mailer", 1, patience));
+  EXPECT_FALSE(mailer.next(Wait::none()));
 }
 
 TEST_F(SafeDefaults, AConsumerThatCannotStoreItsPositionSaysSo) {

@@ -4,6 +4,7 @@
 
 #include "db/fixture.h"
 #include "handle.h"
+#include "support/capture.h"
 #include "support/eventually.h"
 #include "support/hooked_files.h"
 #include "support/manual_clock.h"
@@ -101,12 +102,12 @@ TEST_F(BackgroundErrors, FailedSyncOfAHandleThatIsOnlyDestroyedIsReported) {
 TEST_F(BackgroundErrors, ByDefaultEachSourcePrintsFiveLinesAMinute) {
   reopen({.clock = &clock});
   const auto printed = [&](std::string_view name, int failures) {
-    ::testing::internal::CaptureStderr();
-    for (int i = 0; i < failures; ++i) {
-      detail::Handle::engine_of(db).errors().report(BackgroundTask::consumer, name,
-                                                    std::runtime_error("two\nlines \x1b[2J"));
-    }
-    return ::testing::internal::GetCapturedStderr();
+    return captured(stderr, [&] {
+      for (int i = 0; i < failures; ++i) {
+        detail::Handle::engine_of(db).errors().report(BackgroundTask::consumer, name,
+                                                      std::runtime_error("two\nlines \x1b[2J"));
+      }
+    });
   };
   EXPECT_EQ(printed("a", 1),
             "wakedb: " + path + ": consumer \"a\" failed: two\\nlines \\u001b[2J\n");

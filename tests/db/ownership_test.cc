@@ -1,5 +1,7 @@
 // Natural code must not dangle. These mean most under AddressSanitizer.
 
+#include <sstream>
+
 #include "db/fixture.h"
 
 namespace wakedb::testing {
@@ -34,6 +36,9 @@ TEST(OwnedText, ServesWhereverAStringViewDid) {
   static constexpr TxnInfo constant{.type = "Edit", .actor = "ana"};
   static_assert(constant.actor == "ana" && constant.type.name.size() == 4);
 
+  static_assert(std::convertible_to<const OwnedText&, std::string_view>);
+  static_assert(!std::convertible_to<decltype(true ? "system" : constant.actor), std::string_view>);
+
   std::string text = long_text('a');
   const std::string_view view = text;
   TxnInfo info{.actor = view, .reason = {text.data(), 3}};
@@ -46,6 +51,9 @@ TEST(OwnedText, ServesWhereverAStringViewDid) {
   EXPECT_EQ(copy.reason, "aaa");
   EXPECT_EQ(moved.actor, long_text('b'));
   EXPECT_EQ(moved.reason, "aa");
+  EXPECT_TRUE(std::string_view(text) == moved.actor && moved.actor == text &&
+              copy.actor != moved.actor);
+  EXPECT_EQ((std::ostringstream() << copy.reason).str(), "aaa");
 }
 
 TEST_F(Ownership, KeysKeepTheirParts) {
@@ -58,24 +66,16 @@ TEST_F(Ownership, KeysKeepTheirParts) {
   EXPECT_TRUE(snapshot.get("tasks", key));
 }
 
-TEST_F(Ownership, ChangesAndNotesOutliveAllThatTheyCameFrom) {
-  db.write({}, [](WriteTxn& txn) {
-    txn.put(things::tasks, {.project = "web", .id = 7, .owner = "ana"});
-    txn.set_note("reader", "key", long_text('n'));
-  });
+TEST_F(Ownership, ChangesOutliveAllThatTheyCameFrom) {
+  put({.project = "web", .id = 7, .owner = "ana"});
   std::vector<Change> changes;
   for (const Change& change : db.read_log(0).next()->changes()) changes.push_back(change);
   for (const Change& change : db.diff(0, 1)) changes.push_back(change);
   changes.push_back(db.history(things::tasks, "web", 7).at(0).change());
-  const std::vector<Note> notes = [&] {
-    const Snapshot snapshot = db.snapshot();
-    return snapshot.notes("reader");
-  }();
   db = Database::open(directory / "another", things::schema());
 
   ASSERT_EQ(changes.size(), 3U);
   for (const Change& change : changes) EXPECT_EQ(change.after(things::tasks)->owner(), "ana");
-  EXPECT_EQ(notes.at(0).value, long_text('n'));
 }
 
 }  // namespace

@@ -283,6 +283,15 @@ TEST_F(Format1, AReplayKeepsTheConsumersAndThePolicy) {
   }
 }
 
+TEST_F(Format1, AReconcilerWhosePastPositionWasTrimmedAwayResyncsInAReplay) {
+  replay(path, directory / "replayed", {.to = story::floor});
+  const Database copy = Database::open(directory / "replayed");
+  EXPECT_TRUE(consumer_status(copy, "placer").value().trimmed);
+  const auto done = [](const std::string&) { return Outcome::done(); };
+  EXPECT_TRUE(Reconciler(copy, {.name = "placer", .reconcile = done}).wait_settled());
+  EXPECT_EQ(consumer_status(copy, "placer").value().lag, 0U);
+}
+
 TEST_F(Format1, OnlyAWriterThatIsAloneUpgradesIt) {
   db.close();
   std::filesystem::remove_all(path);
@@ -297,6 +306,10 @@ TEST_F(Format1, OnlyAWriterThatIsAloneUpgradesIt) {
     EXPECT_EQ(version_in("/identity"), 1);
     EXPECT_EQ(version_in("/control"), 1);
   }
+  const Schema unrelated = Schema::parse(R"(include "wakedb.fbs";
+    table Other (stored: "tasks", primary_key: "name") { name: string; })");
+  EXPECT_TRUE(throws(ErrorCode::schema_mismatch, {}, [&] { Database::open(path, unrelated); }));
+  EXPECT_EQ(version_in("/identity"), 1);
   expect_every_state(Database::open(path));
   EXPECT_EQ(version_in("/identity"), 2);
   EXPECT_EQ(verify_database(path).revision, last_revision());

@@ -190,7 +190,7 @@ TEST_F(Follow, StopsAtARecordOfANewerFormat) {
   // The first run makes the replica, and the second finds it there.
   for (int round = 0; round < 2; ++round) {
     EXPECT_TRUE(
-        failed_with(run(follow()), 1, {"newer wakedb", "revision 1", "format 2", "Upgrade"}));
+        failed_with(run(follow()), 1, {"newer wakedb", "revision 1", "format 3", "Upgrade"}));
     EXPECT_EQ(revision_of(replica), 0U);
   }
 }

@@ -236,7 +236,7 @@ TEST_F(Misuse, NewerFormatIsRefusedAndLeftAlone) {
     const std::string newer =
         std::string(detail::bytes_of(header)) + original.substr(sizeof header);
     write_file(file, newer);
-    EXPECT_TRUE(throws(ErrorCode::unsupported_format, {file, "format 2"},
+    EXPECT_TRUE(throws(ErrorCode::unsupported_format, {file, "format 3"},
                        [&] { Database::open(path, things::schema()); }));
     EXPECT_TRUE(read_file(file) == newer);
     write_file(file, original);

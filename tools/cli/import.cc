@@ -130,7 +130,7 @@ void import_rows(const Arguments& arguments, Output& output) {
   const std::string_view format = choice(arguments, "--format", {"json", "csv"});
   const FileOptions options = file_options(arguments);
   const bool dry_run = arguments.has("--dry-run");
-  const Database database = open_to_manage(arguments);
+  const Database database = dry_run ? open_to_read(arguments) : open_to_manage(arguments);
   const Schema schema = database.schema();
   const TableDef& table = schema.table(arguments.text(table_operand.name));
   const program::StopSignal signal({});

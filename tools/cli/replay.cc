@@ -28,9 +28,9 @@ Command replay_command() {
   return {.name = "replay",
           .summary = "Make a new database as this one was, from its log",
           .details =
-              "NEW gets the same revisions, times and actors, but no consumers. DB need not\n"
-              "open, unless its log was trimmed. If the log is damaged, NEW gets\n"
-              "all that precedes the damage, and the exit code is 3.",
+              "NEW gets the same revisions, times and actors, and the consumers and retention\n"
+              "policy of that point. DB need not open, unless its log was trimmed. If the log\n"
+              "is damaged, NEW gets all that precedes the damage, and the exit code is 3.",
           .parameters = {database_operand,
                          {.name = "--into",
                           .value = "NEW",

@@ -39,7 +39,10 @@ struct Attempt {
   std::string key;
   /// Requested when the reconciler ends. A slow call should then return Outcome::retry().
   std::stop_token stop;
+
+  // These are for write() alone.
   std::shared_ptr<detail::OwnWrites> own_writes = {};
+  std::stop_token abandoned = {};
 };
 
 /// What came of one attempt at a key. It replaces what earlier attempts asked for.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <wakedb/clock.h>
-#include <wakedb/owned_text.h>
 #include <wakedb/position.h>
 #include <wakedb/row.h>
 #include <wakedb/scan.h>
@@ -51,10 +50,10 @@ struct KeyRef {
   const Row* row = nullptr;
 };
 
-/// A piece of a consumer's own state, such as when to retry a key.
+/// A piece of a consumer's own state, such as when to retry a key. It lives as long as its reader.
 struct Note {
   std::string key;
-  OwnedText value;
+  std::string_view value;
 };
 
 /// The reads that Snapshot and WriteTxn share. One thread at a time may use it.

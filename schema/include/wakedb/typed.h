@@ -8,6 +8,7 @@
 #include <concepts>
 #include <string>
 #include <string_view>
+#include <utility>
 
 /// The types of the constants in a header made by wakedb_add_schema().
 namespace wakedb {
@@ -18,6 +19,7 @@ struct MessageType {
   constexpr MessageType(std::string_view text) : name(text) {}
   constexpr MessageType(const char* text) : name(text) {}
   MessageType(const std::string& text) : name(text) {}
+  constexpr MessageType(OwnedText text) : name(std::move(text)) {}
 
   OwnedText name;
 };
