@@ -1,5 +1,5 @@
-find_package(benchmark CONFIG REQUIRED)
-find_package(CLI11 CONFIG REQUIRED)
+wakedb_find_package(benchmark 1.7)
+wakedb_find_package(CLI11 2.1)
 
 # The data, its checks and the running of benchmarks, which know no engine.
 add_library(wakedb_bench_trial STATIC

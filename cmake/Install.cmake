@@ -38,7 +38,7 @@ endforeach()
 configure_file(cmake/wakedb.pc.in "${staged}/wakedb.pc" @ONLY)
 install(FILES "${staged}/wakedb.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
-install(FILES README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/wakedb")
+install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/wakedb")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/wakedb")
 
 set(linked wakedb_shared wakedb-generate)

@@ -1,4 +1,4 @@
-find_package(GTest CONFIG REQUIRED)
+wakedb_find_package(GTest 1.12)
 include(GoogleTest)
 
 # Test code is built unoptimized, which halves its compile time. The library under test is not.
@@ -34,7 +34,9 @@ if(WAKEDB_BUILD_PROGRAMS)
   add_subdirectory(cli)
   add_subdirectory(firewall)
   add_subdirectory(fuzz)
-  add_subdirectory(nats)
+  if(TARGET wakedb_nats)
+    add_subdirectory(nats)
+  endif()
   add_subdirectory(program)
   add_subdirectory(serve)
 endif()

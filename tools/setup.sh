@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The Debian 12 packages that wakedb needs, and how to get them. The other scripts source this.
+# The packages that wakedb needs, by their names in Debian and Ubuntu, and how to get them. The
+# other scripts source this.
 # shellcheck disable=SC2034 # They use the lists.
 
 library_packages=(
@@ -16,28 +17,53 @@ deb_packages=(dpkg-dev file)
 lint_packages=(clang-format-19 clang-tidy-22 shellcheck git eslint node-typescript)
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19 libgtest-dev)
 
-is_debian_12() {
-  grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
+# For systems without apt: how to tell that what a package holds is there, by a program or a header.
+# A package that is not listed has a program of its own name.
+declare -A signs=(
+  [g++]=c++ [ninja-build]=ninja [flatbuffers-compiler]=flatc [flatbuffers-compiler-dev]=flatc
+  [liblmdb-dev]=lmdb.h [libflatbuffers-dev]=flatbuffers/idl.h [libxxhash-dev]=xxhash.h
+  [libsimdjson-dev]=simdjson.h [libfmt-dev]=fmt/format.h [libcli11-dev]=CLI/CLI.hpp
+  [libmicrohttpd-dev]=microhttpd.h [libnats-dev]=nats/nats.h [libssl-dev]=openssl/evp.h
+  [libnftables-dev]=nftables/libnftables.h [libbenchmark-dev]=benchmark/benchmark.h
+  [libsqlite3-dev]=sqlite3.h [librocksdb-dev]=rocksdb/db.h [libgtest-dev]=gtest/gtest.h
+  [libcurl4-openssl-dev]=curl/curl.h [nftables]=nft [iproute2]=ip [chromium-driver]=chromedriver
+  [dpkg-dev]=dpkg-shlibdeps [node-typescript]=tsc [llvm-19]=llvm-symbolizer-19
+  [libclang-rt-19-dev]=clang-19
+)
+
+# Says what is missing, and leaves it to the build to tell whether it can do without.
+name_missing_packages() {
+  local package sign missing=()
+  for package in "$@"; do
+    sign=${signs[$package]:-$package}
+    if [[ $sign == *.h || $sign == *.hpp ]]; then
+      printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$sign" |
+        "${CXX:-c++}" -E -x c++ - >/dev/null 2>&1 || missing+=("the header $sign ($package)")
+    else
+      PATH=$PATH:/usr/sbin:/sbin command -v "$sign" >/dev/null ||
+        missing+=("the program $sign ($package)")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "This system has no apt, so nothing is installed. These are missing, with Debian's names:" >&2
+  printf '  %s\n' "${missing[@]}" >&2
 }
 
 is_installed() {
   [[ $(dpkg-query --show --showformat '${db:Status-Status} ' "$1" 2>/dev/null) =~ (^| )installed ]]
 }
 
-# Installs those of the named packages that are missing. Other systems name their packages
-# differently, so there it only lists them, and the build reports what it cannot find.
+# Installs those of the named packages that are missing.
 install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    name_missing_packages "$@"
+    return
+  fi
   local package missing=() sudo=()
   for package in "$@"; do
     is_installed "$package" || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
-
-  if ! is_debian_12; then
-    echo "This is not Debian 12, so nothing is installed. You need your system's versions of:" >&2
-    echo "  ${missing[*]}" >&2
-    return 0
-  fi
 
   echo "These packages are missing, and will be installed with apt-get:" >&2
   echo "  ${missing[*]}" >&2
@@ -54,8 +80,10 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
 }
 
-# Configures and builds build/ with a preset of CMakePresets.json.
+# build_preset PRESET [TARGET...]: configures build/ with a preset of CMakePresets.json, and builds
+# those targets, or all.
 build_preset() {
+  local targets=("${@:2}")
   cmake --preset "$1" --log-level=WARNING
-  cmake --build build --parallel "${JOBS:-$(nproc)}"
+  cmake --build build --parallel "${JOBS:-$(nproc)}" --target "${targets[@]:-all}"
 }

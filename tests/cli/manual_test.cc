@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "commands.h"
+#include "support/capture.h"
 
 namespace wakedb::testing {
 namespace {
@@ -35,11 +36,10 @@ std::string complaint_about(const Words& words) {
   for (program::Command& command : idle.commands) command.run = [](const auto&, auto&) {};
   std::vector<const char*> pointers;
   for (const std::string& word : words) pointers.push_back(word.c_str());
-  ::testing::internal::CaptureStdout();
-  ::testing::internal::CaptureStderr();
-  program::run(idle, static_cast<int>(pointers.size()), pointers.data());
-  ::testing::internal::GetCapturedStdout();
-  return ::testing::internal::GetCapturedStderr();
+  return captured(stderr, [&] {
+    captured(stdout,
+             [&] { program::run(idle, static_cast<int>(pointers.size()), pointers.data()); });
+  });
 }
 
 bool names(const std::string& text, std::string_view flag) {

@@ -7,6 +7,7 @@
 #include "program/activity_log.h"
 #include "program/run_process.h"
 #include "program/settings_file.h"
+#include "support/capture.h"
 #include "support/child.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -115,9 +116,7 @@ TEST(RunProcess, AMissingProgramIsNamed) {
 }
 
 TEST(ActivityLog, AnyTextIsOneLineAfterTheTime) {
-  ::testing::internal::CaptureStderr();
-  log_activity("saw {}", "a\nb\x1b[2J");
-  const std::string line = ::testing::internal::GetCapturedStderr();
+  const std::string line = testing::captured(stderr, [] { log_activity("saw {}", "a\nb\x1b[2J"); });
   EXPECT_EQ(line.substr(std::string_view("2026-12-25T10:00:00.000").size()),
             "Z saw a\\nb\\u001b[2J\n");
 }

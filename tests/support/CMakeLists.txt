@@ -1,4 +1,5 @@
 add_library(wakedb_test_support STATIC
+  capture.cc
   child.cc
   files.cc
   page.cc

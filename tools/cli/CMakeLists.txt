@@ -25,7 +25,6 @@ add_library(wakedb_commands STATIC
   import/importer.cc
   log_digest.cc
   log_range.cc
-  nats_arguments.cc
   parameters.cc
   progress_line.cc
   schema_argument.cc
@@ -38,7 +37,6 @@ add_library(wakedb_commands STATIC
   diff.cc
   digest.cc
   events.cc
-  follow.cc
   get.cc
   history.cc
   import.cc
@@ -46,7 +44,6 @@ add_library(wakedb_commands STATIC
   log.cc
   migrate.cc
   rebuild.cc
-  relay.cc
   replay.cc
   retention.cc
   scan.cc
@@ -57,9 +54,15 @@ add_library(wakedb_commands STATIC
   verify.cc
   wait.cc
 )
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
 target_link_libraries(wakedb_commands
-  PUBLIC wakedb_cli_parts PRIVATE wakedb_inspect wakedb_nats wakedb_serve OpenSSL::Crypto)
+  PUBLIC wakedb_cli_parts PRIVATE wakedb_inspect wakedb_serve OpenSSL::Crypto)
+if(TARGET wakedb_nats)
+  target_sources(wakedb_commands PRIVATE follow.cc nats_arguments.cc relay.cc)
+  target_link_libraries(wakedb_commands PRIVATE wakedb_nats)
+else()
+  target_sources(wakedb_commands PRIVATE without_nats.cc)
+endif()
 
 add_executable(wakedb-cli main.cc)
 set_target_properties(wakedb-cli PROPERTIES OUTPUT_NAME wakedb)

@@ -1,6 +1,10 @@
 # The relay and the follower, without their command lines.
-pkg_check_modules(libnats REQUIRED IMPORTED_TARGET GLOBAL libnats)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+pkg_check_modules(libnats QUIET IMPORTED_TARGET GLOBAL libnats>=3.4)
+if(NOT libnats_FOUND)
+  message(WARNING "libnats 3.4 or later was not found, so relay and follow are left out of wakedb")
+  return()
+endif()
+find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
 
 add_library(wakedb_nats STATIC
   connection.cc

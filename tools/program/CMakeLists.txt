@@ -1,5 +1,5 @@
 # What wakedb's programs share: the command line, exit codes, input, output, signals and settings.
-find_package(CLI11 CONFIG REQUIRED)
+wakedb_find_package(CLI11 2.1)
 
 add_library(wakedb_program STATIC
   activity_log.cc

@@ -64,6 +64,7 @@ void dispatch(const Program& program, std::vector<std::string> words, std::strin
 
   const Command& command = find_command(program, words[0]);
   invocation += fmt::format(" {}", command.name);
+  if (!command.unavailable.empty()) throw std::runtime_error(std::string(command.unavailable));
   words.erase(words.begin());
   const std::optional<Arguments> arguments = parse_command_line(command, words);
   if (!arguments) return print(command_help(program, command));

@@ -37,6 +37,8 @@ struct Command {
   std::vector<std::string_view> examples = {};
   /// It fails by throwing.
   std::function<void(const Arguments& arguments, Output& output)> run = {};
+  /// Why it was left out of this build, if it was. It then fails with that, whatever it is given.
+  std::string_view unavailable = {};
 };
 
 struct Program {
