@@ -50,13 +50,14 @@ class NamedFeed {
  public:
   NamedFeed(Database db, const ConsumerOptions& options, ConsumerLock lock)
       : db_(std::move(db)),
+        clock_(db_.clock()),
         name_(options.name),
         lock_(std::move(lock)),
         feed_(resume(db_, options)),
         starts_snapshot_(feed_.in_snapshot()),
         handled_(bookmark()),
         stored_(handled_),
-        bookkeeper_(db_.clock(), [this] { try_to_store(true); }) {}
+        bookkeeper_(clock_, [this] { try_to_store(true); }) {}
 
   ~NamedFeed() {
     // The bookkeeper may be waiting for this very thread.
@@ -152,16 +153,22 @@ class NamedFeed {
     if (handled_ == storing) stored_ = storing;
   }
 
-  /// A busy writer is no failure, as long as there is a later chance.
+  /// A busy writer does not end the consumer as long as there is a later chance, and is reported
+  /// only once it has been in the way for a while.
   void try_to_store(bool may_try_again) noexcept {
     try {
       store();
+      held_up_since_.reset();
     } catch (const std::exception& error) {
       const auto* ours = dynamic_cast<const Error*>(&error);
       if (may_try_again && ours != nullptr && ours->code() == ErrorCode::timed_out) {
-        return bookkeeper_.request();
+        bookkeeper_.request();
+        const Instant now = clock_.steady();
+        if (!held_up_since_) held_up_since_ = now;
+        if (now - *held_up_since_ < std::chrono::seconds(2)) return;
+      } else {
+        fail(std::current_exception());
       }
-      fail(std::current_exception());
       report_error(db_, BackgroundTask::consumer, name_, error);
     }
   }
@@ -186,11 +193,13 @@ class NamedFeed {
   }
 
   const Database db_;
+  const Clock& clock_;
   const std::string name_;
   const ConsumerLock lock_;
   Subscription feed_;
   MaybeBatch in_hand_;
   bool starts_snapshot_;
+  std::optional<Instant> held_up_since_;
 
   std::mutex mutex_;  // For the next three, which the bookkeeper shares.
   Bookmark handled_;
