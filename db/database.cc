@@ -107,11 +107,11 @@ Snapshot Database::snapshot_at(RevisionOrTime point) const {
   return detail::Handle::snapshot_of(detail::snapshot_at(shared_engine(), revision_at(point)));
 }
 
-std::vector<RowVersion> Database::history(TableRef table, KeyRef key) const {
+std::vector<RowVersion> Database::history(TableRef table, const KeyRef& key) const {
   return detail::history(engine(), table, key);
 }
 
-void Database::walk_history(TableRef table, KeyRef key,
+void Database::walk_history(TableRef table, const KeyRef& key,
                             const std::function<bool(RowVersion)>& visit) const {
   detail::walk_history(engine(), table, key, visit);
 }

@@ -138,7 +138,7 @@ std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision rev
   return std::make_shared<PastSource>(std::move(engine), std::move(now), revision);
 }
 
-void walk_history(Engine& engine, TableRef table, KeyRef key,
+void walk_history(Engine& engine, TableRef table, const KeyRef& key,
                   const std::function<bool(RowVersion)>& visit) {
   const State now = engine.published_state();
   std::string encoded;
@@ -161,7 +161,7 @@ void walk_history(Engine& engine, TableRef table, KeyRef key,
   }
 }
 
-std::vector<RowVersion> history(Engine& engine, TableRef table, KeyRef key) {
+std::vector<RowVersion> history(Engine& engine, TableRef table, const KeyRef& key) {
   std::vector<RowVersion> versions;
   walk_history(engine, table, key, [&](RowVersion version) {
     versions.push_back(std::move(version));

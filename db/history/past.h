@@ -13,8 +13,8 @@ namespace wakedb::detail {
 
 /// See the calls of Database with these names.
 std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision revision);
-std::vector<RowVersion> history(Engine& engine, TableRef table, KeyRef key);
-void walk_history(Engine& engine, TableRef table, KeyRef key,
+std::vector<RowVersion> history(Engine& engine, TableRef table, const KeyRef& key);
+void walk_history(Engine& engine, TableRef table, const KeyRef& key,
                   const std::function<bool(RowVersion)>& visit);
 
 }  // namespace wakedb::detail

@@ -23,7 +23,7 @@ std::optional<std::uint64_t> Reader::last_index() const { return source().head()
 
 Schema Reader::schema() const { return source().catalog().schema(); }
 
-std::optional<Row> Reader::get(TableRef table, KeyRef key) const& {
+std::optional<Row> Reader::get(TableRef table, const KeyRef& key) const& {
   detail::Source& from = source();
   const detail::StoredTable& stored = from.catalog().table(table);
   const auto entry = from.find_row(detail::row_key(stored, key, from.scratch_key()));

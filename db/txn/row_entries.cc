@@ -4,7 +4,7 @@
 
 namespace wakedb::detail {
 
-std::string_view row_key(const StoredTable& table, KeyRef wanted, std::string& key) {
+std::string_view row_key(const StoredTable& table, const KeyRef& wanted, std::string& key) {
   begin_key(key, table.space);
   if (wanted.row == nullptr) {
     encode_primary_key(*table.definition, wanted.parts, key);

@@ -12,7 +12,7 @@
 namespace wakedb::detail {
 
 /// The key of a row in the store. It views `key`.
-std::string_view row_key(const StoredTable& table, KeyRef wanted, std::string& key);
+std::string_view row_key(const StoredTable& table, const KeyRef& wanted, std::string& key);
 
 /// The key of an index entry. It views `key`.
 std::string_view index_key(Space index, std::string_view fields, std::string_view primary_key,

@@ -20,7 +20,7 @@ std::uint64_t log_bytes_of(const WriteSet::RowChange& change) {
 }
 
 /// Names a row in a message: `tasks ["web",7]`.
-std::string describe(const TableDef& table, KeyRef key) {
+std::string describe(const TableDef& table, const KeyRef& key) {
   std::string text = table.name + " ";
   if (key.row != nullptr) return text + key_to_json(*key.row);
   std::string part;
@@ -87,7 +87,7 @@ void WriteSet::put(const Row& given, Expect expect) {
   record(key, change, row.bytes);
 }
 
-bool WriteSet::erase(TableRef table, KeyRef key, Expect expect) {
+bool WriteSet::erase(TableRef table, const KeyRef& key, Expect expect) {
   const StoredTable& stored = catalog().table(table);
   const std::string_view encoded = row_key(stored, key, key_);
   const RowChange change = look_up(stored, encoded);
@@ -171,7 +171,7 @@ Entry WriteSet::current(const RowChange& change) const {
           change.changed ? next_revision() : change.before.modified};
 }
 
-void WriteSet::check(const RowChange& change, KeyRef key, Expect expect) const {
+void WriteSet::check(const RowChange& change, const KeyRef& key, Expect expect) const {
   const TableDef& table = *change.table->definition;
   if (needs_declared_type_ && info_.type.empty()) {
     throw Error(ErrorCode::invalid_argument,

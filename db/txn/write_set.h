@@ -57,7 +57,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   void run(const std::function<void(WriteTxn&)>& function);
 
   void put(const Row& given, Expect expect);
-  bool erase(TableRef table, KeyRef key, Expect expect);
+  bool erase(TableRef table, const KeyRef& key, Expect expect);
   /// Sets a consumer's position or note, or erases it if `value` is empty.
   void set(const std::string& key, std::optional<std::string_view> value);
 
@@ -83,7 +83,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   /// The row's change so far, or a new one that is not yet in `rows_`.
   RowChange look_up(const StoredTable& table, std::string_view key);
   Entry current(const RowChange& change) const;
-  void check(const RowChange& change, KeyRef key, Expect expect) const;
+  void check(const RowChange& change, const KeyRef& key, Expect expect) const;
   void refuse_erasing_hidden_fields(const RowChange& change, const Row& row) const;
   void check_indexes(const RowChange& change, const Row& row);
   void record(std::string_view key, RowChange change, std::string_view after);

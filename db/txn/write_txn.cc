@@ -13,13 +13,15 @@ void WriteTxn::put(const Row& row) { write_set().put(row, {}); }
 
 void WriteTxn::insert(const Row& row) { write_set().put(row, {.new_row = true}); }
 
-bool WriteTxn::erase(TableRef table, KeyRef key) { return write_set().erase(table, key, {}); }
+bool WriteTxn::erase(TableRef table, const KeyRef& key) {
+  return write_set().erase(table, key, {});
+}
 
 void WriteTxn::put_if(Revision expected, const Row& row) {
   write_set().put(row, {.revision = expected});
 }
 
-bool WriteTxn::erase_if(Revision expected, TableRef table, KeyRef key) {
+bool WriteTxn::erase_if(Revision expected, TableRef table, const KeyRef& key) {
   return write_set().erase(table, key, {.revision = expected});
 }
 

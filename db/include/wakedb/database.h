@@ -117,7 +117,7 @@ class Database {
 
   /// A row's changes since the floor, oldest first, through any deletes and new inserts. It costs
   /// in proportion to them, whatever the length of the log.
-  std::vector<RowVersion> history(TableRef table, KeyRef key) const;
+  std::vector<RowVersion> history(TableRef table, const KeyRef& key) const;
   template <TypedTable Table, typename... Parts>
     requires detail::WholeKey<Table, Parts...>
   std::vector<RowVersion> history(const Table&, const Parts&... key) const {
@@ -125,7 +125,8 @@ class Database {
   }
   /// For a row with too many changes to hold: shows them to `visit`, newest first, until that
   /// returns false.
-  void walk_history(TableRef table, KeyRef key, const std::function<bool(RowVersion)>& visit) const;
+  void walk_history(TableRef table, const KeyRef& key,
+                    const std::function<bool(RowVersion)>& visit) const;
 
   /// What turns the state at `from` into that at `to`, which may be the earlier: see
   /// WriteTxn::apply(). Its rows have the later one's schema. It reads the log between them, and

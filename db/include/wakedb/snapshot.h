@@ -95,7 +95,7 @@ class Reader {
     }
   }
 
-  std::optional<Row> get(TableRef table, KeyRef key) const&;
+  std::optional<Row> get(TableRef table, const KeyRef& key) const&;
   Scan scan(TableRef table) const&;
   Scan scan(const IndexDef& index) const&;
   Scan scan_index(TableRef table, std::string_view index) const&;
@@ -113,7 +113,7 @@ class Reader {
   template <typename Source, typename... Parts>
     requires(TypedTable<Source> || TypedIndex<Source>) && detail::LeadingKey<Source, Parts...>
   void scan(const Source&, const Parts&...) const&& = delete;  // Keep the snapshot in a variable.
-  void get(TableRef, KeyRef) const&& = delete;                 // Keep the snapshot in a variable.
+  void get(TableRef, const KeyRef&) const&& = delete;          // Keep the snapshot in a variable.
   void scan(TableRef) const&& = delete;                        // Keep the snapshot in a variable.
   void scan(const IndexDef&) const&& = delete;
   void scan_index(TableRef, std::string_view) const&& = delete;

@@ -104,9 +104,9 @@ class WriteTxn : public Reader {
   // The same without generated types. The row's bytes are copied.
   void put(const Row& row);
   void insert(const Row& row);
-  bool erase(TableRef table, KeyRef key);
+  bool erase(TableRef table, const KeyRef& key);
   void put_if(Revision expected, const Row& row);
-  bool erase_if(Revision expected, TableRef table, KeyRef key);
+  bool erase_if(Revision expected, TableRef table, const KeyRef& key);
 
   /// Makes a row exactly what a change left it, or deletes it, whatever it is now and whichever
   /// fields this program knows. With Database::diff() it puts a past state back:
