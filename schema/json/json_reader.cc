@@ -4,6 +4,9 @@
 #include <wakedb/limits.h>
 
 #include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "load/nearest_name.h"
@@ -32,6 +35,26 @@ struct Workspace {
   std::string text;
 };
 
+// The stored table or struct from which an object takes the fields that it does not name.
+struct PatchBase {
+  const char* slot = nullptr;  // Null if there is none.
+  std::span<const NestedPatch> nested = {};
+
+  // The base of the object that is given for `field`, or for one of its elements.
+  PatchBase inside(const ObjectDef& object, const FieldDef& field, std::size_t element) const {
+    const auto mark = std::ranges::lower_bound(
+        nested, std::pair(field.id, element), {},
+        [](const NestedPatch& patch) { return std::pair(patch.field->id, patch.element); });
+    if (mark == nested.end() || mark->field != &field || mark->element != element) return {};
+    const char* stored = ObjectView(object, slot).slot(field);
+    if (stored == nullptr) return {};
+    if (!field.vector) return {stored, mark->inner};
+    const VectorView elements(field, stored);
+    if (mark->stored_element >= elements.size()) return {};
+    return {elements.slot(mark->stored_element), mark->inner};
+  }
+};
+
 // Reads one document into one row. simdjson finds the structure and unescapes strings. Numbers are
 // read from their text, which alone is exact.
 class Reader {
@@ -51,8 +74,7 @@ class Reader {
     check(error, root_);
   }
 
-  // With a `base`, the fields that the object does not name are taken from it.
-  RowBuffer read_row(const Row* base) {
+  RowBuffer read_row(PatchBase base) {
     if (get(document_.type(), root_) != Type::object) refuse(table_, root_, "expected an object");
     read_table(*table_.object, get(document_.get_object(), root_), root_, 1, base);
     return finish();
@@ -70,7 +92,7 @@ class Reader {
       const FieldPath& part = table_.primary_key[parts - 1];
       const Place place{&root_, &part.leaf()};
       if (is_null(value, place)) refuse_missing_key(table_, part);
-      read_value(value, place, 1);
+      read_value(value, place, 1, {});
       builder_.set_field(part.leaf());
     }
     if (parts != table_.primary_key.size()) refuse_key_parts(table_, parts);
@@ -172,7 +194,7 @@ class Reader {
 
   // Returns what was given for each field, by id.
   std::vector<Given> read_members(const ObjectDef& object, ondemand::object members,
-                                  const Place& place, std::size_t depth) {
+                                  const Place& place, std::size_t depth, PatchBase base) {
     std::vector<Given> given(object.fields.size());
     std::size_t next = 0;
     for (auto result : members) {
@@ -185,9 +207,9 @@ class Reader {
       given[field.id] = is_null(value, here) ? Given::null : Given::value;
       if (given[field.id] == Given::null) continue;
       if (field.vector) {
-        read_vector(value, here, depth);
+        read_vector(value, here, depth, object, base);
       } else {
-        read_value(value, here, depth);
+        read_value(value, here, depth, base.inside(object, field, 0));
       }
       if (object.is_struct) {
         builder_.set_member(object, field);
@@ -199,13 +221,13 @@ class Reader {
   }
 
   void read_table(const ObjectDef& object, ondemand::object members, const Place& place,
-                  std::size_t depth, const Row* base) {
+                  std::size_t depth, PatchBase base) {
     if (depth > limits::nesting_depth) refuse_depth(table_, place);
     const RowBuilder::Mark start = builder_.mark();
-    const std::vector<Given> given = read_members(object, members, place, depth);
+    const std::vector<Given> given = read_members(object, members, place, depth, base);
     const auto is_missing = [&](const FieldDef& field) {
       return given[field.id] == Given::null ||
-             (given[field.id] == Given::nothing && base == nullptr);
+             (given[field.id] == Given::nothing && base.slot == nullptr);
     };
     if (depth == 1) {
       for (const FieldPath& part : table_.primary_key) {
@@ -216,35 +238,48 @@ class Reader {
       if (field.required && is_missing(field)) {
         refuse_missing_required(table_, {&place, &field});
       }
-      if (base != nullptr && given[field.id] == Given::nothing) {
-        builder_.copy_field(field, ObjectView(*base).slot(field), Hide::nothing);
+      if (base.slot != nullptr && given[field.id] == Given::nothing) {
+        builder_.copy_field(field, ObjectView(object, base.slot).slot(field), Hide::nothing);
       }
     }
     builder_.end_table(start);
   }
 
-  void read_vector(ondemand::value& value, const Place& place, std::size_t depth) {
+  void read_struct(const ObjectDef& object, ondemand::object members, const Place& place,
+                   std::size_t depth, PatchBase base) {
+    builder_.push_struct(object);
+    const std::vector<Given> given = read_members(object, members, place, depth, base);
+    if (base.slot == nullptr) return;
+    for (const FieldDef& member : object.fields) {
+      if (given[member.id] != Given::nothing) continue;
+      builder_.copy_value(member, ObjectView(object, base.slot).slot(member), Hide::nothing);
+      builder_.set_member(object, member);
+    }
+  }
+
+  // `base` is that of `owner`, the table that has the vector.
+  void read_vector(ondemand::value& value, const Place& place, std::size_t depth,
+                   const ObjectDef& owner, PatchBase base) {
     if (get(value.type(), place) != Type::array) refuse(table_, place, "expected an array");
     const RowBuilder::Mark start = builder_.mark();
     std::size_t index = 0;
     for (auto result : get(value.get_array(), place)) {
-      const Place here{place.parent, place.field, index++};
+      const Place here{place.parent, place.field, index};
       ondemand::value element = get(result, here);
-      read_value(element, here, depth);
+      read_value(element, here, depth, base.inside(owner, *place.field, index++));
     }
     builder_.end_vector(*place.field, start);
   }
 
-  void read_value(ondemand::value& value, const Place& place, std::size_t depth) {
+  void read_value(ondemand::value& value, const Place& place, std::size_t depth, PatchBase base) {
     const FieldDef& field = *place.field;
     const Type type = type_of(value, place);
     if (field.json) {
       read_json(value, type, place);
     } else if (type == Type::object && field.kind == Kind::table) {
-      read_table(*field.object, get(value.get_object(), place), place, depth + 1, nullptr);
+      read_table(*field.object, get(value.get_object(), place), place, depth + 1, base);
     } else if (type == Type::object && field.kind == Kind::structure) {
-      builder_.push_struct(*field.object);
-      read_members(*field.object, get(value.get_object(), place), place, depth);
+      read_struct(*field.object, get(value.get_object(), place), place, depth, base);
     } else if (type == Type::string && is_text(field.kind)) {
       read_text(get(value.get_string(), place), place);
     } else if (type == Type::string && is_scalar(field.kind)) {
@@ -304,7 +339,7 @@ class Reader {
 }  // namespace
 
 RowBuffer row_from_json(const TableDef& table, std::string_view object) {
-  return Reader(table, object).read_row(nullptr);
+  return Reader(table, object).read_row({});
 }
 
 RowBuffer key_from_json(const TableDef& table, std::string_view array) {
@@ -312,7 +347,12 @@ RowBuffer key_from_json(const TableDef& table, std::string_view array) {
 }
 
 RowBuffer patch_from_json(const Row& row, std::string_view object) {
-  RowBuffer patched = Reader(*row.table, object).read_row(&row);
+  return detail::patch_nested_from_json(row, object, {});
+}
+
+RowBuffer detail::patch_nested_from_json(const Row& row, std::string_view object,
+                                         std::span<const NestedPatch> nested) {
+  RowBuffer patched = Reader(*row.table, object).read_row({row.bytes.data(), nested});
   for (const FieldPath& part : row.table->primary_key) {
     if (read_field(row, part).variant() != read_field(patched.row(), part).variant()) {
       refuse(*row.table, part, "a patch may not change the primary key");

@@ -43,6 +43,20 @@ TEST_F(Apply, PuttingBackWhatWasReadKeepsItsSecrets) {
   EXPECT_EQ(put(R"({"project":"web","id":1,"token":null})"), R"({"project":"web","id":1})");
 }
 
+TEST_F(Apply, PuttingBackAnEventsPayloadKeepsWhatEventsLeaveOut) {
+  write_file(directory / "notes.fbs", R"(include "wakedb.fbs";
+      table Note (stored: "notes", primary_key: "id") { id: int; body: string (event_omit); })");
+  database = directory / "notes";
+  output({"init", "--schema", directory / "notes.fbs"});
+  const auto put = [&](const std::string& row) {
+    output({"apply", "-"}, R"({"ops":[{"put":"notes","row":)" + row + "}]}");
+    return lines_of(output({"get", "notes", "1"})).at(0);
+  };
+  put(R"({"id":1,"body":"long"})");
+  EXPECT_EQ(put(R"({"id":1})"), R"({"id":1,"body":"long"})");
+  EXPECT_EQ(put(R"({"id":1,"body":null})"), R"({"id":1})");
+}
+
 class ApplyToItems : public CliTest {
  protected:
   ApplyToItems() : CliTest("cli/items.fbs") {

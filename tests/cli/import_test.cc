@@ -81,7 +81,7 @@ class Import : public CliTest {
 TEST_F(Import, FilesAsPeopleSaveThemGiveTheSameRows) {
   const std::string clean = "id,name,price,in_stock,size\n1,\"a\nb\",1.5,true,Large\n2,,2,false,\n";
   EXPECT_EQ(load(clean).out, R"({"revision":1,"rows":2,"inserted":2,"updated":0,"unchanged":0,)"
-                             R"("secrets_kept":0,"transactions":1})"
+                             R"("secrets_kept":0,"secrets_cleared":0,"transactions":1})"
                              "\n");
   EXPECT_EQ(rows(), R"({"id":1,"name":"a\nb","price":1.5,"in_stock":true,"size":"Large"})"
                     "\n"
@@ -180,7 +180,7 @@ TEST_F(Import, ADryRunCountsAndChecksButWritesNothing) {
   const std::string log = output({"log"});
   EXPECT_EQ(load("id,name\n1,a\n2,c\n3,d\n", {"--dry-run"}).out,
             R"({"revision":1,"rows":3,"inserted":1,"updated":1,"unchanged":1,"secrets_kept":0,)"
-            R"("transactions":0,"dry_run":true})"
+            R"("secrets_cleared":0,"transactions":0,"dry_run":true})"
             "\n");
   expect_refused("id\n7\n7\n", {"line 3", "repeated"}, {"--dry-run"});
   EXPECT_EQ(output({"log"}), log);
@@ -244,6 +244,94 @@ TEST_F(Import, ReadsWhatRAndPandasAndDatabasesExport) {
   expect_same("id,name\n1,\\N\n", {"--null", ""}, R"({"id":1,"name":"\\N"})");
   expect_refused("id,price\n1,n/a\n", {"line 2, column 2", "--null"});
   expect_refused("id\n1.23457e+06\n", {"rounded"});
+}
+
+TEST_F(Import, BackslashesThatMayBeADatabasesEscapesAreRefused) {
+  const std::string copied = "id\tname\n1\tplain\n2\tC:\\\\tmp\\nx\n";
+  expect_refused(copied, {"line 3, column 2", "--quoting backslash", "--quoting double"});
+  expect_refused("id\tdoc\n1\t[\"a\\\\nb\"]\n", {"line 2, column 2", "--quoting backslash"});
+  EXPECT_TRUE(failed_with(attempt({"import", "words", "-"}, "text\na\\tb\n"), 1, {"--quoting"}));
+  const std::string first = R"({"id":1,"name":"plain"})"
+                            "\n";
+  expect_same(copied, {"--quoting", "backslash"}, first + R"({"id":2,"name":"C:\\tmp\nx"})");
+  const std::string verbatim = first + R"({"id":2,"name":"C:\\\\tmp\\nx"})";
+  expect_same(copied, {"--quoting", "double"}, verbatim);
+  expect_same(replaced(copied, "\t", ","), {}, verbatim);
+}
+
+TEST_F(Import, BackslashesThatNoDatabaseWritesAreText) {
+  expect_same("id\tname\n1\tC:\\tmp\n2\tC:\\Users\n", {},
+              R"([{"id":1,"name":"C:\\tmp"},{"id":2,"name":"C:\\Users"}])");
+  expect_same("id\tdoc\n1\t[\"a\\nb\"]\n", {}, R"({"id":1,"doc":["a\nb"]})");
+}
+
+TEST_F(Import, TheDecorationOfAPrintedTableIsNotTakenForARow) {
+  const Words plain{"import", "words", "-"};
+  const Words skipping{"import", "words", "-", "--decoration", "skip"};
+  for (const char* printed :
+       {"| text |\n|------|\n| a    |\n| b    |\n", "text\na\nb\n(2 rows)\n",
+        "text\na\nb\n(2 Zeilen)\n", " text \n------\n a\n b\n(2 rows)\n\n",
+        "text\n----\na   \nb   \n", "text,user_id\n----,-------\na,\nb,\n\n(2 rows affected)\n",
+        "+------+\n| text |\n+------+\n| a    |\n| b    |\n+------+\n"}) {
+    EXPECT_TRUE(failed_with(attempt(plain, printed), 1, {"--decoration skip"})) << printed;
+    EXPECT_TRUE(contains(attempt(skipping, printed).out, R"("rows":2,)")) << printed;
+    EXPECT_EQ(output({"scan", "words"}), "{\"text\":\"a\"}\n{\"text\":\"b\"}\n") << printed;
+  }
+  EXPECT_TRUE(
+      contains(output({"import", "words", "-", "--decoration", "keep"}, "text\n--\n(1 row)\n"),
+               R"("inserted":2,)"));
+  EXPECT_TRUE(
+      contains(output(plain, "text\n-\n---\n(9 lives)\n\"(3 rows)\"\n"), R"("inserted":4,)"));
+}
+
+TEST_F(Import, AWordForAbsentThatIsReadAsTextIsCounted) {
+  const std::string text = "id\tname\n1\tNA\n2\tNULL\n3\tNA\n";
+  for (const Words& options : {Words{}, Words{"--dry-run"}, Words{"--quoting", "backslash"}}) {
+    const Finished result = load(text, options);
+    EXPECT_EQ(result.exit_code, 0);
+    for (const char* part : {"NA as text in 2 cells", "--null NA", "NULL as text in 1 cell;"}) {
+      EXPECT_TRUE(contains(result.err, part)) << result.err;
+    }
+  }
+  EXPECT_TRUE(contains(row(1), R"("name":"NA")"));
+  EXPECT_EQ(load(text, {"--null", ""}).err, "");
+  EXPECT_EQ(load("id,name\n1,\"NA\"\n").err, "");
+  EXPECT_EQ(attempt({"import", "words", "-"}, "text\nNA\n").err, "");
+  expect_refused("id,name,price\n1,NA,2\n2,a,NA\n", {"line 3, column 3", "--null 'NA'"});
+  expect_refused("id\tprice\n1\tNULL\n", {"--null 'NULL'"}, {"--quoting", "backslash"});
+}
+
+TEST_F(Import, AnOptionMustNameAColumnThatTheFileHas) {
+  for (const char* text : {"id,name\n1,a\n", R"({"id":1,"name":"a"})"}) {
+    expect_refused(text, {"\"Nope\"", "--column"}, {"--column", "Nope=code"});
+    expect_refused(text, {"\"nope\"", "--skip-column"}, {"--skip-column", "nope"});
+  }
+  expect_same(R"([{"id":1},{"id":2,"at":{"Z":0}}])", {"--skip-column", "at.z"},
+              R"([{"id":1},{"id":2,"at":{}}])");
+  EXPECT_EQ(load("[]", {"--skip-column", "nope"}).exit_code, 0);
+}
+
+TEST_F(Import, AnExportThatCannotBeReadIsToldWhatToChange) {
+  const std::string r = "\"id\" \"name\"\n\"1\" 7 \"bolt\"\n";
+  expect_refused(r, {"line 1", "--delimiter ' '"});
+  expect_refused(r, {"line 2", "row.names=FALSE"}, {"--delimiter", " "});
+  expect_refused(replaced(r, " ", "\t"), {"line 2", "row.names=FALSE"});
+  expect_same("\"\" " + r, {"--delimiter", " "}, "id,name\n7,bolt\n");
+  for (const char* frame : {R"({"id":{"0":1},"name":{"0":"a"}})", R"({"0":{"id":1}})",
+                            R"({"columns":["id"],"index":[0],"data":[[1]]})"}) {
+    expect_refused(frame, {R"(orient="records")"});
+  }
+  expect_refused("id,aliases\n1,\"['a', 'b']\"\n", {"line 2, column 2", "json.dumps"});
+  expect_refused("id,doc\n1,[None]\n", {"line 2, column 2", "json.dumps"});
+  expect_same("id,doc\n1,[\"it's \\\"None\\\"\"]\n", {}, R"({"id":1,"doc":["it's \"None\""]})");
+}
+
+TEST_F(Import, AJsonStringMayHoldAVectorOrATableAsACellDoes) {
+  expect_same(R"({"id":1,"aliases":"[\"a\"]","at":"{\"x\":1}","parts":"","doc":"[1]"})", {},
+              R"({"id":1,"aliases":["a"],"at":{"x":1},"doc":"[1]"})");
+  EXPECT_TRUE(contains(row(1), R"("doc":"[1]")"));
+  expect_refused(R"({"id":1,"aliases":"a"})", {"aliases", "JSON array"});
+  expect_refused(R"({"id":1,"aliases":"[],\"name\":\"x\""})", {"aliases", "JSON array"});
 }
 
 TEST_F(Import, AnUnnamedFirstColumnIsPassedOverOnlyIfItNumbersTheRows) {
@@ -348,6 +436,29 @@ TEST_F(Import, AScanWithoutSecretsDoesNotWipeThem) {
   EXPECT_FALSE(contains(first_row(R"({"id":1,"token":null})"), "token"));
   first_row(whole);
   EXPECT_EQ(first_row(visible, {"--clear-secrets"}), visible);
+}
+
+TEST_F(Import, SaysHowManyRowsLoseSecrets) {
+  const std::string whole = R"({"id":1,"token":"a","part":{"key":"b"},"parts":[{"key":"c"}]})";
+  const std::vector<std::pair<std::string, Words>> clearings{
+      {"id,token\n1,\n", {}},
+      {"id,part.key\n1,\n", {}},
+      {R"({"id":1,"parts":[]})", {}},
+      {R"({"id":1,"parts":[{}]})", {"--replace"}},
+      {"id\n1\n", {"--clear-secrets"}}};
+  for (auto [text, options] : clearings) {
+    first_row(whole);
+    options.emplace_back("--dry-run");
+    const Finished forecast = load(text, options);
+    EXPECT_TRUE(contains(forecast.out, R"("secrets_cleared":1,)")) << text;
+    EXPECT_TRUE(contains(forecast.err, "1 row would lose stored secrets")) << forecast.err;
+    options.pop_back();
+    const Finished result = load(text, options);
+    EXPECT_TRUE(contains(result.out, R"("secrets_cleared":1,)")) << text;
+    EXPECT_TRUE(contains(result.err, "1 row lost stored secrets")) << result.err;
+  }
+  first_row(whole);
+  EXPECT_TRUE(contains(load("id,name,token\n1,x,other\n").out, R"("secrets_cleared":0,)"));
 }
 
 TEST_F(Import, LeavesNoFileBehind) {

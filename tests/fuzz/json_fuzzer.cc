@@ -84,7 +84,8 @@ bool try_import(std::string_view bytes) {
     check_row(row->row());
     const std::string visible = to_json(row->row(), Hide::secrets);
     for (const std::string_view edit : {*object, std::string_view(visible)}) {
-      for (const cli::Keep keep : {cli::Keep::secrets, cli::Keep::nested_fields}) {
+      for (const cli::Keep keep :
+           {cli::Keep::secrets, cli::Keep::hidden_fields, cli::Keep::nested_fields}) {
         const RowBuffer again = cli::RowEdit(things(), edit).applied_to(row->row(), keep);
         require(equal(again.row(), row->row()));
       }

@@ -1,6 +1,8 @@
 # The readers of users' files, which fuzzers link without the rest.
 add_library(wakedb_cli_parts STATIC
+  hidden_values.cc
   import/cell_value.cc
+  import/csv_doubts.cc
   import/csv_header.cc
   import/csv_reader.cc
   import/csv_rows.cc

@@ -173,8 +173,9 @@ constexpr std::string_view details =
     {"delete":"tasks","key":["web",9]}]}
 
 A put replaces a row and a patch sets some of its fields, by name or by a path
-such as "limits.memory". Both keep the secrets that they leave out; null clears
-one. "if_revision" is the row's modified revision, or 0 if it must not exist.
+such as "limits.memory". Both keep the secret and event_omit fields that they
+leave out; null clears one. "if_revision" is the row's modified revision, or 0
+if it must not exist.
 
 Each transaction is answered once it is durable. Nothing is written of one that
 is refused, and the earlier ones stay. It ends the command, unless --keep-going

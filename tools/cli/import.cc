@@ -57,6 +57,9 @@ FileOptions file_options(const Arguments& arguments) {
   if (const auto means = choice(arguments, "--quoted-empty", {"text", "absent"}); !means.empty()) {
     options.quoted_empty_is_text = means == "text";
   }
+  if (const auto action = choice(arguments, "--decoration", {"skip", "keep"}); !action.empty()) {
+    options.skips_decoration = action == "skip";
+  }
   return options;
 }
 
@@ -91,26 +94,31 @@ void add_rows(Rows& rows, Importer& importer) {
   }
 }
 
-// Returns a sentence for each part of the file that it left out.
+// Returns a sentence for each thing that the user should know of how the file was read.
 std::vector<std::string> read_rows(program::TextInput& input, bool is_json, const TableDef& table,
                                    const FileOptions& options, Importer& importer) {
   if (is_json) {
     JsonRows rows(input, table, options);
     add_rows(rows, importer);
+    rows.check_named_members();
     return {};
   }
   CsvRows rows([&](std::string& bytes) { return input.read_some(bytes); }, table, options);
+  rows.check_named_columns();
   add_rows(rows, importer);
-  return rows.omissions();
+  return rows.remarks();
 }
 
 void print_summary(Output& output, const ImportSummary& summary, bool dry_run) {
   const std::uint64_t updated = summary.changes - summary.inserted;
   const std::uint64_t unchanged = summary.rows - summary.changes;
   if (output.for_people()) {
-    const std::string counts =
+    std::string counts =
         fmt::format("{}: {} inserted, {} updated, {} unchanged",
                     program::counted(summary.rows, "row"), summary.inserted, updated, unchanged);
+    if (summary.secrets_cleared != 0) {
+      counts += fmt::format(", {} with secrets cleared", summary.secrets_cleared);
+    }
     if (dry_run) {
       return output.line(fmt::format("{}  {}, but nothing was written",
                                      output.styled(Style::yellow, "dry run"), counts));
@@ -120,9 +128,9 @@ void print_summary(Output& output, const ImportSummary& summary, bool dry_run) {
         counts, program::counted(summary.transactions, "transaction")));
   }
   output.line(fmt::format(R"({{"revision":{},"rows":{},"inserted":{},"updated":{},"unchanged":{},)"
-                          R"("secrets_kept":{},"transactions":{}{}}})",
+                          R"("secrets_kept":{},"secrets_cleared":{},"transactions":{}{}}})",
                           summary.revision, summary.rows, summary.inserted, updated, unchanged,
-                          summary.secrets_kept, summary.transactions,
+                          summary.secrets_kept, summary.secrets_cleared, summary.transactions,
                           dry_run ? R"(,"dry_run":true)" : ""));
 }
 
@@ -147,10 +155,10 @@ void import_rows(const Arguments& arguments, Output& output) {
                            {.before_read = [&](bool) { importer.rest(); },
                             .stop = signal.token(),
                             .encoding = std::string(text_or_empty(arguments, "--encoding"))});
-  std::vector<std::string> omissions;
+  std::vector<std::string> remarks;
   try {
     const bool is_json = format.empty() ? looks_like_json(input) : format == "json";
-    omissions = read_rows(input, is_json, table, options, importer);
+    remarks = read_rows(input, is_json, table, options, importer);
     importer.check();
   } catch (const Error& error) {
     throw Error(error.code(),
@@ -160,11 +168,21 @@ void import_rows(const Arguments& arguments, Output& output) {
   database.close();
 
   progress.clear();
-  for (const std::string& omission : omissions) notice("import", omission);
+  for (const std::string& remark : remarks) notice("import", remark);
   if (summary.secrets_kept != 0) {
-    notice("import", fmt::format("{} kept stored secrets that the file leaves out; "
+    notice("import", fmt::format("{} {} stored secrets that the file leaves out; "
                                  "--clear-secrets would clear them",
-                                 program::counted(summary.secrets_kept, "row")));
+                                 program::counted(summary.secrets_kept, "row"),
+                                 dry_run ? "would keep" : "kept"));
+  }
+  if (summary.secrets_cleared != 0) {
+    notice(
+        "import",
+        fmt::format("{} {} stored secrets{}", program::counted(summary.secrets_cleared, "row"),
+                    dry_run ? "would lose" : "lost",
+                    arguments.has("--clear-secrets") ? ""
+                                                     : ": the file gives them as empty, or removes "
+                                                       "the table or element that holds them"));
   }
   print_summary(output, summary, dry_run);
 }
@@ -203,6 +221,9 @@ Command import_command() {
                 .value = "double|none|backslash",
                 .help = "How CSV cells are protected"},
                {.name = "--header-line", .value = "N", .help = "The CSV header is on this line"},
+               {.name = "--decoration",
+                .value = "skip|keep",
+                .help = "For lines like ---- and (2 rows)"},
                {.name = "--quoted-empty", .value = "text|absent", .help = R"(What a "" cell is)"},
                {.name = "--decimal", .value = "point|comma", .help = "The decimal mark"},
                {.name = "--null",

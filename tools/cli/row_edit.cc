@@ -7,9 +7,9 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <string>
 
+#include "hidden_values.h"
 #include "refuse.h"
 #include "row_size.h"
 
@@ -18,7 +18,7 @@ namespace {
 
 using program::JsonMember;
 using JsonMembers = std::vector<JsonMember>;
-using FieldSet = std::set<const FieldDef*>;
+using NestedPatches = std::vector<detail::NestedPatch>;
 
 // Empty if there is no such member.
 std::string_view value_of(const JsonMembers& members, const FieldDef& field) {
@@ -40,53 +40,22 @@ bool goes_inside(const JsonMember& member) {
   return member.name.find('.') != std::string::npos || member.value.starts_with('{');
 }
 
-// Adds the secret fields that an object of this type, or an array of them, mentions at any depth.
-void collect_secrets(const ObjectDef& type, std::string_view value, FieldSet& secrets) {
-  if (value.starts_with('[')) {
-    program::for_each_json_element(
-        value, [&](std::string_view element) { collect_secrets(type, element, secrets); });
-  }
-  if (!type.holds_secret || !value.starts_with('{')) return;
-  const JsonMembers members = program::json_members(value);
-  for (const FieldDef& field : type.fields) {
-    const std::string_view part = value_of(members, field);
-    if (field.secret && !part.empty()) secrets.insert(&field);
-    if (!field.secret && field.object != nullptr) collect_secrets(*field.object, part, secrets);
-  }
+// The fields that whoever made the edit may not have seen.
+Hide unseen_by(Keep keep) {
+  return keep == Keep::hidden_fields || keep == Keep::other_fields ? Hide::for_events
+                                                                   : Hide::secrets;
 }
 
-// For reading an element of a vector as if it were a row.
-TableDef table_of(const ObjectDef& type) {
-  TableDef table;
-  table.object = &type;
-  return table;
-}
-
-// An element as a plain read would print it. Empty if it is not valid.
-std::string visible_form(const ObjectDef& type, std::string_view element) {
-  const TableDef keyless = table_of(type);
+// An element as a plain read or an event would print it. Empty if it is not valid.
+std::string visible_form(const ObjectDef& type, std::string_view element, Hide hide) {
+  const TableDef keyless = keyless_table(type);
   try {
     const RowBuffer row = row_from_json(keyless, element);
-    return to_json(row.row(), Hide::secrets);
+    return to_json(row.row(), hide);
   } catch (const Error&) {
     return {};
   }
 }
-
-// Its JSON cannot tell, since a secret number is printed even if it was never set.
-bool has_secret(const ObjectDef& type, std::string_view stored_element) {
-  const TableDef keyless = table_of(type);
-  const RowBuffer row = row_from_json(keyless, stored_element);
-  return needs_redaction(row.row(), Hide::secrets);
-}
-
-// A stored value as JSON, with its secrets and without. Both are empty if it is absent.
-struct StoredJson {
-  std::string_view whole;
-  std::string_view visible;
-
-  bool hides_some() const { return whole != visible; }
-};
 
 // What an edit says about one field: a value, or the rest of each path that leads into it.
 struct Mention {
@@ -94,110 +63,141 @@ struct Mention {
   JsonMembers paths;
 };
 
-// Writes the JSON that an edit and a stored row make together. What is wrong with a name or a value
-// is passed on, for the library to refuse in its own words.
+// The JSON of one value, and those objects within it that are patches of stored ones.
+struct Merged {
+  std::string json;
+  NestedPatches nested = {};
+  // It is an object, and no field will be left in it.
+  bool is_hollow = false;
+};
+
+// Turns an edit into a patch that leaves out the fields that stay, at every depth, so that the
+// library copies them exactly. Stored values come as JSON, empty if absent, and are only looked at.
+// What is wrong with a name or a value is passed on, for the library to refuse in its own words.
 class Merger {
  public:
-  Merger(const TableDef& table, Keep keep) : table_(table), keep_(keep) {}
+  Merger(const TableDef& table, Keep keep) : table_(table), keep_(keep), unseen_(unseen_by(keep)) {}
 
-  // A patch for the row. It leaves out the fields that stay, so that they are copied exactly.
-  std::string row(const JsonMembers& given, StoredJson stored) {
-    return object(*table_.object, given, stored, keep_ != Keep::secrets);
+  Merged row(const JsonMembers& given, std::string_view stored) {
+    return object(*table_.object, given, stored,
+                  keep_ == Keep::other_fields || keep_ == Keep::nested_fields);
   }
 
  private:
-  std::string object(const ObjectDef& type, const JsonMembers& given, StoredJson stored,
-                     bool keeps_others) {
+  bool is_unseen(const FieldDef& field) const {
+    return field.secret || (field.event_omit && unseen_ == Hide::for_events);
+  }
+
+  Merged object(const ObjectDef& type, const JsonMembers& given, std::string_view stored,
+                bool keeps_others) {
     if (path_.size() >= limits::nesting_depth && !type.is_struct) {
       throw Error(ErrorCode::limit_exceeded,
                   fmt::format("nesting is over the limit of {} deep", limits::nesting_depth));
     }
     std::string members;
     const std::vector<Mention> mentions = sort_by_field(type, given, members);
-    const JsonMembers whole = members_if_any(stored.whole);
-    const JsonMembers visible = members_if_any(stored.visible);
-    const bool is_patch = path_.empty();
+    const JsonMembers stored_members = members_if_any(stored);
+    NestedPatches nested;
+    bool is_hollow = members.empty();
     for (const FieldDef& field : type.fields) {
       const Mention& mention = mentions[field.id];
-      const StoredJson old{value_of(whole, field), value_of(visible, field)};
-      if (mention.value.empty() && mention.paths.empty() && (keeps_others || field.secret)) {
-        if (!is_patch && !old.whole.empty()) append_member(members, field.name, old.whole);
+      const std::string_view old = value_of(stored_members, field);
+      if (mention.value.empty() && mention.paths.empty() && (keeps_others || is_unseen(field))) {
+        is_hollow = is_hollow && old.empty();
         continue;
       }
       path_.push_back(&field);
-      const std::string value = field_value(field, mention, old, keeps_others);
+      const std::string value = field_value(field, mention, old, keeps_others, nested);
       path_.pop_back();
-      if (is_patch || value != "null") append_member(members, field.name, value);
+      is_hollow = is_hollow && value == "null";
+      if (value != "null" || !old.empty()) append_member(members, field.name, value);
     }
-    return '{' + members + '}';
+    return {'{' + members + '}', std::move(nested), is_hollow};
   }
 
-  std::string field_value(const FieldDef& field, const Mention& mention, StoredJson old,
-                          bool keeps_others) {
+  std::string field_value(const FieldDef& field, const Mention& mention, std::string_view old,
+                          bool keeps_others, NestedPatches& nested) {
+    Merged inner;
     if (!mention.paths.empty()) {
+      inner = object(*field.object, mention.paths, old, keeps_others || is_unseen(field));
       // Empty cells for every part of a table stand for no table, not for one of defaults.
-      const std::string inner =
-          object(*field.object, mention.paths, old, keeps_others || field.secret);
-      return inner == "{}" && !field.required ? "null" : inner;
+      if (inner.is_hollow && !field.required) return "null";
+    } else if (field.object != nullptr && !field.vector && mention.value.starts_with('{')) {
+      inner = object(*field.object, program::json_members(mention.value), old,
+                     keep_ == Keep::nested_fields && keeps_others);
+    } else if (mention.value.starts_with('[') && hides_part_of_elements(field, old)) {
+      return vector(field, program::json_elements(mention.value), program::json_elements(old),
+                    nested);
+    } else {
+      return std::string(mention.value.empty() ? "null" : mention.value);
     }
-    if (field.object != nullptr && !field.vector && mention.value.starts_with('{')) {
-      return object(*field.object, program::json_members(mention.value), old,
-                    keep_ == Keep::nested_fields && keeps_others);
-    }
-    if (field.vector && mention.value.starts_with('[') && !old.visible.empty() &&
-        old.hides_some()) {
-      return vector(*field.object, program::json_elements(mention.value), old);
-    }
-    return std::string(mention.value.empty() ? "null" : mention.value);
+    if (!old.empty()) nested.push_back({.field = &field, .inner = std::move(inner.nested)});
+    return std::move(inner.json);
   }
 
-  std::string vector(const ObjectDef& type, const std::vector<std::string_view>& given,
-                     StoredJson stored) {
+  // Whoever gives a vector that lies within a secret has seen all of it.
+  bool hides_part_of_elements(const FieldDef& field, std::string_view stored) const {
+    return field.vector && field.object != nullptr &&
+           std::ranges::none_of(path_, &FieldDef::secret) &&
+           !hidden_fields_held(*field.object, stored, unseen_).empty();
+  }
+
+  std::string vector(const FieldDef& field, const std::vector<std::string_view>& given,
+                     const std::vector<std::string_view>& stored, NestedPatches& nested) {
     struct Lookalikes {
       std::vector<std::size_t> given;
-      std::vector<std::string_view> stored;
+      std::vector<std::size_t> stored;
     };
+    const ObjectDef& type = *field.object;
     std::map<std::string, Lookalikes> groups;
-    const std::vector<std::string_view> whole = program::json_elements(stored.whole);
-    const std::vector<std::string_view> visible = program::json_elements(stored.visible);
-    for (std::size_t at = 0; at < whole.size(); ++at) {
-      groups[std::string(visible[at])].stored.push_back(whole[at]);
-    }
     for (std::size_t at = 0; at < given.size(); ++at) {
-      groups[visible_form(type, given[at])].given.push_back(at);
+      groups[visible_form(type, given[at], Hide::secrets)].given.push_back(at);
+    }
+    for (std::size_t at = 0; at < stored.size(); ++at) {
+      // If the edit has an element's event_omit fields, they help to tell it from the others.
+      std::string form = visible_form(type, stored[at], Hide::secrets);
+      if (unseen_ == Hide::for_events && !groups.contains(form)) {
+        form = visible_form(type, stored[at], unseen_);
+      }
+      groups[form].stored.push_back(at);
     }
 
     std::vector<std::string> elements(given.begin(), given.end());
+    const auto first_patch = std::ssize(nested);
     std::vector<std::size_t> added;
-    FieldSet removed_secrets;
+    FieldSet removed;
     for (const auto& [form, group] : groups) {
-      if (group.given.size() != group.stored.size()) {
+      if (form.empty() || group.given.size() != group.stored.size()) {
         if (!form.empty()) added.insert(added.end(), group.given.begin(), group.given.end());
-        for (const std::string_view element : group.stored) {
-          if (has_secret(type, element)) collect_secrets(type, element, removed_secrets);
+        for (const std::size_t at : group.stored) {
+          removed.merge(hidden_fields_held(type, stored[at], unseen_));
         }
         continue;
       }
-      for (std::size_t at = 0; at < group.given.size(); ++at) {
-        elements[group.given[at]] =
-            object(type, program::json_members(given[group.given[at]]), {group.stored[at], form},
-                   /*keeps_others=*/false);
+      for (std::size_t pair = 0; pair < group.given.size(); ++pair) {
+        const std::size_t at = group.given[pair];
+        const std::size_t stored_at = group.stored[pair];
+        Merged element = object(type, program::json_members(given[at]), stored[stored_at],
+                                /*keeps_others=*/false);
+        elements[at] = std::move(element.json);
+        nested.push_back({&field, at, stored_at, std::move(element.nested)});
       }
     }
-    for (const std::size_t at : added) check_gives(removed_secrets, type, given[at], at);
+    std::ranges::sort(nested.begin() + first_patch, nested.end(), {},
+                      &detail::NestedPatch::element);
+    for (const std::size_t at : added) check_gives(removed, type, given[at], at);
     return fmt::format("[{}]", fmt::join(elements, ","));
   }
 
-  void check_gives(const FieldSet& secrets, const ObjectDef& type, std::string_view element,
+  void check_gives(const FieldSet& hidden, const ObjectDef& type, std::string_view element,
                    std::size_t index) const {
-    FieldSet given;
-    collect_secrets(type, element, given);
-    for (const FieldDef* secret : secrets) {
-      if (given.contains(secret)) continue;
+    const FieldSet given = hidden_fields_named(type, element, unseen_);
+    for (const FieldDef* field : hidden) {
+      if (given.contains(field)) continue;
       refuse_here(fmt::format(
           R"(element {} is new or changed, so there is no telling which stored "{}" it should )"
-          "keep; give that secret, as --reveal shows it or as null",
-          index, secret->name));
+          "keep; give that {} shows it or as null",
+          index, field->name, field->secret ? "secret, as --reveal" : "field, as get"));
     }
   }
 
@@ -240,6 +240,7 @@ class Merger {
 
   const TableDef& table_;
   Keep keep_;
+  Hide unseen_;
   std::vector<const FieldDef*> path_;
 };
 
@@ -264,17 +265,16 @@ std::optional<Row> RowEdit::find_stored(const Reader& reader) const {
 
 RowBuffer RowEdit::new_row() const {
   if (std::ranges::none_of(members_, goes_inside)) return row_from_json(table_, object_);
-  return row_from_json(table_, Merger(table_, Keep::other_fields).row(members_, {}));
+  return row_from_json(table_, Merger(table_, Keep::other_fields).row(members_, {}).json);
 }
 
 RowBuffer RowEdit::applied_to(const Row& stored, Keep keep) const {
-  if (!needs_redaction(stored, Hide::secrets)) {
-    if (keep == Keep::secrets) return new_row();
+  if (!needs_redaction(stored, unseen_by(keep))) {
+    if (keep == Keep::secrets || keep == Keep::hidden_fields) return new_row();
     if (std::ranges::none_of(members_, goes_inside)) return patch_from_json(stored, object_);
   }
-  return patch_from_json(
-      stored, Merger(*stored.table, keep)
-                  .row(members_, {to_json(stored, Hide::nothing), to_json(stored, Hide::secrets)}));
+  const Merged patch = Merger(*stored.table, keep).row(members_, to_json(stored, Hide::nothing));
+  return detail::patch_nested_from_json(stored, patch.json, patch.nested);
 }
 
 }  // namespace wakedb::cli

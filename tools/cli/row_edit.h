@@ -13,9 +13,11 @@ namespace wakedb::cli {
 
 /// Which parts of a stored row outlast an edit that does not mention them. Secrets always do,
 /// because no ordinary read shows them, unless the table or element that holds them is removed.
+/// Where the edit may have been made from an event, `event_omit` fields are treated alike.
 enum class Keep : std::uint8_t {
   secrets,        ///< Nothing else: the edit is the whole row.
-  other_fields,   ///< The fields that it does not name. A nested object replaces its table.
+  hidden_fields,  ///< Only those and `event_omit` fields: it is all that an event shows of the row.
+  other_fields,   ///< The fields that it does not name. A nested object is all that an event shows.
   nested_fields,  ///< Those too that a nested object does not name.
 };
 
@@ -33,7 +35,7 @@ class RowEdit {
   /// The row that the edit makes where there is none yet.
   RowBuffer new_row() const;
 
-  /// The row that it makes of `stored`.
+  /// The row that it makes of `stored`. The fields that are kept have exactly their stored values.
   ///
   /// The elements of a vector have no identity, so each keeps the secrets of the stored element
   /// that looks the same. If an element with secrets is gone and another has come without them, it

@@ -130,8 +130,8 @@ void TransactionRequest::Op::perform(WriteTxn& txn, const Schema& schema) const 
   const TableDef& definition = schema.table(table);
   if (kind == Kind::put) {
     const RowEdit edit(definition, fields);
-    const bool may_keep_secret = definition.object->holds_secret;
-    return write(txn, edit, may_keep_secret ? edit.find_stored(txn) : std::nullopt);
+    const bool may_keep = definition.object->holds_secret || definition.object->holds_event_omit;
+    return write(txn, edit, may_keep ? edit.find_stored(txn) : std::nullopt);
   }
   if (key.size() > limits::row_bytes) {
     throw Error(ErrorCode::limit_exceeded,
@@ -155,7 +155,7 @@ void TransactionRequest::Op::write(WriteTxn& txn, const RowEdit& edit,
                                    const std::optional<Row>& stored) const {
   // An edit that was made from an older row must fail as a conflict, whatever else it runs into.
   if (stored && if_revision && *if_revision != stored->modified) txn.put_if(*if_revision, *stored);
-  const Keep keep = kind == Kind::put ? Keep::secrets : Keep::other_fields;
+  const Keep keep = kind == Kind::put ? Keep::hidden_fields : Keep::other_fields;
   const RowBuffer row = stored ? edit.applied_to(*stored, keep) : edit.new_row();
   if_revision ? txn.put_if(*if_revision, row.row()) : txn.put(row.row());
 }

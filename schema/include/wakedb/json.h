@@ -5,8 +5,11 @@
 #include <wakedb/schema.h>
 #include <wakedb/typed.h>
 
+#include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace wakedb {
 
@@ -41,5 +44,23 @@ typename Table::Record key_from_json(const Table&, std::string_view array) {
 /// A copy of `row` with each member of `object` set, or cleared by `null`. It may not change the
 /// primary key.
 RowBuffer patch_from_json(const Row& row, std::string_view object);
+
+namespace detail {
+
+/// Marks an object within a patch as a patch itself, of a table or struct that the row has.
+struct NestedPatch {
+  const FieldDef* field = nullptr;
+  /// In a vector, the object's place in the patch and that of the element which it patches.
+  std::size_t element = 0;
+  std::size_t stored_element = 0;
+  std::vector<NestedPatch> inner = {};
+};
+
+/// As patch_from_json(), but the marked objects too keep exactly the fields that they do not name.
+/// Each list of marks is in order of field id, and then of element.
+RowBuffer patch_nested_from_json(const Row& row, std::string_view object,
+                                 std::span<const NestedPatch> nested);
+
+}  // namespace detail
 
 }  // namespace wakedb

@@ -57,6 +57,22 @@ std::string plain_scalar(const FieldDef& field, const CellText& cell, NumberRead
                         .subject = is_quotable ? text : "the value"});
 }
 
+// Whether it is a list or a dict with a quote or a word that Python has and JSON does not.
+bool is_python_literal(std::string_view text) {
+  if (!text.starts_with('[') && !text.starts_with('{')) return false;
+  for (bool in_string = false; !text.empty(); text.remove_prefix(1)) {
+    if (text[0] == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (text[0] == '\\' && text.size() > 1) text.remove_prefix(1);
+    } else if (text[0] == '\'' || text.starts_with("True") || text.starts_with("False") ||
+               text.starts_with("None")) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool is_plain_text(const FieldDef& field) {
@@ -83,6 +99,11 @@ void append_cell_json(std::string& out, const FieldDef& field, const CellText& c
                       NumberReader& numbers) {
   if (field.json || field.vector || field.object != nullptr) {
     const std::string_view text = trimmed(cell.text);
+    if (is_python_literal(text)) {
+      refuse(
+          "this is how Python prints a value, and JSON is needed, with double quotes and with "
+          "true, false and null; write the column with json.dumps");
+    }
     if (!program::is_one_json_value(text) || (field.vector && text[0] != '[' && text != "null")) {
       refuse(fmt::format("expected {}", field.vector ? R"(a JSON array, such as ["a","b"] or [1,2])"
                                         : field.json ? "one JSON value"

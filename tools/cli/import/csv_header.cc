@@ -57,9 +57,14 @@ char declared_delimiter(std::string_view line) {
   if (beginning.starts_with("PK\x03\x04")) {
     refuse("line 1: this is a workbook or an archive; save it as CSV");
   }
+  if (options.delimiter == 0 &&
+      fit_of(first_record(beginning, ' ', options), table, options).has_key) {
+    refuse("line 1: spaces seem to separate the columns; if they do, say so with --delimiter ' '");
+  }
   refuse(fmt::format(
       "line {}: it is not JSON, and no header names the fields of {}: {}; if the columns have "
-      "other names, choose their fields with --column 'HEADER=FIELD'",
+      "other names, choose their fields with --column 'HEADER=FIELD', and if another character "
+      "separates them, give it with --delimiter",
       options.header_line.value_or(1), table.name, names_of(*table.object)));
 }
 

@@ -27,7 +27,7 @@ bool is_null_marker(std::string_view text, const FileOptions& options) {
 }  // namespace
 
 CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, FileOptions options)
-    : table_(table), options_(std::move(options)) {
+    : table_(table), options_(std::move(options)), nulls_are_named_(!options_.nulls.empty()) {
   if (options_.quoting == Quoting::backslashes) options_.nulls.emplace_back(database_null);
   std::string beginning;
   std::exception_ptr failure;
@@ -58,6 +58,9 @@ CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, FileOpt
   header_is_quoted_ = std::ranges::all_of(columns_, is_quoted);
   cells_are_padded_ = columns_.size() > 1 && std::ranges::all_of(columns_, is_padded);
   numbers_ = NumberReader(options_.decimal_mark, /*points_may_group=*/place_.delimiter == ';');
+  const bool may_be_from_database =
+      (place_.delimiter == '\t' || header_.size() == 1) && !header_is_quoted_;
+  if (may_be_from_database && !options_.quoting) escapes_.emplace();
 
   if (options_.header_line) return;
   for (const LinePlace& title : place_.titles) {
@@ -66,19 +69,29 @@ CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, FileOpt
   }
 }
 
+void CsvRows::check_named_columns() const {
+  UnmetNames unmet(options_);
+  for (const CsvCell& cell : header_) unmet.meet(cell.text);
+  unmet.check(fmt::format("line {}: the header has no column", place_.line));
+}
+
 std::optional<std::string_view> CsvRows::next() {
   do {
-    if (!reader_->next(cells_)) return std::nullopt;
+    if (!reader_->next(cells_)) {
+      if (escapes_) escapes_->check();
+      return std::nullopt;
+    }
     // Files that were joined end to end keep their byte-order marks.
     std::string& first = cells_[0].text;
     if (!cells_[0].quoted && first.starts_with("\xEF\xBB\xBF")) first.erase(0, 3);
-  } while (holds_no_row());
+  } while (holds_no_row() || is_decoration());
   check_shape();
   build_object();
+  ++rows_;
   return json_;
 }
 
-std::vector<std::string> CsvRows::omissions() const {
+std::vector<std::string> CsvRows::remarks() const {
   std::vector<std::string> sentences;
   if (!place_.titles.empty() && !options_.header_line) {
     sentences.push_back(fmt::format("passed over {} of text above the header, which is on line {}",
@@ -88,6 +101,12 @@ std::vector<std::string> CsvRows::omissions() const {
     sentences.emplace_back(
         "passed over the row numbers in the first column, which has no name; --column '=FIELD' "
         "would read them");
+  }
+  for (const auto& [word, cells] : null_words_) {
+    sentences.push_back(
+        fmt::format("read {0} as text in {1}; if it stands for an absent value, import the file "
+                    "with --null {0}",
+                    word, program::counted(cells, "cell")));
   }
   return sentences;
 }
@@ -144,6 +163,22 @@ bool CsvRows::holds_no_row() const {
       line(), place_.line));
 }
 
+// Whether the record is a line that a program drew around a table, and the user wants it left out.
+bool CsvRows::is_decoration() {
+  if (options_.skips_decoration == false) return false;
+  const bool is_rule = (rows_ == 0 || has_rules_) && looks_like_rule(cells_);
+  if (!is_rule && !looks_like_row_count(cells_, rows_)) return false;
+  if (!options_.skips_decoration) {
+    refuse(fmt::format(
+        "line {}: this may be a row, or the {} of a table that was printed for people; export it "
+        "as CSV, or say which with --decoration skip or --decoration keep",
+        line(), is_rule ? "rule under the header" : "count at the foot"));
+  }
+  // A table with rules has its columns lined up with spaces.
+  if (is_rule) has_rules_ = cells_are_padded_ = true;
+  return true;
+}
+
 void CsvRows::check_shape() {
   for (std::size_t at = 0; at < std::max(cells_.size(), header_.size()); ++at) {
     const bool in_header = at < header_.size();
@@ -159,6 +194,13 @@ void CsvRows::check_shape() {
     if (at == 0 && trimmed(cells_[0].text).find_first_not_of("0123456789") == std::string::npos) {
       has_row_numbers_ = true;
       continue;
+    }
+    if (!in_header && rows_ == 0 && cells_.size() == header_.size() + 1) {
+      refuse(fmt::format(
+          "line {}, column {}: the row has one cell more than the header; if it begins with R's "
+          "row name, write the file with row.names=FALSE or col.names=NA, and if a cell holds the "
+          "delimiter, put it in quotes",
+          line(), at + 1));
     }
     refuse(fmt::format("line {}, column {}: the header has no name for this value; {}", line(),
                        at + 1,
@@ -190,7 +232,7 @@ std::optional<std::string_view> CsvRows::text_of(const CsvColumn& column) const 
 }
 
 // Refuses what its field would take, but the file's writer may have meant otherwise.
-void CsvRows::check_text(const CsvColumn& column, std::string_view text) const {
+void CsvRows::check_text(const CsvColumn& column, std::string_view text) {
   if (!program::is_utf8(text)) {
     refuse(
         "the text is not UTF-8; save the file as UTF-8, or say what it is, as with "
@@ -198,16 +240,8 @@ void CsvRows::check_text(const CsvColumn& column, std::string_view text) const {
   }
   if (cells_[column.position].quoted) return;
   const FieldDef& field = column.field.leaf();
-  // NA is a word too, but not from a writer that puts its words in quotes.
-  const bool may_be_word =
-      (is_plain_text(field) || field.enumeration != nullptr) && !header_is_quoted_;
-  if (options_.nulls.empty() &&
-      (text == database_null || (!may_be_word && (text == "NA" || text == "NULL")))) {
-    refuse(
-        fmt::format("{0} may stand for an absent value; say so with --null '{0}', or say that "
-                    "nothing does with --null ''",
-                    text));
-  }
+  check_null_word(column, text);
+  if (escapes_) escapes_->add(field, text, line(), column.position + 1);
   if (!is_plain_text(field)) return;
   if (!options_.quoting && text.find('\\') != std::string_view::npos &&
       is_null_marker(database_null, options_)) {
@@ -220,6 +254,22 @@ void CsvRows::check_text(const CsvColumn& column, std::string_view text) const {
                     "column as text, or put the cell in quotes if it is right",
                     text));
   }
+}
+
+void CsvRows::check_null_word(const CsvColumn& column, std::string_view text) {
+  if (nulls_are_named_ || (text != database_null && text != "NA" && text != "NULL")) return;
+  const FieldDef& field = column.field.leaf();
+  // NA is a word too, but not from a writer that puts its words in quotes.
+  const bool may_be_word = (is_plain_text(field) || field.enumeration != nullptr) &&
+                           !header_is_quoted_ && text != database_null;
+  if (!may_be_word) {
+    refuse(
+        fmt::format("{0} may stand for an absent value; say so with --null '{0}', or say that "
+                    "nothing does with --null ''",
+                    text));
+  }
+  // A key cannot be absent, and an enum takes only the names that it has.
+  if (is_plain_text(field) && !is_key(column)) ++null_words_[std::string(text)];
 }
 
 void CsvRows::build_object() {

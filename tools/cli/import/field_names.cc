@@ -89,6 +89,22 @@ const std::string* renamed_to(std::string_view name, const FileOptions& options)
   return alike;
 }
 
+UnmetNames::UnmetNames(const FileOptions& options) {
+  for (const auto& renaming : options.renamed_columns)
+    names_.push_back({"--column", renaming.name});
+  for (const std::string& name : options.skipped_columns) names_.push_back({"--skip-column", name});
+}
+
+void UnmetNames::meet(std::string_view name) {
+  std::erase_if(names_, [&](const Named& named) { return folded(named.name) == folded(name); });
+}
+
+void UnmetNames::check(std::string_view lack) const {
+  if (names_.empty()) return;
+  refuse(fmt::format(R"({} "{}", which {} names)", lack,
+                     program::clipped(names_[0].name, longest_shown_name), names_[0].option));
+}
+
 // One of exactly this name is the only match.
 std::vector<const FieldDef*> fields_named(const ObjectDef& object, std::string_view name) {
   std::vector<const FieldDef*> fields;

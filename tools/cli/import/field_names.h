@@ -36,6 +36,25 @@ bool is_skipped(std::string_view name, const FileOptions& options);
 /// The field that the user has given to the column or member of this name, or null.
 const std::string* renamed_to(std::string_view name, const FileOptions& options);
 
+/// The names given to --column and --skip-column that the file has not yet been seen to have.
+class UnmetNames {
+ public:
+  explicit UnmetNames(const FileOptions& options);
+
+  void meet(std::string_view name);
+  /// Throws ErrorCode::invalid_argument if one is left. `lack` is the start of a clause that the
+  /// name completes.
+  void check(std::string_view lack) const;
+
+ private:
+  struct Named {
+    std::string_view option;
+    std::string name;
+  };
+
+  std::vector<Named> names_;
+};
+
 /// The fields of `object` that one step of a name may mean.
 std::vector<const FieldDef*> fields_named(const ObjectDef& object, std::string_view name);
 

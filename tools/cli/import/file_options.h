@@ -30,6 +30,8 @@ struct FileOptions {
   std::optional<std::uint64_t> header_line = {};
   /// Whether "" is an empty string, rather than absent.
   std::optional<bool> quoted_empty_is_text = {};
+  /// Whether lines such as ---- and (2 rows) are passed over, rather than read as rows.
+  std::optional<bool> skips_decoration = {};
 };
 
 }  // namespace wakedb::cli

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "hidden_values.h"
 #include "row_edit.h"
 
 namespace wakedb::cli {
@@ -54,11 +55,13 @@ Importer::Replacement Importer::prepare(std::string_view object, const Reader& p
   }
   const RowBuffer edited =
       without_secrets && options_.clear_secrets ? *without_secrets : edit.applied_to(*stored, keep);
+  const bool differs = !equal(edited.row(), *stored);
   // As a row of this table, so that fields which a migration has added since are left alone.
   return {.row = RowBuffer(table_, edited.row().bytes),
           .stored_bytes = stored->bytes.size(),
-          .differs = !equal(edited.row(), *stored),
-          .kept_secret = without_secrets && !equal(edited.row(), without_secrets->row())};
+          .differs = differs,
+          .kept_secret = without_secrets && !equal(edited.row(), without_secrets->row()),
+          .cleared_secret = differs && loses_secrets(*stored, edited.row())};
 }
 
 void Importer::add(std::string_view object, std::uint64_t line) {
@@ -175,6 +178,7 @@ void Importer::count(const Replacement& replacement, ImportSummary& summary) {
   ++summary.rows;
   summary.inserted += replacement.stored_bytes == 0 ? 1 : 0;
   summary.secrets_kept += replacement.kept_secret ? 1 : 0;
+  summary.secrets_cleared += replacement.cleared_secret ? 1 : 0;
 }
 
 // Returns about how many bytes it adds to the transaction.

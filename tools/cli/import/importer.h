@@ -23,6 +23,8 @@ struct ImportSummary {
   std::uint64_t changes = 0;
   /// The rows that kept a stored secret which the file left out.
   std::uint64_t secrets_kept = 0;
+  /// The rows that lost a stored secret. A row may both keep one and lose another.
+  std::uint64_t secrets_cleared = 0;
   /// Those that changed a row.
   std::uint64_t transactions = 0;
   Revision revision = 0;
@@ -64,6 +66,7 @@ class Importer {
     std::size_t stored_bytes = 0;  ///< Of the row that it replaces; 0 if there is none.
     bool differs = true;
     bool kept_secret = false;
+    bool cleared_secret = false;
   };
 
   Replacement prepare(std::string_view object, const Reader& present) const;

@@ -23,12 +23,35 @@ bool is_scalar_field(const FieldDef& field) {
   return field.kind != Kind::string && field.kind != Kind::bytes && field.object == nullptr;
 }
 
+// Whether the field's values are arrays or objects, which a string can only hold as JSON text.
+bool is_compound_field(const FieldDef& field) { return field.vector || field.object != nullptr; }
+
+// No key is an object or an array, so an object that holds nothing else is not a row.
+void check_is_row(std::string_view object) {
+  std::size_t members = 0;
+  std::size_t compounds = 0;
+  program::for_each_json_member(object, [&](const program::JsonMember& member) {
+    ++members;
+    if (member.value.starts_with('{') || member.value.starts_with('[')) ++compounds;
+  });
+  if (members == 0 || compounds != members) return;
+  refuse(
+      "this is not a row with a primary key, as every member is an object or an array; give one "
+      R"(object for each row, as pandas does with to_json(orient="records"))");
+}
+
+[[noreturn]] void refuse_member(const NameScope& inside, const Error& error) {
+  const std::string& path = inside.field_path;
+  refuse(fmt::format("member {}: {}", path.substr(0, path.size() - 1), error.what()));
+}
+
 }  // namespace
 
 JsonRows::JsonRows(program::TextInput& input, const TableDef& table, FileOptions options)
     : objects_(input),
       options_(std::move(options)),
       numbers_(options_.decimal_mark, /*points_may_group=*/false),
+      unmet_(options_),
       row_{.field = {}, .inside = {.object = table.object}} {}
 
 std::optional<std::string_view> JsonRows::next() {
@@ -39,6 +62,7 @@ std::optional<std::string_view> JsonRows::next() {
   try {
     const std::optional<std::string_view> object = objects_.next();
     if (!object) return std::nullopt;
+    if (!std::exchange(has_rows_, true)) check_is_row(*object);
     json_.clear();
     json_.reserve(object->size());
     append_object(row_, *object);
@@ -48,10 +72,15 @@ std::optional<std::string_view> JsonRows::next() {
   }
 }
 
+void JsonRows::check_named_members() const {
+  if (has_rows_) unmet_.check("no row has the member");
+}
+
 JsonRows::Meaning& JsonRows::meaning_of(const std::string& name, Meaning& parent) {
   std::unique_ptr<Meaning>& known = parent.members[name];
   if (known) return *known;
   const NameScope& scope = parent.inside;
+  unmet_.meet(scope.file_path + name);
   Meaning meaning{.field = field_for(name, scope, options_), .inside = {}};
   if (const std::optional<FieldPath>& field = meaning.field) {
     meaning.inside = {
@@ -66,7 +95,7 @@ JsonRows::Meaning& JsonRows::meaning_of(const std::string& name, Meaning& parent
 }
 
 bool JsonRows::stands_for_null(const FieldDef& field, std::string_view value) const {
-  if (value == R"("")" && is_scalar_field(field)) return true;
+  if (value == R"("")" && (is_scalar_field(field) || is_compound_field(field))) return true;
   if (options_.nulls.empty() || value.starts_with('{') || value.starts_with('[')) return false;
   const std::string text =
       value.starts_with('"') ? program::json_unquoted(value) : std::string(value);
@@ -95,6 +124,13 @@ void JsonRows::append_member(Meaning& meaning, std::string_view value) {
       append_value(meaning, element);
     });
     json_ += ']';
+  } else if (is_compound_field(field) && value.starts_with('"')) {
+    try {
+      append_cell_json(json_, field, {program::json_unquoted(value), line(), meaning.inside.secret},
+                       numbers_);
+    } catch (const Error& error) {
+      refuse_member(meaning.inside, error);
+    }
   } else {
     append_value(meaning, value);
   }
@@ -117,8 +153,7 @@ void JsonRows::append_value(Meaning& meaning, std::string_view value) {
       json_ += value;
     }
   } catch (const Error& error) {
-    const std::string& path = meaning.inside.field_path;
-    refuse(fmt::format("member {}: {}", path.substr(0, path.size() - 1), error.what()));
+    refuse_member(meaning.inside, error);
   }
 }
 

@@ -30,6 +30,9 @@ class JsonRows {
   /// Where that row begins.
   std::uint64_t line() const { return objects_.line(); }
 
+  /// After the last row, refuses options that name a member which none of the rows had.
+  void check_named_members() const;
+
  private:
   // What a name was found to mean, since the same ones come in every row.
   struct Meaning {
@@ -47,6 +50,8 @@ class JsonRows {
   program::JsonInput objects_;
   FileOptions options_;
   NumberReader numbers_;
+  UnmetNames unmet_;
+  bool has_rows_ = false;
   Meaning row_;
   std::size_t meaning_count_ = 0;
   std::string json_;
