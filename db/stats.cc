@@ -1,14 +1,31 @@
 #include "stats.h"
 
+#include "history/time_search.h"
 #include "history/trim.h"
 
 namespace wakedb::detail {
+namespace {
+
+std::vector<ClockStretch> present_stretches(Engine& engine) {
+  while (true) {
+    try {
+      return clock_stretches(engine, engine.published_state());
+    } catch (const Error& error) {
+      // A trim took the floor's record meanwhile.
+      if (error.code() != ErrorCode::trimmed) throw;
+    }
+  }
+}
+
+}  // namespace
 
 Stats gather_stats(Engine& engine) {
   Stats stats;
   // Before taking a snapshot, which would count itself.
   engine.checkpoint().describe(stats);
   engine.errors().describe(stats);
+
+  stats.clock_stretches = present_stretches(engine);
 
   const State state = engine.published_state();
   const Head& folded = state.view.checkpoint->head();

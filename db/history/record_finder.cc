@@ -41,10 +41,9 @@ FoundRecord find_record(Engine& engine, const State& state, Revision revision) {
   }
 }
 
-Revision last_revision_where(Engine& engine, const State& state,
-                             const std::function<bool(const Frame&)>& test) {
-  Revision low = state.head.floor;
-  for (Revision high = state.head.revision; low < high;) {
+Revision last_revision_between(Engine& engine, const State& state, Revision low, Revision high,
+                               const std::function<bool(const Frame&)>& test) {
+  while (low < high) {
     const Revision middle = high - (high - low) / 2;
     if (test(find_record(engine, state, middle).frame)) {
       low = middle;
@@ -53,20 +52,6 @@ Revision last_revision_where(Engine& engine, const State& state,
     }
   }
   return low;
-}
-
-Revision find_revision(Engine& engine, const State& state, Time time) {
-  const auto is_no_later = [&](const Frame& frame) {
-    return record_in(frame.record).time() <= time.time_since_epoch().count();
-  };
-  const Revision floor = state.head.floor;
-  if (is_no_later(find_record(engine, state, floor).frame)) {
-    return last_revision_where(engine, state, is_no_later);
-  }
-  if (floor == 0) throw Error(ErrorCode::not_found, "the database did not exist yet at that time");
-  throw Error(ErrorCode::trimmed,
-              fmt::format("that time was trimmed from the log, whose floor is revision {}", floor),
-              floor);
 }
 
 void blame_trim(Engine& engine, Revision after) {

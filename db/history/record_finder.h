@@ -20,13 +20,10 @@ struct FoundRecord {
 /// Throws ErrorCode::trimmed, other_history or damaged.
 FoundRecord find_record(Engine& engine, const State& state, Revision revision);
 
-/// The last revision above the floor whose frame passes `test`, or else the floor. Once a record
-/// fails the test, all later ones must.
-Revision last_revision_where(Engine& engine, const State& state,
-                             const std::function<bool(const Frame&)>& test);
-
-/// See Database::revision_at.
-Revision find_revision(Engine& engine, const State& state, Time time);
+/// The last revision above `low` and up to `high` whose frame passes `test`, or else `low`. Once a
+/// record fails the test, all later ones must.
+Revision last_revision_between(Engine& engine, const State& state, Revision low, Revision high,
+                               const std::function<bool(const Frame&)>& test);
 
 /// Call this on ErrorCode::damaged from reading what follows `after`. If a trim is what removed it,
 /// this throws ErrorCode::trimmed instead.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "history/clock_watch.h"
 #include "history/record_finder.h"
+#include "history/time_search.h"
 #include "history/trim.h"
 #include "txn/settings.h"
 
@@ -13,19 +15,64 @@ std::string policy_key() { return make_key(spaces::settings, retention_setting);
 
 /// The last revision that at least `bytes` of log have followed, or else the floor.
 Revision last_followed_by(Engine& engine, const State& state, std::uint64_t bytes) {
-  return last_revision_where(
-      engine, state, [&](const Frame& frame) { return state.head.end - frame.place >= bytes; });
+  return last_revision_between(
+      engine, state, state.head.floor, state.head.revision,
+      [&](const Frame& frame) { return state.head.end - frame.place >= bytes; });
 }
 
-Revision last_older_than(Engine& engine, const State& state, std::chrono::seconds age) {
-  const auto now = std::chrono::floor<std::chrono::seconds>(engine.location().clock.now());
-  return last_revision_where(engine, state, [&](const Frame& frame) {
-    const Time time(Time::duration(record_in(frame.record).time()));
-    return now - std::chrono::ceil<std::chrono::seconds>(time) >= age;
-  });
+std::string watch_key() { return make_key(spaces::settings, clock_setting); }
+
+/// Brings the stored watch up to the present, and says whether it should be stored again.
+std::pair<ClockWatch, bool> present_watch(const State& state, const Clock& clock) {
+  const auto now = ClockWatch::Reading::of(clock);
+  if (const auto stored = state.view.find(watch_key())) {
+    ClockWatch watch(stored->data);
+    const bool changed = watch.observe(now);
+    return {std::move(watch), changed};
+  }
+  // So far only the last commit bears witness to the time.
+  const Time last = time_from(state.head.time_microseconds);
+  const bool leapt = time_between(last, now.time) > longest_quiet_time;
+  ClockWatch watch({leapt ? std::max(last, Time()) : now.time, now.steady});
+  watch.observe(now);
+  return {std::move(watch), true};
+}
+
+void store_watch(Engine& engine) {
+  Place end = 0;
+  {
+    Engine::Writer writer(engine);
+    const auto [watch, changed] = present_watch(writer.state(), engine.location().clock);
+    if (!changed) return;
+    const std::string value = watch.encode();
+    Settings settings(writer.state().view);
+    settings.set(watch_key(), value);
+    flatbuffers::FlatBufferBuilder builder;
+    end = writer.append({.bookkeeping = settings.encode(builder)});
+  }
+  engine.settle(end);
 }
 
 }  // namespace
+
+ClockWatch watch_clock(Engine& engine, const State& state) {
+  auto [watch, changed] = present_watch(state, engine.location().clock);
+  try {
+    if (changed) store_watch(engine);
+  } catch (const Error& error) {
+    // A trim may be what makes room. Until the watch is stored, a leap merely does not last.
+    if (error.code() != ErrorCode::no_space) throw;
+  }
+  return std::move(watch);
+}
+
+Revision last_older_than(Engine& engine, const State& state, const ClockWatch& watch,
+                         std::chrono::seconds age) {
+  // No history is older, and much more would overflow.
+  age = std::min<std::chrono::seconds>(age, std::chrono::years(100000));
+  const auto now = std::chrono::floor<std::chrono::seconds>(watch.believed(age));
+  return last_surely_made_by(engine, state, now - age);
+}
 
 RetentionPolicy stored_policy(const StoreView& view) {
   RetentionPolicy policy;
@@ -75,7 +122,9 @@ void apply_policy(Engine& engine) {
       remove_trimmed_segments(engine);
     }
     const RetentionPolicy policy = stored_policy(state.view);
-    if (policy.max_age) through = last_older_than(engine, state, *policy.max_age);
+    if (policy.max_age) {
+      through = last_older_than(engine, state, watch_clock(engine, state), *policy.max_age);
+    }
     if (policy.max_bytes)
       through = std::max(through, last_followed_by(engine, state, *policy.max_bytes));
     if (policy.cap_bytes) forced_through = last_followed_by(engine, state, *policy.cap_bytes);

@@ -2,6 +2,7 @@
 
 #include <wakedb/retention.h>
 
+#include "history/clock_watch.h"
 #include "txn/engine.h"
 
 namespace wakedb::detail {
@@ -10,7 +11,15 @@ RetentionPolicy stored_policy(const StoreView& view);
 /// See Database::set_retention.
 void store_policy(Engine& engine, const RetentionPolicy& policy);
 
-/// Trims as far as the stored policy asks, if that frees a segment. Otherwise it writes nothing.
+/// Looks at the clock. What it learns is logged after a leap, and otherwise once an hour, so the
+/// caller must not hold the writer lock.
+ClockWatch watch_clock(Engine& engine, const State& state);
+/// The last revision that is at least `age` old by the time that `watch` believes, or else the
+/// floor.
+Revision last_older_than(Engine& engine, const State& state, const ClockWatch& watch,
+                         std::chrono::seconds age);
+
+/// Trims as far as the stored policy asks, if that frees a segment.
 void apply_policy(Engine& engine);
 
 }  // namespace wakedb::detail

@@ -135,7 +135,12 @@ void check_follows(const Head& head, const format::Record& record) {
                             "revision {}",
                             head.revision));
   }
-  require(record.time() >= head.time_microseconds, "its time goes back");
+  const auto leapt_from = record.leapt_from();
+  require(!leapt_from || (head.started() && *leapt_from == head.time_microseconds),
+          "it misstates the time of the record before");
+  require(!head.started() || record.time() >= head.time_microseconds ||
+              (leapt_from && record.version() >= 2),
+          "its time goes back, and it does not say that the clock leapt");
   require(!head.last_index() || (record.index() && *record.index() >= head.index),
           "its index goes back");
   require(record.schema_revision() ==

@@ -17,7 +17,8 @@ bool has_record_layout(std::string_view bytes);
 /// Any bytes at all may be given, if they start at a multiple of 8.
 const format::Record& checked_record(std::string_view bytes);
 
-/// Its revision, chain, time, index and schema revision come after `head`.
+/// Its revision, chain, index and schema revision come after `head`, and so does its time unless it
+/// says that the clock leapt.
 void check_follows(const Head& head, const format::Record& record);
 
 /// The catalog that a schema record brings in after `previous`, which is null for revision 0.

@@ -3,6 +3,7 @@
 #include <wakedb/json.h>
 #include <wakedb/replica.h>
 
+#include "clock_stretches.h"
 #include "parameters.h"
 #include "program/json_string.h"
 #include "program/quantities.h"
@@ -58,7 +59,8 @@ std::string stats_json(const Stats& stats, std::optional<std::uint64_t> last_ind
     append_json_string(json, table.name);
     json += fmt::format(R"(,"rows":{},"row_bytes":{}}})", table.rows, table.row_bytes);
   }
-  return json + "]" + retention_json(stats) + errors_json(stats) + "}";
+  return json + "]" + retention_json(stats) + errors_json(stats) +
+         stretches_json(stats.clock_stretches) + "}";
 }
 
 void print_for_people(Output& output, const Stats& stats, std::optional<std::uint64_t> last_index,
@@ -94,6 +96,9 @@ void print_for_people(Output& output, const Stats& stats, std::optional<std::uin
   }
   if (const auto& last = stats.last_background_error) {
     summary.add({"last error", to_string(last->time) + " " + last->message});
+  }
+  for (const ClockStretch& stretch : stats.clock_stretches) {
+    summary.add({"clock stretch", stretch_text(stretch)});
   }
   summary.flush();
   output.line("");

@@ -20,6 +20,17 @@ struct TornTail {
   std::uint64_t bytes = 0;
 };
 
+/// Revisions between two leaps of the clock that stamped them. A leap is a step back of more than a
+/// minute, or a gap of more than a year. It is not damage.
+struct ClockStretch {
+  Revision first_revision = 0;
+  Revision last_revision = 0;
+  Time first_time;
+  Time last_time;
+
+  bool operator==(const ClockStretch&) const = default;
+};
+
 /// A database's sizes and backlogs at one moment.
 struct Stats {
   struct Table {
@@ -69,6 +80,9 @@ struct Stats {
   /// The last of those failures, with its message cut short. A reconciler's are left out, since it
   /// may have very many, and consumer_statuses() lists them.
   std::optional<BackgroundError> last_background_error;
+
+  /// The log from the floor on, cut at each leap of the clock. Empty if there was none.
+  std::vector<ClockStretch> clock_stretches;
 };
 
 }  // namespace wakedb
