@@ -17,12 +17,14 @@ wakedb_add_layer(wakedb_db
   copy/rebuild.cc
   copy/replay.cc
   copy/replica.cc
+  history/clock_watch.cc
   history/diff.cc
   history/log_tail.cc
   history/mended_links.cc
   history/past.cc
   history/record_finder.cc
   history/retention.cc
+  history/time_search.cc
   history/transaction.cc
   history/trim.cc
   log/frame.cc
@@ -65,6 +67,7 @@ wakedb_add_layer(wakedb_db
   store/versioned_map.cc
   txn/catalog.cc
   txn/change.cc
+  txn/clock_leaps.cc
   txn/commit.cc
   txn/consumer_keys.cc
   txn/engine.cc

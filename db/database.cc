@@ -7,6 +7,7 @@
 #include "history/past.h"
 #include "history/record_finder.h"
 #include "history/retention.h"
+#include "history/time_search.h"
 #include "history/trim.h"
 #include "migrate/create.h"
 #include "migrate/migrate.h"

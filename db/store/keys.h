@@ -29,6 +29,9 @@ inline constexpr Space notes = 5;      ///< Consumer and key to its note.
 inline constexpr Space settings = 6;   ///< Name to a setting of this copy of the database.
 inline constexpr Space shared = 7;     ///< The name of each consumer whose state records carry.
 inline constexpr Space unshared = 8;  ///< Each key of such a state that the next record must carry.
+/// Revision to the ClockLeap just before it. Bookkeeping has the spaces from `consumers` up to
+/// this.
+inline constexpr Space leaps = 15;
 /// A table maps primary key to row. An index has the keys `fields, primary key`, with no value.
 inline constexpr Space first_table = 16;
 
@@ -39,6 +42,7 @@ constexpr Space tombstones_of(Space table) { return table | 0x8000U; }
 /// The bookkeeping that holds the last trim is kept under this name in spaces::settings.
 inline constexpr std::string_view last_trim_setting = "trim";
 inline constexpr std::string_view retention_setting = "retention";
+inline constexpr std::string_view clock_setting = "clock";
 
 /// Makes `key` the start of a key in `space`.
 inline void begin_key(std::string& key, Space space) {

@@ -5,7 +5,7 @@
 #include <wakedb/detail/own_writes.h>
 #include <wakedb/limits.h>
 
-#include <algorithm>
+#include "txn/clock_leaps.h"
 
 namespace wakedb::detail {
 namespace {
@@ -121,7 +121,7 @@ void finish_record(FlatBufferBuilder& builder, const Head& head, const TxnDescri
 
   format::RecordBuilder record(builder);
   record.add_revision(revision);
-  record.add_time(std::max<std::int64_t>(now.time_since_epoch().count(), head.time_microseconds));
+  const bool goes_back = stamp_record(record, head, now);
   record.add_previous_chain(head.chain);
   record.add_schema_revision(body.schema_change.IsNull() ? head.schema_revision : revision);
   if (const auto index = info.index ? info.index : head.last_index()) record.add_index(*index);
@@ -130,10 +130,8 @@ void finish_record(FlatBufferBuilder& builder, const Head& head, const TxnDescri
   record.add_reason(reason);
   record.add_changes(body.changes);
   record.add_schema_change(body.schema_change);
-  if (!body.consumers.IsNull()) {
-    record.add_version(2);
-    record.add_consumers(body.consumers);
-  }
+  record.add_consumers(body.consumers);
+  if (goes_back || !body.consumers.IsNull()) record.add_version(2);
   builder.Finish(record.Finish());
 }
 

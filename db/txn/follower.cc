@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "os/bytes.h"
+#include "txn/clock_leaps.h"
 
 namespace wakedb::detail {
 namespace {
@@ -200,6 +201,9 @@ void Follower::apply_record(const Frame& frame, const StoreView& view, Versioned
                          view_of(change->before()),
                          {view_of(change->after()), change->created(), revision, ordinal++});
     }
+  }
+  if (const auto leap = leap_in(record)) {
+    map.put(revision_key(spaces::leaps, revision), frame.end, {map.keep(bytes_of(*leap))});
   }
   if (takes_mark(head_, frame)) {
     map.put(revision_key(spaces::marks, revision), frame.end, {map.keep(bytes_of(frame.place))});

@@ -21,6 +21,7 @@ target_link_libraries(wakedb_cli_parts PUBLIC wakedb_program)
 
 add_library(wakedb_commands STATIC
   change_output.cc
+  clock_stretches.cc
   commands.cc
   field_texts.cc
   import/conflict_finder.cc

@@ -26,7 +26,8 @@ class Clock {
 
   /// The time of day, which stamps transactions.
   virtual Time now() const = 0;
-  /// A time that never goes back, which measures timeouts.
+  /// A time that never goes back, which measures timeouts. Retention finds leaps of now() by
+  /// comparing the two, so it should count from the same moment in every process.
   virtual Instant steady() const = 0;
   /// How long to block, in real time, when `wanted` is still to pass on this clock. A clock that
   /// is moved by hand returns a millisecond or so, and is then looked at again.

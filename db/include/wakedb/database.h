@@ -140,6 +140,7 @@ class Database {
 
   /// A revision as it is, or the last one committed at or before a time. Throws ErrorCode::trimmed
   /// if that time is below the floor, and ErrorCode::not_found if the database did not exist yet.
+  /// If the clock was set back and passed that time twice, the later pass counts, unless it leapt.
   Revision revision_at(RevisionOrTime point) const;
 
   /// Sleeps until there is a revision after `seen`. False if `wait` ends first.

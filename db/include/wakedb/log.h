@@ -50,7 +50,8 @@ class Transaction {
 
   Revision revision() const;
   Position position() const { return {revision(), chain_}; }
-  /// Never earlier than the transaction before.
+  /// What the writer's clock showed. It is earlier than the transaction before only if that clock
+  /// was set back by more than a minute.
   Time time() const;
   std::string_view type() const;
   std::string_view actor() const;

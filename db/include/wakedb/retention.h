@@ -26,7 +26,8 @@ struct Trimmed {
 /// the database, and every handle that writes applies it, whenever that frees a segment.
 struct RetentionPolicy {
   /// History goes once it is older than this, or more than this much log has followed it; but only
-  /// after every named consumer has read it.
+  /// after every named consumer has read it. A leap of the clock adds to the age of history only
+  /// once it has lasted for `max_age`, or for its own length if that is shorter.
   std::optional<std::chrono::seconds> max_age = {};
   std::optional<std::uint64_t> max_bytes = {};
   /// Past this much log, history goes even if a consumer still needs it.
