@@ -66,7 +66,7 @@ void copy_bookkeeping_as_of(HeldDatabase& source, Place place, Engine& target) {
     }
   });
   for (StoreCursor unchanged(source.state().view,
-                             {make_key(spaces::consumers), make_key(spaces::first_table)});
+                             {make_key(spaces::consumers), make_key(spaces::leaps)});
        unchanged.valid(); unchanged.advance()) {
     values.try_emplace(std::string(unchanged.key()), unchanged.entry().data);
   }

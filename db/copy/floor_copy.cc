@@ -76,10 +76,11 @@ Place copy_floor(HeldDatabase& source, NewDatabase& made, const Options& options
   copy_rows(*past, tables);
   CheckpointWriter writer(tables);
   writer.put(Head::key, {bytes_of(head)});
-  for (StoreCursor schemas(now.view,
-                           {make_key(spaces::schemas), revision_key(spaces::schemas, floor + 1)});
-       schemas.valid(); schemas.advance()) {
-    writer.put(schemas.key(), schemas.entry());
+  for (const Space space : {spaces::schemas, spaces::leaps}) {
+    for (StoreCursor kept(now.view, {make_key(space), revision_key(space, floor + 1)});
+         kept.valid(); kept.advance()) {
+      writer.put(kept.key(), kept.entry());
+    }
   }
   writer.put(revision_key(spaces::marks, floor), {bytes_of(record_place)});
   writer.put(make_key(spaces::settings, last_trim_setting), {payload.bookkeeping});

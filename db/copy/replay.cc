@@ -5,7 +5,7 @@
 #include "copy/bookkeeping_copy.h"
 #include "copy/floor_copy.h"
 #include "handle.h"
-#include "history/record_finder.h"
+#include "history/time_search.h"
 #include "migrate/create.h"
 #include "os/attempt.h"
 #include "txn/engine.h"
@@ -28,15 +28,21 @@ struct Plan {
 std::optional<Plan> make_plan(BareLog& log, const ReplayOptions& options, Meter& meter) {
   Plan plan;
   const auto to = options.to ? options.to->revision() : std::nullopt;
-  const auto to_time = options.to ? options.to->time() : std::nullopt;
+  std::optional<TimeSearch> by_time;
+  if (const auto time = options.to ? options.to->time() : std::nullopt) by_time.emplace(*time);
   bool passed_target = false;
   const BareLog::Survey survey = log.survey(meter, 0.1, [&](const Head& head) {
-    passed_target = head.revision > to.value_or(UINT64_MAX) ||
-                    (to_time && head.time_microseconds > to_time->time_since_epoch().count());
+    passed_target = head.revision > to.value_or(UINT64_MAX);
+    if (by_time) by_time->add(head);
     if (!passed_target) plan = {head.revision, head.end, std::nullopt};
   });
   if (log.was_trimmed(survey)) return std::nullopt;
   log.require_beginning(survey, "a replay");
+  if (by_time) {
+    const Head found = by_time->result().value_or(Head());
+    plan = {found.revision, found.end, std::nullopt};
+    passed_target = found.revision < survey.head.revision;
+  }
   if (plan.end == 0) {
     throw Error(ErrorCode::not_found, "the database did not exist yet at that time");
   }
