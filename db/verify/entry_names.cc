@@ -58,6 +58,8 @@ std::string name_entry(HeldDatabase& database, std::string_view key, std::string
       if (key.size() < sizeof(Space) + sizeof(Revision)) break;
       return fmt::format("the {} of revision {}", space == spaces::marks ? "place" : "schema",
                          revision_in(key));
+    case spaces::leaps:
+      return "the entry for a leap of the clock";
     case spaces::consumers:
       return fmt::format("the position of consumer {}", text);
     case spaces::notes:

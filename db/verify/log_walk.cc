@@ -23,7 +23,7 @@ bool is_bookkeeping(std::string_view bytes) {
          std::all_of(settings->begin(), settings->end(), [](const format::Setting* setting) {
            const std::string_view key = view_of(setting->key());
            return !key.empty() && key.size() % 8 == 0 && space_of(key) >= spaces::consumers &&
-                  space_of(key) < spaces::first_table;
+                  space_of(key) < spaces::leaps;
          });
 }
 

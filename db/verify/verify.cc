@@ -1,5 +1,6 @@
 #include "verify/verify.h"
 
+#include "history/time_search.h"
 #include "verify/bare_log.h"
 #include "verify/entry_names.h"
 
@@ -26,6 +27,7 @@ Verified check(HeldDatabase& database, Meter& meter) {
 
   meter.begin(0.9, database.start().end, state.head.end);
   Verified result{.floor = state.head.floor, .revision = state.head.revision};
+  result.clock_stretches = clock_stretches(database.engine(), state);
   RowCheck rows(database);
   const auto compare = [&](const StoreView& view) {
     const auto catalog = database.catalog_at(view.head().schema_revision);

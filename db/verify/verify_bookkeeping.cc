@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "os/bytes.h"
+#include "txn/clock_leaps.h"
 #include "verify/entry_names.h"
 #include "verify/verify.h"
 
@@ -36,7 +37,7 @@ bool check_share(HeldDatabase& database, const StoreView& view, KeyShare& share)
   });
   if (share.too_large()) return false;
 
-  for (StoreCursor stored(view, {make_key(spaces::consumers), make_key(spaces::first_table)});
+  for (StoreCursor stored(view, {make_key(spaces::consumers), make_key(spaces::leaps)});
        stored.valid(); stored.advance()) {
     if (!share.has(stored.key())) continue;
     const auto last = logged.extract(std::string(stored.key()));
@@ -85,6 +86,7 @@ void check_landmarks(HeldDatabase& database) {
   const StoreView folded = database.folded();
   std::optional<Landmarks> schemas;
   std::optional<Landmarks> marks;
+  std::optional<Landmarks> leaps;
   Head head = database.start();
   bool met_checkpoint = head.end == folded.place;
   database.for_each_frame(database.state().head.end, [&](const Frame& frame) {
@@ -93,9 +95,16 @@ void check_landmarks(HeldDatabase& database) {
       if (!schemas) {
         schemas.emplace(database, spaces::schemas, record.revision());
         marks.emplace(database, spaces::marks, record.revision());
+        leaps.emplace(database, spaces::leaps, record.revision());
       }
       if (record.schema_change() != nullptr) schemas->expect_next(record.revision(), frame.record);
       if (takes_mark(head, frame)) marks->expect_next(record.revision(), bytes_of(frame.place));
+      // A replica that ran release 1.0 took in leaps forwards without listing them.
+      if (const auto leap = leap_in(record);
+          leap && (leap->goes_back() ||
+                   database.state().view.find(revision_key(spaces::leaps, leap->revision)))) {
+        leaps->expect_next(leap->revision, bytes_of(*leap));
+      }
     }
     head = head_after(head, frame);
     if (head.end != folded.place) return;
@@ -108,6 +117,7 @@ void check_landmarks(HeldDatabase& database) {
   if (!schemas) return;
   schemas->expect_end();
   marks->expect_end();
+  leaps->expect_end();
 }
 
 }  // namespace wakedb::detail

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "clock_stretches.h"
 #include "json_number.h"
 #include "log_digest.h"
 #include "parameters.h"
@@ -92,9 +93,10 @@ void verify_all(const Arguments& arguments, Output& output) {
   progress.clear();
 
   if (!output.for_people()) {
-    return output.line(fmt::format(
-        R"({{"revision":{},"floor":{},"rows":{},"index_entries":{},"digests":{}}})",
-        verified.revision, verified.floor, verified.rows, verified.index_entries, digests.size()));
+    return output.line(
+        fmt::format(R"({{"revision":{},"floor":{},"rows":{},"index_entries":{},"digests":{}{}}})",
+                    verified.revision, verified.floor, verified.rows, verified.index_entries,
+                    digests.size(), stretches_json(verified.clock_stretches)));
   }
   output.line(fmt::format("{} revisions {} to {}, and {} with their indexes.",
                           output.styled(Style::green, "No damage in"), verified.floor,
@@ -102,6 +104,10 @@ void verify_all(const Arguments& arguments, Output& output) {
   if (verified.floor > 0) {
     output.line(fmt::format("The floor is {}: earlier history was trimmed.", verified.floor));
   }
+  if (!verified.clock_stretches.empty()) {
+    output.line("The clock leapt between these stretches of the log, which is not damage:");
+  }
+  for (const auto& stretch : verified.clock_stretches) output.line("  " + stretch_text(stretch));
   if (!digests.empty())
     output.line(fmt::format("{} matched.", program::counted(digests.size(), "digest")));
 }

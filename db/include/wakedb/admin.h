@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 // Checking, copying and mending whole databases. Any thread may make these calls, and failures
 // throw Error. Those that take a path open the database for themselves.
@@ -27,6 +28,8 @@ struct Verified {
   Revision revision = 0;
   std::uint64_t rows = 0;
   std::uint64_t index_entries = 0;
+  /// See Stats::clock_stretches.
+  std::vector<ClockStretch> clock_stretches = {};
 };
 
 /// Checks every checksum and the chain, that each change starts from the row as it then was, and
