@@ -18,6 +18,7 @@ constexpr std::string_view record_prefix = "wakedb/key/";
 /// A record's note is this, the key, and the reason.
 struct RecordHeader {
   std::uint32_t version = 1;
+  /// 0 if it has no time, 1 if it has one, or else 2 more than its delay in seconds.
   std::uint32_t has_due = 0;
   std::int64_t due_microseconds = 0;
   std::uint64_t failures = 0;
@@ -35,8 +36,9 @@ static_assert(sizeof(RecordHeader) == 40 && offsetof(RecordHeader, version) == 0
 static_assert(std::is_same_v<Time::duration, std::chrono::microseconds>);
 
 std::string encode(const KeyRecord& record) {
+  const std::int64_t has_due = record.delay ? record.delay->count() + 2 : 1;
   const RecordHeader header{
-      .has_due = record.due ? 1U : 0U,
+      .has_due = record.due ? static_cast<std::uint32_t>(has_due) : 0U,
       .due_microseconds = record.due.value_or(Time()).time_since_epoch().count(),
       .failures = record.failures,
       .since = record.since,
@@ -59,6 +61,7 @@ std::optional<KeyRecord> decode(std::string_view bytes) {
                    .reason = std::string(bytes.substr(header.key_bytes)),
                    .since = header.since};
   if (header.has_due != 0) record.due = Time(Time::duration(header.due_microseconds));
+  if (header.has_due >= 2) record.delay = std::chrono::seconds(header.has_due - 2);
   return record;
 }
 

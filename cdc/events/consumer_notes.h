@@ -35,6 +35,8 @@ struct KeyRecord {
   std::optional<Time> due = {};
   /// The first revision that no success has covered.
   Revision since = 0;
+  /// What a timed requeue asked for, which bounds its wait whatever the time of day has done since.
+  std::optional<std::chrono::seconds> delay = {};
 
   bool failing() const { return failures > 0; }
   KeyFailure as_failure() const;

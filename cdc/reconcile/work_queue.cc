@@ -54,7 +54,8 @@ void WorkQueue::restore(const KeyRecords& records, Moment now, bool at_once) {
       // The time of day may have been set back since.
       schedule(*entry, Place::backoff, after(now, std::min(left, delays_.longest)).steady);
     } else {
-      schedule(*entry, Place::timer, after(now, left).steady);
+      schedule(*entry, Place::timer,
+               after(now, record.delay ? std::min<Duration>(left, *record.delay) : left).steady);
     }
   }
 }
@@ -149,7 +150,8 @@ void WorkQueue::succeed(Entry& entry, const Outcome& outcome, Moment now) {
   } else if (const KeyRecord* old = record_of(work);
              !old || old->failing() || old->due > due.time) {
     // An earlier time that is stored will do, and so a key that polls writes nothing.
-    set_record(work, KeyRecord{.key = entry.first, .due = due.time});
+    const auto delay = std::chrono::ceil<std::chrono::seconds>(due.time - now.time);
+    set_record(work, KeyRecord{.key = entry.first, .due = due.time, .delay = delay});
   }
 
   if (work.missed) {

@@ -199,6 +199,11 @@ TEST_F(Queueing, ARestoredBackoffOutlastsNoMoreThanItsLongest) {
   EXPECT_EQ(finish(take(), down)->attempts, 4U);
 }
 
+TEST_F(Queueing, ARequeueStoredUnderAClockAheadWaitsNoLongerThanItsDelay) {
+  queue.restore({{7, {.key = "a", .due = Time(87600h), .delay = 5min}}}, {}, false);
+  EXPECT_EQ(wait(), 5min);
+}
+
 TEST_F(Queueing, ALongReasonIsCutBetweenCharacters) {
   std::string reason = "x";
   while (reason.size() < 100'000) reason += "é";
