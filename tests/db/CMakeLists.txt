@@ -24,3 +24,7 @@ wakedb_add_test(db_test
 wakedb_add_test(history_test SOURCES migration_test.cc past_test.cc LIBRARIES db_test_schema wakedb::wakedb)
 wakedb_add_schema(history_test orders.fbs)
 wakedb_add_schema(history_test things_v2.fbs)
+
+wakedb_add_test(clock_test SOURCES clock_test.cc LIBRARIES db_test_schema)
+target_compile_definitions(clock_test
+  PRIVATE WAKEDB_FORMAT_1="${PROJECT_SOURCE_DIR}/tests/data/format-1/state")

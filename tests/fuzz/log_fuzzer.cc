@@ -33,7 +33,8 @@ void check_appended(const Database& database, Position before, std::string_view 
   const auto same = [](const std::optional<Row>& left, const std::optional<Row>& right) {
     return left && right ? equal(*left, *right) : !left && !right;
   };
-  require(past.time() <= present.time());
+  require(present.time() == logged->time());
+  require(past.time() <= present.time() || !database.stats().clock_stretches.empty());
   for (const Change& change : logged->changes()) {
     check_row(change.row());
     require(!same(change.before(), change.after()));
