@@ -18,7 +18,9 @@ wakedb_add_layer(wakedb_db
   copy/replay.cc
   copy/replica.cc
   history/clock_watch.cc
+  history/condense.cc
   history/diff.cc
+  history/housekeeping.cc
   history/log_tail.cc
   history/mended_links.cc
   history/past.cc
@@ -31,6 +33,7 @@ wakedb_add_layer(wakedb_db
   log/frame_reader.cc
   log/log_writer.cc
   log/recovery.cc
+  log/reserve.cc
   log/segment.cc
   log/spare_segment.cc
   log/syncer.cc
@@ -81,6 +84,7 @@ wakedb_add_layer(wakedb_db
   txn/row_entries.cc
   txn/scan.cc
   txn/schema_fit.cc
+  txn/segment_releaser.cc
   txn/settings.cc
   txn/shared_consumers.cc
   txn/write_set.cc

@@ -3,6 +3,7 @@
 
 #include "handle.h"
 #include "history/diff.h"
+#include "history/housekeeping.h"
 #include "history/log_tail.h"
 #include "history/past.h"
 #include "history/record_finder.h"
@@ -43,7 +44,7 @@ bool is_of_older_format(const std::string& path, const Options& options) {
 void rehearse_upgrade(const std::string& path, const Schema* schema, Options options) {
   if (options.read_only || !is_of_older_format(path, options)) return;
   options.read_only = true;
-  const auto engine = detail::Engine::open(path, options, detail::apply_policy);
+  const auto engine = detail::Engine::open(path, options, detail::keep_house);
   if (schema != nullptr && !options.migrate) detail::admit_program(*engine, *schema, options);
 }
 
@@ -64,7 +65,7 @@ Database Database::open(const std::string& path, const Schema& schema, const Opt
     detail::create_database(*made, schema);
   }
   rehearse_upgrade(path, &schema, options);
-  Database database(detail::Engine::open(path, options, detail::apply_policy));
+  Database database(detail::Engine::open(path, options, detail::keep_house));
   detail::admit_program(database.engine(), schema, options);
   return database;
 }
@@ -72,7 +73,7 @@ Database Database::open(const std::string& path, const Schema& schema, const Opt
 Database Database::open(const std::string& path, const Options& options) {
   detail::check_options(options);
   rehearse_upgrade(path, nullptr, options);
-  return Database(detail::Engine::open(path, options, detail::apply_policy));
+  return Database(detail::Engine::open(path, options, detail::keep_house));
 }
 
 Database Database::create(const std::string& path, const Schema& schema, const Options& options) {

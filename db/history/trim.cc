@@ -71,14 +71,17 @@ void encode_trim(flatbuffers::FlatBufferBuilder& builder, Revision floor, Place 
 
 std::uint64_t remove_trimmed_segments(Engine& engine) {
   Control& control = engine.control();
-  const State state = engine.published_state();
-  // Under Durability::buffered, a published trim could still be lost.
-  engine.syncer().sync_through(state.head.end);
-  raise_to(control.floor, state.head.floor);
-  raise_to(control.floor_place, state.head.floor_place);
-  control.on_record.wake();
+  Place needed_from = 0;
+  {
+    const State state = engine.published_state();
+    // Under Durability::buffered, a published trim could still be lost.
+    engine.syncer().sync_through(state.head.end);
+    raise_to(control.floor, state.head.floor);
+    raise_to(control.floor_place, state.head.floor_place);
+    control.on_record.wake();
+    needed_from = std::min(state.head.floor_place, state.view.checkpoint->head().end);
+  }
 
-  const Place needed_from = std::min(state.head.floor_place, state.view.checkpoint->head().end);
   FileSystem& files = engine.location().files;
   const std::vector<Place> starts = engine.segments().list();
   std::uint64_t freed_bytes = 0;
@@ -88,7 +91,7 @@ std::uint64_t remove_trimmed_segments(Engine& engine) {
     files.remove(path);
     if (status) freed_bytes += status->size;
   }
-  engine.segments().forget_below(needed_from);
+  if (freed_bytes > 0) engine.releaser().announce_removal();
   return freed_bytes;
 }
 

@@ -8,7 +8,8 @@ namespace wakedb::detail {
 
 std::optional<Frame> FrameReader::peek() {
   if (!segment_ || !segment_->contains(place_)) segment_ = segments_->containing(place_);
-  return frame_at(*segment_, std::max(place_, segment_->first_frame()));
+  const Place first = segment_->first_frame();
+  return frame_at(*segment_, segment_->condensed ? first : std::max(place_, first));
 }
 
 std::optional<Frame> FrameReader::try_next() {

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "log/record.h"
 #include "os/attempt.h"
+#include "os/system_error.h"
 
 namespace wakedb::detail {
 namespace {
@@ -26,11 +28,13 @@ LogWriter::LogWriter(Directory& directory, ErrorReporter& errors, Segments& segm
       syncer_(syncer),
       segment_bytes_(whole_blocks(segment_bytes)),
       spare_(directory, segments),
+      reserve_(directory, segments, spare_),
       spare_maker_(directory.location().clock, errors, BackgroundTask::segment, std::nullopt,
                    [this] { spare_.prepare(spare_bytes_); }) {}
 
 void LogWriter::mend_tail() {
   if (control_.dirty_end <= control_.written) return;
+  const std::lock_guard guard(tail_mutex_);
   open_tail();
   // A whole frame is kept, as recovery would keep it, since a write-protected reader may have seen
   // it.
@@ -50,10 +54,9 @@ void LogWriter::wipe_tail() {
 }
 
 Place LogWriter::append(const Payload& payload, Space space) {
+  const std::lock_guard guard(tail_mutex_);
   open_tail();
-  const std::uint64_t needed =
-      frame_bytes(payload) + seal_bytes + (space == Space::ordinary ? reserved_bytes : 0);
-  if (next_place() + needed > tail_->end) roll(needed);
+  make_room(frame_bytes(payload), space);
 
   // No frame may reach the disk ahead of the seal that leads to its segment.
   if (control_.synced < tail_->start) syncer_.sync_before_writing(tail_->start);
@@ -61,13 +64,52 @@ Place LogWriter::append(const Payload& payload, Space space) {
   const Place end = write(payload);
   if (!spare_requested_ && end - tail_->start > (tail_->end - tail_->start) / 2) {
     spare_requested_ = true;
-    spare_bytes_ = next_segment_bytes();
-    spare_maker_.request();
+    // The frame is in the log, so nothing may throw.
+    attempt([this] {
+      // Room that is so short is better left for whatever needs it first.
+      if (reserve_.segment_limit_bytes() <= Segment::block_bytes) return;
+      spare_bytes_ = next_segment_bytes();
+      spare_maker_.request();
+    });
   }
   return end;
 }
 
+void LogWriter::make_room(std::uint64_t bytes, Space space) {
+  const std::uint64_t needed = bytes + seal_bytes + (space == Space::reserved ? 0 : reserved_bytes);
+  const auto roll_if_full = [&] {
+    if (next_place() + needed > tail_->end) roll(needed);
+  };
+  try {
+    if (space == Space::ordinary && !reserve_.cover(bytes))
+      throw_system_error(ENOSPC, "add to", segments_.directory());
+    roll_if_full();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::no_space) throw;
+    if (space == Space::ordinary) {
+      reserve_.note_refusal(bytes);
+      throw Error(ErrorCode::no_space,
+                  fmt::format("nothing was written, because the disk is full ({}): free some "
+                              "space, or discard old history with `wakedb trim`",
+                              error.what()));
+    }
+    reserve_.lend_part(whole_blocks(sizeof(FileHeader) + needed), [&] {
+      wipe_tail();
+      open_tail();
+      roll_if_full();
+    });
+  }
+}
+
+void LogWriter::close_file() {
+  const std::unique_lock guard(tail_mutex_, std::try_to_lock);
+  if (!guard || !tail_ || tail_->contains(control_.written)) return;
+  file_.reset();
+  tail_.reset();
+}
+
 bool LogWriter::wants_early_sync() {
+  const std::lock_guard guard(tail_mutex_);
   constexpr std::uint64_t worth_syncing_bytes = std::uint64_t{256} << 10;
   const Place written = control_.written;
   const Place asked = std::max<Place>(last_early_sync_, control_.synced);
@@ -89,7 +131,7 @@ void LogWriter::roll(std::uint64_t needed_bytes) {
   const std::uint64_t smallest = whole_blocks(sizeof(FileHeader) + needed_bytes);
   for (std::uint64_t bytes = next_segment_bytes();; bytes = whole_blocks(bytes / 4)) {
     try {
-      spare_.install(tail_->end, std::max(bytes, smallest));
+      spare_.install(tail_->end, smallest, std::max(bytes, smallest));
       break;
     } catch (const Error& error) {
       // A nearly full disk may still have room for a smaller one.
@@ -129,7 +171,8 @@ Place LogWriter::next_place() const {
 }
 
 std::uint64_t LogWriter::next_segment_bytes() const {
-  return std::min(segment_bytes_, 4 * (tail_->end - tail_->start));
+  return std::min({segment_bytes_, 4 * (tail_->end - tail_->start),
+                   whole_blocks(reserve_.segment_limit_bytes())});
 }
 
 }  // namespace wakedb::detail

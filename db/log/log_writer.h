@@ -3,20 +3,29 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
 #include "log/frame.h"
+#include "log/reserve.h"
 #include "log/spare_segment.h"
 #include "log/syncer.h"
 #include "os/worker.h"
 
 namespace wakedb::detail {
 
-/// Appends frames to the log. Every call but stop() needs the writer lock.
+/// Appends frames to the log. Every call but reserve(), close_file() and stop() needs the writer
+/// lock.
 class LogWriter {
  public:
-  /// Ordinary frames leave the end of each segment free, so that a trim or a close can be logged
-  /// on a full disk.
-  enum class Space { ordinary, reserved };
+  /// What a frame may take on a full disk.
+  enum class Space {
+    /// Nothing: the Reserve must cover it.
+    ordinary,
+    /// A part of the Reserve, because a consumer's position is what holds the log back.
+    position,
+    /// That, and the end of the segment, which other frames leave free for a trim or a close.
+    reserved,
+  };
 
   LogWriter(Directory& directory, ErrorReporter& errors, Segments& segments, Syncer& syncer,
             std::uint64_t segment_bytes);
@@ -33,11 +42,16 @@ class LogWriter {
   /// It says so each time that the room in the segment has halved.
   bool wants_early_sync();
 
+  Reserve& reserve() { return reserve_; }
+  /// Closes the segment that was last written to, if the log has gone on to another.
+  void close_file();
+
   /// Ends the background work.
   void stop() { spare_maker_.stop(); }
 
  private:
   void open_tail();
+  void make_room(std::uint64_t bytes, Space space);
   void roll(std::uint64_t needed_bytes);
   Place write(const Payload& payload);
   void note_written(const Payload& payload, Place end);
@@ -50,12 +64,15 @@ class LogWriter {
   Syncer& syncer_;
   const std::uint64_t segment_bytes_;
 
+  /// Only close_file() contends for it.
+  std::mutex tail_mutex_;
   std::shared_ptr<const Segment> tail_;
   std::unique_ptr<File> file_;
   bool spare_requested_ = false;
   Place last_early_sync_ = 0;
 
   SpareSegment spare_;
+  Reserve reserve_;
   std::atomic<std::uint64_t> spare_bytes_ = 0;
   Worker spare_maker_;
 };

@@ -63,6 +63,13 @@ void adopt_log_end(Directory& directory, Segments& segments, const LogEnd& found
       throw Error(ErrorCode::io, "the end of the log changed while it was read; open it again");
     }
   }
+  // overlayfs copies a file up when it is first opened for writing, and a mapping made before that
+  // never shows a later write. Only this segment can still change, and no other handle has it yet.
+  if (const auto tail = segments.containing(found.end);
+      !directory.frozen() && directory.location().files.may_write(tail->path)) {
+    segments.open(*tail, FileSystem::Access::write);
+    segments.forget_below(UINT64_MAX);
+  }
   // A wipe that was cut short may have left zeros in memory and the debris on the disk.
   const Place unfinished_wipe =
       std::min(directory.dirty_end_before(), segments.containing(found.end)->end);

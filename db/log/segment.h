@@ -30,6 +30,9 @@ struct Segment {
   Place start = 0;
   Place end = 0;
   Mapping content;
+  /// Its first frame is a seal with bookkeeping, which stands for every place in it. The rest may
+  /// be a hole.
+  bool condensed = false;
 };
 
 /// Writes a segment of zeros under a name that no reader looks for, and syncs it.
@@ -40,6 +43,9 @@ class Segments {
  public:
   /// Past this many, the oldest mappings are let go, to stay well inside the kernel's limit.
   static constexpr std::size_t max_mapped = 4096;
+
+  /// The most that move_removed_to_memory() keeps in memory at one time.
+  static constexpr std::uint64_t max_copied_bytes = std::uint64_t{256} << 20;
 
   explicit Segments(Location location) : location_(std::move(location)) {}
 
@@ -52,17 +58,32 @@ class Segments {
   std::vector<Place> list() const;
   /// Lets go of trimmed segments, whose disk space is not freed while they are mapped.
   void forget_below(Place place);
+  /// Lets go of those whose files were removed or replaced, which only ones that end by `folded`
+  /// can be. Returns whether there were any.
+  bool forget_removed(Place folded);
+  /// Copies those of them that something still reads into memory, which frees their disk space.
+  void move_removed_to_memory();
 
   std::unique_ptr<File> open(const Segment& segment, FileSystem::Access access) const;
   std::string path_of(Place start) const;
   std::string directory() const { return location_ / names::log; }
 
  private:
+  /// A segment that was handed out, and may be in use after it is forgotten.
+  struct Lent {
+    std::weak_ptr<const Segment> segment;
+    bool removed = false;
+    bool copied = false;
+  };
+
   std::shared_ptr<const Segment> find(Place place) const;
 
   const Location location_;
   std::mutex mutex_;
   std::map<Place, std::shared_ptr<const Segment>> by_end_;
+  std::vector<Lent> lent_;
+  /// Held while `lent_` is gone through without `mutex_`. Meanwhile it may only grow.
+  std::mutex release_mutex_;
 };
 
 }  // namespace wakedb::detail

@@ -31,15 +31,25 @@ void SpareSegment::prepare(std::uint64_t bytes) {
   prepare_locked(bytes);
 }
 
-void SpareSegment::install(Place start, std::uint64_t bytes) {
+void SpareSegment::install(Place start, std::uint64_t least_bytes, std::uint64_t bytes) {
   FileSystem& files = directory_.location().files;
   const auto held = lock_.acquire(directory_.lock_wait());
-  prepare_locked(bytes);
+  if (usable_bytes(directory_.location(), path_) < least_bytes) prepare_locked(bytes);
   // A roll that was cut short may have left a segment here. Without a seal it holds no frames.
   files.remove(segments_.path_of(start));
   files.rename(path_, segments_.path_of(start));
   // Otherwise a power cut could keep the seal and drop the name that it leads to.
   files.sync_directory(segments_.directory());
+}
+
+bool SpareSegment::discard() {
+  FileSystem& files = directory_.location().files;
+  const auto held = lock_.acquire(directory_.lock_wait());
+  const bool was_there = files.status(path_).has_value();
+  files.remove(path_);
+  // A process that was killed may have left this.
+  files.remove(path_ + ".unfinished");
+  return was_there;
 }
 
 void SpareSegment::prepare_locked(std::uint64_t bytes) {

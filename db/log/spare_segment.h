@@ -16,9 +16,11 @@ class SpareSegment {
 
   /// Makes sure that there is a spare of at least `bytes`.
   void prepare(std::uint64_t bytes);
-  /// Makes the spare, or a new one if it has under `bytes`, the segment at `start`, durably.
-  /// The caller holds the writer lock, and no seal names that segment yet.
-  void install(Place start, std::uint64_t bytes);
+  /// Makes the spare the segment at `start`, durably, or a new one of `bytes` if the spare has
+  /// under `least_bytes`. The caller holds the writer lock, and no seal names that segment yet.
+  void install(Place start, std::uint64_t least_bytes, std::uint64_t bytes);
+  /// Removes the spare, for its space. False if there was none.
+  bool discard();
 
  private:
   void prepare_locked(std::uint64_t bytes);

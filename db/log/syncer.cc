@@ -73,7 +73,7 @@ void Syncer::wipe(File& tail, std::uint64_t offset, std::uint64_t bytes) {
   sync_written();
   control_.sync_in_doubt = 1;
   tail.write_zeros(offset, bytes);
-  file_at(control_.written).sync();
+  sync_file_at(control_.written);
   control_.sync_in_doubt = 0;
 }
 
@@ -109,7 +109,7 @@ void Syncer::sync_written() {
       check_tail();
     } else if (from < to) {
       // A writer syncs a segment before it appends to the next, so one file holds all of this.
-      file_at(from).sync();
+      sync_file_at(from);
     }
   } catch (...) {
     control_.sync_failed = 1;
@@ -122,13 +122,22 @@ void Syncer::sync_written() {
   control_.publish(to);
 }
 
-File& Syncer::file_at(Place place) {
+void Syncer::close_file() {
+  const std::unique_lock guard(file_mutex_, std::try_to_lock);
+  // A file that is opened after a write has failed may never hear of the failure.
+  if (!guard || !segment_ || segment_->end > control_.synced) return;
+  file_.reset();
+  segment_.reset();
+}
+
+void Syncer::sync_file_at(Place place) {
+  const std::lock_guard guard(file_mutex_);
   if (!segment_ || !segment_->contains(place)) {
     auto segment = segments_.containing(place);
     file_ = segments_.open(*segment, FileSystem::Access::read);
     segment_ = std::move(segment);
   }
-  return *file_;
+  file_->sync();
 }
 
 }  // namespace wakedb::detail

@@ -32,6 +32,9 @@ class Syncer {
   /// else is syncing.
   void rescue();
 
+  /// Closes the segment that was last synced, unless a sync is using it.
+  void close_file();
+
   /// Waits for a sync under way, and has later ones fail.
   void stop();
 
@@ -41,7 +44,7 @@ class Syncer {
  private:
   /// These need the sync lock.
   void sync_written();
-  File& file_at(Place place);
+  void sync_file_at(Place place);
 
   Directory& directory_;
   Control& control_;
@@ -55,6 +58,7 @@ class Syncer {
   std::condition_variable round_over_;
   bool has_leader_ = false;
 
+  std::mutex file_mutex_;
   std::shared_ptr<const Segment> segment_;
   std::unique_ptr<File> file_;
 };

@@ -36,7 +36,7 @@ bool is_vacant(const Location& location) {
   if (std::ranges::count(names, names::log) == 0) return true;
   return std::ranges::all_of(location.files.list(location / names::log), [](std::string_view name) {
     return (name.ends_with(".log") && name.find_first_not_of("0123456789abcdef") == 16) ||
-           name == "spare" || name == "spare.unfinished";
+           name == "spare" || name == "spare.unfinished" || name == "reserve";
   });
 }
 

@@ -53,6 +53,14 @@ struct Control {
   /// The last sync that ended was a failure.
   std::atomic<std::uint32_t> sync_failed = 0;
 
+  // Changed by anyone, to manage disk space.
+
+  /// Woken after segments were removed, which `removals` counts.
+  WakeWord on_removal;
+  /// The place up to which the Reserve is known to suffice for a fold.
+  std::atomic<Place> covered = 0;
+  std::atomic<std::uint32_t> removals = 0;
+
   // Raised by anyone.
 
   /// What readers may see.
@@ -92,6 +100,9 @@ static_assert(sizeof(Control) == 512 && offsetof(Control, header) == 0 &&
               offsetof(Control, sync_failed) == 152 &&
               offsetof(Control, background_errors) == 256 &&
               offsetof(Control, last_background_error) == 288);
+
+static_assert(offsetof(Control, on_removal) == 156 && offsetof(Control, covered) == 160 &&
+              offsetof(Control, removals) == 168);
 
 /// Raises `value` to `at_least`, and returns what it was.
 inline std::uint64_t raise_to(std::atomic<std::uint64_t>& value, std::uint64_t at_least) {

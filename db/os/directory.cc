@@ -6,7 +6,9 @@
 #include <cstring>
 #include <memory>
 
+#include "os/attempt.h"
 #include "os/bytes.h"
+#include "os/disk_space.h"
 
 namespace wakedb::detail {
 namespace {
@@ -38,6 +40,25 @@ bool is_write_protected(const Location& location, bool read_only) {
     throw Error(ErrorCode::read_only, fmt::format("cannot write {}: it is write-protected", path));
   }
   return false;
+}
+
+/// Real blocks, not a hole: a store into a hole on a full disk would be a crash.
+void fill_control_file(File& file, std::string_view content) {
+  file.write_zeros(0, in_place_file_bytes);
+  if (!content.empty()) file.write_bytes(0, content);
+}
+
+/// Replaces a control file that was copied here, or made by release 1.0, and so needs free space
+/// for every store. The caller is alone.
+void renew_control_file(const Location& location, const std::string& path) {
+  const std::string content =
+      location.files.open(path, FileSystem::Access::read)->read_start(control_file_bytes);
+  const std::string unfinished = path + ".unfinished";
+  location.files.remove(unfinished);
+  const auto file = location.files.create(unfinished, location.permissions);
+  fill_control_file(*file, content);
+  file->sync();
+  location.files.replace(unfinished, path);
 }
 
 }  // namespace
@@ -78,6 +99,11 @@ Directory::Directory(const std::string& path, const Options& options, std::strin
     alone_ = locks_.try_exclusive(Lock::liveness);
     // Only the holder of the gate has it exclusively, so this succeeds.
     if (!alone_) locks_.try_shared(Lock::liveness);
+    // overlayfs copies a file up when it is first opened for writing, which may change its inode
+    // number. Handles know each other by those of these two files.
+    identity_ = find_identity(location_, path, identity);
+    if (alone_)
+      attempt([&] { location_.files.open(location_ / names::tables, FileSystem::Access::write); });
   }
   // Only now is it certain that nobody is upgrading it.
   read_identity(location_ / identity);
@@ -152,6 +178,11 @@ void Directory::freeze() {
 
 void Directory::map_control() {
   const std::string path = location_ / names::control;
+  if (alone_ && !frozen_) {
+    attempt([&] {
+      if (is_copied_on_write(path)) renew_control_file(location_, path);
+    });
+  }
   const auto file = frozen_ || !alone_
                         ? location_.files.open(
                               path, frozen_ ? FileSystem::Access::read : FileSystem::Access::write)
@@ -163,10 +194,10 @@ void Directory::map_control() {
                             "close every handle, and open it again",
                             path));
   }
-  // Real zeros, not a hole: a store into a hole on a full disk would be a crash.
-  if (!whole && !frozen_) file->write_zeros(0, control_file_bytes);
+  if (!whole && !frozen_) fill_control_file(*file, {});
   if (whole || !frozen_) {
     control_ = file->map(control_file_bytes);
+    if (!frozen_) prepare_for_stores(control_.get(), control_file_bytes, path);
     synced_before_ = synced_according_to(control(), location_.database_id);
     dirty_end_before_ = control().dirty_end;
   }

@@ -6,14 +6,17 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
+#include <wakedb/error.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
+#include <cstring>
 
 #include "os/descriptor.h"
+#include "os/disk_space.h"
 #include "os/system_error.h"
 
 namespace wakedb::detail {
@@ -110,6 +113,7 @@ class PosixFileSystem final : public FileSystem {
     }
     Descriptor descriptor(number);
     grant(descriptor, permissions.mode, permissions.owner);
+    have_overwritten_in_place(descriptor);
     return std::make_unique<PosixFile>(std::move(descriptor), path, true);
   }
 
@@ -179,6 +183,33 @@ class PosixFileSystem final : public FileSystem {
 
   bool may_write(const std::string& path) override {
     return ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0 || errno == ENOENT;
+  }
+
+  DiskSpace space(const std::string& path) override { return disk_space_at(path); }
+
+  bool set_aside(const std::string& path, std::uint64_t bytes,
+                 const Permissions& permissions) override {
+    try {
+      if (!status(path)) create(path, permissions);
+      resize_with_blocks(path, bytes);
+      return true;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::no_space) throw;
+      return false;
+    }
+  }
+
+  void move_to_memory(const Mapping& mapping, std::size_t bytes) override {
+    void* copy = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (copy == MAP_FAILED) throw_system_error(errno, "copy", "a removed file");
+    std::memcpy(copy, mapping.get(), bytes);
+    ::mprotect(copy, bytes, PROT_READ);
+    // The kernel swaps the two in one step, so a reader meets one or the other.
+    if (::mremap(copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, mapping.get()) == MAP_FAILED) {
+      const int error = errno;
+      ::munmap(copy, bytes);
+      throw_system_error(error, "copy", "a removed file");
+    }
   }
 };
 

@@ -30,6 +30,13 @@ struct FileStatus {
   Permissions permissions;
 };
 
+/// A file system's size, and how much of it this user can still take. By default, as good as
+/// endless.
+struct DiskSpace {
+  std::uint64_t total_bytes = std::uint64_t{1} << 60;
+  std::uint64_t free_bytes = std::uint64_t{1} << 60;
+};
+
 /// A file's bytes in memory. It stays valid after the file is closed or removed.
 using Mapping = std::shared_ptr<char>;
 
@@ -79,6 +86,19 @@ class FileSystem {
   virtual std::optional<FileStatus> status(const std::string& path) = 0;
   /// False if the file is there and this process may not write it.
   virtual bool may_write(const std::string& path) = 0;
+
+  // These manage disk space, and change no data. Their defaults are those of an endless disk.
+
+  virtual DiskSpace space(const std::string& /*path*/) { return {}; }
+  /// Makes `path` a file that takes up `bytes` of the disk, without writing them. False if there is
+  /// no room, and then it keeps its size.
+  virtual bool set_aside(const std::string& /*path*/, std::uint64_t /*bytes*/,
+                         const Permissions& /*permissions*/) {
+    return true;
+  }
+  /// Puts a copy in the place of a read-only mapping, which then no longer holds its file. Other
+  /// threads may be reading it meanwhile.
+  virtual void move_to_memory(const Mapping& /*mapping*/, std::size_t /*bytes*/) {}
 
   static FileSystem& system();
 };

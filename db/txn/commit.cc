@@ -32,6 +32,16 @@ std::vector<Offset<format::Change>> add_row_changes(FlatBufferBuilder& builder,
   return changes;
 }
 
+/// Whether the changes move a consumer on, or at least add nothing to the tables.
+bool may_use_reserve(const Settings& settings) {
+  bool grows = settings.changes().empty();
+  for (const auto& [key, change] : settings.changes()) {
+    if (space_of(key) == spaces::consumers) return true;
+    if (change.after && change.after->size() > change.before.value_or("").size()) grows = true;
+  }
+  return !grows;
+}
+
 /// Returns the end of the frame, or nothing if there was nothing to log.
 std::optional<Place> log_bookkeeping(Engine& engine, Engine::Writer& writer, WriteSet& writes) {
   std::optional<std::uint64_t> index = writes.info().index;
@@ -51,7 +61,9 @@ std::optional<Place> log_bookkeeping(Engine& engine, Engine::Writer& writer, Wri
   FlatBufferBuilder builder;
   const std::string_view bookkeeping = writes.settings().encode(builder, index);
   if (bookkeeping.empty()) return std::nullopt;
-  return writer.append({.bookkeeping = bookkeeping});
+  return writer.append({.bookkeeping = bookkeeping}, may_use_reserve(writes.settings())
+                                                         ? LogWriter::Space::position
+                                                         : LogWriter::Space::ordinary);
 }
 
 void log_writes(Engine& engine, Engine::Writer& writer, WriteSet& writes, LoggedCommit& logged) {

@@ -51,17 +51,22 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore,
       syncer_(directory_, segments_),
       writer_lock_(directory_.locks(), Lock::writer, "another writer"),
       log_(directory_, errors_, segments_, syncer_, options.segment_bytes),
-      folds_(directory_, errors_, syncer_, checkpoint_, follower_, options.max_unfolded_bytes),
+      folds_(directory_, errors_, syncer_, checkpoint_, follower_, options.max_unfolded_bytes,
+             log_.reserve(), [this] { chore_(*this); }),
       background_sync_(location().clock, errors_, BackgroundTask::sync,
                        buffered_ ? std::optional(buffered_sync_period) : std::nullopt,
                        [this] { sync_in_background(); }),
       chore_(chore),
       chores_(location().clock, errors_, BackgroundTask::retention, chore_period,
               [this] { chore_(*this); }),
+      releaser_(control(), segments_, follower_, syncer_, log_),
       next_rescue_(location().clock.steady() + rescue_period) {
   if (directory_.alone()) recover();
   directory_.open_gate();
   syncer_.check_tail();
+  // Nothing is removed beside a frozen handle.
+  if (!directory_.frozen())
+    errors_.attempt(BackgroundTask::retention, [this] { releaser_.start(); });
   if (read_only_) return;
 
   // The creator may have died between naming the database and syncing that name.
@@ -128,7 +133,7 @@ void Engine::close() {
   const std::lock_guard closing(closing_mutex_);
   if (closed_) return;
   chores_.stop();
-  if (has_written_ && !is_in_own_write()) {
+  if ((has_written_ || reserve().has_refused()) && !is_in_own_write()) {
     errors_.attempt(BackgroundTask::retention, [this] { chore_(*this); });
   }
   closed_ = true;
@@ -138,6 +143,7 @@ void Engine::close() {
 
   // Once the directory is released another handle may rebuild the control file, so nothing of this
   // one may still be about to change it.
+  releaser_.stop();
   checkpoint_.close();
   folds_.wait_for_own_fold();
   syncer_.stop();
@@ -183,15 +189,9 @@ void Engine::sync_in_background() {
   if (control().synced < control().written) std::this_thread::sleep_for(background_sync_pause);
 }
 
-void Engine::release_trimmed_segments() {
-  const Place floor_place = control().floor_place;
-  if (raise_to(released_below_, floor_place) < floor_place) segments_.forget_below(floor_place);
-}
-
 State Engine::state_at(Place place) {
   State state{follower_.view_at(place), {}, {}};
   state.head = state.view.head();
-  release_trimmed_segments();
   state.catalog = catalogs_.at(state.view, state.head.schema_revision);
   return state;
 }
@@ -261,7 +261,6 @@ bool Engine::wait(WakeWord& word, const Deadline& deadline,
     check_open();
     if (const Instant now = location().clock.steady(); now >= next_rescue_.load()) {
       next_rescue_ = now + rescue_period;
-      release_trimmed_segments();
       errors_.attempt(BackgroundTask::sync, [this] { syncer_.rescue(); });
       syncer_.check_tail();
     }

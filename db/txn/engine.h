@@ -14,6 +14,7 @@
 #include "os/fork_guard.h"
 #include "txn/fold_scheduler.h"
 #include "txn/follower.h"
+#include "txn/segment_releaser.h"
 
 namespace wakedb::detail {
 
@@ -35,10 +36,11 @@ struct State {
 ///                            |           |
 ///                         FoldScheduler -> Checkpoint
 ///
-/// Locks are taken in this order: writer, folder, spare, sync. The follower's come last.
+/// Locks are taken in this order: writer, folder, reserve, spare, sync. The follower's come last.
 class Engine {
  public:
-  /// Work for the layers above, which a handle that has written does every second and at close.
+  /// Work for the layers above, which a handle that has written does every second and at close,
+  /// and any writer does before a commit to a nearly full disk.
   using Chore = void (*)(Engine&);
 
   /// Opens an existing database, and recovers it if no other handle is live.
@@ -116,6 +118,8 @@ class Engine {
   const Checkpoint& checkpoint() const { return checkpoint_; }
   Catalogs& catalogs() { return catalogs_; }
   FoldScheduler& folds() { return folds_; }
+  Reserve& reserve() { return log_.reserve(); }
+  SegmentReleaser& releaser() { return releaser_; }
   const ForkGuard& fork_guard() const { return fork_guard_; }
   std::optional<TornTail> torn_tail() const { return torn_tail_; }
 
@@ -129,7 +133,6 @@ class Engine {
   std::exception_ptr finish_writing();
   void log_clean_close();
   void sync_in_background();
-  void release_trimmed_segments();
 
   const ForkGuard fork_guard_;
   const bool read_only_;
@@ -147,6 +150,7 @@ class Engine {
   Worker background_sync_;
   const Chore chore_;
   Worker chores_;
+  SegmentReleaser releaser_;
 
   std::optional<TornTail> torn_tail_;
   std::atomic<bool> has_written_ = false;
@@ -155,7 +159,6 @@ class Engine {
   std::atomic<Place> published_at_close_ = 0;
   std::mutex closing_mutex_;
   std::atomic<Instant> next_rescue_;
-  std::atomic<Place> released_below_ = 0;
 };
 
 }  // namespace wakedb::detail

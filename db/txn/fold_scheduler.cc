@@ -15,12 +15,15 @@ using namespace std::chrono_literals;
 /// Less than this is replayed at open in about a millisecond, and is not worth two syncs.
 constexpr std::uint64_t worth_folding_bytes = std::uint64_t{256} << 10;
 constexpr Duration idle_after = 2s;
+/// What a writer is expected to log, before its transaction has run.
+constexpr std::uint64_t usual_commit_bytes = 4096;
 
 }  // namespace
 
 FoldScheduler::FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer& syncer,
                              const Checkpoint& checkpoint, Follower& follower,
-                             std::uint64_t max_unfolded_bytes)
+                             std::uint64_t max_unfolded_bytes, Reserve& reserve,
+                             std::function<void()> free_space)
     : directory_(directory),
       errors_(errors),
       control_(directory.control()),
@@ -28,6 +31,8 @@ FoldScheduler::FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer
       checkpoint_(checkpoint),
       follower_(follower),
       bound_bytes_(max_unfolded_bytes),
+      reserve_(reserve),
+      free_space_(std::move(free_space)),
       lock_(directory.locks(), Lock::folder, "another fold"),
       worker_(directory.location().clock, errors, BackgroundTask::fold, 1s, [this] { tend(); }) {}
 
@@ -40,9 +45,21 @@ void FoldScheduler::fold(std::uint64_t min_bytes, const LockWait& wait) {
   const Place end = follower_.end_generation(control_.written).place;
   // The checkpoint must never be ahead of the log on disk.
   syncer_.sync_through(end);
-  fold_up_to(end, follower_, checkpoint_, fold_step_bytes(bound_bytes_),
-             [this](std::uint32_t percent) { control_.fold_percent = percent; });
-  raise_to(control_.checkpoint, end);
+  const auto fold_in_steps = [&] {
+    // A step takes new pages for all that it changes, and frees the old ones two steps later.
+    const std::uint64_t step = fold_step_bytes(std::min(bound_bytes_, reserve_.room_bytes() / 8));
+    fold_up_to(end, follower_, checkpoint_, step,
+               [this](std::uint32_t percent) { control_.fold_percent = percent; });
+    raise_to(control_.checkpoint, end);
+  };
+  const bool is_tight = reserve_.is_tight();
+  try {
+    fold_in_steps();
+    if (is_tight) reserve_.fit();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::no_space) throw;
+    reserve_.lend_all(fold_in_steps);
+  }
   control_.fold_percent = 0;
   // Frees the folded generations here, rather than in the way of a writer.
   follower_.view_at(end);
@@ -57,7 +74,7 @@ void FoldScheduler::change_checkpoint(const std::function<void(CheckpointWriter&
 
 void FoldScheduler::wrote(std::uint64_t bytes) {
   const std::uint64_t unfolded = unfolded_bytes();
-  if (unfolded < bound_bytes_ / 2) return;
+  if (unfolded < start_bytes()) return;
   worker_.request();
 
   // The second half is shared out over the fold. A writer that is ahead of its share pays for each
@@ -73,11 +90,24 @@ void FoldScheduler::wrote(std::uint64_t bytes) {
 }
 
 void FoldScheduler::pace_writer() {
+  if (!reserve_.covers(usual_commit_bytes)) make_disk_room();
   if (unfolded_bytes() >= bound_bytes_) {
     wait_for_room();
   } else if (Duration(debt_.load()) > 20us) {
     const Duration delay = std::min<Duration>(Duration(debt_.exchange(0)), 20ms);
     std::this_thread::sleep_for(directory_.location().clock.real_wait(delay));
+  }
+}
+
+void FoldScheduler::make_disk_room() {
+  // A failure here is not the writer's, whose frame may fit all the same.
+  errors_.attempt(BackgroundTask::retention, [this] {
+    if (reserve_.is_tight()) free_space_();
+  });
+  // The reserve grows with the backlog, which must stay a small part of the room.
+  if (const std::uint64_t too_much = 2 * start_bytes();
+      start_bytes() < bound_bytes_ / 2 && unfolded_bytes() >= too_much) {
+    errors_.attempt(BackgroundTask::fold, [&] { fold(too_much, directory_.lock_wait()); });
   }
 }
 
@@ -88,9 +118,11 @@ void FoldScheduler::finish() {
   }
   tended_.notify_all();
   worker_.stop();
-  if (unfolded_bytes() < worth_folding_bytes) return;
-  errors_.attempt(BackgroundTask::fold,
-                  [this] { fold(worth_folding_bytes, directory_.no_wait()); });
+  if (unfolded_bytes() >= worth_folding_bytes) {
+    errors_.attempt(BackgroundTask::fold,
+                    [this] { fold(worth_folding_bytes, directory_.no_wait()); });
+  }
+  if (started_) reserve_.fit();
 }
 
 void FoldScheduler::wait_for_own_fold() { lock_.wait_for_own_threads(); }
@@ -100,16 +132,22 @@ std::uint64_t FoldScheduler::unfolded_bytes() const {
   return control_.written - checkpoint;
 }
 
+std::uint64_t FoldScheduler::start_bytes() const {
+  return std::min(bound_bytes_ / 2, std::max(reserve_.room_bytes() / 16, Segment::block_bytes));
+}
+
 void FoldScheduler::tend() {
   const Instant now = directory_.location().clock.steady();
   const Place written = control_.written;
   if (std::exchange(last_seen_written_, written) != written) last_growth_ = now;
-  std::uint64_t threshold = bound_bytes_ / 2;
-  if (now - last_growth_ >= idle_after) threshold = std::min(threshold, worth_folding_bytes);
+  std::uint64_t threshold = start_bytes();
+  const bool is_idle = now - last_growth_ >= idle_after;
+  if (is_idle) threshold = std::min(threshold, worth_folding_bytes);
 
   std::optional<Error> failure;
   try {
     if (unfolded_bytes() >= threshold) fold(threshold, directory_.no_wait());
+    if (is_idle && std::exchange(reserve_fitted_at_, written) != written) reserve_.fit();
   } catch (const Error& error) {
     failure = error;
   } catch (const std::exception& error) {

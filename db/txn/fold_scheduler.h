@@ -3,9 +3,11 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 
+#include "log/reserve.h"
 #include "log/syncer.h"
 #include "os/worker.h"
 #include "txn/follower.h"
@@ -16,8 +18,10 @@ namespace wakedb::detail {
 /// Any thread may call it.
 class FoldScheduler {
  public:
+  /// `free_space` is called, with no lock held, when a writer finds the disk nearly full.
   FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer& syncer,
-                const Checkpoint& checkpoint, Follower& follower, std::uint64_t max_unfolded_bytes);
+                const Checkpoint& checkpoint, Follower& follower, std::uint64_t max_unfolded_bytes,
+                Reserve& reserve, std::function<void()> free_space);
 
   /// Folds all that was written. A failure loses nothing.
   void fold() { fold(1, directory_.lock_wait()); }
@@ -26,11 +30,15 @@ class FoldScheduler {
   /// Tells it of an append, which may start a fold in the background.
   void wrote(std::uint64_t bytes);
   /// Delays a writer, more the nearer the backlog is to its bound. At the bound it waits for a
-  /// fold, and throws if that fails. Call it before taking the writer lock.
+  /// fold, and throws if that fails. On a nearly full disk it first makes what room it can. Call it
+  /// before taking the writer lock.
   void pace_writer();
 
   /// Starts the background work, which also folds a backlog that has stopped growing.
-  void start() { worker_.request(); }
+  void start() {
+    started_ = true;
+    worker_.request();
+  }
   /// Ends it, and folds the backlog if it would make the next open slow.
   void finish();
   void wait_for_own_fold();
@@ -39,6 +47,9 @@ class FoldScheduler {
   std::uint64_t unfolded_bytes() const;
   /// Does nothing if there is less than `min_bytes` to fold.
   void fold(std::uint64_t min_bytes, const LockWait& wait);
+  /// The backlog at which a fold starts.
+  std::uint64_t start_bytes() const;
+  void make_disk_room();
   void tend();
   void wait_for_room();
 
@@ -49,6 +60,8 @@ class FoldScheduler {
   const Checkpoint& checkpoint_;
   Follower& follower_;
   const std::uint64_t bound_bytes_;
+  Reserve& reserve_;
+  const std::function<void()> free_space_;
   /// It elects the folder. LMDB's own write lock would, but cannot time out.
   ExclusiveLock lock_;
 
@@ -57,11 +70,13 @@ class FoldScheduler {
   /// Only the worker uses these.
   Place last_seen_written_ = 0;
   Instant last_growth_;
+  Place reserve_fitted_at_ = 0;
 
   std::mutex mutex_;
   std::condition_variable tended_;
   std::uint64_t runs_ = 0;
   std::optional<Error> last_failure_;
+  std::atomic<bool> started_ = false;
   std::atomic<bool> finished_ = false;
 
   Worker worker_;

@@ -1,0 +1,72 @@
+#include "history/housekeeping.h"
+
+#include <chrono>
+#include <optional>
+#include <thread>
+
+#include "history/condense.h"
+#include "history/record_finder.h"
+#include "history/retention.h"
+#include "history/trim.h"
+
+namespace wakedb::detail {
+namespace {
+
+/// The floor that frees at least `bytes`, or as much as can be. Nothing if the policy has no cap,
+/// or no segment can go.
+std::optional<Revision> floor_that_frees(Engine& engine, std::uint64_t bytes) {
+  const State state = engine.published_state();
+  if (!stored_policy(state.view).cap_bytes) return std::nullopt;
+  const Head& head = state.head;
+  const Place last_start = engine.segments().containing(head.record_place)->start;
+  if (last_start <= head.floor_place) return std::nullopt;
+  const Place kept_from = head.floor_place + bytes > last_start
+                              ? last_start
+                              : engine.segments().containing(head.floor_place + bytes - 1)->end;
+  return 1 + last_revision_where(engine, state,
+                                 [&](const Frame& frame) { return frame.place < kept_from; });
+}
+
+/// What the disk lacks. If segments were removed since `removals` was read, other processes first
+/// get a moment to let go of them.
+std::uint64_t shortfall_once_released(Engine& engine, std::uint32_t removals) {
+  using namespace std::chrono_literals;
+  std::uint64_t lacking = engine.reserve().shortfall_bytes();
+  if (engine.control().removals == removals) return lacking;
+  for (auto pause = 1ms; lacking > 0 && pause < 200ms; pause *= 2) {
+    std::this_thread::sleep_for(engine.location().clock.real_wait(pause));
+    lacking = engine.reserve().shortfall_bytes();
+  }
+  return lacking;
+}
+
+}  // namespace
+
+void keep_house(Engine& engine) {
+  const Control& control = engine.control();
+  const std::uint32_t removals = control.removals;
+  apply_policy(engine);
+  Reserve& reserve = engine.reserve();
+  const bool commits_need_room = reserve.take_demand();
+  if (reserve.shortfall_bytes() == 0) return;
+
+  // A fold makes most of the reserve needless. Positions alone wait until they fill a segment.
+  const Place folded = control.checkpoint;
+  if (control.record_end > folded || control.written - folded >= Segment::block_bytes ||
+      commits_need_room) {
+    engine.errors().attempt(BackgroundTask::fold, [&] { engine.folds().fold(); });
+  }
+  condense_bookkeeping(engine);
+
+  // History is the last thing to give up, and is never given up for a reader's sake.
+  if (!commits_need_room) return;
+  const std::uint64_t lacking = shortfall_once_released(engine, removals);
+  if (lacking == 0) return;
+  // Some more than that, or the very next commit would need another trim.
+  if (const auto floor = floor_that_frees(engine, lacking + reserve.headroom_bytes())) {
+    trim(engine, *floor, {.force = true, .actor = "retention policy, on a full disk"});
+    shortfall_once_released(engine, removals);
+  }
+}
+
+}  // namespace wakedb::detail

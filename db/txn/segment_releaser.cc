@@ -1,0 +1,56 @@
+#include "txn/segment_releaser.h"
+
+#include <chrono>
+#include <utility>
+
+#include "os/attempt.h"
+
+namespace wakedb::detail {
+
+void SegmentReleaser::start() {
+  thread_ =
+      start_quiet_thread([this, seen = news()](const std::stop_token& stop) { run(stop, seen); });
+}
+
+void SegmentReleaser::stop() {
+  thread_.request_stop();
+  if (thread_.joinable()) thread_.join();
+}
+
+void SegmentReleaser::announce_removal() {
+  ++control_.removals;
+  control_.on_removal.wake();
+  drop_references();
+  if (log_.reserve().is_tight()) segments_.move_removed_to_memory();
+}
+
+void SegmentReleaser::run(const std::stop_token& stop, std::uint64_t seen) {
+  using namespace std::chrono_literals;
+  const std::stop_callback wake_on_stop(stop, [this] { control_.on_removal.wake(); });
+  bool second_look_due = false;
+  while (true) {
+    const std::uint32_t prepared = control_.on_removal.prepare();
+    if (stop.stop_requested()) return;
+    const std::uint64_t latest = news();
+    const bool is_news = std::exchange(seen, latest) != latest;
+    if (is_news || second_look_due) {
+      attempt([&] {
+        drop_references();
+        // Most readers are done in a moment, so copying waits for that unless the room is needed.
+        if (second_look_due || log_.reserve().is_tight()) segments_.move_removed_to_memory();
+      });
+    }
+    second_look_due = is_news;
+    control_.on_removal.sleep(prepared, second_look_due ? Duration(500ms) : Duration(2s));
+  }
+}
+
+void SegmentReleaser::drop_references() {
+  if (!segments_.forget_removed(control_.checkpoint)) return;
+  syncer_.close_file();
+  log_.close_file();
+  // This drops what is folded, and has the next fold cover the rest. It needs a free snapshot.
+  attempt([this] { follower_.end_generation(0); });
+}
+
+}  // namespace wakedb::detail
