@@ -126,6 +126,7 @@ void Follower::drop_folded(const Head& checkpoint) {
     set_overlay({.base = checkpoint.end, .generations = {}});
     open_generation_ = nullptr;
     head_ = checkpoint;
+    frames_ = FrameReader(segments_, head_.end);
     applied_ = head_.end;
   } else if (has_folded_generation(*overlay_, checkpoint.end)) {
     Overlay rest = *overlay_;
@@ -142,7 +143,13 @@ void Follower::drop_folded(const Head& checkpoint) {
 bool Follower::catch_up(const StoreView& view) {
   if (frames_.place() != head_.end) frames_ = FrameReader(segments_, head_.end);
   try {
-    while (head_.end < view.place) apply(frames_.next(head_.next_revision()), view);
+    while (head_.end < view.place) {
+      const Frame frame = frames_.next(head_.next_revision());
+      // It may reach past the place that is wanted, but only what is folded is ever condensed.
+      if (frames_.segment()->condensed && CheckpointReader(checkpoint_).head().end > head_.end)
+        return false;
+      apply(frame, view);
+    }
     return true;
   } catch (const Error&) {
     // A trim removes only what is folded, and that need not be read.
