@@ -47,7 +47,7 @@ Stats gather_stats(Engine& engine) {
     const auto status = engine.location().files.status(engine.segments().path_of(start));
     if (!status) continue;
     ++stats.log_segments;
-    stats.log_bytes += status->size;
+    stats.log_bytes += status->size - status->hole_bytes;
   }
   for (const StoredTable& table : state.catalog->tables()) {
     Stats::Table counted{.name = table.definition->name};

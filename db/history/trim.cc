@@ -85,13 +85,15 @@ std::uint64_t remove_trimmed_segments(Engine& engine) {
   FileSystem& files = engine.location().files;
   const std::vector<Place> starts = engine.segments().list();
   std::uint64_t freed_bytes = 0;
+  bool removed_any = false;
   for (std::size_t i = 0; i + 1 < starts.size() && starts[i + 1] <= needed_from; ++i) {
     const std::string path = engine.segments().path_of(starts[i]);
     const auto status = files.status(path);
     files.remove(path);
-    if (status) freed_bytes += status->size;
+    if (status) freed_bytes += status->size - status->hole_bytes;
+    removed_any = true;
   }
-  if (freed_bytes > 0) engine.releaser().announce_removal();
+  if (removed_any) engine.releaser().announce_removal();
   return freed_bytes;
 }
 

@@ -89,8 +89,8 @@ void LogWriter::make_room(std::uint64_t bytes, Space space) {
     if (space == Space::ordinary) {
       reserve_.note_refusal(bytes);
       throw Error(ErrorCode::no_space,
-                  fmt::format("nothing was written, because the disk is full ({}): free some "
-                              "space, or discard old history with `wakedb trim`",
+                  fmt::format("nothing was written, because the disk is full. Free some space, or "
+                              "discard old history with `wakedb trim`. The cause: {}",
                               error.what()));
     }
     reserve_.lend_part(whole_blocks(sizeof(FileHeader) + needed), [&] {

@@ -178,7 +178,9 @@ class PosixFileSystem final : public FileSystem {
         .device = found.st_dev,
         .inode = found.st_ino,
         .is_directory = S_ISDIR(found.st_mode),
-        .permissions = {found.st_mode & 0666U, Permissions::Owner{found.st_uid, found.st_gid}}};
+        .permissions = {found.st_mode & 0666U, Permissions::Owner{found.st_uid, found.st_gid}},
+        .hole_bytes =
+            static_cast<std::uint64_t>(std::max<off_t>(found.st_size - found.st_blocks * 512, 0))};
   }
 
   bool may_write(const std::string& path) override {

@@ -28,6 +28,8 @@ struct FileStatus {
   std::uint64_t inode = 0;
   bool is_directory = false;
   Permissions permissions;
+  /// How much of `size` takes no space on the disk.
+  std::uint64_t hole_bytes = 0;
 };
 
 /// A file system's size, and how much of it this user can still take. By default, as good as

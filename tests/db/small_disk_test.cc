@@ -10,6 +10,8 @@
 #include <random>
 
 #include "db/fixture.h"
+#include "handle.h"
+#include "history/condense.h"
 #include "support/child.h"
 #include "support/eventually.h"
 #include "support/seed.h"
@@ -183,6 +185,7 @@ TEST_F(SmallDisk, PositionsCanBeStoredWithoutEndAndEveryReaderGetsPastThem) {
       readers.push_back(other.read_log(last));
     }
     require(db.stats().floor == 0, "history was given up");
+    require(db.stats().log_bytes < 2 << 20, "the log is said to be larger than its disk");
     verify_database(path);
 
     require(db.trim(last - 1).freed_bytes > 0, "the trim freed nothing");
@@ -199,6 +202,40 @@ TEST_F(SmallDisk, PositionsCanBeStoredWithoutEndAndEveryReaderGetsPastThem) {
     require(relay_note(Database::open(roomy / "copy")) == fmt::format("{:200}", stores),
             "the copy has a stale note");
   });
+}
+
+TEST_F(SmallDisk, CondensingThatIsCutShortAtAnyRemovalLosesNothing) {
+  namespace fs = std::filesystem;
+  const TempDirectory saved;
+  const Options options = {.durability = Durability::buffered, .segment_bytes = 16 << 10};
+  Database db = Database::open(path, things::schema(), options);
+  set_counter(db, "n", 1);
+  for (int i = 1; i <= 300; ++i)
+    db.write({}, [&](WriteTxn& txn) { txn.set_note("relay", "state", fmt::format("{:200}", i)); });
+  db.fold();
+  db.close();
+  fs::copy(path + "/log", saved / "log");
+  db = Database::open(path, options);
+  detail::condense_bookkeeping(detail::Handle::engine_of(db));
+  db.close();
+
+  int removals = 0;
+  for (const fs::path& removed : fs::directory_iterator(saved / "log")) {
+    if (removed.extension() != ".log" || fs::exists(path / fs::path("log") / removed.filename()))
+      continue;
+    SCOPED_TRACE(removed);
+    const std::string copy = saved / std::to_string(++removals);
+    fs::copy(path, copy, fs::copy_options::recursive);
+    fs::copy(removed, copy + "/log");
+    verify_database(copy);
+    const Database again = Database::open(copy, options);
+    EXPECT_EQ(relay_note(again), fmt::format("{:200}", 300));
+    set_counter(again, "n", 2);
+    EXPECT_EQ(again.read_log(1).next()->revision(), 2U);
+    again.trim(2);
+    EXPECT_EQ(again.stats().log_segments, 1U);
+  }
+  EXPECT_GT(removals, 2);
 }
 
 TEST_F(SmallDisk, ConsumerWorksThroughItsBacklogOnAFullDiskAndSoFreesIt) {
