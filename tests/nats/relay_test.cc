@@ -1,12 +1,16 @@
+#include "nats/relay.h"
+
 #include <fmt/format.h>
 #include <wakedb/replica.h>
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "nats/nats_fixture.h"
 #include "nats/pipeline.h"
 #include "nats/subjects.h"
+#include "support/eventually.h"
 #include "support/hooked_files.h"
 
 namespace wakedb::testing {
@@ -359,6 +363,36 @@ TEST_F(Relay, BufferedCommitIsSyncedBeforeItBecomesAMessage) {
   db.write({.type = db.read_log(0).next().value().type()}, erase_task);
   EXPECT_THROW(source.next(), Error);
   failing = false;
+}
+
+TEST_F(Relay, GoesOnWhileItsPositionFindsNoRoomAndStoresItLater) {
+  add_tasks(3);
+  HookedFiles files;
+  std::atomic<bool> full = true;
+  std::atomic<int> writes = 0;
+  files.on_write = [&](const HookedFiles::Call& call) {
+    // Every other write is the one that wipes what the last may have left.
+    if (full && call.path.ends_with(".log") && writes++ % 2 == 0)
+      throw Error(ErrorCode::no_space, "the disk is full");
+    call.proceed();
+  };
+  const Database db = Database::open(database, {.file_system = &files});
+  Words reports;
+  std::jthread running([&](const std::stop_token& stop) {
+    const auto report = [&](std::string_view line) { reports.emplace_back(line); };
+    EXPECT_NO_THROW(nats::relay(
+        db, {.address = address(), .name = "relay", .supervision = {stop, {}, report}}));
+  });
+  // A second attempt comes only after the stream was made.
+  ASSERT_TRUE(eventually([&] { return writes > 2 && published_events() == events_after(0); }));
+  EXPECT_FALSE(db.snapshot().consumer_position("relay"));
+  full = false;
+  EXPECT_TRUE(db.wait_until(
+      [](const Snapshot& now) { return now.consumer_position("relay") == now.position(); },
+      std::chrono::minutes(2)));
+  running = {};
+  ASSERT_EQ(reports.size(), 2U);
+  EXPECT_NE(reports[0].find("the disk is full"), std::string::npos);
 }
 
 TEST_F(Relay, BufferedOneThatStartsFirstLetsBufferedWritersIn) {

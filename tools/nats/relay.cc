@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "nats/pipeline.h"
@@ -15,6 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto time_between_stores = 50ms;
+constexpr auto time_between_stores_without_room = 500ms;
 /// How long a new transaction can wait behind an acknowledgement that is slow to come.
 constexpr auto acknowledgement_slice = 2ms;
 constexpr auto time_between_idle_checks = 1s;
@@ -89,12 +91,27 @@ class Relay {
     next_store_ = database_.clock().steady() + time_between_stores;
   }
 
+  /// The stream itself shows how far the relay has got, so it can go on while storing must wait.
+  void store_if_room() {
+    try {
+      store();
+      if (std::exchange(lacks_room_, false))
+        options_.supervision.report("the position is stored again");
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::no_space) throw;
+      next_store_ = database_.clock().steady() + time_between_stores_without_room;
+      if (std::exchange(lacks_room_, true)) return;
+      options_.supervision.report(
+          fmt::format("cannot store the position: {}; going on, and trying again", error.what()));
+    }
+  }
+
   void session() {
-    store();
+    store_if_room();
     const Connection connection(options_.address);
     try {
       const std::unique_ptr<MessageSource> source = resume(connection);
-      store();
+      store_if_room();
       publish(connection, *source);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::trimmed && error.code() != ErrorCode::other_history) throw;
@@ -168,7 +185,7 @@ class Relay {
         if (stopping || source.finished()) return;
         rest(connection);
       }
-      if (database_.clock().steady() >= next_store_) store();
+      if (database_.clock().steady() >= next_store_) store_if_room();
     }
   }
 
@@ -188,6 +205,7 @@ class Relay {
   std::optional<RelayState> progress_;
   std::optional<RelayState> stored_;
   Instant next_store_;
+  bool lacks_room_ = false;
 };
 
 }  // namespace
