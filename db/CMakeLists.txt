@@ -12,11 +12,18 @@ wakedb_add_layer(wakedb_db
   services.cc
   stats.cc
   copy/backup.cc
+  copy/backup_evidence.cc
   copy/bookkeeping_copy.cc
+  copy/compact.cc
   copy/floor_copy.cc
+  copy/log_mending.cc
+  copy/losses.cc
   copy/rebuild.cc
   copy/replay.cc
   copy/replica.cc
+  copy/salvaged_tables.cc
+  copy/tables_copy.cc
+  copy/tables_replacement.cc
   history/clock_watch.cc
   history/condense.cc
   history/diff.cc
@@ -59,12 +66,15 @@ wakedb_add_layer(wakedb_db
   os/wake_word.cc
   os/worker.cc
   store/checkpoint.cc
+  store/free_pages.cc
   store/key_order.cc
   store/keys.cc
   store/layer_cursor.cc
   store/lmdb_environment.cc
   store/lookup_cache.cc
   store/page_check.cc
+  store/pages.cc
+  store/salvage.cc
   store/store_view.cc
   store/stored_entry.cc
   store/versioned_map.cc
@@ -74,9 +84,11 @@ wakedb_add_layer(wakedb_db
   txn/commit.cc
   txn/consumer_keys.cc
   txn/engine.cc
+  txn/file_releaser.cc
   txn/fold.cc
   txn/fold_scheduler.cc
   txn/follower.cc
+  txn/live_tables.cc
   txn/own_writes.cc
   txn/positions.cc
   txn/reader.cc
@@ -84,14 +96,16 @@ wakedb_add_layer(wakedb_db
   txn/row_entries.cc
   txn/scan.cc
   txn/schema_fit.cc
-  txn/segment_releaser.cc
   txn/settings.cc
   txn/shared_consumers.cc
+  txn/sound_frames.cc
+  txn/spare_schemas.cc
   txn/write_set.cc
   txn/write_txn.cc
   verify/bare_log.cc
   verify/entry_names.cc
   verify/held_database.cc
+  verify/log_map.cc
   verify/log_walk.cc
   verify/verify.cc
   verify/verify_bookkeeping.cc

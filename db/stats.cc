@@ -22,7 +22,7 @@ std::vector<ClockStretch> present_stretches(Engine& engine) {
 Stats gather_stats(Engine& engine) {
   Stats stats;
   // Before taking a snapshot, which would count itself.
-  engine.checkpoint().describe(stats);
+  engine.checkpoint()->describe(stats);
   engine.errors().describe(stats);
 
   stats.clock_stretches = present_stretches(engine);

@@ -11,7 +11,7 @@ library_packages=(
 program_packages=(libcli11-dev libmicrohttpd-dev libnats-dev libnftables-dev libssl-dev)
 bench_packages=(libbenchmark-dev libsqlite3-dev librocksdb-dev nats-server)
 test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy openssl)
-test_packages+=(libcurl4-openssl-dev chromium chromium-driver)
+test_packages+=(libcurl4-openssl-dev chromium chromium-driver btrfs-progs)
 deb_packages=(dpkg-dev file)
 # clang-tidy is three times as fast from version 22, which skips system headers.
 lint_packages=(clang-format-19 clang-tidy-22 shellcheck git eslint node-typescript)
@@ -28,7 +28,7 @@ declare -A signs=(
   [libsqlite3-dev]=sqlite3.h [librocksdb-dev]=rocksdb/db.h [libgtest-dev]=gtest/gtest.h
   [libcurl4-openssl-dev]=curl/curl.h [nftables]=nft [iproute2]=ip [chromium-driver]=chromedriver
   [dpkg-dev]=dpkg-shlibdeps [node-typescript]=tsc [llvm-19]=llvm-symbolizer-19
-  [libclang-rt-19-dev]=clang-19
+  [libclang-rt-19-dev]=clang-19 [btrfs-progs]=mkfs.btrfs
 )
 
 # Says what is missing, and leaves it to the build to tell whether it can do without.

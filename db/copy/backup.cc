@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "copy/tables_copy.h"
 #include "migrate/create.h"
 #include "os/bytes.h"
+#include "txn/sound_frames.h"
+#include "txn/spare_schemas.h"
 #include "verify/entry_names.h"
 #include "verify/meter.h"
 
@@ -20,6 +23,7 @@ class LogCopy {
 
   void add(const Frame& frame, const Segment& source) {
     begin(source);
+    if (written_ < frame.place) file_->write_zeros(written_ - copy_.start, frame.place - written_);
     // All of it is synced before anyone can open it.
     write_frame(*file_, copy_, frame.place, frame, frame.place);
     written_ = frame.place + frame_bytes(frame);
@@ -62,60 +66,26 @@ void copy_log(HeldDatabase& source, const Location& target, Meter& meter) {
   const Head& head = source.state().head;
   meter.begin(0.7, head.floor_place, head.end);
   LogCopy copy(target, head.end);
-  source.walk({.end = head.floor_place}, [&](const Frame& frame, const Segment& segment) {
+  // What precedes the floor's record in its segment is no history, and may be damaged.
+  const auto first = source.segments().containing(head.floor_place);
+  Place place = head.floor_place;
+  while (const auto frame = next_sound_frame(*first, place, source.floor_record())) {
+    place = frame->end;
+    copy.add(*frame, *first);
+  }
+  source.walk({.end = source.floor_record()}, [&](const Frame& frame, const Segment& segment) {
     copy.add(frame, segment);
     meter.reach(frame.end);
   });
   copy.finish(*source.segments().containing(head.end));
 }
 
-/// Visits, in order, the entries that a fold up to the state's place would leave.
-template <typename Visit>
-void for_each_needed(const State& state, const Visit& visit) {
-  std::vector<Space> needed;
-  for (Space space = spaces::head; space < spaces::first_table; ++space) needed.push_back(space);
-  for (const StoredTable& table : state.catalog->tables()) {
-    needed.insert(needed.end(), {table.space, spaces::tombstones_of(table.space)});
-    needed.insert(needed.end(), table.index_spaces.begin(), table.index_spaces.end());
-  }
-  std::ranges::sort(needed);
-  for (const Space space : needed) {
-    for (StoreCursor cursor(state.view, KeyRange::starting_with(space)); cursor.valid();
-         cursor.advance()) {
-      const Entry& entry = cursor.entry();
-      const bool is_trimmed =
-          space == spaces::marks
-              ? from_bytes<Place>(entry.data) < state.head.floor_place
-              : space >= spaces::tombstones_of(0) && entry.modified <= state.head.floor;
-      if (!is_trimmed) visit(cursor.key(), entry);
-    }
-  }
-}
-
 void copy_tables(HeldDatabase& source, const Location& target, const Options& options,
                  Meter& meter) {
-  // LMDB keeps what a transaction writes on the heap.
-  constexpr std::uint64_t commit_bytes = std::uint64_t{32} << 20;
-  constexpr std::uint64_t entry_overhead_bytes = 32;
-  meter.begin(0.99, 0, source.engine().checkpoint().live_bytes());
-
   const std::string path = target / names::tables;
   Checkpoint::create(target, path, options);
-  const Checkpoint tables(target, path, options, nullptr);
-  std::optional<CheckpointWriter> writer(std::in_place, tables);
-  std::uint64_t copied = 0;
-  std::uint64_t committed = 0;
-  for_each_needed(source.state(), [&](std::string_view key, const Entry& entry) {
-    if (copied - committed >= commit_bytes) {
-      writer->commit();
-      writer.emplace(tables);
-      committed = copied;
-    }
-    writer->put(key, entry);
-    copied += key.size() + entry.data.size() + entry_overhead_bytes;
-    meter.reach(copied);
-  });
-  writer->commit();
+  copy_entries(source, Checkpoint(target, path, options, nullptr), meter, 0.99);
+  keep_spare_schemas(target, source.state().view);
 }
 
 }  // namespace

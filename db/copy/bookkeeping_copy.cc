@@ -56,8 +56,8 @@ void copy_bookkeeping_as_of(HeldDatabase& source, Place place, Engine& target) {
   source.for_each_frame(source.state().head.end, [&](const Frame& frame) {
     if (frame.place < place || frame.bookkeeping.empty()) return;
     if (!frame.intact()) {
-      throw Error(ErrorCode::damaged,
-                  "the log is damaged: a frame with the state of consumers fails its checksum");
+      report_damaged_log(
+          "the log is damaged: a frame with the state of consumers fails its checksum");
     }
     const auto* settings = bookkeeping_in(frame.bookkeeping).settings();
     if (settings == nullptr) return;

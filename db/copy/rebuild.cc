@@ -1,100 +1,162 @@
 #include <fmt/format.h>
 #include <wakedb/admin.h>
 
-#include "migrate/index_builder.h"
+#include "copy/backup_evidence.h"
+#include "copy/salvaged_tables.h"
+#include "copy/tables_replacement.h"
+#include "history/trim.h"
 #include "os/attempt.h"
-#include "txn/engine.h"
-#include "txn/fold.h"
-#include "verify/bare_log.h"
+#include "txn/commit.h"
 
 namespace wakedb {
 namespace detail {
 namespace {
 
-/// Folds a log that is whole and durable into a new tables' file, as the engine once did.
-void fold_log(BareLog& log, const std::string& path, const Options& options, Meter& meter) {
-  Checkpoint::create(log.location(), path, options);
-  const Checkpoint tables(log.location(), path, options, nullptr);
-  Catalogs catalogs;
-  Follower follower(log.segments(), tables, catalogs, options.max_unfolded_bytes);
-  Place folded = 0;
-  const auto fold = [&](Place place) {
-    follower.end_generation(place);
-    fold_up_to(place, follower, tables, fold_step_bytes(options.max_unfolded_bytes));
-    folded = place;
-  };
-  const auto build_indexes = [&](const format::Record& record, Place before) {
-    const StoreView view = follower.view_at(before);
-    const NewIndexes indexes(view, *catalogs.at(view, view.head().schema_revision),
-                             Catalog(record));
-    CheckpointWriter writer(tables);
-    indexes.write(writer);
-    writer.commit();
-  };
-
-  const Place end = log.end().end;
-  const std::uint64_t fold_bytes = std::min(bulk_fold_bytes, options.max_unfolded_bytes);
-  meter.begin(0.99, 0, end);
-  Place passed = 0;
-  for_each_frame(log.segments(), 0, end, [&](const Frame& frame) {
-    if (passed > 0 && !frame.record.empty() && record_in(frame.record).schema_change() != nullptr) {
-      build_indexes(record_in(frame.record), passed);
-    }
-    passed = frame.end;
-    if (passed - folded >= fold_bytes || passed == end) fold(passed);
-    meter.reach(passed);
-  });
+LogMap map_kept_log(TablesReplacement& replacement) {
+  Segments& log = replacement.segments();
+  // A segment that is mapped outlasts any trim. One that is gone was removed by a trim that had
+  // been published, so the end is taken afterwards.
+  for (const Place start : log.list()) attempt([&] { log.containing(start); });
+  return map_log(log, replacement.directory().control().published);
 }
 
-void replace_tables(BareLog& log, const Options& options, Meter& meter) {
-  const Location& location = log.location();
-  FileSystem& files = location.files;
-  const std::string path = location / "tables.unfinished";
-  const auto remove_unfinished = [&] {
-    files.remove(path + "-lock");
-    files.remove(path);
+[[noreturn]] void refuse_damaged_log(const LogMap& map) {
+  const auto is_history = [&](const LogMap::Gap& gap) {
+    return gap.revision_after.value_or(UINT64_MAX) > map.head.floor;
   };
-  remove_unfinished();
+  const std::optional<Revision> before =
+      std::ranges::find_if(map.gaps, is_history)->revision_before;
+  report_damaged_log(fmt::format("nothing was changed, because the log is damaged at revision {}",
+                                 before ? *before + 1 : map.head.floor));
+}
+
+/// The checksums of its frames have passed, so a fault here is no accident that a trim could mend.
+void check_whole_log(Segments& log, Place end, Meter& meter) {
+  meter.begin(0.2, 0, end);
   try {
-    fold_log(log, path, options, meter);
-    files.remove(path + "-lock");
-    // A snapshot may outlive its handle, and keep the old file's state alive in this one.
-    files.remove(location / names::tables_lock);
-    files.replace(path, location / names::tables);
-  } catch (...) {
-    attempt(remove_unfinished);
-    throw;
+    for (LogWalk walk(log, {}, end); walk.next();) meter.reach(walk.head().end);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::damaged) throw;
+    throw Error(error.code(), fmt::format("{}; run `wakedb replay` to save all that precedes it",
+                                          without_next_step(error.what())));
   }
-  files.sync_directory(location.path);
+}
+
+/// Gives the new tables all that the log alone cannot, and returns the map of that log.
+LogMap fill_tables(TablesReplacement& replacement, const Checkpoint& tables, HeldDatabase* backup,
+                   bool drop_history, Repaired& result, Meter& meter) {
+  auto folds = replacement.stop_folds();
+  Segments& log = replacement.segments();
+  LogMap map = map_kept_log(replacement);
+  if (!map.is_sound_from_floor() && !drop_history) refuse_damaged_log(map);
+  SalvagedTables::Backup certain;
+  if (backup != nullptr) {
+    const BackupEvidence evidence(*backup, replacement.location(), log, map);
+    if (evidence.knows_rows) certain = {&backup->state(), evidence.knows_bookkeeping};
+    result.backup_too_old = !evidence.knows_rows;
+  }
+  if (map.gaps.empty()) {
+    folds.unlock();
+    check_whole_log(log, map.end, meter);
+    return map;
+  }
+  SalvagedTables salvaged(replacement.location(), log, map, tables, certain);
+  salvaged.take_old_tables();
+  folds.unlock();
+  result.losses = salvaged.complete(meter);
+  return map;
+}
+
+Database open_beside_writers(const std::string& path, Options options) {
+  options.read_only = false;
+  try {
+    options.durability = Durability::synced;
+    return Database::open(path, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::busy) throw;
+    options.durability = Durability::buffered;
+    return Database::open(path, options);
+  }
+}
+
+/// A floor needs a record. If none follows the damage, this logs the present schema once more.
+Place log_floor_record(Engine& engine) {
+  Engine::Writer writer(engine);
+  engine.directory().refuse_if_replica();
+  const State& state = writer.state();
+  const Catalog same(state.catalog->schema(), state.head.next_revision(), state.catalog.get());
+  flatbuffers::FlatBufferBuilder record;
+  finish_record(record, state.head,
+                {.actor = "rebuild", .reason = "the log was damaged before this"},
+                engine.location().clock.now(), {.schema_change = same.encode(record)});
+  return writer.append({.record = view_of(record)});
+}
+
+/// Makes the first record after the damage the floor.
+void trim_past_damage(const Database& database, const LogMap& map) {
+  Engine& engine = Handle::engine_of(database);
+  const Place end = map.gaps.back().revision_after ? map.end : log_floor_record(engine);
+  std::optional<Revision> floor;
+  Place floor_place = 0;
+  for (FrameReader frames(engine.segments(), map.sound_from()); !floor && frames.place() < end;) {
+    const Frame frame = frames.next(map.head.revision);
+    if (!frame.record.empty()) floor = record_in(frame.record).revision();
+    floor_place = frames.segment()->start;
+  }
+  if (Engine::Writer writer(engine); writer.state().head.floor < floor.value()) {
+    flatbuffers::FlatBufferBuilder trim;
+    encode_trim(trim, *floor, floor_place, engine.location().clock.now(), "rebuild");
+    writer.append({.bookkeeping = view_of(trim)}, LogWriter::Space::reserved);
+  }
+  // The floor is there already. This syncs and folds it, and removes what lies below.
+  database.trim(*floor);
 }
 
 }  // namespace
 }  // namespace detail
 
-Revision rebuild(const std::string& path, const AdminOptions& options) {
-  Options writing = options.database;
-  detail::check_options(writing);
-  writing.read_only = false;
-  const detail::Place synced = detail::synced_according_to_tables(path, writing);
-  // It keeps the gate to the end, so that whoever comes to open the database waits.
-  detail::Directory directory(path, writing);
-  if (!directory.alone()) {
-    throw Error(ErrorCode::busy,
-                fmt::format("{} is open: close every handle before rebuilding it", path));
+Repaired repair(const std::string& path, const RepairOptions& options) {
+  using namespace detail;
+  check_options(options.database);
+  std::optional<HeldDatabase> backup;
+  if (options.backup) backup.emplace(*options.backup, options.database);
+
+  Repaired result;
+  LogMap map;
+  Meter meter(options.progress);
+  {
+    using enum TablesReplacement::Condition;
+    TablesReplacement replacement(path, options.database,
+                                  options.drop_history ? damaged_to_the_end : damaged);
+    const auto fill = [&](const Checkpoint& tables, Meter& stage) {
+      map = fill_tables(replacement, tables, backup ? &*backup : nullptr, options.drop_history,
+                        result, stage);
+    };
+    const Head head = replacement.run(fill, meter);
+    result.revision = head.revision;
+    result.floor = head.floor;
   }
-  detail::BareLog log(directory, synced);
-  detail::Meter meter(options.progress);
-  const detail::BareLog::Survey survey = log.survey(meter, 0.2);
-  log.require_beginning(survey, "a rebuild");
-  if (survey.damage) {
-    throw Error(ErrorCode::damaged,
-                fmt::format("{}; `wakedb replay` saves all that precedes it", *survey.damage));
+  if (!map.is_sound_from_floor()) {
+    const Database database = open_beside_writers(path, options.database);
+    trim_past_damage(database, map);
+    result.revision = database.revision();
+    result.floor = database.snapshot().floor();
+    database.close();
   }
-  // The checkpoint must never be ahead of the log on disk.
-  detail::adopt_log_end(directory, log.segments(), log.end());
-  detail::replace_tables(log, writing, meter);
   meter.finish();
-  return survey.head.revision;
+  return result;
+}
+
+Revision rebuild(const std::string& path, const AdminOptions& options) {
+  const Repaired result =
+      repair(path, {.progress = options.progress, .database = options.database});
+  if (result.losses.empty()) return result.revision;
+  std::string list;
+  for (const Loss& loss : result.losses) list += (list.empty() ? "" : "; ") + loss.description;
+  throw Error(ErrorCode::damaged,
+              fmt::format("{} is sound again, but this could not be saved: {}. Run `wakedb rebuild "
+                          "--from BACKUP` to take it from a backup",
+                          path, list));
 }
 
 }  // namespace wakedb

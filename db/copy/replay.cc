@@ -10,6 +10,7 @@
 #include "os/attempt.h"
 #include "txn/engine.h"
 #include "txn/positions.h"
+#include "txn/spare_schemas.h"
 #include "verify/bare_log.h"
 
 namespace wakedb {
@@ -37,7 +38,7 @@ std::optional<Plan> make_plan(BareLog& log, const ReplayOptions& options, Meter&
     if (!passed_target) plan = {head.revision, head.end, std::nullopt};
   });
   if (log.was_trimmed(survey)) return std::nullopt;
-  log.require_beginning(survey, "a replay");
+  log.require_beginning(survey);
   if (by_time) {
     const Head found = by_time->result().value_or(Head());
     plan = {found.revision, found.end, std::nullopt};
@@ -86,7 +87,7 @@ void append_all(Segments& source, Place from, const Database& target, Plan& plan
   const Revision seen = log.last_revision_seen();
   throw Error(ErrorCode::damaged,
               fmt::format("{}. {} is a whole database of revisions 0 to {}; {} could not be saved",
-                          *plan.damage, target, plan.last,
+                          without_next_step(*plan.damage), target, plan.last,
                           seen > plan.last + 1
                               ? fmt::format("revisions {} to at least {}", plan.last + 1, seen)
                               : fmt::format("any revision from {} on", plan.last + 1)));
@@ -103,7 +104,9 @@ Options for_building(Options options) {
 void complete(NewDatabase& made, const Database& database, Segments& source, Place from, Plan& plan,
               Meter& meter) {
   append_all(source, from, database, plan, meter);
+  const StoreView last = Handle::engine_of(database).published_state().view;
   database.close();
+  keep_spare_schemas(made.location(), last);
   made.finish();
   meter.finish();
 }

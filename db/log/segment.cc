@@ -47,7 +47,9 @@ std::shared_ptr<const Segment> Segments::containing(Place place) {
   if (!segment) {
     throw Error(
         ErrorCode::damaged,
-        fmt::format("the log is damaged: no file in {} holds place {:x}", directory(), place));
+        fmt::format("the log is damaged: no file in {} holds place {:x}; run `wakedb rebuild "
+                    "--drop-history` to keep the rows without the history up to there",
+                    directory(), place));
   }
   const std::lock_guard guard(mutex_);
   if (by_end_.size() >= max_mapped) by_end_.erase(by_end_.begin());
@@ -154,7 +156,11 @@ void Segments::move_removed_to_memory() {
 
 std::unique_ptr<File> Segments::open(const Segment& segment, FileSystem::Access access) const {
   auto file = location_.files.open(segment.path, access);
-  if (!file) throw Error(ErrorCode::damaged, fmt::format("{} is missing", segment.path));
+  if (!file)
+    throw Error(ErrorCode::damaged,
+                fmt::format("{} is missing; run `wakedb rebuild --drop-history` to keep the rows "
+                            "without the history up to there",
+                            segment.path));
   return file;
 }
 

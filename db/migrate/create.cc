@@ -30,7 +30,8 @@ bool is_vacant(const Location& location) {
   // The directory may have been put to another use since.
   const auto is_ours = [](std::string_view name) {
     return name == names::unfinished_identity || name == names::control || name == names::log ||
-           name == names::tables || name == names::tables_lock || name == names::replica;
+           name == names::tables || name == names::tables_lock || name == names::replica ||
+           name == names::schemas || name == names::unfinished_schemas;
   };
   if (!std::ranges::all_of(names, is_ours)) return false;
   if (std::ranges::count(names, names::log) == 0) return true;
@@ -134,8 +135,8 @@ void NewDatabase::clear_leftovers() {
   if (files.status(log)) {
     for (const std::string& name : files.list(log)) files.remove(fmt::format("{}/{}", log, name));
   }
-  for (const std::string_view name :
-       {names::control, names::tables, names::tables_lock, names::replica}) {
+  for (const std::string_view name : {names::control, names::tables, names::tables_lock,
+                                      names::replica, names::schemas, names::unfinished_schemas}) {
     files.remove(location_ / name);
   }
   files.create_directory(log, location_.permissions);

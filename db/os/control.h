@@ -73,6 +73,13 @@ struct Control {
   WakeWord on_record;
   WakeWord on_frame;
 
+  // Changed under the gate.
+
+  /// Raised whenever the tables' file is replaced.
+  std::atomic<std::uint64_t> tables_generation = 0;
+  /// The inode of the new tables' file while it is being switched to, and otherwise 0.
+  std::atomic<std::uint64_t> incoming_tables = 0;
+
   // Kept by the ErrorReporter of any handle.
 
   /// By BackgroundTask.
@@ -98,6 +105,8 @@ static_assert(sizeof(Control) == 512 && offsetof(Control, header) == 0 &&
               offsetof(Control, on_record) == 212 && offsetof(Control, on_frame) == 216 &&
               offsetof(Control, consumers_in_step) == 120 &&
               offsetof(Control, sync_failed) == 152 &&
+              offsetof(Control, tables_generation) == 224 &&
+              offsetof(Control, incoming_tables) == 232 &&
               offsetof(Control, background_errors) == 256 &&
               offsetof(Control, last_background_error) == 288);
 

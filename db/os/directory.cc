@@ -110,6 +110,7 @@ Directory::Directory(const std::string& path, const Options& options, std::strin
   if (!options.read_only && format_ < format_version) upgrade_format(location_ / identity);
   replica_ = is_replica(location_);
   map_control();
+  finish_tables_switch();
 }
 
 void Directory::read_identity(const std::string& path) {
@@ -136,6 +137,18 @@ void Directory::upgrade_format(const std::string& identity_path) {
       0, bytes_of(FileHeader::make(FileKind::identity, location_.database_id, sizeof(FileHeader))));
   file->sync();
   format_ = format_version;
+}
+
+void Directory::finish_tables_switch() const {
+  if (control().incoming_tables == 0) return;
+  const auto present = location_.files.status(location_ / names::tables);
+  if (present && present->inode == control().incoming_tables) {
+    // Readers of the old file keep the old lock file, which then has no name either.
+    location_.files.remove(location_ / names::tables_lock);
+    // A trim may soon remove log that only the new file has folded.
+    location_.files.sync_directory(location_.path);
+  }
+  control().incoming_tables = 0;
 }
 
 void Directory::refuse_if_replica() const {

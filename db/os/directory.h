@@ -24,6 +24,11 @@ inline constexpr std::string_view replica = "replica";
 inline constexpr std::string_view log = "log";
 inline constexpr std::string_view tables = "tables.mdb";
 inline constexpr std::string_view tables_lock = "tables.mdb-lock";
+/// The next tables' file, while it is being built.
+inline constexpr std::string_view unfinished_tables = "tables.unfinished";
+/// A second copy of the schemas, which only a trimmed database has.
+inline constexpr std::string_view schemas = "schemas";
+inline constexpr std::string_view unfinished_schemas = "schemas.unfinished";
 }  // namespace names
 
 /// Where a database's files are, and how to make more.
@@ -71,6 +76,9 @@ class Directory {
   Place dirty_end_before() const { return dirty_end_before_; }
   /// Replaces the control file's content in one go, so that a kill leaves old values or new ones.
   void reset_control(Control& fresh);
+  /// Completes a switch to a new tables' file, if one was begun. Whoever takes
+  /// the gate must call it before opening the tables, as the constructor does.
+  void finish_tables_switch() const;
   void open_gate();
   /// Gives up this handle's claims, after which another may recover the database.
   void release();

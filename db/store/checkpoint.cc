@@ -39,7 +39,7 @@ std::shared_ptr<LmdbEnvironment> open_existing(const Location& location, const s
 
 void report_damaged_tables(std::string_view fault) {
   throw Error(ErrorCode::damaged,
-              fmt::format("{}; `wakedb rebuild` restores the tables from a complete log", fault));
+              fmt::format("{}; run `wakedb rebuild` to repair the tables", fault));
 }
 
 void Checkpoint::create(const Location& location, const std::string& path, const Options& options) {
@@ -180,7 +180,8 @@ void CheckpointReader::check_neighbours(std::string_view missing) const {
     const int result = mdb_cursor_get(cursor, &key, &value, operation);
     if (result == MDB_NOTFOUND) return false;
     environment().check(result, "read");
-    if (!key_is_intact(from_lmdb(key), from_lmdb(value))) report_damage(from_lmdb(key));
+    if (!key_is_intact(from_lmdb(key), from_lmdb(value), database_id_))
+      report_damage(from_lmdb(key));
     return true;
   };
   check(check(MDB_SET_RANGE) ? MDB_PREV : MDB_LAST);

@@ -10,23 +10,10 @@
 #include "os/bytes.h"
 #include "store/checkpoint.h"
 #include "store/lmdb_environment.h"
+#include "store/pages.h"
 
 namespace wakedb::detail {
 namespace {
-
-// Version 1 of LMDB's file format, as it is on 64-bit machines.
-static_assert(sizeof(std::size_t) == 8);
-
-enum PageKind : std::uint16_t { branch = 1, leaf = 2, overflow = 4, meta = 8 };
-
-struct PageHeader {
-  std::uint64_t number;
-  std::uint16_t unused;
-  std::uint16_t kind;
-  /// The gap between the nodes' offsets and the nodes. An overflow page has its count here instead.
-  std::uint16_t gap_start;
-  std::uint16_t gap_end;
-};
 
 struct NodeHeader {
   /// In a branch, these two are the number of the child.
@@ -35,26 +22,7 @@ struct NodeHeader {
   std::uint16_t key_bytes;
 };
 
-struct Tree {
-  /// Only in the tree of free pages.
-  std::uint32_t page_bytes;
-  std::uint16_t flags;
-  std::uint16_t depth;
-  std::array<std::uint64_t, 3> page_counts;
-  std::uint64_t entries;
-  std::uint64_t root;
-};
-
-struct MetaPage {
-  PageHeader header;
-  std::uint32_t magic;
-  std::uint32_t version;
-  std::array<std::uint64_t, 2> mapping;
-  Tree free;
-  Tree main;
-  std::uint64_t last_page;
-  std::uint64_t transaction;
-};
+using enum PageKind;
 using MetaPages = std::array<MetaPage, 2>;
 
 constexpr std::uint64_t no_page = UINT64_MAX;

@@ -90,13 +90,24 @@ std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view val
                      revisions.ordinal}};
 }
 
+std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value,
+                                      std::uint64_t database_id) {
+  auto found = read_stored(key, value);
+  if (found && is_long_key(key)) {
+    std::string storage;
+    if (stored_key(found->key, database_id, storage) != key) found.reset();
+  }
+  return found;
+}
+
 std::string_view unchecked_row_in(std::string_view value) {
   return value.substr(std::min(value.size(), sizeof(Prefix) + sizeof(Revisions)));
 }
 
-bool key_is_intact(std::string_view key, std::string_view value) {
-  if (value.size() < sizeof(Prefix) || (from_bytes<Prefix>(value).size & has_revisions) == 0) {
-    return read_stored(key, value).has_value();
+bool key_is_intact(std::string_view key, std::string_view value, std::uint64_t database_id) {
+  if (is_long_key(key) || value.size() < sizeof(Prefix) + sizeof(Revisions) ||
+      (from_bytes<Prefix>(value).size & has_revisions) == 0) {
+    return read_stored(key, value, database_id).has_value();
   }
   return from_bytes<Revisions>(value.substr(sizeof(Prefix))).key_hash == short_key_hash(key);
 }

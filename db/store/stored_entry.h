@@ -35,11 +35,14 @@ struct KeyedEntry {
 
 /// The inverse of the above. Empty if the bytes fail their checksum.
 std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value);
+/// The same, but a long key must also be stored under its own first bytes and hash.
+std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value,
+                                      std::uint64_t database_id);
 
 /// Where a row would be in a value that fails its checksum. The result may be any bytes at all.
 std::string_view unchecked_row_in(std::string_view value);
 
 /// Checks the key of an entry in LMDB without reading all of a row, which may be large.
-bool key_is_intact(std::string_view key, std::string_view value);
+bool key_is_intact(std::string_view key, std::string_view value, std::uint64_t database_id);
 
 }  // namespace wakedb::detail

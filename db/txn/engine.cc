@@ -46,12 +46,13 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore,
       directory_(path, options, identity),
       errors_(directory_, options),
       segments_(location()),
-      checkpoint_(location(), location() / names::tables, options, directory_.take_freeze()),
-      follower_(segments_, checkpoint_, catalogs_, options.max_unfolded_bytes),
+      tables_(directory_, options),
+      follower_(
+          segments_, [this] { return tables_.current(); }, catalogs_, options.max_unfolded_bytes),
       syncer_(directory_, segments_),
       writer_lock_(directory_.locks(), Lock::writer, "another writer"),
       log_(directory_, errors_, segments_, syncer_, options.segment_bytes),
-      folds_(directory_, errors_, syncer_, checkpoint_, follower_, options.max_unfolded_bytes,
+      folds_(directory_, errors_, syncer_, tables_, follower_, options.max_unfolded_bytes,
              log_.reserve(), [this] { chore_(*this); }),
       background_sync_(location().clock, errors_, BackgroundTask::sync,
                        buffered_ ? std::optional(buffered_sync_period) : std::nullopt,
@@ -59,7 +60,7 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore,
       chore_(chore),
       chores_(location().clock, errors_, BackgroundTask::retention, chore_period,
               [this] { chore_(*this); }),
-      releaser_(control(), segments_, follower_, syncer_, log_),
+      releaser_(control(), segments_, tables_, follower_, syncer_, log_),
       next_rescue_(location().clock.steady() + rescue_period) {
   if (directory_.alone()) recover();
   directory_.open_gate();
@@ -81,7 +82,7 @@ Engine::~Engine() {
 }
 
 void Engine::recover() {
-  const CheckpointReader tables(checkpoint_);
+  const CheckpointReader tables(*tables_.opened_first());
   const Head& folded = tables.head();
   const LogEnd found = find_log_end(segments_, folded.end, folded.revision,
                                     std::max(tables.reach(), directory_.synced_before()));
@@ -144,7 +145,7 @@ void Engine::close() {
   // Once the directory is released another handle may rebuild the control file, so nothing of this
   // one may still be about to change it.
   releaser_.stop();
-  checkpoint_.close();
+  tables_.close();
   folds_.wait_for_own_fold();
   syncer_.stop();
   published_at_close_ = control().published.load();

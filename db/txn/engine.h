@@ -14,7 +14,7 @@
 #include "os/fork_guard.h"
 #include "txn/fold_scheduler.h"
 #include "txn/follower.h"
-#include "txn/segment_releaser.h"
+#include "txn/file_releaser.h"
 
 namespace wakedb::detail {
 
@@ -36,7 +36,8 @@ struct State {
 ///                            |           |
 ///                         FoldScheduler -> Checkpoint
 ///
-/// Locks are taken in this order: writer, folder, reserve, spare, sync. The follower's come last.
+/// Locks are taken in this order: writer, folder, gate, reserve, spare, sync. The follower's come
+/// last.
 class Engine {
  public:
   /// Work for the layers above, which a handle that has written does every second and at close,
@@ -70,6 +71,9 @@ class Engine {
   static void publish_beneath_own_write(const Directory& directory);
   /// Whether this thread is in a write to the database, through any handle.
   bool is_in_own_write() const { return own_writer(directory_) != nullptr; }
+  static bool is_in_own_write(const Directory& directory) {
+    return own_writer(directory) != nullptr;
+  }
 
   /// Holds the writer lock, and has the state that the next frame builds on.
   class Writer {
@@ -115,11 +119,11 @@ class Engine {
   ErrorReporter& errors() { return errors_; }
   Segments& segments() { return segments_; }
   Syncer& syncer() { return syncer_; }
-  const Checkpoint& checkpoint() const { return checkpoint_; }
+  std::shared_ptr<const Checkpoint> checkpoint() { return tables_.current(); }
   Catalogs& catalogs() { return catalogs_; }
   FoldScheduler& folds() { return folds_; }
   Reserve& reserve() { return log_.reserve(); }
-  SegmentReleaser& releaser() { return releaser_; }
+  FileReleaser& releaser() { return releaser_; }
   const ForkGuard& fork_guard() const { return fork_guard_; }
   std::optional<TornTail> torn_tail() const { return torn_tail_; }
 
@@ -140,7 +144,7 @@ class Engine {
   Directory directory_;
   ErrorReporter errors_;
   Segments segments_;
-  Checkpoint checkpoint_;
+  LiveTables tables_;
   Catalogs catalogs_;
   Follower follower_;
   Syncer syncer_;
@@ -150,7 +154,7 @@ class Engine {
   Worker background_sync_;
   const Chore chore_;
   Worker chores_;
-  SegmentReleaser releaser_;
+  FileReleaser releaser_;
 
   std::optional<TornTail> torn_tail_;
   std::atomic<bool> has_written_ = false;

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "log/record.h"
+#include "os/attempt.h"
 #include "os/bytes.h"
+#include "txn/sound_frames.h"
 
 namespace wakedb::detail {
 namespace {
@@ -40,6 +42,16 @@ void clear_below_floor(const StoreView& view, CheckpointWriter& writer) {
        cursor.advance()) {
     writer.erase(cursor.key());
   }
+}
+
+/// With a mark of its own, the floor's record is found without reading what was trimmed before it.
+void mark_floor(Segments& segments, const StoreView& view, CheckpointWriter& writer) {
+  const Revision floor = view.head().floor;
+  if (floor == view.checkpoint->head().floor) return;
+  std::optional<Place> place;
+  // Damage there must not stop the fold.
+  attempt([&] { place = find_floor_record(segments, view); });
+  if (place) writer.put(revision_key(spaces::marks, floor), {bytes_of(*place)});
 }
 
 std::uint64_t keys_before(Place place, const Overlay& overlay) {
@@ -102,6 +114,7 @@ void fold_up_to(Place place, Follower& follower, const Checkpoint& checkpoint,
   writer->put(Head::key, {bytes_of(head)});
   clear_dropped_indexes(view, *writer);
   clear_below_floor(view, *writer);
+  mark_floor(follower.segments(), view, *writer);
   writer->commit();
 }
 

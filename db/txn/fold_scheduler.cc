@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "txn/fold.h"
+#include "txn/spare_schemas.h"
 
 namespace wakedb::detail {
 namespace {
@@ -21,14 +22,14 @@ constexpr std::uint64_t usual_commit_bytes = 4096;
 }  // namespace
 
 FoldScheduler::FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer& syncer,
-                             const Checkpoint& checkpoint, Follower& follower,
+                             LiveTables& tables, Follower& follower,
                              std::uint64_t max_unfolded_bytes, Reserve& reserve,
                              std::function<void()> free_space)
     : directory_(directory),
       errors_(errors),
       control_(directory.control()),
       syncer_(syncer),
-      checkpoint_(checkpoint),
+      tables_(tables),
       follower_(follower),
       bound_bytes_(max_unfolded_bytes),
       reserve_(reserve),
@@ -38,7 +39,8 @@ FoldScheduler::FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer
 
 void FoldScheduler::fold(std::uint64_t min_bytes, const LockWait& wait) {
   const auto held = lock_.acquire(wait);
-  raise_to(control_.checkpoint, CheckpointReader(checkpoint_).head().end);
+  const auto checkpoint = tables_.current();
+  raise_to(control_.checkpoint, CheckpointReader(*checkpoint).head().end);
   if (unfolded_bytes() < min_bytes) return;
 
   control_.fold_percent = 0;
@@ -48,7 +50,7 @@ void FoldScheduler::fold(std::uint64_t min_bytes, const LockWait& wait) {
   const auto fold_in_steps = [&] {
     // A step takes new pages for all that it changes, and frees the old ones two steps later.
     const std::uint64_t step = fold_step_bytes(std::min(bound_bytes_, reserve_.room_bytes() / 8));
-    fold_up_to(end, follower_, checkpoint_, step,
+    fold_up_to(end, follower_, *checkpoint, step,
                [this](std::uint32_t percent) { control_.fold_percent = percent; });
     raise_to(control_.checkpoint, end);
   };
@@ -62,12 +64,13 @@ void FoldScheduler::fold(std::uint64_t min_bytes, const LockWait& wait) {
   }
   control_.fold_percent = 0;
   // Frees the folded generations here, rather than in the way of a writer.
-  follower_.view_at(end);
+  const StoreView folded = follower_.view_at(end);
+  errors_.attempt(BackgroundTask::fold, [&] { keep_spare_schemas(directory_.location(), folded); });
 }
 
 void FoldScheduler::change_checkpoint(const std::function<void(CheckpointWriter&)>& change) {
   const auto held = lock_.acquire(directory_.lock_wait());
-  CheckpointWriter writer(checkpoint_);
+  CheckpointWriter writer(*tables_.current());
   change(writer);
   writer.commit();
 }

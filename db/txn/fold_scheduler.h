@@ -11,6 +11,7 @@
 #include "log/syncer.h"
 #include "os/worker.h"
 #include "txn/follower.h"
+#include "txn/live_tables.h"
 
 namespace wakedb::detail {
 
@@ -20,7 +21,7 @@ class FoldScheduler {
  public:
   /// `free_space` is called, with no lock held, when a writer finds the disk nearly full.
   FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer& syncer,
-                const Checkpoint& checkpoint, Follower& follower, std::uint64_t max_unfolded_bytes,
+                LiveTables& tables, Follower& follower, std::uint64_t max_unfolded_bytes,
                 Reserve& reserve, std::function<void()> free_space);
 
   /// Folds all that was written. A failure loses nothing.
@@ -57,7 +58,7 @@ class FoldScheduler {
   ErrorReporter& errors_;
   Control& control_;
   Syncer& syncer_;
-  const Checkpoint& checkpoint_;
+  LiveTables& tables_;
   Follower& follower_;
   const std::uint64_t bound_bytes_;
   Reserve& reserve_;

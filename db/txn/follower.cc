@@ -63,10 +63,10 @@ bool takes_mark(const Head& head, const Frame& frame) {
          frame.place / Segment::block_bytes != head.record_place / Segment::block_bytes;
 }
 
-Follower::Follower(Segments& segments, const Checkpoint& checkpoint, Catalogs& catalogs,
+Follower::Follower(Segments& segments, Tables tables, Catalogs& catalogs,
                    std::uint64_t generation_bytes)
     : segments_(segments),
-      checkpoint_(checkpoint),
+      tables_(std::move(tables)),
       catalogs_(catalogs),
       generation_bytes_(generation_bytes),
       frames_(segments, 0),
@@ -76,7 +76,7 @@ StoreView Follower::view_at(Place place) {
   while (true) {
     // The caller chose `place` first, so the checkpoint has every index built for a schema up to
     // it.
-    StoreView view{std::make_shared<const CheckpointReader>(checkpoint_), nullptr, 0};
+    StoreView view{std::make_shared<const CheckpointReader>(*tables_()), nullptr, 0};
     const Place folded = view.checkpoint->head().end;
     view.place = std::max(place, view.checkpoint->reach());
 
@@ -153,7 +153,7 @@ bool Follower::catch_up(const StoreView& view) {
     return true;
   } catch (const Error&) {
     // A trim removes only what is folded, and that need not be read.
-    if (CheckpointReader(checkpoint_).head().end <= head_.end) throw;
+    if (CheckpointReader(*tables_()).head().end <= head_.end) throw;
     return false;
   }
 }

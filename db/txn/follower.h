@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 
@@ -20,8 +21,10 @@ bool takes_mark(const Head& head, const Frame& frame);
 /// frame was written by this handle, by another process or before a crash. Any thread may call it.
 class Follower {
  public:
-  Follower(Segments& segments, const Checkpoint& checkpoint, Catalogs& catalogs,
-           std::uint64_t generation_bytes);
+  /// Gives the tables' file. One that replaces another has folded at least as much.
+  using Tables = std::function<std::shared_ptr<const Checkpoint>()>;
+
+  Follower(Segments& segments, Tables tables, Catalogs& catalogs, std::uint64_t generation_bytes);
 
   /// The store at `place`, which must have been written, or at the checkpoint's reach if that is
   /// later.
@@ -29,6 +32,8 @@ class Follower {
   /// Applies the log up to `place`, and ends the newest generation there or later, so that it can
   /// be dropped once it is folded. Returns the store at that end.
   StoreView end_generation(Place place);
+
+  Segments& segments() const { return segments_; }
 
  private:
   std::shared_ptr<const Overlay> overlay() const;
@@ -43,7 +48,7 @@ class Follower {
   void apply_record(const Frame& frame, const StoreView& view, VersionedMap& map);
 
   Segments& segments_;
-  const Checkpoint& checkpoint_;
+  const Tables tables_;
   Catalogs& catalogs_;
   const std::uint64_t generation_bytes_;
 

@@ -8,6 +8,7 @@
 #include "os/attempt.h"
 #include "store/page_check.h"
 #include "txn/engine.h"
+#include "verify/log_map.h"
 
 namespace wakedb::detail {
 namespace {
@@ -60,7 +61,23 @@ BareLog::Survey BareLog::survey(Meter& meter, double share,
   }
   const std::vector<Place> starts = segments_.list();
   meter.begin(share, start_, end_.end != unknown_end || starts.empty() ? end_.end : starts.back());
-  LogWalk walk(segments_, {.end = start_}, end_.end);
+  Survey found = walk_from(start_, meter, visit);
+  if (!found.damage) return found;
+  // The trim that makes it harmless comes later in the log.
+  const LogMap map = map_log(segments_, end_.end);
+  if (map.head.floor == 0) return found;
+  if (const Place sound = map.sound_from(); map.is_sound_from_floor() && sound > found.head.end) {
+    const ProgressFunction silent;
+    Meter unseen(silent);
+    found = walk_from(sound, unseen, {});
+  }
+  found.head.floor = map.head.floor;
+  return found;
+}
+
+BareLog::Survey BareLog::walk_from(Place start, Meter& meter,
+                                   const std::function<void(const Head&)>& visit) {
+  LogWalk walk(segments_, {.end = start}, end_.end);
   while (true) {
     try {
       if (!walk.next()) return {walk.head(), std::nullopt};
@@ -73,18 +90,10 @@ BareLog::Survey BareLog::survey(Meter& meter, double share,
   }
 }
 
-void BareLog::require_beginning(const Survey& survey, std::string_view job) const {
-  if (was_trimmed(survey)) {
-    throw Error(ErrorCode::trimmed,
-                fmt::format("{} needs the whole log, but that of {} was trimmed: use `wakedb "
-                            "backup` to copy what it keeps, or start from an earlier backup",
-                            job, location_.path),
-                survey.head.floor);
-  }
+void BareLog::require_beginning(const Survey& survey) const {
   if (start_ == 0 && survey.head.started()) return;
-  throw Error(ErrorCode::damaged,
-              survey.damage.value_or(fmt::format("the log is damaged at revision 0: {} is missing",
-                                                 segments_.path_of(0))));
+  report_damaged_log(survey.damage.value_or(
+      fmt::format("the log is damaged at revision 0: {} is missing", segments_.path_of(0))));
 }
 
 Revision BareLog::last_revision_seen() {

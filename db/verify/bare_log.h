@@ -27,25 +27,24 @@ class BareLog {
   struct Survey {
     /// After the last good frame.
     Head head;
-    /// What follows that, if it is not the end or a torn tail.
+    /// What follows that, if it is not the end or a torn tail. Damage below the floor is none.
     std::optional<std::string> damage;
   };
   /// Checks the frames that are there, as one stage of `meter`, and shows `visit` each head.
   Survey survey(Meter& meter, double share, const std::function<void(const Head&)>& visit = {});
   bool was_trimmed(const Survey& survey) const { return survey.head.floor > 0 || overtaken_; }
-  /// Throws ErrorCode::trimmed, or damaged, unless the survey found revision 0 and no trim.
-  void require_beginning(const Survey& survey, std::string_view job) const;
+  /// Throws ErrorCode::damaged unless the survey found revision 0.
+  void require_beginning(const Survey& survey) const;
 
   /// The highest revision of any whole record, even beyond damage.
   Revision last_revision_seen();
 
   Segments& segments() { return segments_; }
   const Location& location() const { return location_; }
-  /// It means something only if the survey found no damage.
-  const LogEnd& end() const { return end_; }
 
  private:
   Place first_place() const;
+  Survey walk_from(Place start, Meter& meter, const std::function<void(const Head&)>& visit);
 
   const Location location_;
   Segments segments_;

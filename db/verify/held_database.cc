@@ -4,6 +4,8 @@
 
 #include "history/record_finder.h"
 #include "migrate/record_check.h"
+#include "os/attempt.h"
+#include "txn/sound_frames.h"
 
 namespace wakedb::detail {
 namespace {
@@ -18,6 +20,13 @@ Place first_kept_place(const State& state) {
   return std::min(state.head.floor_place, state.view.checkpoint->head().end);
 }
 
+/// Whether a run of segments was condensed after the state was taken, and hid its checkpoint.
+bool was_condensed_over(Segments& segments, const State& state) {
+  const Place folded = state.view.checkpoint->head().end;
+  const auto segment = segments.containing(folded);
+  return segment->condensed && segment->start < folded;
+}
+
 }  // namespace
 
 HeldDatabase::HeldDatabase(const std::string& path, const Options& options)
@@ -25,14 +34,23 @@ HeldDatabase::HeldDatabase(const std::string& path, const Options& options)
       database_(Database::open(path, read_only(options))),
       segments_(engine().location()),
       state_(engine().published_state()) {
-  while (!hold_segments(segments_, first_kept_place(state_), state_.head.end)) {
+  while (!hold_segments(segments_, first_kept_place(state_), state_.head.end) ||
+         was_condensed_over(segments_, state_)) {
     State later = engine().published_state();
-    // If no trim explains it, a walk will say what is wrong.
-    if (first_kept_place(later) == first_kept_place(state_)) break;
+    // If nothing has moved on that explains it, a walk will say what is wrong.
+    if (first_kept_place(later) == first_kept_place(state_) &&
+        later.view.checkpoint->head().end == state_.view.checkpoint->head().end) {
+      break;
+    }
     state_ = std::move(later);
   }
   const Head& folded = state_.view.checkpoint->head();
-  if (const Place place = first_kept_place(state_); place == folded.end) {
+  if (state_.head.floor > 0) {
+    // If that record is damaged, a walk from the start of its segment says so.
+    floor_record_ = state_.head.floor_place;
+    attempt([&] { floor_record_ = find_floor_record(segments_, state_.view).value(); });
+  }
+  if (const Place place = std::min(floor_record_, folded.end); place == folded.end) {
     start_ = folded;
   } else if (place > 0) {
     start_ = {.end = place, .floor = folded.floor, .floor_place = folded.floor_place};

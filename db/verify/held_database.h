@@ -28,7 +28,9 @@ class HeldDatabase {
 
   /// The kept log begins at its `end`. After a trim, it may not know the record before.
   const Head& start() const { return start_; }
-  /// Checks the log from `from`, which is start() or the start of a later segment.
+  /// Where the floor's record is, or 0 if there was no trim. Nothing before it is history.
+  Place floor_record() const { return floor_record_; }
+  /// Checks the log from `from`, which is start() or the floor's record.
   void walk(const Head& from, const std::function<void(const Frame&, const Segment&)>& visit);
   /// Visits the kept log up to `to`, once it has been checked.
   void for_each_frame(Place to, const std::function<void(const Frame&)>& visit);
@@ -53,6 +55,7 @@ class HeldDatabase {
   Segments segments_;
   State state_;
   Head start_;
+  Place floor_record_ = 0;
 };
 
 }  // namespace wakedb::detail

@@ -29,6 +29,17 @@ bool is_bookkeeping(std::string_view bytes) {
 
 }  // namespace
 
+void report_damaged_log(std::string_view fault) {
+  throw Error(ErrorCode::damaged,
+              fmt::format("{}; run `wakedb rebuild --drop-history` to keep the rows without the "
+                          "history up to there",
+                          without_next_step(fault)));
+}
+
+std::string_view without_next_step(std::string_view message) {
+  return message.substr(0, message.rfind("; run `wakedb "));
+}
+
 LogWalk::LogWalk(Segments& segments, const Head& start, Place end, EarlierCatalog earlier)
     : frames_(segments, start.end),
       head_(start),
@@ -45,8 +56,7 @@ void LogWalk::blame_log(const Check& check) const {
     const std::string revision = head_.started() || !starts_anywhere_
                                      ? fmt::format("revision {}", head_.next_revision())
                                      : "the first revision that it keeps";
-    throw Error(ErrorCode::damaged,
-                fmt::format("the log is damaged at {}: {}", revision, error.what()));
+    report_damaged_log(fmt::format("the log is damaged at {}: {}", revision, error.what()));
   }
 }
 

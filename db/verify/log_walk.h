@@ -3,12 +3,18 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "log/frame_reader.h"
 #include "store/head.h"
 #include "txn/catalog.h"
 
 namespace wakedb::detail {
+
+/// Throws ErrorCode::damaged for a fault in the log, and says what to do about it.
+[[noreturn]] void report_damaged_log(std::string_view fault);
+/// A message about damage, for a caller that has other advice to give.
+std::string_view without_next_step(std::string_view message);
 
 /// Reads a stretch of the log, trusting none of it, and checks all that needs no stored rows.
 class LogWalk {

@@ -92,13 +92,18 @@ void check_landmarks(HeldDatabase& database) {
   database.for_each_frame(database.state().head.end, [&](const Frame& frame) {
     if (!frame.record.empty()) {
       const format::Record& record = record_in(frame.record);
+      const std::string mark = revision_key(spaces::marks, record.revision());
+      // The floor's record has a mark of its own only once a fold has given it one.
+      const bool is_marked = !head.started() && head.end > 0
+                                 ? database.state().view.find(mark).has_value()
+                                 : takes_mark(head, frame);
       if (!schemas) {
         schemas.emplace(database, spaces::schemas, record.revision());
         marks.emplace(database, spaces::marks, record.revision());
         leaps.emplace(database, spaces::leaps, record.revision());
       }
       if (record.schema_change() != nullptr) schemas->expect_next(record.revision(), frame.record);
-      if (takes_mark(head, frame)) marks->expect_next(record.revision(), bytes_of(frame.place));
+      if (is_marked) marks->expect_next(record.revision(), bytes_of(frame.place));
       // A replica that ran release 1.0 took in leaps forwards without listing them.
       if (const auto leap = leap_in(record);
           leap && (leap->goes_back() ||

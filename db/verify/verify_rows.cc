@@ -83,10 +83,12 @@ bool find_culprit(HeldDatabase& database, const StoreView& view, const Catalog& 
                                   : last->second.version == version_of(change.key, change.before) ||
                                         (last->second.deleted && change.before.modified == 0);
     if (!follows) {
-      throw Error(ErrorCode::damaged,
-                  fmt::format("the log is damaged at revision {}: its change to {} does not start "
-                              "from the row as it then was",
-                              change.after.modified, row_name(change.row)));
+      throw Error(
+          ErrorCode::damaged,
+          fmt::format(
+              "the log is damaged at revision {}: its change to {} does not start "
+              "from the row as it then was; run `wakedb replay` to save all that precedes it",
+              change.after.modified, row_name(change.row)));
     }
     last->second = {version_of(change.key, change.after), change.after.modified,
                     change.after.data.empty()};

@@ -106,7 +106,7 @@ TEST_F(Replay, LastRecordThatOnlyTheTablesShowWasSyncedIsNoTornTail) {
   EXPECT_TRUE(throws(ErrorCode::damaged, {"at revision 2"}, [&] { rebuild(path); }));
 }
 
-TEST_F(Copies, RebuildRefusesATrimmedLogAndReplayARevisionBelowItsFloor) {
+TEST_F(Copies, ReplayRefusesARevisionBelowTheFloor) {
   // First within the first segment, which then is still there.
   for (const int transactions : {10, 200}) {
     write_history(db, transactions, random);
@@ -114,7 +114,6 @@ TEST_F(Copies, RebuildRefusesATrimmedLogAndReplayARevisionBelowItsFloor) {
     db.close();
     const auto before = files_of(path);
     EXPECT_TRUE(throws(ErrorCode::trimmed, {"floor"}, [&] { replay(path, target, {.to = 1}); }));
-    EXPECT_TRUE(throws(ErrorCode::trimmed, {"whole log"}, [&] { rebuild(path); }));
     EXPECT_TRUE(files_of(path) == before);
     EXPECT_FALSE(target_exists());
     db = Database::open(path, {.durability = Durability::buffered});
@@ -236,15 +235,12 @@ TEST_F(Rebuild, RestoresLostOrDamagedTablesWithTheirBookkeeping) {
   EXPECT_TRUE(expected.starts_with(contents(outliving)));
 }
 
-TEST_F(Rebuild, IsRefusedBesideAHandleOrOnADamagedLog) {
+TEST_F(Rebuild, GivesUpNoHistoryUnlessItIsToldTo) {
   write_history(db, 30, random);
-  EXPECT_TRUE(throws(ErrorCode::busy, {}, [&] { rebuild(path); }));
-  reopen({.read_only = true});
-  EXPECT_TRUE(throws(ErrorCode::busy, {"close every handle"}, [&] { rebuild(path); }));
   damage(5);
   const auto before = files_of(path);
   EXPECT_TRUE(
-      throws(ErrorCode::damaged, {"at revision 5", "wakedb replay"}, [&] { rebuild(path); }));
+      throws(ErrorCode::damaged, {"at revision 5", "--drop-history"}, [&] { rebuild(path); }));
   EXPECT_TRUE(files_of(path) == before);
 }
 

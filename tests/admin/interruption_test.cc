@@ -1,3 +1,4 @@
+#include <array>
 #include <atomic>
 #include <csignal>
 
@@ -9,9 +10,9 @@
 namespace wakedb::testing {
 namespace {
 
-enum class Job { replay, backup, rebuild };
+enum class Job { replay, backup, rebuild, compact };
 
-/// Each job works in a directory "db" under some root, which for a rebuild holds the database.
+/// Each job works in a directory "db" under some root, which for the last two holds the database.
 class Interrupted : public AdminTest, public ::testing::WithParamInterface<Job> {
  protected:
   Interrupted() {
@@ -21,8 +22,14 @@ class Interrupted : public AdminTest, public ::testing::WithParamInterface<Job> 
     db.close();
   }
 
+  static bool works_in_place() { return GetParam() == Job::rebuild || GetParam() == Job::compact; }
+
   void prepare(const std::string& root) {
-    if (GetParam() == Job::rebuild) backup(path, root + "/db");
+    if (!works_in_place()) return;
+    backup(path, root + "/db");
+    // The first segment goes, so that a rebuild needs the old tables.
+    const Database copy = Database::open(root + "/db");
+    copy.trim(copy.revision(), {.force = true});
   }
 
   void run(const std::string& root, AdminOptions options = {}) {
@@ -30,6 +37,8 @@ class Interrupted : public AdminTest, public ::testing::WithParamInterface<Job> 
     options.database.segment_bytes = small_limits.segment_bytes;
     if (GetParam() == Job::rebuild) {
       rebuild(root + "/db", options);
+    } else if (GetParam() == Job::compact) {
+      compact(root + "/db", options);
     } else if (GetParam() == Job::backup) {
       backup(path, root + "/db", options);
     } else {
@@ -44,10 +53,10 @@ class Interrupted : public AdminTest, public ::testing::WithParamInterface<Job> 
       verify_database(root + "/db");
     } catch (const Error& error) {
       ASSERT_EQ(error.code(), ErrorCode::not_a_database) << error.what();
-      ASSERT_FALSE(must_be_whole || GetParam() == Job::rebuild);
+      ASSERT_FALSE(must_be_whole || works_in_place());
       whole = false;
     }
-    if (!whole || GetParam() == Job::rebuild) run(root);
+    if (!whole || works_in_place()) run(root);
     ASSERT_EQ(contents(Database::open(root + "/db").snapshot()), expected);
   }
 
@@ -112,11 +121,13 @@ TEST_P(Interrupted, ByAFullDiskAtAnyWriteOrSync) {
 }
 
 std::string name_of(const ::testing::TestParamInfo<Job>& job) {
-  return job.param == Job::replay ? "Replay" : job.param == Job::backup ? "Backup" : "Rebuild";
+  return std::array{"Replay", "Backup", "Rebuild", "Compact"}.at(
+      static_cast<std::size_t>(job.param));
 }
 
 INSTANTIATE_TEST_SUITE_P(Jobs, Interrupted,
-                         ::testing::Values(Job::replay, Job::backup, Job::rebuild), name_of);
+                         ::testing::Values(Job::replay, Job::backup, Job::rebuild, Job::compact),
+                         name_of);
 
 }  // namespace
 }  // namespace wakedb::testing

@@ -108,7 +108,6 @@ TEST_F(Operations, DigestOfWhatIsNotThereIsRefused) {
       failed_with(attempt({"replay", "--into", directory / "new", "--to", "1"}), 4, {"floor"}));
   EXPECT_TRUE(
       contains(output({"replay", "--into", directory / "new", "--to", "2"}), R"("revision":2)"));
-  EXPECT_TRUE(failed_with(attempt({"rebuild"}), 4, {"trimmed"}));
 }
 
 TEST_F(Operations, DamagedTablesAreNamedAndRebuilt) {
@@ -119,6 +118,43 @@ TEST_F(Operations, DamagedTablesAreNamedAndRebuilt) {
   std::remove((database + "/tables.mdb").c_str());
   EXPECT_TRUE(failed_with(attempt({"scan", "tasks"}), 3, {"wakedb rebuild"}));
   EXPECT_EQ(output({"rebuild"}), "{\"revision\":3}\n");
+  EXPECT_EQ(output({"scan", "tasks"}), rows);
+}
+
+TEST_F(Operations, RowThatCannotBeSavedIsListedAndThenTakenFromABackup) {
+  output({"trim", "--through", "3"});
+  // The copy's log begins at the floor, so only its tables have the first row.
+  output({"replay", "--into", copy});
+  database = copy;
+  const std::string rows = output({"scan", "tasks"});
+  const std::string monday = directory / "monday";
+  output({"backup", monday});
+  EXPECT_TRUE(contains(output({"compact"}), R"({"revision":3,"bytes_before":)"));
+  flip_text(database + "/tables.mdb", "s3cr3t-1");
+  EXPECT_TRUE(failed_with(attempt({"backup", directory / "tuesday"}), 3, {"`wakedb rebuild`"}));
+  EXPECT_TRUE(failed_with(attempt({"compact"}), 3, {"`wakedb rebuild`"}));
+
+  const Finished lossy = attempt({"rebuild"});
+  EXPECT_EQ(lossy.exit_code, 3);
+  EXPECT_EQ(lossy.out,
+            "{\"lost\":\"row\",\"table\":\"tasks\",\"key\":[\"web\",1]}\n{\"revision\":3}\n");
+  EXPECT_TRUE(contains(lossy.err, "`wakedb rebuild --from BACKUP`"));
+  output({"verify"});
+  EXPECT_EQ(output({"rebuild", "--from", monday}), "{\"revision\":3}\n");
+  EXPECT_EQ(output({"scan", "tasks"}), rows);
+}
+
+TEST_F(Operations, DamagedLogUnderSoundTablesCostsOnlyHistory) {
+  const std::string rows = output({"scan", "tasks"});
+  Database::open(database).fold();
+  flip_text(database + "/log/0000000000000000.log", "mallory");
+  for (const std::string command : {"verify", "log", "rebuild"}) {
+    const Finished failed = attempt({command});
+    EXPECT_EQ(failed.exit_code, 3);
+    EXPECT_TRUE(contains(failed.err, "`wakedb rebuild --drop-history`"));
+  }
+  EXPECT_EQ(output({"rebuild", "--drop-history"}), "{\"revision\":3}\n");
+  EXPECT_TRUE(contains(output({"verify"}), R"("floor":3)"));
   EXPECT_EQ(output({"scan", "tasks"}), rows);
 }
 

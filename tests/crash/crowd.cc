@@ -95,6 +95,19 @@ void Crowd::maintain(const std::string& path) {
   }
 }
 
+void Crowd::replace_tables(const std::string& path) {
+  open(path);
+  while (true) {
+    if (switches % 4 == 3) {
+      rebuild(path, {.database = small_limits});
+    } else {
+      compact(path, {.database = small_limits});
+    }
+    ++switches;
+    std::this_thread::sleep_for(3ms);
+  }
+}
+
 void Crowd::visit(const std::string& path) {
   open(path);
   while (true) {

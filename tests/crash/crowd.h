@@ -21,6 +21,8 @@ class Crowd {
   void consume(const std::string& path);
   /// Folds, migrates and trims.
   void maintain(const std::string& path);
+  /// Compacts the tables, and now and then rebuilds them.
+  void replace_tables(const std::string& path);
   /// Opens, checks and closes, over and over.
   void visit(const std::string& path);
 
@@ -29,6 +31,7 @@ class Crowd {
 
   std::atomic<std::uint64_t> acknowledged = 0;
   std::atomic<std::uint64_t> trims = 0;
+  std::atomic<std::uint64_t> switches = 0;
   std::atomic<std::uint64_t> visits = 0;
   /// The number of the last entry that the subscriber got, and that the consumer counted.
   std::uint64_t delivered() const { return subscriber_.load() >> 32U; }

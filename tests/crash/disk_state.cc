@@ -26,7 +26,21 @@ void DiskState::Node::write(std::size_t offset, std::string_view bytes) {
   }
 }
 
+void DiskState::Node::resize(std::size_t bytes) {
+  if (bytes < cached.size()) cached.resize(bytes);
+  unsynced.erase(unsynced.lower_bound(bytes), unsynced.end());
+  lengths.push_back(bytes);
+}
+
+void DiskState::Node::sync_range(std::size_t offset, std::size_t bytes) {
+  for (std::size_t at = offset / sector_bytes * sector_bytes; at < offset + bytes;
+       at += sector_bytes) {
+    overwrite(durable, at, unsynced.extract(at).mapped().back());
+  }
+}
+
 void DiskState::Node::sync() {
+  lengths = {lengths.back()};
   durable.resize(cached.size());
   for (const auto& [at, versions] : unsynced) overwrite(durable, at, versions.back());
   unsynced.clear();
@@ -82,7 +96,9 @@ DiskState DiskState::after_power_cut(std::mt19937_64& random) const {
       overwrite(content, at,
                 random() % 4 != 0 ? versions.back() : versions[random() % versions.size()]);
     }
-    after.create(name, {node(id).is_directory, content, content});
+    const std::vector<std::size_t>& lengths = node(id).lengths;
+    after.create(
+        name, {node(id).is_directory, content, content, {}, {lengths[random() % lengths.size()]}});
     after.sync_directory(parent);
   }
   return after;

@@ -15,7 +15,11 @@ class DiskState {
   /// A file or a directory, whatever its name.
   struct Node {
     void write(std::size_t offset, std::string_view bytes);
+    /// Adds a hole at the end, or cuts it off there.
+    void resize(std::size_t bytes);
     void sync();
+    /// What a write through a descriptor with O_DSYNC does: it saves only its own sectors.
+    void sync_range(std::size_t offset, std::size_t bytes);
     /// As on Linux, the sectors that did not make it stay in the cache but count as clean, so that
     /// no later sync saves them unless they are written again.
     void fail_sync(std::mt19937_64& random);
@@ -25,6 +29,9 @@ class DiskState {
     std::string cached = {};
     /// For each sector written since the last sync, what it has held since.
     std::map<std::size_t, std::vector<std::string>> unsynced = {};
+    /// The lengths that resize() has given it: the durable one, and each since. Whatever lies
+    /// between the content and such a length is a hole.
+    std::vector<std::size_t> lengths = {0};
   };
   using NodeId = std::size_t;
   /// Each name begins with a slash.
@@ -42,7 +49,8 @@ class DiskState {
   void sync_directory(const std::string& directory);
 
   /// One of the states that a power cut could leave. Each unsynced sector has any of the contents
-  /// that it has had since its last sync, and each unsynced change of a name is kept or lost.
+  /// that it has had since its last sync, as has each length, and each unsynced change of a name is
+  /// kept or lost.
   DiskState after_power_cut(std::mt19937_64& random) const;
 
  private:

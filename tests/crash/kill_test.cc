@@ -24,7 +24,7 @@ using namespace std::chrono_literals;
 /// Runs the parts of a Crowd in processes, which it kills, pauses and replaces.
 class Mayhem {
  public:
-  static constexpr std::size_t parts = 7;
+  static constexpr std::size_t parts = 8;
 
   void replace_the_dead() {
     for (std::size_t part = 0; part < parts; ++part) {
@@ -72,6 +72,7 @@ class Mayhem {
     if (part < 2) crowd->write(path, id);
     if (part < subscriber) crowd->consume(path);
     if (part == subscriber) crowd->subscribe(path);
+    if (part == subscriber + 3) crowd->replace_tables(path);
     part == subscriber + 1 ? crowd->maintain(path) : crowd->visit(path);
   }
 
@@ -110,12 +111,15 @@ TEST(Kills, ProcessesKilledAndPausedAtRandomLoseAndRepeatNothing) {
   }
   mayhem.replace_the_dead();
   Crowd& crowd = *mayhem.crowd;
-  EXPECT_TRUE(HasFailure() || eventually([&] { return crowd.trims > 0 && crowd.visits > 0; }));
+  EXPECT_TRUE(HasFailure() || eventually([&] {
+                return crowd.trims > 0 && crowd.visits > 0 && crowd.switches > 3;
+              }));
   mayhem.kill_all();
 
   crowd.conclude(mayhem.directory.path());
   std::cout << mayhem.kills << " kills (" << kills_of_one << " with survivors), " << pauses
-            << " pauses, " << crowd.delivered() << " entries, " << crowd.trims << " trims\n";
+            << " pauses, " << crowd.delivered() << " entries, " << crowd.trims << " trims, "
+            << crowd.switches << " new tables' files\n";
 }
 
 TEST(Kills, ProcessesThatOpenWhileTheLastOtherClosesAreNotRefused) {

@@ -6,6 +6,7 @@
 
 #include "crash/simulated_disk.h"
 #include "crash/workload.h"
+#include "os/control.h"
 #include "support/files.h"
 #include "support/seed.h"
 
@@ -33,6 +34,7 @@ struct Trial {
   bool syncs_work = true;
   /// It is interrupted at only one change in this many.
   std::uint64_t stride = 1;
+  bool tables_syncs_work = true;
 };
 
 class PowerLoss : public ::testing::Test {
@@ -73,6 +75,7 @@ class PowerLoss : public ::testing::Test {
         const auto error = workload.attempt(step);
         if (error && run.failure_odds == 0) throw Error(*error);
         if (!run.syncs_work) disk.ignore_file_syncs();
+        if (!run.tables_syncs_work) disk.ignore_tables_syncs();
         ++steps_taken;
       }
     } catch (const std::exception& error) {
@@ -87,7 +90,7 @@ class PowerLoss : public ::testing::Test {
   /// Returns whether it had a torn tail.
   bool recover(const Aftermath& aftermath) {
     const TempDirectory directory;
-    const SimulatedDisk files(directory.path(), aftermath.disk);
+    SimulatedDisk::fill(directory.path(), aftermath.disk);
     const std::string path = directory / "db";
     bool torn = false;
     try {
@@ -104,6 +107,23 @@ class PowerLoss : public ::testing::Test {
     ++states;
     torn_states += torn ? 1 : 0;
     return torn;
+  }
+
+  /// Checks every promise and verifies every byte too, but does not go on to write.
+  void inspect(const Aftermath& aftermath) {
+    const TempDirectory directory;
+    SimulatedDisk::fill(directory.path(), aftermath.disk);
+    const std::string path = directory / "db";
+    try {
+      Options options = ledger_options();
+      options.read_only = true;
+      options.max_snapshots = 8;
+      verify_database(path, {.database = options});
+      Workload(path, options, aftermath.promises).check_promises(Database::open(path, options));
+    } catch (const std::exception& error) {
+      failures.push_back(aftermath.story + error.what());
+    }
+    ++states;
   }
 
   void expect_recovery(const std::vector<Aftermath>& aftermaths) {
@@ -200,6 +220,59 @@ TEST_F(PowerLoss, PagesThatAFailedSyncLeftCleanAreRewrittenAfterAKill) {
       expect_recovery(interrupt({.steps = {commit}, .stride = 3}, aftermath));
     }
   }
+}
+
+TEST_F(PowerLoss, FoldsAndSwitchesToANewTablesFileSurviveACutAtAnyPoint) {
+  const Aftermath start = interrupt({{commit}}).back();
+  // A trim after a switch removes log that only the new file has folded.
+  Steps steps = {commit, compact, commit,  migrate, fold, commit_async,
+                 trim,   note,    rebuild, commit,  trim, compact};
+  while (states < rounds(1, 200'000) && !HasFailure()) {
+    const Durability durability = random() % 4 == 0 ? Durability::buffered : Durability::synced;
+    for (const Aftermath& aftermath : interrupt({steps, durability}, start)) {
+      if (states % 16 == 0) {
+        recover(aftermath);
+      } else {
+        inspect(aftermath);
+      }
+    }
+    EXPECT_EQ(std::exchange(failures, {}), std::vector<std::string>());
+    std::ranges::shuffle(steps, random);
+  }
+}
+
+TEST_F(PowerLoss, SwitchThatAKillCutShortIsFinishedBeforeTheLogIsTrimmed) {
+  const Aftermath start = interrupt({Steps(5, commit_async)}).back();
+  int cut_short = 0;
+  for (const Aftermath& killed : interrupt({.steps = {commit, compact}, .killed = true}, start)) {
+    const std::string& control = killed.disk.node(killed.disk.names().at("/db/control")).cached;
+    const std::string incoming = control.substr(offsetof(detail::Control, incoming_tables), 8);
+    if (incoming == std::string(8, '\0')) continue;
+    ++cut_short;
+    expect_recovery(interrupt({.steps = {commit_async, trim}, .stride = stride(4)}, killed));
+  }
+  EXPECT_GE(cut_short, 2);
+}
+
+TEST_F(PowerLoss, FailedWritesAndSyncsOfASwitchLeaveNoPromiseUnkept) {
+  const Aftermath start = interrupt({{commit}}).back();
+  for (int round = rounds(2, 40); round > 0 && !HasFailure(); --round) {
+    expect_recovery(
+        interrupt({.steps = {commit, compact, commit_async, trim, rebuild, commit, trim},
+                   .failure_odds = 6 + random() % 12,
+                   .stride = stride(6)},
+                  start));
+  }
+}
+
+TEST_F(PowerLoss, TablesAreDamagedWhenTheyAreNotSynced) {
+  const Trial run = {.steps = {commit, fold, commit, fold}, .tables_syncs_work = false};
+  for (const Aftermath& aftermath : interrupt(run, interrupt({{commit}}).back())) {
+    inspect(aftermath);
+  }
+  EXPECT_TRUE(std::ranges::any_of(failures, [](const std::string& failure) {
+    return failure.find("wakedb rebuild") != std::string::npos;
+  }));
 }
 
 TEST_F(PowerLoss, CommitsAreLostWhenTheLogIsNotSynced) {

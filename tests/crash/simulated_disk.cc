@@ -1,20 +1,20 @@
 #include "crash/simulated_disk.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <wakedb/error.h>
 
+#include <filesystem>
+#include <stdexcept>
+
+#include "os/directory.h"
 #include "support/files.h"
 
 namespace wakedb::testing {
 namespace {
 
-/// A fold may be writing the file. A copy is consistent if LMDB's two meta pages were still the
-/// same once it had been made.
-std::string read_tables(const std::string& path) {
-  for (std::string content = read_file(path);;) {
-    std::string again = read_file(path);
-    if (again.compare(0, 8192, content, 0, 8192) == 0) return content;
-    content = std::move(again);
-  }
+bool is_tables_file(const std::string& name) {
+  return name.ends_with(detail::names::tables) || name.ends_with(detail::names::unfinished_tables);
 }
 
 /// LMDB makes this file anew, and reading it would drop this process's locks on it.
@@ -62,11 +62,80 @@ class SimulatedDisk::TrackedFile final : public detail::File {
   DiskState::NodeId node_;
 };
 
-SimulatedDisk::SimulatedDisk(std::string root) : root_(std::move(root)) { adopt(root_); }
+SimulatedDisk::SimulatedDisk(std::string root) : root_(std::move(root)) {
+  adopt(root_);
+  watch();
+}
 
 SimulatedDisk::SimulatedDisk(std::string root, DiskState state)
     : root_(std::move(root)), state_(std::move(state)) {
   fill(root_, state_);
+  watch();
+}
+
+SimulatedDisk::~SimulatedDisk() { watching = nullptr; }
+
+void SimulatedDisk::watch() {
+  for (const auto& [name, id] : state_.names()) note_inode(name);
+  if (watching.exchange(this) != nullptr) throw std::logic_error("two simulated disks at a time");
+}
+
+void SimulatedDisk::note_inode(const std::string& name) {
+  if (!is_tables_file(name)) return;
+  const detail::FileStatus status = real_.status(root_ + name).value();
+  const std::lock_guard guard(inodes_mutex_);
+  tables_files_[{status.device, status.inode}] = state_.names().at(name);
+}
+
+// Another file may be given its number.
+void SimulatedDisk::forget_inode(const std::string& path) {
+  const auto status = real_.status(path);
+  const std::lock_guard guard(inodes_mutex_);
+  if (status) tables_files_.erase({status->device, status->inode});
+}
+
+std::optional<DiskState::NodeId> SimulatedDisk::tables_node(int descriptor) {
+  struct stat status{};
+  if (::fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  const std::lock_guard guard(inodes_mutex_);
+  const auto found = tables_files_.find({status.st_dev, status.st_ino});
+  return found != tables_files_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+ssize_t SimulatedDisk::write_tables(int descriptor, std::span<const iovec> parts, off_t offset,
+                                    const std::function<ssize_t()>& write) {
+  const auto node = tables_node(descriptor);
+  const ssize_t written = write();
+  if (!node || written <= 0) return written;
+  std::string bytes;
+  for (const iovec& part : parts)
+    bytes.append(static_cast<const char*>(part.iov_base), part.iov_len);
+  bytes.resize(static_cast<std::size_t>(written));
+
+  const std::lock_guard guard(mutex_);
+  state_.node(*node).write(static_cast<std::size_t>(offset), bytes);
+  // No kill comes between such a write and its sync. It is that of a meta page, within one sector,
+  // so a power cut meanwhile leaves the state before it or after it.
+  if ((::fcntl(descriptor, F_GETFL) & O_DSYNC) != 0) {
+    state_.node(*node).sync_range(static_cast<std::size_t>(offset), bytes.size());
+  }
+  changed();
+  return written;
+}
+
+void SimulatedDisk::sync_tables(int descriptor) {
+  const auto node = tables_node(descriptor);
+  if (!node || ignore_tables_syncs_) return;
+  const std::lock_guard guard(mutex_);
+  state_.node(*node).sync();
+  changed();
+}
+
+void SimulatedDisk::resize_tables(int descriptor, off_t bytes) {
+  const auto node = tables_node(descriptor);
+  if (!node) return;
+  const std::lock_guard guard(mutex_);
+  state_.node(*node).resize(static_cast<std::size_t>(bytes));
 }
 
 void SimulatedDisk::adopt(const std::string& directory) {
@@ -81,12 +150,17 @@ void SimulatedDisk::adopt(const std::string& directory) {
 }
 
 void SimulatedDisk::fill(const std::string& directory, const DiskState& state) {
-  real_.create_directory(directory, {});
+  detail::FileSystem& real = detail::FileSystem::system();
+  real.create_directory(directory, {});
   for (const auto& [name, id] : state.names()) {
     if (state.node(id).is_directory) {
-      real_.create_directory(directory + name, {});
+      real.create_directory(directory + name, {});
     } else {
-      write_file(directory + name, state.node(id).cached);
+      const DiskState::Node& node = state.node(id);
+      real.create(directory + name, {})->write_bytes(0, node.cached);
+      if (node.lengths.back() > node.cached.size()) {
+        std::filesystem::resize_file(directory + name, node.lengths.back());
+      }
     }
   }
 }
@@ -100,7 +174,6 @@ DiskState SimulatedDisk::state() {
   const std::lock_guard guard(mutex_);
   for (const auto& [name, id] : state_.names()) {
     DiskState::Node& node = state_.node(id);
-    if (name.ends_with(".mdb")) node.durable = node.cached = read_tables(root_ + name);
     if (name.ends_with("/control")) node.write(0, read_file(root_ + name));
   }
   return state_;
@@ -128,6 +201,7 @@ std::unique_ptr<detail::File> SimulatedDisk::create(const std::string& path,
   auto file = real_.create(path, permissions);
   if (!state_.names().contains(name_of(path))) {
     state_.create(name_of(path), {});
+    note_inode(name_of(path));
     changed();
   }
   return track(std::move(file), path);
@@ -142,6 +216,7 @@ void SimulatedDisk::rename(const std::string& from, const std::string& to) {
 
 void SimulatedDisk::replace(const std::string& from, const std::string& to) {
   const std::lock_guard guard(mutex_);
+  forget_inode(to);
   real_.replace(from, to);
   state_.rename(name_of(from), name_of(to));
   changed();
@@ -149,6 +224,7 @@ void SimulatedDisk::replace(const std::string& from, const std::string& to) {
 
 void SimulatedDisk::remove(const std::string& path) {
   const std::lock_guard guard(mutex_);
+  forget_inode(path);
   real_.remove(path);
   if (!state_.names().contains(name_of(path))) return;
   state_.remove(name_of(path));

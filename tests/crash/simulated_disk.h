@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/types.h>
+#include <sys/uio.h>
+
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -16,15 +19,19 @@ namespace wakedb::testing {
 
 /// Passes every call on to the real file system, and tracks what a power cut would leave of it.
 ///
-/// LMDB and the control file's mapping write past this seam. The tables' file is taken as it is at
-/// the moment of the cut, which trusts LMDB's commits to be atomic and durable. The control file
-/// has any content that it ever had.
+/// LMDB writes past this seam, and lmdb_writes.cc reports its calls here. So does the mapping of
+/// the control file, which may be left with any content that it ever had. There may be one at a
+/// time.
 class SimulatedDisk final : public detail::FileSystem {
  public:
   /// What is under `root` now counts as durable.
   explicit SimulatedDisk(std::string root);
   /// Fills the empty directory `root` with what processes would see of `state`.
   SimulatedDisk(std::string root, DiskState state);
+  ~SimulatedDisk() override;
+
+  /// Writes to `directory` what processes would see of `state`.
+  static void fill(const std::string& directory, const DiskState& state);
 
   /// Runs after each call that changes something, and also just before each sync, while no other
   /// call can. It may call state() and cut_power().
@@ -39,6 +46,15 @@ class SimulatedDisk final : public detail::FileSystem {
   void fail_one_in(std::uint64_t odds, std::uint64_t seed);
   /// From now on a sync of a file does nothing, to show that a test can fail.
   void ignore_file_syncs() { ignore_file_syncs_ = true; }
+  /// The same for the syncs of a tables' file alone.
+  void ignore_tables_syncs() { ignore_tables_syncs_ = true; }
+
+  // For lmdb_writes.cc. They ignore any file but a tables' file on this disk.
+  static inline std::atomic<SimulatedDisk*> watching = nullptr;
+  ssize_t write_tables(int descriptor, std::span<const iovec> parts, off_t offset,
+                       const std::function<ssize_t()>& write);
+  void sync_tables(int descriptor);
+  void resize_tables(int descriptor, off_t bytes);
 
   std::unique_ptr<detail::File> open(const std::string& path, Access access) override;
   std::unique_ptr<detail::File> create(const std::string& path,
@@ -60,7 +76,10 @@ class SimulatedDisk final : public detail::FileSystem {
   class TrackedFile;
 
   void adopt(const std::string& directory);
-  void fill(const std::string& directory, const DiskState& state);
+  void watch();
+  void note_inode(const std::string& name);
+  void forget_inode(const std::string& path);
+  std::optional<DiskState::NodeId> tables_node(int descriptor);
   std::string name_of(const std::string& path) const { return path.substr(root_.size()); }
   std::unique_ptr<detail::File> track(std::unique_ptr<detail::File> file, const std::string& path);
   bool fails() { return failure_odds_ != 0 && failures_() % failure_odds_ == 0; }
@@ -69,6 +88,12 @@ class SimulatedDisk final : public detail::FileSystem {
   detail::FileSystem& real_ = detail::FileSystem::system();
   const std::string root_;
   std::atomic<bool> ignore_file_syncs_ = false;
+  std::atomic<bool> ignore_tables_syncs_ = false;
+
+  /// Calls on other files need only this lock.
+  std::mutex inodes_mutex_;
+  /// By device and inode.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, DiskState::NodeId> tables_files_;
 
   std::recursive_mutex mutex_;
   std::function<void()> observer_;

@@ -1,6 +1,7 @@
 #include "crash/workload.h"
 
 #include <unistd.h>
+#include <wakedb/admin.h>
 
 #include <algorithm>
 #include <array>
@@ -59,6 +60,7 @@ void Workload::open() {
     const Database witness = Database::open(path_, {.read_only = true});
     const std::lock_guard guard(mutex_);
     witness_ = witness;
+    witness_is_behind_ = false;
   }
   handles_ = {db, second};
 }
@@ -105,6 +107,9 @@ void Workload::take(Step step) {
       return migrate(db);
     case Step::trim:
       return trim(db);
+    case Step::compact:
+    case Step::rebuild:
+      return replace_tables(step);
     default:
       db.sync();
       const std::lock_guard guard(mutex_);
@@ -127,7 +132,7 @@ std::optional<Error> Workload::attempt(Step step) {
 
 Promises Workload::promises() {
   const std::lock_guard guard(mutex_);
-  if (witness_) {
+  if (witness_ && !witness_is_behind_) {
     // It stands for another process, but is asked in the middle of this thread's writes, where an
     // ordinary snapshot would first sync what they build on.
     detail::Engine& engine = detail::Handle::engine_of(*witness_);
@@ -222,6 +227,20 @@ void Workload::trim(const Database& db) {
   raise(promises_.at_least, {.floor = through});
   // Whatever the durability, since it removes files.
   note_synced();
+}
+
+void Workload::replace_tables(Step step) {
+  std::unique_lock guard(mutex_);
+  witness_is_behind_ = true;
+  guard.unlock();
+  if (step == Step::compact) {
+    compact(path_, {.database = options_});
+  } else {
+    rebuild(path_, {.database = options_});
+  }
+  if (witness_) check_ledger(witness_->snapshot());
+  guard.lock();
+  witness_is_behind_ = false;
 }
 
 std::uint64_t Workload::advance(std::uint64_t Progress::* part,

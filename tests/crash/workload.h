@@ -42,12 +42,15 @@ enum class Step {
   fold,
   migrate,
   trim,
+  /// These two replace the tables' file, beside the open handles.
+  compact,
+  rebuild,
   close,
 };
 using Steps = std::vector<Step>;
 
-/// Takes every kind of step but that with threads, from creation to a second close. With
-/// ledger_options() it rolls segments and trims some away.
+/// Takes every kind of step but those with threads and a new tables' file, from creation to a
+/// second close. With ledger_options() it rolls segments and trims some away.
 Steps every_step();
 Options ledger_options();
 
@@ -68,8 +71,9 @@ class Workload {
   /// Any thread may call it. What a reader can see at that moment counts as promised.
   Promises promises();
 
- private:
   void check_promises(const Database& db);
+
+ private:
   void close();
   void commit(const Database& db);
   void commit_async(const Database& db);
@@ -77,6 +81,7 @@ class Workload {
   void note(const Database& db);
   void migrate(const Database& db);
   void trim(const Database& db);
+  void replace_tables(Step step);
 
   /// Runs a call that moves one part of the progress on by one, and returns what it returns.
   std::uint64_t advance(std::uint64_t Progress::* part, const std::function<std::uint64_t()>& call);
@@ -97,6 +102,8 @@ class Workload {
   Promises promises_;
   /// It reads past the file seam, so that a simulated disk may ask it in the middle of a call.
   std::optional<Database> witness_;
+  /// It would have to open the new tables' file, and so wait for the call that asks it.
+  bool witness_is_behind_ = false;
 };
 
 bool asks_to_reopen(const Error& error);

@@ -24,6 +24,7 @@ class HookedFiles final : public detail::FileSystem {
 
   Hook on_write = [](const Call& call) { call.proceed(); };
   Hook on_sync = on_write;
+  Hook on_replace = on_write;
   /// Runs before a file is read or mapped.
   std::function<void(const std::string& path)> before_read = [](const std::string&) {};
   /// If false, may_write() refuses every path.
@@ -37,7 +38,9 @@ class HookedFiles final : public detail::FileSystem {
     return wrap(real_.create(path, permissions), path);
   }
   void rename(const std::string& from, const std::string& to) override { real_.rename(from, to); }
-  void replace(const std::string& from, const std::string& to) override { real_.replace(from, to); }
+  void replace(const std::string& from, const std::string& to) override {
+    on_replace({to, 0, 0, [&] { real_.replace(from, to); }});
+  }
   void remove(const std::string& path) override { real_.remove(path); }
   void create_directory(const std::string& path, const detail::Permissions& permissions) override {
     real_.create_directory(path, permissions);

@@ -36,6 +36,7 @@ add_library(wakedb_commands STATIC
 
   apply.cc
   backup.cc
+  compact.cc
   consumers.cc
   diff.cc
   digest.cc

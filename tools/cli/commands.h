@@ -16,6 +16,7 @@ program::Program wakedb_program();
 // Each is in the file of its name, and is listed in commands.cc.
 Command apply_command();
 Command backup_command();
+Command compact_command();
 Command consumers_command();
 Command diff_command();
 Command digest_command();

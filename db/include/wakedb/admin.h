@@ -64,9 +64,76 @@ Revision replay(const std::string& source, const std::string& target,
 Revision backup(const std::string& source, const std::string& target,
                 const AdminOptions& options = {});
 
-/// Replaces the tables, in one step, with those that the log gives, and returns its last revision.
-/// Throws ErrorCode::busy while any handle is open, trimmed if the log was ever trimmed, and
-/// damaged if it is not whole; then nothing has changed.
+// The calls below build a new tables' file beside the old one, and so need room for both. They work
+// beside live handles, which move over to it by themselves. Writers wait only for the switch, and
+// snapshots that are open keep the old file until they end. After a failure or a crash at any
+// point, the database has the old file or the new one. They throw ErrorCode::misuse inside a write.
+
+struct Compacted {
+  Revision revision = 0;
+  /// The size of the tables' file.
+  std::uint64_t bytes_before = 0;
+  std::uint64_t bytes_after = 0;
+};
+
+/// Gives back the free pages of the tables' file. Throws ErrorCode::damaged if the tables are.
+Compacted compact(const std::string& path, const AdminOptions& options = {});
+
+/// Something that a repair could not save.
+struct Loss {
+  enum class Kind {
+    /// The row of `table` with `key`.
+    row,
+    /// Any rows that `table` had between two keys, apart from those that are there now.
+    rows,
+    /// Some positions or notes of consumers, or the retention policy.
+    bookkeeping,
+    /// What the transactions from `first_revision` to `last_revision` did. A row that they changed,
+    /// and no later one did, is as it was before them.
+    transactions,
+  };
+
+  Kind kind = Kind::rows;
+  std::string table = {};
+  /// Keys are JSON arrays.
+  std::string key = {};
+  /// The keys of the saved rows on either side. Empty at an end of the table.
+  std::string after_key = {};
+  std::string before_key = {};
+  Revision first_revision = 0;
+  /// Empty if the damage was at the end of the log, so that nothing tells.
+  std::optional<Revision> last_revision = {};
+  /// All of the above, as a phrase for people.
+  std::string description = {};
+};
+
+struct RepairOptions {
+  /// The path of an older backup. Its rows fill gaps only if the log that is kept reaches back to
+  /// it, since only then is it certain that they have not changed since.
+  std::optional<std::string> backup = {};
+  /// If the log is damaged above the floor, trims it past the damage, even past consumers. Without
+  /// this, such damage throws ErrorCode::damaged and nothing changes.
+  bool drop_history = false;
+  ProgressFunction progress = {};
+  Options database = {};
+};
+
+struct Repaired {
+  Revision revision = 0;
+  Revision floor = 0;
+  /// Empty if everything was saved.
+  std::vector<Loss> losses = {};
+  /// The backup is older than the log that is kept, so nothing was taken from it.
+  bool backup_too_old = false;
+};
+
+/// Replaces the tables, which may be damaged or missing, with every row that is sound in them or
+/// has an image in the log. The database is sound afterwards, even if something was lost. Throws
+/// ErrorCode::other_history if the backup is not of this database.
+[[nodiscard]] Repaired repair(const std::string& path, const RepairOptions& options = {});
+
+/// Repairs the database, and returns its last revision. If anything was lost, this finishes the
+/// repair and then throws ErrorCode::damaged, listing the losses.
 Revision rebuild(const std::string& path, const AdminOptions& options = {});
 
 }  // namespace wakedb

@@ -4,17 +4,18 @@
 
 #include "log/log_writer.h"
 #include "txn/follower.h"
+#include "txn/live_tables.h"
 
 namespace wakedb::detail {
 
-/// Lets go of the segments that any process has removed. Their disk space is not freed while a
-/// handle has them open or mapped, and its program may make no call for hours, so this has a thread
+/// Lets go of the segments that any process has removed, and of a tables' file that it has replaced.
+/// Their disk space is not freed while a handle has them open or mapped, and its program may make no call for hours, so this has a thread
 /// of its own, which a removal wakes.
-class SegmentReleaser {
+class FileReleaser {
  public:
-  SegmentReleaser(Control& control, Segments& segments, Follower& follower, Syncer& syncer,
+  FileReleaser(Control& control, Segments& segments, LiveTables& tables, Follower& follower, Syncer& syncer,
                   LogWriter& log)
-      : control_(control), segments_(segments), follower_(follower), syncer_(syncer), log_(log) {}
+      : control_(control), segments_(segments), tables_(tables), follower_(follower), syncer_(syncer), log_(log) {}
 
   void start();
   /// Only one thread may call it.
@@ -31,6 +32,7 @@ class SegmentReleaser {
 
   Control& control_;
   Segments& segments_;
+  LiveTables& tables_;
   Follower& follower_;
   Syncer& syncer_;
   LogWriter& log_;

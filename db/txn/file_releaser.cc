@@ -1,4 +1,4 @@
-#include "txn/segment_releaser.h"
+#include "txn/file_releaser.h"
 
 #include <chrono>
 #include <utility>
@@ -7,30 +7,32 @@
 
 namespace wakedb::detail {
 
-void SegmentReleaser::start() {
+void FileReleaser::start() {
   thread_ =
       start_quiet_thread([this, seen = news()](const std::stop_token& stop) { run(stop, seen); });
 }
 
-void SegmentReleaser::stop() {
+void FileReleaser::stop() {
   thread_.request_stop();
   if (thread_.joinable()) thread_.join();
 }
 
-void SegmentReleaser::announce_removal() {
+void FileReleaser::announce_removal() {
   ++control_.removals;
   control_.on_removal.wake();
   drop_references();
   if (log_.reserve().is_tight()) segments_.move_removed_to_memory();
 }
 
-void SegmentReleaser::run(const std::stop_token& stop, std::uint64_t seen) {
+void FileReleaser::run(const std::stop_token& stop, std::uint64_t seen) {
   using namespace std::chrono_literals;
   const std::stop_callback wake_on_stop(stop, [this] { control_.on_removal.wake(); });
+  const LockInterruption interruption(stop);
   bool second_look_due = false;
   while (true) {
     const std::uint32_t prepared = control_.on_removal.prepare();
     if (stop.stop_requested()) return;
+    tables_.release_replaced();
     const std::uint64_t latest = news();
     const bool is_news = std::exchange(seen, latest) != latest;
     if (is_news || second_look_due) {
@@ -45,7 +47,7 @@ void SegmentReleaser::run(const std::stop_token& stop, std::uint64_t seen) {
   }
 }
 
-void SegmentReleaser::drop_references() {
+void FileReleaser::drop_references() {
   if (!segments_.forget_removed(control_.checkpoint)) return;
   syncer_.close_file();
   log_.close_file();

@@ -1,0 +1,221 @@
+#include "copy/tables_replacement.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "copy/log_mending.h"
+#include "migrate/index_builder.h"
+#include "os/attempt.h"
+#include "txn/engine.h"
+#include "txn/fold.h"
+#include "txn/live_tables.h"
+#include "txn/spare_schemas.h"
+#include "verify/bare_log.h"
+
+namespace wakedb::detail {
+namespace {
+
+/// Refuses a database that may not be written, and brings one of an earlier format up to date,
+/// since a program that knows only that format would stay on the old file. Returns options that
+/// claim no durability, so that programs of either kind can open the database meanwhile.
+Options admit_replacement(const std::string& path, Options options) {
+  check_options(options);
+  options.read_only = false;
+  try {
+    options.durability = Durability::synced;
+    const Directory admitted(path, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::busy) throw;
+    options.durability = Durability::buffered;
+    const Directory admitted(path, options);
+  }
+  options.read_only = true;
+  return options;
+}
+
+}  // namespace
+
+/// Folds the log into the new file, as the engine does into the old one.
+class TablesReplacement::Catcher {
+ public:
+  Catcher(TablesReplacement& owner, const std::shared_ptr<const Checkpoint>& tables)
+      : owner_(owner),
+        tables_(*tables),
+        follower_(
+            owner.segments_, [tables] { return tables; }, catalogs_,
+            owner.options_.max_unfolded_bytes),
+        folded_(CheckpointReader(tables_).head().end) {}
+
+  Place folded() const { return folded_; }
+  StoreView view() { return follower_.view_at(folded_); }
+
+  void reach(Place end, Meter* meter = nullptr) {
+    // The checkpoint must never be ahead of the log on disk.
+    owner_.syncer_.sync_through(end);
+    owner_.hold_new_log();
+    const std::uint64_t fold_bytes = std::min(bulk_fold_bytes, owner_.options_.max_unfolded_bytes);
+    Revision next = CheckpointReader(tables_).head().next_revision();
+    for (FrameReader frames(owner_.segments_, folded_); frames.place() < end;) {
+      const Place before = frames.place();
+      const Frame frame = frames.next(next);
+      if (!frame.record.empty()) {
+        const format::Record& record = record_in(frame.record);
+        if (next++ > 0 && record.schema_change() != nullptr) build_indexes(record, before);
+      }
+      if (frame.end - folded_ >= fold_bytes || frame.end == end) fold(frame.end);
+      if (meter != nullptr) meter->reach(frame.end);
+    }
+  }
+
+ private:
+  void fold(Place place) {
+    follower_.end_generation(place);
+    fold_up_to(place, follower_, tables_, fold_step_bytes(owner_.options_.max_unfolded_bytes));
+    folded_ = place;
+    owner_.hold_new_log();
+  }
+
+  /// A migration wrote these straight into the old file, and not to the log.
+  void build_indexes(const format::Record& record, Place before) {
+    const StoreView view = follower_.view_at(before);
+    const NewIndexes indexes(view, *catalogs_.at(view, view.head().schema_revision),
+                             Catalog(record));
+    CheckpointWriter writer(tables_);
+    indexes.write(writer);
+    writer.commit();
+  }
+
+  TablesReplacement& owner_;
+  const Checkpoint& tables_;
+  Catalogs catalogs_;
+  Follower follower_;
+  Place folded_;
+};
+
+TablesReplacement::TablesReplacement(const std::string& path, const Options& options,
+                                     Condition condition)
+    : options_(admit_replacement(path, options)),
+      recovered_(condition == Condition::sound ? std::optional(Database::open(path, options_))
+                                               : std::nullopt),
+      synced_(recovered_ ? 0 : synced_according_to_tables(path, options_)),
+      directory_(path, options_),
+      unfinished_(location() / names::unfinished_tables),
+      segments_(location()),
+      syncer_(directory_, segments_),
+      writer_lock_(directory_.locks(), Lock::writer, "another writer"),
+      folder_lock_(directory_.locks(), Lock::folder, "another fold") {
+  if (Engine::is_in_own_write(directory_)) {
+    throw Error(ErrorCode::misuse,
+                fmt::format("this thread is in a write to {}, and would wait for itself", path));
+  }
+  if (condition != Condition::sound) mend_segment_headers(location(), segments_);
+  if (directory_.alone()) {
+    const Place synced = std::max(synced_, directory_.synced_before());
+    const bool may_start_anew = condition == Condition::damaged_to_the_end;
+    adopt_log_end(directory_, segments_,
+                  find_end_past_damage(location(), segments_, synced, may_start_anew));
+  } else {
+    directory_.open_gate();
+  }
+  // Whoever made the database has no more use for this lock.
+  constexpr std::string_view other = "another compaction or rebuild";
+  if (!directory_.locks().exclusive(Lock::creation, directory_.lock_wait(), other)) {
+    give_up_waiting(other);
+  }
+}
+
+Head TablesReplacement::run(const Fill& fill, Meter& meter) {
+  constexpr int tries_beside_writers = 2;
+  const ProgressFunction silent;
+  Meter unseen(silent);
+  const auto removals_so_far = [this] {
+    return directory_.control().floor_place + directory_.control().removals;
+  };
+  for (int tries = 0;; ++tries) {
+    const std::uint64_t removals = removals_so_far();
+    try {
+      // Progress only grows, so only the first try reports any.
+      return build_and_switch(fill, tries == 0 ? meter : unseen, tries >= tries_beside_writers);
+    } catch (const Error& error) {
+      attempt([this] { remove_unfinished(); });
+      const bool log_is_gone =
+          error.code() == ErrorCode::damaged || error.code() == ErrorCode::trimmed;
+      const bool was_overtaken = log_is_gone && removals_so_far() != removals;
+      if (!was_overtaken || tries > tries_beside_writers) throw;
+    } catch (...) {
+      attempt([this] { remove_unfinished(); });
+      throw;
+    }
+  }
+}
+
+Head TablesReplacement::build_and_switch(const Fill& fill, Meter& meter, bool stop_writers) {
+  // So little log is folded in a moment. Writers that are quicker than this are not chased for
+  // ever.
+  constexpr std::uint64_t small_rest_bytes = std::uint64_t{256} << 10;
+  constexpr int max_rounds = 8;
+  Control& control = directory_.control();
+  std::unique_lock<ExclusiveLock> writers;
+  if (stop_writers) {
+    writers = writer_lock_.acquire(directory_.lock_wait());
+    syncer_.sync_through(control.written);
+  }
+  held_to_ = control.published;
+  hold_new_log();
+
+  remove_unfinished();
+  Checkpoint::create(location(), unfinished_, options_);
+  auto tables = std::make_shared<const Checkpoint>(location(), unfinished_, options_, nullptr);
+  fill(*tables, meter);
+
+  std::optional<Catcher> catcher(std::in_place, *this, tables);
+  const Place first_goal = control.published;
+  meter.begin(0.99, catcher->folded(), first_goal);
+  catcher->reach(first_goal, &meter);
+  for (int round = 0; round < max_rounds; ++round) {
+    // Writers should not have to wait for a fold of the old file as well.
+    stop_folds().unlock();
+    if (control.published - catcher->folded() <= small_rest_bytes) break;
+    catcher->reach(control.published);
+  }
+
+  // The writer lock also keeps out a migration that has built an index and not yet logged it.
+  if (!writers) writers = writer_lock_.acquire(directory_.lock_wait());
+  const auto folds = stop_folds();
+  syncer_.check_tail();
+  catcher->reach(control.written);
+  const Head head = catcher->view().head();
+  keep_spare_schemas(location(), catcher->view());
+  // This process shares an open file by its inode, and must not go on with the wrong lock file.
+  catcher.reset();
+  tables.reset();
+  location().files.remove(unfinished_ + "-lock");
+
+  constexpr std::string_view opener = "another process that is opening the tables";
+  if (!directory_.locks().exclusive(Lock::gate, directory_.lock_wait(), opener)) {
+    give_up_waiting(opener);
+  }
+  switch_tables(directory_, unfinished_);
+  raise_to(control.checkpoint, head.end);
+  directory_.open_gate();
+  return head;
+}
+
+void TablesReplacement::hold_new_log() {
+  // If a part is gone already, that shows when it is read.
+  attempt([this] {
+    while (held_to_ <= directory_.control().written) held_to_ = segments_.containing(held_to_)->end;
+  });
+}
+
+std::unique_lock<ExclusiveLock> TablesReplacement::stop_folds() {
+  return folder_lock_.acquire(directory_.lock_wait());
+}
+
+void TablesReplacement::remove_unfinished() {
+  location().files.remove(unfinished_ + "-lock");
+  location().files.remove(unfinished_);
+}
+
+}  // namespace wakedb::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "log/frame.h"
+#include "store/store_view.h"
+
+// Finding a way past damage in the log. A frame's checksum covers its place, so a frame can be
+// recognised without those before it.
+namespace wakedb::detail {
+
+/// The first whole frame of `segment` that begins at or after `from`, and before `to`.
+std::optional<Frame> next_sound_frame(const Segment& segment, Place from, Place to);
+
+/// Where the record of the view's floor is, whatever damage lies below it. Empty if it is damaged
+/// itself. Throws ErrorCode::damaged if its segment is.
+std::optional<Place> find_floor_record(Segments& segments, const StoreView& view);
+
+}  // namespace wakedb::detail
