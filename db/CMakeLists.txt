@@ -71,13 +71,19 @@ wakedb_add_layer(wakedb_db
   store/keys.cc
   store/layer_cursor.cc
   store/lmdb_environment.cc
+  store/lmdb_lock_file.cc
   store/lookup_cache.cc
+  store/mapped_tables.cc
+  store/meta_pages.cc
   store/page_check.cc
   store/pages.cc
+  store/pinned_version.cc
   store/salvage.cc
   store/store_view.cc
   store/stored_entry.cc
+  store/tree_cursor.cc
   store/versioned_map.cc
+  store/write_guard.cc
   txn/catalog.cc
   txn/change.cc
   txn/clock_leaps.cc

@@ -7,7 +7,6 @@
 
 #include "os/attempt.h"
 #include "os/bytes.h"
-#include "os/prefetch.h"
 #include "store/lmdb_environment.h"
 
 namespace wakedb::detail {
@@ -82,6 +81,7 @@ std::shared_ptr<LmdbEnvironment> Checkpoint::environment() const {
 
 std::uint64_t Checkpoint::live_bytes() const {
   const auto file = environment();
+  file->tables().check_length();
   MDB_stat stat{};
   file->check(mdb_env_stat(file->handle(), &stat), "examine");
   return (stat.ms_branch_pages + stat.ms_leaf_pages + stat.ms_overflow_pages) * stat.ms_psize;
@@ -115,17 +115,13 @@ void Checkpoint::describe(Stats& stats) const {
   }
 }
 
-void CheckpointReader::EndRead::operator()(MDB_txn* txn) const { environment->end_read(txn); }
-
-CheckpointReader::CheckpointReader(const std::shared_ptr<LmdbEnvironment>& environment,
+CheckpointReader::CheckpointReader(std::shared_ptr<LmdbEnvironment> environment,
                                    std::uint64_t database_id)
-    : txn_(environment->begin_read(), {environment}),
-      version_(environment->version_of(txn_.get())),
-      database_id_(database_id) {
+    : version_(std::move(environment)), database_id_(database_id) {
   const auto stored = find(Head::key);
   const auto reach = find(reach_key);
   if (!stored || stored->data.size() != sizeof head_ || !reach) {
-    environment->report_damage("it has no checkpoint");
+    version_.environment().report_damage("it has no checkpoint");
   }
   head_ = from_bytes<Head>(stored->data);
   reach_ = std::max(head_.end, from_bytes<Place>(reach->data));
@@ -134,68 +130,31 @@ CheckpointReader::CheckpointReader(const std::shared_ptr<LmdbEnvironment>& envir
 std::optional<Entry> CheckpointReader::find(std::string_view key) const {
   std::string storage;
   const std::string_view stored = stored_key(key, database_id_, storage);
-  const auto value = search(stored);
+  const auto value = search_tree(version_.pages(), stored, database_id_);
   if (!value) return std::nullopt;
   return decode(stored, *value).entry;
 }
 
 std::optional<Entry> CheckpointReader::find_again(std::string_view key,
                                                   std::uint64_t key_hash) const {
-  if (!version_ || is_long_key(key)) return find(key);
-  if (!cache_) cache_ = environment().lookup_cache(txn_.get());
-  const LookupCache::Question question{*version_, key, key_hash};
-  auto value = cache_->find(question);
+  if (is_long_key(key)) return find(key);
+  const LookupCache::Question question{version_.pages().meta().transaction, key, key_hash};
+  auto value = version_.cache().find(question);
   if (!value) {
-    value = search(key);
+    value = search_tree(version_.pages(), key, database_id_);
     if (!value) return std::nullopt;
-    cache_->remember(question, *value);
+    version_.cache().remember(question, *value);
   }
   return decode(key, *value).entry;
 }
 
 void CheckpointReader::expect_again(std::uint64_t key_hash) const {
-  if (cache_) cache_->expect(key_hash);
-}
-
-std::optional<std::string_view> CheckpointReader::search(std::string_view stored) const {
-  MDB_val wanted = to_lmdb(stored);
-  MDB_val value{};
-  const int result = mdb_get(txn_.get(), environment().map(), &wanted, &value);
-  if (result == MDB_NOTFOUND) {
-    check_neighbours(stored);
-    return std::nullopt;
-  }
-  environment().check(result, "read");
-  return from_lmdb(value);
-}
-
-// A damaged key is not found, and misleads the search for others; but such a search ends beside it.
-void CheckpointReader::check_neighbours(std::string_view missing) const {
-  MDB_cursor* cursor = nullptr;
-  environment().check(mdb_cursor_open(txn_.get(), environment().map(), &cursor), "read");
-  const std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> owner(cursor, mdb_cursor_close);
-  const auto check = [&](MDB_cursor_op operation) {
-    MDB_val key = to_lmdb(missing);
-    MDB_val value{};
-    const int result = mdb_cursor_get(cursor, &key, &value, operation);
-    if (result == MDB_NOTFOUND) return false;
-    environment().check(result, "read");
-    if (!key_is_intact(from_lmdb(key), from_lmdb(value), database_id_))
-      report_damage(from_lmdb(key));
-    return true;
-  };
-  check(check(MDB_SET_RANGE) ? MDB_PREV : MDB_LAST);
-}
-
-void CheckpointReader::report_damage(std::string_view key) const {
-  // The key itself is not shown, as an index's may hold a secret.
-  environment().report_damage(fmt::format("an entry in key space {} fails its checksum",
-                                          key.size() >= sizeof(Space) ? space_of(key) : 0));
+  version_.cache().expect(key_hash);
 }
 
 KeyedEntry CheckpointReader::decode(std::string_view key, std::string_view value) const {
-  auto decoded = read_stored(key, value);
-  if (!decoded) report_damage(key);
+  auto decoded = read_stored(key, value, database_id_);
+  if (!decoded) version_.environment().report_damage(checksum_fault(key));
   if (std::string_view& data = decoded->entry.data;
       reinterpret_cast<std::uintptr_t>(data.data()) % 8 != 0) {
     auto* copy = reinterpret_cast<char*>(realigned_.emplace_back(data.size() / 8 + 1).data());
@@ -208,89 +167,91 @@ CheckpointCursor::CheckpointCursor(const CheckpointReader& reader, const KeyRang
                                    Direction direction)
     : reader_(reader),
       range_(range),
-      forward_(direction == Direction::forward),
-      cursor_(nullptr, mdb_cursor_close) {
-  MDB_cursor* cursor = nullptr;
-  reader.environment().check(
-      mdb_cursor_open(reader.txn_.get(), reader.environment().map(), &cursor), "read");
-  cursor_.reset(cursor);
-
+      direction_(direction),
+      tree_(reader.version_.pages(), reader.database_id_) {
   // For a long bound, begin outside all the keys that share its first bytes.
-  const std::string_view bound = forward_ ? range.low : range.high;
-  std::string start(bound.substr(0, max_short_key_bytes));
-  if (!forward_ && is_long_key(bound)) start.append(17, '\xff');
-  next_key_ = start;
-  move(MDB_SET_RANGE);
-  if (!forward_) move(next_key_.empty() ? MDB_LAST : MDB_PREV);
-  advance();
+  const bool forward = direction == Direction::forward;
+  const std::string_view bound = forward ? range.low : range.high;
+  if (forward || !is_long_key(bound)) {
+    tree_.seek(bound.substr(0, max_short_key_bytes), direction);
+  } else {
+    tree_.seek(std::string(bound.substr(0, max_short_key_bytes)).append(24, '\xff'), direction);
+  }
+  show_next();
 }
 
 void CheckpointCursor::advance() {
-  while (true) {
-    if (long_keys_.empty() && is_long_key(next_key_)) gather_long_keys();
-    if (!long_keys_.empty()) {
-      current_ = long_keys_.back();
-      long_keys_.pop_back();
+  if (!valid_) return;
+  if (!is_long_key(current_.key)) tree_.step(direction_);
+  show_next();
+}
+
+void CheckpointCursor::show_next() {
+  valid_ = false;
+  while (long_keys_.empty()) {
+    if (!tree_.valid()) return;
+    const std::string_view key = tree_.key();
+    if (is_long_key(key)) {
+      if (gather_long_keys()) continue;
+    } else if (direction_ == Direction::forward ? compare_keys(key, range_.high) < 0
+                                                : compare_keys(key, range_.low) >= 0) {
+      current_ = reader_.decode(key, tree_.value());
       valid_ = true;
       return;
     }
-    if (!is_long_key(next_key_)) break;
-  }
-  if (next_key_.size() % 8 != 0) reader_.environment().report_damage("a key has the wrong length");
-  valid_ = !next_key_.empty() && (forward_ ? compare_keys(next_key_, range_.high) < 0
-                                           : compare_keys(next_key_, range_.low) >= 0);
-  if (!valid_) return;
-  current_ = reader_.decode(next_key_, next_value_);
-  step();
-}
-
-void CheckpointCursor::gather_long_keys() {
-  const std::string_view shared = next_key_.substr(0, max_short_key_bytes);
-  if (forward_ ? shared >= range_.high : shared < range_.low.substr(0, max_short_key_bytes)) {
-    next_key_ = {};
+    // It may lie outside the range only because it is damaged.
+    tree_.check_key();
     return;
   }
-  for (; is_long_key(next_key_) && next_key_.starts_with(shared); step()) {
-    const KeyedEntry found = reader_.decode(next_key_, next_value_);
-    if (range_.contains(found.key)) long_keys_.push_back(found);
+  current_ = long_keys_.back();
+  long_keys_.pop_back();
+  valid_ = true;
+}
+
+// Returns false if they all lie beyond the range.
+bool CheckpointCursor::gather_long_keys() {
+  const bool forward = direction_ == Direction::forward;
+  const std::string_view shared = tree_.key().substr(0, max_short_key_bytes);
+  if (forward ? shared >= range_.high : shared < range_.low.substr(0, max_short_key_bytes)) {
+    return false;
   }
-  std::ranges::sort(long_keys_, [this](const KeyedEntry& left, const KeyedEntry& right) {
-    return forward_ ? left.key > right.key : left.key < right.key;
+  std::vector<KeyedEntry> gathered;
+  for (; tree_.valid() && is_long_key(tree_.key()) && tree_.key().starts_with(shared);
+       tree_.step(direction_)) {
+    const KeyedEntry found = reader_.decode(tree_.key(), tree_.value());
+    if (range_.contains(found.key)) gathered.push_back(found);
+  }
+  if (tree_.valid()) tree_.check_key();
+  std::ranges::sort(gathered, [forward](const KeyedEntry& left, const KeyedEntry& right) {
+    return forward ? left.key > right.key : left.key < right.key;
   });
-}
-
-void CheckpointCursor::step() {
-  // A page's entries lie in no order, so the processor cannot foresee which is next.
-  constexpr std::uintptr_t page_bytes = 4096;
-  const auto offset_in_page = [](const char* address) {
-    return reinterpret_cast<std::uintptr_t>(address) % page_bytes;
-  };
-  const char* old_page = next_key_.data() - offset_in_page(next_key_.data());
-  move(forward_ ? MDB_NEXT : MDB_PREV);
-  const char* page = next_key_.data() - offset_in_page(next_key_.data());
-  if (page != old_page && page != nullptr) prefetch({page, page_bytes});
-}
-
-void CheckpointCursor::move(int operation) {
-  MDB_val key = to_lmdb(next_key_);
-  MDB_val value{};
-  const int result =
-      mdb_cursor_get(cursor_.get(), &key, &value, static_cast<MDB_cursor_op>(operation));
-  if (result != MDB_NOTFOUND) reader_.environment().check(result, "read");
-  next_key_ = result == MDB_SUCCESS ? from_lmdb(key) : std::string_view();
-  next_value_ = from_lmdb(value);
+  long_keys_ = std::move(gathered);
+  return true;
 }
 
 CheckpointWriter::CheckpointWriter(const Checkpoint& checkpoint)
     : environment_(checkpoint.environment()),
       database_id_(checkpoint.database_id_),
-      txn_(environment_->begin_write(), mdb_txn_abort) {
+      txn_(environment_->begin_write(), mdb_txn_abort),
+      base_(environment_->tables().version_to_change(mdb_txn_id(txn_.get()) - 1)),
+      guard_(*base_->pages, database_id_) {
   environment_->clear_dead_readers();
   environment_->check(mdb_cursor_open(txn_.get(), environment_->map(), &cursor_), "write");
 }
 
+std::optional<std::string_view> CheckpointWriter::get(std::string_view stored) {
+  guard_.before_get(stored);
+  MDB_val key = to_lmdb(stored);
+  MDB_val value{};
+  const int result = mdb_get(txn_.get(), environment_->map(), &key, &value);
+  if (result == MDB_NOTFOUND) return std::nullopt;
+  environment_->check(result, "read");
+  return from_lmdb(value);
+}
+
 void CheckpointWriter::put(std::string_view key, const Entry& entry) {
   MDB_val stored = to_lmdb(stored_key(key, database_id_, key_storage_));
+  guard_.before_put(from_lmdb(stored));
   MDB_val value{stored_value_bytes(key, entry), nullptr};
   bytes_put_ += stored.mv_size + value.mv_size;
   environment_->check(mdb_cursor_put(cursor_, &stored, &value, MDB_RESERVE), "write");
@@ -298,31 +259,33 @@ void CheckpointWriter::put(std::string_view key, const Entry& entry) {
 }
 
 bool CheckpointWriter::holds(std::string_view key, const Entry& entry) {
-  MDB_val stored = to_lmdb(stored_key(key, database_id_, key_storage_));
-  MDB_val value{};
-  const int result = mdb_get(txn_.get(), environment_->map(), &stored, &value);
-  if (result == MDB_NOTFOUND) return false;
-  environment_->check(result, "read");
+  const auto value = get(stored_key(key, database_id_, key_storage_));
+  if (!value) return false;
   std::string wanted(stored_value_bytes(key, entry), '\0');
   write_stored_value(key, entry, wanted.data());
-  return from_lmdb(value) == wanted;
+  return *value == wanted;
 }
 
 void CheckpointWriter::erase(std::string_view key) {
   MDB_val stored = to_lmdb(stored_key(key, database_id_, key_storage_));
-  const int result = mdb_del(txn_.get(), environment_->map(), &stored, nullptr);
-  if (result != MDB_NOTFOUND) environment_->check(result, "write");
+  if (!get(from_lmdb(stored))) return;
+  guard_.before_erase(from_lmdb(stored));
+  environment_->check(mdb_del(txn_.get(), environment_->map(), &stored, nullptr), "write");
 }
 
 void CheckpointWriter::clear(Space space) {
   const std::string first = make_key(space);
+  // The search may go on into the next leaf, as an erase may.
+  guard_.before_erase(first);
   while (true) {
     MDB_val key = to_lmdb(first);
-    MDB_val value{};
-    const int result = mdb_cursor_get(cursor_, &key, &value, MDB_SET_RANGE);
+    const int result = mdb_cursor_get(cursor_, &key, nullptr, MDB_SET_RANGE);
     if (result == MDB_NOTFOUND) return;
     environment_->check(result, "write");
+    // This also refuses a key that is in another space only because it is damaged.
+    guard_.before_get(from_lmdb(key));
     if (space_of(from_lmdb(key)) != space) return;
+    guard_.before_erase(from_lmdb(key));
     environment_->check(mdb_cursor_del(cursor_, 0), "write");
   }
 }
@@ -336,11 +299,20 @@ void CheckpointWriter::commit() {
   // its last page and look cut. A hole at the end prevents that. It is long enough for a copy of
   // every page and for all that was put, and is taken off again afterwards.
   constexpr std::uint64_t slack = std::uint64_t{1} << 20;
-  environment_->resize_file(2 * environment_->used_bytes() + 8 * bytes_put_ + slack);
+  const std::uint64_t used = base_->pages->count() * base_->pages->page_bytes();
+  const std::uint64_t id = mdb_txn_id(txn_.get());
+  MappedTables& tables = environment_->tables();
+  // Otherwise the hole would fill a cut with zeros.
+  tables.check_length();
+  environment_->resize_file(2 * used + 8 * bytes_put_ + slack);
+  const MetaPage overwritten = tables.copy_meta_page(id);
   const int result = mdb_txn_commit(txn_.release());
-  attempt([this] {
+  if (result != MDB_SUCCESS) attempt([&] { environment_->restore_meta_page(overwritten); });
+  attempt([&] {
     txn_.reset(environment_->begin_write());
-    environment_->resize_file(environment_->used_bytes());
+    environment_->resize_file(std::max(used, environment_->used_bytes()));
+    const bool is_own = result == MDB_SUCCESS && bytes_put_ > 0 && mdb_txn_id(txn_.get()) == id + 1;
+    if (is_own) tables.trust_version(id);
   });
   txn_.reset();
   environment_->check(result, "write");

@@ -14,15 +14,15 @@
 #include "os/directory.h"
 #include "os/fork_guard.h"
 #include "store/head.h"
+#include "store/pinned_version.h"
 #include "store/stored_entry.h"
+#include "store/tree_cursor.h"
+#include "store/write_guard.h"
 
 struct MDB_txn;
 struct MDB_cursor;
 
 namespace wakedb::detail {
-
-class LmdbEnvironment;
-class LookupCache;
 
 /// Throws ErrorCode::damaged for a fault in the tables, and says how to mend them.
 [[noreturn]] void report_damaged_tables(std::string_view fault);
@@ -60,7 +60,7 @@ class Checkpoint {
 };
 
 /// One version of the checkpoint, whose entries live as long as this does. One thread at a time may
-/// use it. An entry that fails its checksum throws ErrorCode::damaged.
+/// use it. A read that meets damage throws ErrorCode::damaged, and never gives a wrong answer.
 class CheckpointReader {
  public:
   explicit CheckpointReader(const Checkpoint& checkpoint)
@@ -78,25 +78,14 @@ class CheckpointReader {
 
  private:
   friend class CheckpointCursor;
-  struct EndRead {
-    void operator()(MDB_txn* txn) const;
-    std::shared_ptr<LmdbEnvironment> environment;
-  };
 
-  CheckpointReader(const std::shared_ptr<LmdbEnvironment>& environment, std::uint64_t database_id);
-  /// The value under a key as LMDB has it.
-  std::optional<std::string_view> search(std::string_view stored) const;
-  void check_neighbours(std::string_view missing) const;
-  [[noreturn]] void report_damage(std::string_view key) const;
-  LmdbEnvironment& environment() const { return *txn_.get_deleter().environment; }
+  CheckpointReader(std::shared_ptr<LmdbEnvironment> environment, std::uint64_t database_id);
   KeyedEntry decode(std::string_view key, std::string_view value) const;
 
-  std::unique_ptr<MDB_txn, EndRead> txn_;
-  std::optional<std::uint64_t> version_;
+  PinnedVersion version_;
   std::uint64_t database_id_;
   Head head_;
   Place reach_ = 0;
-  mutable std::shared_ptr<LookupCache> cache_;
   /// Copies of values that LMDB left unaligned.
   mutable std::vector<std::vector<std::uint64_t>> realigned_;
 };
@@ -112,18 +101,14 @@ class CheckpointCursor {
   void advance();
 
  private:
-  void move(int operation);
-  void step();
-  void gather_long_keys();
+  void show_next();
+  bool gather_long_keys();
 
   const CheckpointReader& reader_;
   const KeyRange& range_;
-  const bool forward_;
-  std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> cursor_;
-
-  /// What LMDB's cursor is on, which has not been shown yet. An empty key is the end.
-  std::string_view next_key_;
-  std::string_view next_value_;
+  const Direction direction_;
+  /// It is on the current entry, or just past the long keys that were gathered.
+  TreeCursor tree_;
   /// Long keys with the same first bytes, sorted, with the next to show at the back.
   std::vector<KeyedEntry> long_keys_;
   KeyedEntry current_;
@@ -131,7 +116,8 @@ class CheckpointCursor {
 };
 
 /// A change to the checkpoint, which is made whole and durable by commit() or not at all. There is
-/// one at a time among all processes, and it stays on the thread that began it.
+/// one at a time among all processes, and it stays on the thread that began it. A call that would
+/// build on damage throws ErrorCode::damaged instead.
 class CheckpointWriter {
  public:
   explicit CheckpointWriter(const Checkpoint& checkpoint);
@@ -148,9 +134,14 @@ class CheckpointWriter {
   std::uint64_t bytes_put() const { return bytes_put_; }
 
  private:
+  std::optional<std::string_view> get(std::string_view stored);
+
   std::shared_ptr<LmdbEnvironment> environment_;
   std::uint64_t database_id_;
   std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> txn_;
+  /// The version that this changes.
+  std::shared_ptr<const KnownVersion> base_;
+  WriteGuard guard_;
   MDB_cursor* cursor_ = nullptr;
   std::string key_storage_;
   std::uint64_t bytes_put_ = 0;

@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <fstream>
 #include <map>
 
+#include "os/attempt.h"
+#include "os/bytes.h"
 #include "os/disk_space.h"
 #include "os/system_error.h"
 #include "store/checkpoint.h"
@@ -31,22 +34,16 @@ std::map<std::pair<std::uint64_t, std::uint64_t>, Shared>& open_environments() {
   return *environments;
 }
 
-/// Makes LMDB's lock file, with the database's permissions and without the holes that LMDB would
-/// leave in it. Returns how many reader slots to ask for. Closing a descriptor of this file drops
-/// the process's locks on it, so this must not be called while LMDB has it open.
-unsigned prepare_lock_file(const Location& location, const std::string& path, unsigned slots) {
-  constexpr std::uint64_t header_bytes = 256;
-  constexpr std::uint64_t slot_bytes = 64;
-  const std::uint64_t present_bytes = location.files.create(path, location.permissions)->size();
-  try {
-    reserve_space(path, std::max(present_bytes, header_bytes + slots * slot_bytes));
-    return slots;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::no_space || present_bytes == 0) throw;
-  }
-  // A full disk must not keep out whoever comes to trim. LMDB uses all the slots that the file has.
-  reserve_space(path, present_bytes);
-  return 1;
+/// Under a limit on address space, LMDB's map gets a fixed share of what is left. So a larger limit
+/// leaves more for everything: that map, this process's own, the log and the heap.
+std::uint64_t address_space_for_map() {
+  struct rlimit limit{};
+  if (::getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return UINT64_MAX;
+  std::uint64_t taken_pages = 0;
+  std::ifstream("/proc/self/statm") >> taken_pages;
+  const auto page_bytes = static_cast<std::uint64_t>(::getpagesize());
+  const std::uint64_t allowed_pages = limit.rlim_cur / page_bytes;
+  return (allowed_pages - std::min(taken_pages, allowed_pages)) / 4 * page_bytes;
 }
 
 }  // namespace
@@ -61,11 +58,7 @@ std::shared_ptr<LmdbEnvironment> LmdbEnvironment::share(const Location& location
   auto no_forks = ForkGuard::hold_forks();
   Shared& shared = open_environments()[file];
   if (shared.environment == nullptr || shared.environment->fork_guard_.forked()) {
-    Options granted = options;
-    if (!frozen) {
-      granted.max_snapshots = prepare_lock_file(location, path + "-lock", options.max_snapshots);
-    }
-    shared = {new LmdbEnvironment(path, granted, frozen), 0};
+    shared = {new LmdbEnvironment(location, path, options, frozen), 0};
   } else if (shared.environment->frozen_ && !frozen) {
     throw Error(ErrorCode::busy,
                 fmt::format("{} is still open write-protected in this process", path));
@@ -78,27 +71,29 @@ std::shared_ptr<LmdbEnvironment> LmdbEnvironment::share(const Location& location
             if (released->fork_guard_.forked()) return;
             const auto held = ForkGuard::hold_forks();
             if (--open_environments()[file].users > 0) return;
+            // Closing stores into the lock file too. The file then stays open for its next user.
+            if (!released->has_room_for_locks()) return;
             open_environments().erase(file);
             delete released;
           }};
 }
 
-LmdbEnvironment::LmdbEnvironment(std::string path, const Options& options, bool frozen)
-    : path_(std::move(path)), frozen_(frozen) {
-  // The map is never resized, since that would unmap it under live readers.
-  std::uint64_t map_bytes = std::max(options.max_table_bytes, min_map_bytes);
-  int result = open(options, map_bytes);
+LmdbEnvironment::LmdbEnvironment(const Location& location, std::string path, const Options& options,
+                                 bool frozen)
+    : path_(std::move(path)), frozen_(frozen), tables_(path_) {
+  if (!frozen) lock_file_.emplace(location, path_ + "-lock", options.max_snapshots);
+  // The map is never resized, since that would unmap it under a writer in another thread.
+  std::uint64_t map_bytes =
+      std::max(std::min(options.max_table_bytes, address_space_for_map()), min_map_bytes);
+  int result = open(map_bytes);
   while ((result == ENOMEM || result == EINVAL) && map_bytes > min_map_bytes) {
     map_bytes /= 2;
-    result = open(options, map_bytes);
+    result = open(map_bytes);
   }
   check(result, "open");
   ::fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
-  // Reading a page past the end would be a crash. A fold makes the file longer and shorter again,
-  // but never shorter than what was used before, so the length is read last.
-  if (const std::uint64_t used = used_bytes(); file_bytes() < used) {
-    report_damage(fmt::format("it was cut to {} of its {} bytes", file_bytes(), used));
-  }
+  // LMDB has only now written those of a new file.
+  tables_.check_meta_pages();
   idle_.reserve(max_idle_transactions);
   clear_dead_readers();
   MDB_txn* txn = begin_read();
@@ -109,24 +104,39 @@ LmdbEnvironment::LmdbEnvironment(std::string path, const Options& options, bool 
 
 LmdbEnvironment::~LmdbEnvironment() {
   for (MDB_txn* txn : idle_) mdb_txn_abort(txn);
+  for (MDB_txn* txn : unended_) mdb_txn_abort(txn);
 }
 
-int LmdbEnvironment::open(const Options& options, std::uint64_t map_bytes) {
+int LmdbEnvironment::open(std::uint64_t map_bytes) {
   handle_.reset();
   MDB_env* created = nullptr;
   check(mdb_env_create(&created), "open");
   handle_.reset(created);
   check(mdb_env_set_mapsize(created, map_bytes), "open");
-  check(mdb_env_set_maxreaders(created, options.max_snapshots), "open");
+  if (lock_file_) check(mdb_env_set_maxreaders(created, lock_file_->slots()), "open");
   const unsigned flags = MDB_NOSUBDIR | MDB_NOTLS | (frozen_ ? MDB_RDONLY | MDB_NOLOCK : 0);
   const StandardStreamsHeld out_of_reach;
   return mdb_env_open(created, path_.c_str(), flags, 0600);
 }
 
+bool LmdbEnvironment::has_room_for_locks() const noexcept {
+  if (!lock_file_ || !lock_file_->copies_on_write()) return true;
+  MDB_envinfo info{};
+  mdb_env_info(handle(), &info);
+  return lock_file_->make_room(std::min(info.me_numreaders + 1, info.me_maxreaders));
+}
+
+void LmdbEnvironment::check_files() const {
+  tables_.check_length();
+  if (!has_room_for_locks()) lock_file_->report_full_disk();
+}
+
 MDB_txn* LmdbEnvironment::begin_read() {
+  check_files();
   MDB_txn* txn = nullptr;
   {
     const std::lock_guard guard(mutex_);
+    for (; !unended_.empty(); unended_.pop_back()) mdb_txn_abort(unended_.back());
     if (!idle_.empty()) {
       txn = idle_.back();
       idle_.pop_back();
@@ -148,6 +158,11 @@ MDB_txn* LmdbEnvironment::begin_read() {
 void LmdbEnvironment::end_read(MDB_txn* txn) noexcept {
   // The slot is the parent's.
   if (fork_guard_.forked()) return;
+  if (!has_room_for_locks()) {
+    const std::lock_guard guard(mutex_);
+    attempt([&] { unended_.push_back(txn); });
+    return;
+  }
   mdb_txn_reset(txn);
   const std::lock_guard guard(mutex_);
   if (idle_.size() < max_idle_transactions) {
@@ -158,36 +173,20 @@ void LmdbEnvironment::end_read(MDB_txn* txn) noexcept {
 }
 
 MDB_txn* LmdbEnvironment::begin_write() {
+  check_files();
   MDB_txn* txn = nullptr;
   check(mdb_txn_begin(handle(), nullptr, 0, &txn), "write");
   return txn;
 }
 
 void LmdbEnvironment::clear_dead_readers() {
+  check_files();
   int cleared = 0;
   check(mdb_reader_check(handle(), &cleared), "check the readers of");
 }
 
-std::optional<std::uint64_t> LmdbEnvironment::version_of(MDB_txn* txn) const {
-  // LMDB takes the id before it copies the root, so two commits in between give it a later tree.
-  MDB_envinfo info{};
-  check(mdb_env_info(handle(), &info), "examine");
-  if (info.me_last_txnid != mdb_txn_id(txn)) return std::nullopt;
-  return info.me_last_txnid;
-}
-
-std::shared_ptr<LookupCache> LmdbEnvironment::lookup_cache(MDB_txn* txn) {
-  MDB_stat stat{};
-  check(mdb_stat(txn, map_, &stat), "examine");
-  const std::size_t capacity = LookupCache::capacity_for(stat.ms_entries);
-  const std::lock_guard guard(mutex_);
-  if (!lookup_cache_ || lookup_cache_->capacity() < capacity) {
-    lookup_cache_ = std::make_shared<LookupCache>(capacity);
-  }
-  return lookup_cache_;
-}
-
 std::uint64_t LmdbEnvironment::used_bytes() const {
+  tables_.check_length();
   MDB_envinfo info{};
   MDB_stat stat{};
   check(mdb_env_info(handle(), &info), "examine");
@@ -195,10 +194,16 @@ std::uint64_t LmdbEnvironment::used_bytes() const {
   return (info.me_last_pgno + 1) * stat.ms_psize;
 }
 
-std::uint64_t LmdbEnvironment::file_bytes() const {
-  struct stat status{};
-  if (::fstat(descriptor(), &status) != 0) throw_system_error(errno, "examine", path_);
-  return static_cast<std::uint64_t>(status.st_size);
+// When LMDB cannot write a meta page, it puts the old id back, but leaves the new roots. That is
+// just what a flipped bit in the id of the newest version looks like.
+void LmdbEnvironment::restore_meta_page(const MetaPage& before) {
+  const std::uint64_t number = before.header.number;
+  const MetaPage found = tables_.copy_meta_page(number);
+  if (found.transaction != before.transaction || bytes_of(found) == bytes_of(before)) return;
+  const auto offset = static_cast<off_t>(number * before.free.page_bytes);
+  if (::pwrite(descriptor(), &before, sizeof before, offset) < 0) {
+    throw_system_error(errno, "write", path_);
+  }
 }
 
 void LmdbEnvironment::resize_file(std::uint64_t bytes) const {
@@ -222,12 +227,15 @@ void LmdbEnvironment::fail(int result, std::string_view action) const {
     case MDB_READERS_FULL:
       throw Error(ErrorCode::limit_exceeded,
                   fmt::format("{} has too many open snapshots: see Options::max_snapshots", path_));
-    case MDB_MAP_FULL:
     case MDB_MAP_RESIZED:
+      // A damaged meta page can claim any length.
+      tables_.check_meta_pages();
+      [[fallthrough]];
+    case MDB_MAP_FULL:
       throw Error(
           ErrorCode::no_space,
           fmt::format("{} has outgrown the address space reserved for it: open it again with "
-                      "a larger Options::max_table_bytes",
+                      "a larger Options::max_table_bytes, or under a larger `ulimit -v`",
                       path_));
     case EAGAIN:
       throw Error(ErrorCode::busy,

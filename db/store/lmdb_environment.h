@@ -12,7 +12,8 @@
 
 #include "os/directory.h"
 #include "os/fork_guard.h"
-#include "store/lookup_cache.h"
+#include "store/lmdb_lock_file.h"
+#include "store/mapped_tables.h"
 
 namespace wakedb::detail {
 
@@ -34,6 +35,8 @@ class LmdbEnvironment {
 
   MDB_env* handle() const { return handle_.get(); }
   MDB_dbi map() const { return map_; }
+  bool frozen() const { return frozen_; }
+  MappedTables& tables() { return tables_; }
 
   MDB_txn* begin_read();
   void end_read(MDB_txn* txn) noexcept;
@@ -42,15 +45,13 @@ class LmdbEnvironment {
   /// Frees the reader slots of dead processes, which would keep pages from being reused.
   void clear_dead_readers();
 
-  /// The id of the version that a new `txn` reads, if that is sure.
-  std::optional<std::uint64_t> version_of(MDB_txn* txn) const;
-  /// One that is large enough for the version that `txn` reads.
-  std::shared_ptr<LookupCache> lookup_cache(MDB_txn* txn);
-
   /// How much of the file LMDB has used. It never goes down.
   std::uint64_t used_bytes() const;
   /// Other processes may have mapped all that is used, so `bytes` must be at least that.
   void resize_file(std::uint64_t bytes) const;
+
+  /// After a commit has failed, makes the meta page that it would have written what it was before.
+  void restore_meta_page(const MetaPage& before);
 
   /// Throws the Error that an LMDB result stands for, unless it is success.
   void check(int result, std::string_view action) const {
@@ -59,24 +60,31 @@ class LmdbEnvironment {
   [[noreturn]] void report_damage(std::string_view fault) const;
 
  private:
-  LmdbEnvironment(std::string path, const Options& options, bool frozen);
+  LmdbEnvironment(const Location& location, std::string path, const Options& options, bool frozen);
   ~LmdbEnvironment();
 
-  int open(const Options& options, std::uint64_t map_bytes);
+  int open(std::uint64_t map_bytes);
   int descriptor() const;
-  std::uint64_t file_bytes() const;
+  /// Whether LMDB can store into its lock file without a crash.
+  bool has_room_for_locks() const noexcept;
+  /// Throws unless LMDB can safely touch its meta pages and its lock file.
+  void check_files() const;
   [[noreturn]] void fail(int result, std::string_view action) const;
 
   const ForkGuard fork_guard_;
   const std::string path_;
   const bool frozen_;
+  MappedTables tables_;
+  /// A frozen one has none.
+  std::optional<LmdbLockFile> lock_file_;
   std::unique_ptr<MDB_env, void (*)(MDB_env*)> handle_{nullptr, mdb_env_close};
   MDB_dbi map_ = 0;
 
   std::mutex mutex_;
   /// Ended transactions, kept for their reader slots. They pin no pages.
   std::vector<MDB_txn*> idle_;
-  std::shared_ptr<LookupCache> lookup_cache_;
+  /// Transactions that could not be ended, because the disk had no room for the lock file.
+  std::vector<MDB_txn*> unended_;
 };
 
 }  // namespace wakedb::detail

@@ -16,9 +16,9 @@ struct DamagedEntry {
   std::uint64_t file_offset = 0;
 };
 
-/// LMDB trusts its file, and may crash or loop on a damaged one. This reads every page that is in
-/// use with bounds checks, beside any folds, and throws ErrorCode::damaged unless LMDB can safely
-/// be given the tables of the database at `path`. Returns the first entry that fails its checksum.
+/// Reads every page that is in use in the tables of the database at `path`, beside any folds, and
+/// throws ErrorCode::damaged for a fault in their structure. Returns the first entry that fails its
+/// checksum.
 std::optional<DamagedEntry> check_pages(const std::string& path, Options options);
 
 }  // namespace wakedb::detail

@@ -56,15 +56,20 @@ std::size_t Page::child_for(std::string_view wanted) const {
   return low - 1;
 }
 
-PageRun Page::overflow(std::size_t index) const {
+PageRun Page::needed_overflow(std::size_t index) const {
   const Node found = node(index);
   if (found.header.flags == 0) return {};
   if (found.header.flags != value_is_in_overflow) report("an entry has unknown flags");
-  const auto first = from_bytes<std::uint64_t>(after_key(found, sizeof(std::uint64_t)));
+  return {from_bytes<std::uint64_t>(after_key(found, sizeof(std::uint64_t))),
+          (sizeof(PageHeader) + found.header.value_bytes + bytes_ - 1) / bytes_};
+}
+
+PageRun Page::overflow(std::size_t index) const {
+  const auto [first, needed] = needed_overflow(index);
+  if (needed == 0) return {};
   const PageHeader header = pages_->enter(first, PageKind::overflow);
   const std::uint64_t count = header.gap_start | std::uint64_t{header.gap_end} << 16U;
-  if (count > pages_->count() - first ||
-      sizeof header + found.header.value_bytes > count * bytes_) {
+  if (count < needed || count > pages_->count() - first) {
     pages_->report(first, "a value does not fit its pages");
   }
   return {first, count};

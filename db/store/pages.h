@@ -19,6 +19,9 @@ namespace wakedb::detail {
 
 static_assert(sizeof(std::size_t) == 8);
 
+inline constexpr std::uint32_t min_page_bytes = 512;
+inline constexpr std::uint32_t max_page_bytes = 32768;
+
 enum class PageKind : std::uint16_t { branch = 1, leaf = 2, overflow = 4, meta = 8 };
 
 struct PageHeader {
@@ -116,6 +119,8 @@ class Page {
   }
   /// The pages that hold a value. There are none if it is in the leaf.
   PageRun overflow(std::size_t index) const;
+  /// Those of them that the value needs, which is known without reading any.
+  PageRun needed_overflow(std::size_t index) const;
 
   /// Which child of a branch would hold `wanted`.
   std::size_t child_for(std::string_view wanted) const;
@@ -201,6 +206,10 @@ class Pages {
   void exclude(PageSet pages) { excluded_ = std::move(pages); }
   const PageSet& excluded() const { return excluded_; }
 
+  bool is_usable(std::uint64_t number) const {
+    return number >= 2 && number < count_ && !excluded_.contains(number);
+  }
+
   /// The page that is `height` levels above the leaves.
   Page page(std::uint64_t number, unsigned height) const;
   /// Whether the page's header says so, and it is not excluded.
@@ -223,9 +232,6 @@ class Pages {
  private:
   friend class Page;
 
-  bool is_usable(std::uint64_t number) const {
-    return number >= 2 && number < count_ && !excluded_.contains(number);
-  }
   PageHeader header_of(std::uint64_t number) const;
   PageHeader enter(std::uint64_t number, PageKind kind) const;
 

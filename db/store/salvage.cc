@@ -73,7 +73,7 @@ std::optional<ChosenVersion> choose_version(const SalvagedFile& file) {
     return ChosenVersion{meta, !has_trace_of_commit(file.pages(meta), meta.transaction + 1)};
   };
   // The place of the second meta page shows the size of a page.
-  for (std::uint32_t page_bytes = 512; page_bytes <= 32768; page_bytes *= 2) {
+  for (std::uint32_t page_bytes = min_page_bytes; page_bytes <= max_page_bytes; page_bytes *= 2) {
     const auto second = file.meta_at(1, page_bytes);
     if (!second) continue;
     const auto first = file.meta_at(0, page_bytes);
@@ -81,7 +81,7 @@ std::optional<ChosenVersion> choose_version(const SalvagedFile& file) {
   }
   const auto first = from_bytes<MetaPage>({file.content.get(), sizeof(MetaPage)});
   if (first.magic != MetaPage::lmdb_magic || !std::has_single_bit(first.free.page_bytes) ||
-      first.free.page_bytes < 512) {
+      first.free.page_bytes < min_page_bytes) {
     return std::nullopt;
   }
   return only(first);

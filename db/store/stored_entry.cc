@@ -1,5 +1,7 @@
 #include "store/stored_entry.h"
 
+#include <fmt/format.h>
+
 #include "os/bytes.h"
 
 namespace wakedb::detail {
@@ -34,6 +36,11 @@ std::uint32_t checksum_of(std::string_view key, std::string_view value) {
   return static_cast<std::uint32_t>(hash(key) + hash(value.substr(sizeof Prefix::checksum)));
 }
 
+bool is_stored_as(std::string_view key, std::string_view stored, std::uint64_t database_id) {
+  std::string storage;
+  return stored_key(key, database_id, storage) == stored;
+}
+
 }  // namespace
 
 std::string_view stored_key(std::string_view key, std::uint64_t database_id, std::string& storage) {
@@ -65,7 +72,8 @@ void write_stored_value(std::string_view key, const Entry& entry, char* out) {
   std::memcpy(out, &prefix, sizeof prefix);
 }
 
-std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value) {
+std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value,
+                                      std::uint64_t database_id) {
   Prefix prefix;
   if (value.size() < sizeof prefix) return std::nullopt;
   std::memcpy(&prefix, value.data(), sizeof prefix);
@@ -79,7 +87,11 @@ std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view val
   if (value.size() < data_end || value.size() - data_end > (is_long_key(key) ? max_key_bytes : 0)) {
     return std::nullopt;
   }
-  if (is_long_key(key)) key = value.substr(data_end);
+  if (is_long_key(key)) {
+    const std::string_view full_key = value.substr(data_end);
+    if (!is_stored_as(full_key, key, database_id)) return std::nullopt;
+    key = full_key;
+  }
   if (prefix.checksum != checksum_of(key, value)) return std::nullopt;
 
   Revisions revisions;
@@ -90,14 +102,10 @@ std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view val
                      revisions.ordinal}};
 }
 
-std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value,
-                                      std::uint64_t database_id) {
-  auto found = read_stored(key, value);
-  if (found && is_long_key(key)) {
-    std::string storage;
-    if (stored_key(found->key, database_id, storage) != key) found.reset();
-  }
-  return found;
+std::string checksum_fault(std::string_view key) {
+  // The key itself is not shown, as an index's may hold a secret.
+  return fmt::format("an entry in key space {} fails its checksum",
+                     key.size() >= sizeof(Space) ? space_of(key) : 0);
 }
 
 std::string_view unchecked_row_in(std::string_view value) {

@@ -33,11 +33,13 @@ struct KeyedEntry {
   Entry entry;
 };
 
-/// The inverse of the above. Empty if the bytes fail their checksum.
-std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value);
-/// The same, but a long key must also be stored under its own first bytes and hash.
+/// The inverse of the above. Empty if the bytes fail their checksum, or if a long key is not stored
+/// under its own first bytes and hash.
 std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value,
                                       std::uint64_t database_id);
+
+/// Says that the entry under `key` fails its checksum, for a message.
+std::string checksum_fault(std::string_view key);
 
 /// Where a row would be in a value that fails its checksum. The result may be any bytes at all.
 std::string_view unchecked_row_in(std::string_view value);

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "store/keys.h"
+#include "store/pages.h"
+
+// Reads the tree of entries, with keys and values as LMDB stores them.
+//
+// An entry that is found vouches for itself: it has a checksum, and no page on the way to it was
+// free. That no other entry lies between two takes more. Both their keys must be intact, and their
+// leaf must show all that it holds. If they are in two leaves, so must the branches above them.
+// Nothing is remembered from one search to the next, so damage is caught whenever it comes.
+namespace wakedb::detail {
+
+/// Throws ErrorCode::damaged unless this entry's key is the one that it was stored under.
+void check_key(const Page& leaf, std::size_t index, std::uint64_t database_id);
+
+/// The value under a key, whose checksum the caller checks. If empty, there certainly is none.
+std::optional<std::string_view> search_tree(const Pages& pages, std::string_view key,
+                                            std::uint64_t database_id);
+
+/// A place in a tree that is not empty. It skips no entry, provided that the caller checks the
+/// checksum or the key of each one that it comes to.
+class TreeCursor {
+ public:
+  TreeCursor(const Pages& pages, std::uint64_t database_id);
+
+  /// Goes to the first entry at or after `key`, or backward to the last one before it.
+  void seek(std::string_view key, Direction direction);
+  void step(Direction direction) {
+    Level& level = path_.front();
+    level.index += direction == Direction::forward ? 1 : SIZE_MAX;
+    if (!valid()) step_across(0, direction);
+  }
+
+  bool valid() const { return index() < leaf().size(); }
+  const Page& leaf() const { return path_.front().page; }
+  std::size_t index() const { return path_.front().index; }
+  std::string_view key() const { return leaf().key(index()); }
+  std::string_view value() const { return leaf().value(index()); }
+  void check_key() const { detail::check_key(leaf(), index(), database_id_); }
+
+  struct Level {
+    Page page;
+    std::size_t index = 0;
+  };
+  /// From the leaf to the root, so that a page's position is its height.
+  const std::vector<Level>& path() const { return path_; }
+  Bounds bounds_at(unsigned height) const;
+  /// Goes where LMDB would put `key`, which may be past the end of a leaf. Checks only headers.
+  void descend_to(std::string_view key);
+  /// Goes to the nearest entry under the next page at this height. False if there is none.
+  bool step_across(unsigned height, Direction direction);
+  /// Goes to the first entry under the page at this height.
+  void descend_to_first(unsigned height);
+
+ private:
+  void check_level(unsigned height) const;
+  void descend_along_edge(unsigned height, Direction direction);
+
+  const Pages* pages_;
+  std::uint64_t database_id_;
+  std::vector<Level> path_;
+  bool path_is_checked_ = false;
+};
+
+}  // namespace wakedb::detail
