@@ -367,8 +367,9 @@ void salvage_tables(const Location& location, const std::string& path,
   SalvageOutput output(visit, lost);
   const auto file = location.files.open(path, FileSystem::Access::read);
   const std::uint64_t bytes = file ? file->size() : 0;
-  if (bytes < sizeof(MetaPage) ||
-      !salvage_version({path, file->map(bytes), bytes}, location.database_id, log_start, output)) {
+  // The output may hold views of it until it finishes.
+  const SalvagedFile mapped{path, bytes < sizeof(MetaPage) ? nullptr : file->map(bytes), bytes};
+  if (!mapped.content || !salvage_version(mapped, location.database_id, log_start, output)) {
     output.doubt();
   }
   output.finish();
