@@ -1,10 +1,8 @@
 #include "store/free_pages.h"
 
 #include <algorithm>
-#include <optional>
 #include <vector>
 
-#include "os/attempt.h"
 #include "os/bytes.h"
 
 namespace wakedb::detail {
@@ -19,6 +17,21 @@ std::vector<std::uint64_t> pages_in_record(const Page& leaf, std::size_t index) 
   std::vector<std::uint64_t> pages(count);
   value.copy(reinterpret_cast<char*>(pages.data()), 8 * count, 8);
   return pages;
+}
+
+/// Empty if that cannot be read.
+std::vector<std::uint64_t> freed_by_last_commit(const Pages& version) {
+  const Tree& tree = version.meta().free;
+  std::vector<std::uint64_t> freed;
+  if (tree.depth == 0 || tree.depth >= Tree::max_depth) return freed;
+  finds_no_damage([&] {
+    Page page = version.page(tree.root, tree.depth - 1U);
+    for (unsigned height = tree.depth - 1U; height > 0; --height) {
+      page = version.page(page.child(page.size() - 1), height - 1);
+    }
+    freed = pages_in_record(page, page.size() - 1);
+  });
+  return freed;
 }
 
 }  // namespace
@@ -51,27 +64,21 @@ PageSet read_free_pages(const Pages& version) {
   return claimed;
 }
 
-bool replaced(const Pages& version, const MetaPage& other) {
-  const Tree& tree = version.meta().free;
-  if (tree.depth == 0 || tree.depth >= Tree::max_depth) return false;
-  std::vector<std::uint64_t> freed;
-  attempt([&] {
-    Page page = version.page(tree.root, tree.depth - 1U);
-    for (unsigned height = tree.depth - 1U; height > 0; --height) {
-      page = version.page(page.child(page.size() - 1), height - 1);
-    }
-    freed = pages_in_record(page, page.size() - 1);
-  });
-  const auto was_freed = [&](std::uint64_t page) { return std::ranges::count(freed, page) > 0; };
-  return was_freed(other.main.root) &&
-         (other.free.root == Tree::no_root || was_freed(other.free.root));
+bool replaced(const Pages& version, const Pages& other) {
+  const std::vector<std::uint64_t> freed = freed_by_last_commit(version);
+  const auto was_freed = [&](const Tree& tree) { return std::ranges::count(freed, tree.root) > 0; };
+  const MetaPage& before = other.meta();
+  if (!was_freed(before.main) || (before.free.depth > 0 && !was_freed(before.free))) return false;
+  // A meta page whose write stopped half way has a new list of free pages, beside the entries that
+  // the other commit replaced.
+  return std::ranges::count(freed_by_last_commit(other), version.meta().main.root) == 0;
 }
 
 bool has_trace_of_commit(const Pages& file, std::uint64_t id) {
   bool found = false;
   for (std::uint64_t number = 0; number < file.count() && !found; ++number) {
     if (!file.is(PageKind::leaf, number)) continue;
-    attempt([&] {
+    finds_no_damage([&] {
       const Page leaf = file.page(number, 0);
       found = leaf.key(leaf.size() - 1) == bytes_of(id);
     });

@@ -14,7 +14,7 @@ PageSet read_free_pages(const Pages& version);
 
 /// Whether the commit that made `version` replaced the trees of `other`. That tells the order of
 /// two meta pages without trusting their ids. It is false if the answer cannot be read.
-bool replaced(const Pages& version, const MetaPage& other);
+bool replaced(const Pages& version, const Pages& other);
 
 /// Whether any page holds the record of the commit `id`, as one does after that commit was made.
 bool has_trace_of_commit(const Pages& file, std::uint64_t id);

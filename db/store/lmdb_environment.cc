@@ -253,10 +253,7 @@ void LmdbEnvironment::fail(int result, std::string_view action) const {
                       path_));
     case MDB_VERSION_MISMATCH:
       // LMDB says this of the lock file too, whose layout depends on how LMDB was built.
-      report_damaged_tables(
-          fmt::format("{} is damaged, unless a program with another build of LMDB than this one's "
-                      "({}) wrote it or has it open",
-                      path_, mdb_version(nullptr, nullptr, nullptr)));
+      report_other_lmdb(path_);
     case MDB_INVALID:
     case MDB_CORRUPTED:
     case MDB_PAGE_NOTFOUND:

@@ -1,12 +1,15 @@
 #include "store/meta_pages.h"
 
+#include <fmt/format.h>
 #include <lmdb.h>
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 #include <thread>
 
 #include "os/bytes.h"
+#include "store/checkpoint.h"
 #include "store/free_pages.h"
 
 namespace wakedb::detail {
@@ -37,21 +40,31 @@ bool are_in_order(const File& file, const std::string& path, const MetaPages& pa
   const MetaPage& older = pages[second_is_newer ? 0 : 1];
   if (newer.transaction == 0) return true;
   if (newer.transaction - older.transaction != 1) return false;
-  const std::uint64_t bytes = (older.last_page + 1) * older.free.page_bytes;
-  return !replaced(Pages(path, file.map(bytes), bytes, older), newer);
+  const std::uint64_t bytes =
+      (std::max(older.last_page, newer.last_page) + 1) * newer.free.page_bytes;
+  const Mapping content = file.map(bytes);
+  return !replaced(Pages(path, content, bytes, older), Pages(path, content, bytes, newer));
 }
 
 }  // namespace
 
+void report_other_lmdb(const std::string& path) {
+  report_damaged_tables(
+      fmt::format("{} is damaged, unless a program with another build of LMDB than this one's "
+                  "({}) wrote it or has it open",
+                  path, mdb_version(nullptr, nullptr, nullptr)));
+}
+
 void check_meta_page(const std::string& path, const MetaPage& page, std::uint64_t number,
                      std::uint64_t file_bytes) {
+  if (page.magic == MetaPage::lmdb_magic && page.version != 1) report_other_lmdb(path);
   const auto is_sound = [](const Tree& tree) {
     return tree.depth < Tree::max_depth && (tree.depth == 0) == (tree.root == Tree::no_root);
   };
   // Both pages of a new file have the id 0.
   const bool has_own_id = page.transaction % 2 == number || page.transaction == 0;
   if (page.header.number != number || page.header.kind != PageKind::meta ||
-      page.magic != MetaPage::lmdb_magic || page.version != 1 || !has_plausible_page_size(page) ||
+      page.magic != MetaPage::lmdb_magic || !has_plausible_page_size(page) ||
       (page.free.flags | MDB_NOSUBDIR) != (MDB_INTEGERKEY | MDB_NOSUBDIR) || page.main.flags != 0 ||
       !is_sound(page.free) || !is_sound(page.main) || page.last_page == 0 || !has_own_id) {
     report_damaged_page(path, number, "it is no meta page");

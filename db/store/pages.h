@@ -64,6 +64,18 @@ struct MetaPage {
 [[noreturn]] void report_damaged_page(const std::string& path, std::uint64_t page,
                                       std::string_view fault);
 
+/// Runs a check that may throw ErrorCode::damaged. Other errors are passed on.
+template <typename Check>
+bool finds_no_damage(const Check& check) {
+  try {
+    check();
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::damaged) throw;
+    return false;
+  }
+}
+
 /// Some of the pages of a file.
 class PageSet {
  public:

@@ -15,18 +15,6 @@
 namespace wakedb::detail {
 namespace {
 
-/// Runs a check, and returns whether it found no damage.
-template <typename Check>
-bool passes(const Check& check) {
-  try {
-    check();
-    return true;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::damaged) throw;
-    return false;
-  }
-}
-
 struct SalvagedFile {
   /// The whole file, whatever the meta page says of its length.
   Pages pages(MetaPage meta) const {
@@ -58,8 +46,8 @@ struct ChosenVersion {
 
 std::optional<ChosenVersion> choose_between(const SalvagedFile& file, MetaPage one, MetaPage two) {
   if (one.transaction < two.transaction) std::swap(one, two);
-  if (replaced(file.pages(two), one)) return ChosenVersion{two};
-  if (replaced(file.pages(one), two) || one.transaction - two.transaction == 1) {
+  if (replaced(file.pages(two), file.pages(one))) return ChosenVersion{two};
+  if (replaced(file.pages(one), file.pages(two)) || one.transaction - two.transaction == 1) {
     return ChosenVersion{one};
   }
   // The first commit replaces nothing.
@@ -89,13 +77,13 @@ std::optional<ChosenVersion> choose_version(const SalvagedFile& file) {
 
 std::optional<KeyedEntry> sound_entry(const Page& leaf, std::size_t index, std::uint64_t id) {
   std::optional<KeyedEntry> entry;
-  passes([&] { entry = read_stored(leaf.key(index), leaf.value(index), id); });
+  finds_no_damage([&] { entry = read_stored(leaf.key(index), leaf.value(index), id); });
   return entry;
 }
 
 bool has_sound_key(const Page& leaf, std::size_t index, std::uint64_t id) {
   bool sound = false;
-  passes([&] { sound = key_is_intact(leaf.key(index), leaf.value(index), id); });
+  finds_no_damage([&] { sound = key_is_intact(leaf.key(index), leaf.value(index), id); });
   return sound;
 }
 
@@ -108,7 +96,7 @@ class LeafSearch {
   LeafSearch(const Pages& pages, std::uint64_t last_page, std::uint64_t database_id)
       : pages_(pages), database_id_(database_id), reached_(pages.count()) {
     // Without the list, the fault lies there, and the tree is taken at its word.
-    has_free_list_ = passes([&] { free_ = read_free_pages(pages); });
+    has_free_list_ = finds_no_damage([&] { free_ = read_free_pages(pages); });
     const Tree& tree = pages.meta().main;
     if (tree.depth == 0 || tree.depth >= Tree::max_depth) {
       leaves_.push_back(hole);
@@ -149,7 +137,8 @@ class LeafSearch {
 
   bool fits(std::uint64_t number, unsigned height, const Bounds& bounds) const {
     if (!pages_.is(height == 0 ? PageKind::leaf : PageKind::branch, number)) return false;
-    if (height > 0) return passes([&] { pages_.page(number, height).check_whole(bounds); });
+    if (height > 0)
+      return finds_no_damage([&] { pages_.page(number, height).check_whole(bounds); });
     const std::string_view key = first_sound_key(number);
     return !key.empty() && key >= bounds.low && (bounds.high.empty() || key < bounds.high);
   }
@@ -157,7 +146,7 @@ class LeafSearch {
   /// Empty if there is none.
   std::string_view first_sound_key(std::uint64_t number) const {
     std::string_view key;
-    passes([&] {
+    finds_no_damage([&] {
       const Page leaf = pages_.page(number, 0);
       for (std::size_t index = 0; index < leaf.size() && key.empty(); ++index) {
         if (has_sound_key(leaf, index, database_id_)) key = leaf.key(index);
@@ -293,7 +282,7 @@ class SalvageOutput {
 
 void salvage_leaf(const Page& leaf, const LeafSearch& search, std::uint64_t database_id,
                   SalvageOutput& output) {
-  const bool shows_all = passes([&] { leaf.check_layout(); });
+  const bool shows_all = finds_no_damage([&] { leaf.check_layout(); });
   std::vector<KeyedEntry> scattered;
   for (std::size_t index = 0; index < leaf.size(); ++index) {
     auto entry = sound_entry(leaf, index, database_id);
