@@ -118,13 +118,18 @@ void Checkpoint::describe(Stats& stats) const {
 CheckpointReader::CheckpointReader(std::shared_ptr<LmdbEnvironment> environment,
                                    std::uint64_t database_id)
     : version_(std::move(environment)), database_id_(database_id) {
+  const KnownVersion& known = version_.known();
+  if (known.has_head) return;
+  const std::lock_guard guard(known.head_mutex);
+  if (known.has_head) return;
   const auto stored = find(Head::key);
   const auto reach = find(reach_key);
-  if (!stored || stored->data.size() != sizeof head_ || !reach) {
+  if (!stored || stored->data.size() != sizeof(Head) || !reach) {
     version_.environment().report_damage("it has no checkpoint");
   }
-  head_ = from_bytes<Head>(stored->data);
-  reach_ = std::max(head_.end, from_bytes<Place>(reach->data));
+  known.head = from_bytes<Head>(stored->data);
+  known.reach = std::max(known.head.end, from_bytes<Place>(reach->data));
+  known.has_head = true;
 }
 
 std::optional<Entry> CheckpointReader::find(std::string_view key) const {
@@ -132,7 +137,9 @@ std::optional<Entry> CheckpointReader::find(std::string_view key) const {
   const std::string_view stored = stored_key(key, database_id_, storage);
   const auto value = search_tree(version_.pages(), stored, database_id_);
   if (!value) return std::nullopt;
-  return decode(stored, *value).entry;
+  KeyedEntry found;
+  decode(stored, *value, found);
+  return found.entry;
 }
 
 std::optional<Entry> CheckpointReader::find_again(std::string_view key,
@@ -145,22 +152,24 @@ std::optional<Entry> CheckpointReader::find_again(std::string_view key,
     if (!value) return std::nullopt;
     version_.cache().remember(question, *value);
   }
-  return decode(key, *value).entry;
+  KeyedEntry found;
+  decode(key, *value, found);
+  return found.entry;
 }
 
 void CheckpointReader::expect_again(std::uint64_t key_hash) const {
   version_.cache().expect(key_hash);
 }
 
-KeyedEntry CheckpointReader::decode(std::string_view key, std::string_view value) const {
-  auto decoded = read_stored(key, value, database_id_);
-  if (!decoded) version_.environment().report_damage(checksum_fault(key));
-  if (std::string_view& data = decoded->entry.data;
+void CheckpointReader::decode(std::string_view key, std::string_view value,
+                              KeyedEntry& decoded) const {
+  if (!read_stored(key, value, database_id_, decoded))
+    version_.environment().report_damage(checksum_fault(key));
+  if (std::string_view& data = decoded.entry.data;
       reinterpret_cast<std::uintptr_t>(data.data()) % 8 != 0) {
     auto* copy = reinterpret_cast<char*>(realigned_.emplace_back(data.size() / 8 + 1).data());
     data = {copy, data.copy(copy, data.size())};
   }
-  return *decoded;
 }
 
 CheckpointCursor::CheckpointCursor(const CheckpointReader& reader, const KeyRange& range,
@@ -182,20 +191,27 @@ CheckpointCursor::CheckpointCursor(const CheckpointReader& reader, const KeyRang
 
 void CheckpointCursor::advance() {
   if (!valid_) return;
-  if (!is_long_key(current_.key)) tree_.step(direction_);
-  show_next();
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    if (!is_long_key(current_.key)) tree_.step(direction_);
+    show_next();
+  } catch (...) {
+    failure_ = std::current_exception();
+    valid_ = true;
+    throw;
+  }
 }
 
 void CheckpointCursor::show_next() {
   valid_ = false;
   while (long_keys_.empty()) {
     if (!tree_.valid()) return;
-    const std::string_view key = tree_.key();
+    const auto [key, value] = tree_.leaf().key_and_value(tree_.index());
     if (is_long_key(key)) {
       if (gather_long_keys()) continue;
     } else if (direction_ == Direction::forward ? compare_keys(key, range_.high) < 0
                                                 : compare_keys(key, range_.low) >= 0) {
-      current_ = reader_.decode(key, tree_.value());
+      reader_.decode(key, value, current_);
       valid_ = true;
       return;
     }
@@ -218,7 +234,8 @@ bool CheckpointCursor::gather_long_keys() {
   std::vector<KeyedEntry> gathered;
   for (; tree_.valid() && is_long_key(tree_.key()) && tree_.key().starts_with(shared);
        tree_.step(direction_)) {
-    const KeyedEntry found = reader_.decode(tree_.key(), tree_.value());
+    KeyedEntry found;
+    reader_.decode(tree_.key(), tree_.value(), found);
     if (range_.contains(found.key)) gathered.push_back(found);
   }
   if (tree_.valid()) tree_.check_key();

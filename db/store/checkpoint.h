@@ -4,6 +4,7 @@
 #include <wakedb/stats.h>
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -66,10 +67,10 @@ class CheckpointReader {
   explicit CheckpointReader(const Checkpoint& checkpoint)
       : CheckpointReader(checkpoint.environment(), checkpoint.database_id_) {}
 
-  const Head& head() const { return head_; }
+  const Head& head() const { return version_.known().head; }
   /// The place that the last fold set out for. If that is past the head, some entries are from
   /// there already, and this can be read only under an overlay that gets that far.
-  Place reach() const { return reach_; }
+  Place reach() const { return version_.known().reach; }
   std::optional<Entry> find(std::string_view key) const;
   /// The same, and quicker for a key that this process has found since the file last changed.
   std::optional<Entry> find_again(std::string_view key, std::uint64_t key_hash) const;
@@ -80,12 +81,10 @@ class CheckpointReader {
   friend class CheckpointCursor;
 
   CheckpointReader(std::shared_ptr<LmdbEnvironment> environment, std::uint64_t database_id);
-  KeyedEntry decode(std::string_view key, std::string_view value) const;
+  void decode(std::string_view key, std::string_view value, KeyedEntry& decoded) const;
 
   PinnedVersion version_;
   std::uint64_t database_id_;
-  Head head_;
-  Place reach_ = 0;
   /// Copies of values that LMDB left unaligned.
   mutable std::vector<std::vector<std::uint64_t>> realigned_;
 };
@@ -113,6 +112,8 @@ class CheckpointCursor {
   std::vector<KeyedEntry> long_keys_;
   KeyedEntry current_;
   bool valid_ = false;
+  /// A caller that goes on after damage meets it again, rather than a gap or an early end.
+  std::exception_ptr failure_;
 };
 
 /// A change to the checkpoint, which is made whole and durable by commit() or not at all. There is

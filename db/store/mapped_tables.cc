@@ -1,6 +1,8 @@
 #include "store/mapped_tables.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -22,14 +24,18 @@ std::uint64_t fingerprint_of(const Pages& version) {
 }  // namespace
 
 MappedTables::MappedTables(std::string path)
-    : path_(std::move(path)), file_(FileSystem::system().open(path_, FileSystem::Access::read)) {
-  if (!file_) throw_system_error(ENOENT, "open", path_);
+    : path_(std::move(path)),
+      file_(FileSystem::system().open(path_, FileSystem::Access::read)),
+      seekable_(Descriptor::open(path_, O_RDONLY)) {
+  if (!file_ || !seekable_) throw_system_error(ENOENT, "open", path_);
   if (file_->size() > 0) check_meta_pages();
 }
 
 void MappedTables::check_length() const {
   const std::uint64_t seen = seen_bytes_;
-  if (const std::uint64_t bytes = file_->size(); bytes < seen) {
+  const off_t bytes = ::lseek(seekable_.number(), 0, SEEK_END);
+  if (bytes < 0) throw_system_error(errno, "examine", path_);
+  if (static_cast<std::uint64_t>(bytes) < seen) {
     report_damaged_tables(
         fmt::format("{} is damaged: it was cut to {} of its {} bytes", path_, bytes, seen));
   }
@@ -77,8 +83,9 @@ std::shared_ptr<const KnownVersion> MappedTables::learn_version(std::uint64_t id
   guard.unlock();
 
   pages->exclude(read_free_pages(*pages));
-  auto version =
-      std::make_shared<const KnownVersion>(KnownVersion{std::move(pages), std::move(cache)});
+  const auto version = std::make_shared<KnownVersion>();
+  version->pages = std::move(pages);
+  version->cache = std::move(cache);
   guard.lock();
   if (!newest_ || newest_->pages->meta().transaction <= id) newest_ = version;
   return version;

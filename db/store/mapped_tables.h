@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "os/descriptor.h"
 #include "os/file_system.h"
 #include "store/lookup_cache.h"
 #include "store/meta_pages.h"
@@ -40,6 +41,8 @@ class MappedTables {
  private:
   const std::string path_;
   std::unique_ptr<File> file_;
+  /// Each snapshot asks for the length, which a seek tells in a fraction of the time of a stat.
+  Descriptor seekable_;
   mutable std::atomic<std::uint64_t> page_bytes_ = 0;
   mutable std::atomic<std::uint64_t> seen_bytes_ = 0;
   /// Of the last list of free pages that is known to name none in use.

@@ -105,6 +105,19 @@ void Page::check_layout() const {
   }
 }
 
+// An offset that leads to another node puts a key out of order. Only the count can show that a node
+// is really the last.
+void Page::check_around(std::size_t index) const {
+  if (index <= first_key() || index + 1 == size()) {
+    check_layout();
+    return;
+  }
+  const std::string_view own = key(index);
+  if (compare_keys(key(index - 1), own) >= 0 || compare_keys(own, key(index + 1)) >= 0) {
+    report("its keys are out of order");
+  }
+}
+
 void Page::check_within(const Bounds& bounds, KeyKind keys) const {
   // Only in the list of free pages can a branch have a single child.
   if (size() == first_key()) {

@@ -6,9 +6,11 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "os/file_system.h"
+#include "os/prefetch.h"
 #include "store/keys.h"
 
 // Version 1 of LMDB's file format, as it is on 64-bit machines. The file is an array of pages. The
@@ -124,10 +126,12 @@ class Page {
   }
   /// How many keys are less than `wanted`, in a leaf.
   std::size_t lower_bound(std::string_view wanted) const;
-  std::string_view value(std::size_t index) const {
+  std::string_view value(std::size_t index) const { return value_of(node(index), index); }
+  /// Both at once.
+  [[gnu::always_inline]] std::pair<std::string_view, std::string_view> key_and_value(
+      std::size_t index) const {
     const Node found = node(index);
-    if (found.header.flags != 0) return overflow_value(index);
-    return after_key(found, found.header.value_bytes);
+    return {{found.key, found.header.key_bytes}, value_of(found, index)};
   }
   /// The pages that hold a value. There are none if it is in the leaf.
   PageRun overflow(std::size_t index) const;
@@ -146,9 +150,11 @@ class Page {
 
   /// Makes sure that the page shows each of its nodes exactly once, with its true size.
   void check_layout() const;
+  /// The same for one node, which is quicker: it is the one that belongs between its neighbours.
+  void check_around(std::size_t index) const;
   /// Makes sure that this is not a page from elsewhere in the tree.
   void check_within(const Bounds& bounds, KeyKind keys = KeyKind::bytes) const;
-  /// The two above, and that all keys are in order.
+  /// Its layout, its bounds, and that all its keys are in order.
   void check_whole(const Bounds& bounds, KeyKind keys = KeyKind::bytes) const;
   [[noreturn]] void report(std::string_view fault) const;
 
@@ -189,6 +195,11 @@ class Page {
       report("an entry lies outside it");
     return {value, size};
   }
+  std::string_view value_of(const Node& found, std::size_t index) const {
+    if (found.header.flags != 0) [[unlikely]]
+      return overflow_value(index);
+    return after_key(found, found.header.value_bytes);
+  }
   std::string_view overflow_value(std::size_t index) const;
   /// A search ignores the key of a branch's first child.
   std::size_t first_key() const { return header_.kind == PageKind::branch ? 1 : 0; }
@@ -224,6 +235,10 @@ class Pages {
 
   /// The page that is `height` levels above the leaves.
   Page page(std::uint64_t number, unsigned height) const;
+  /// Asks the processor to fetch a page, which need not exist.
+  void expect(std::uint64_t number) const {
+    if (number < count_) prefetch({start() + number * page_bytes(), page_bytes()});
+  }
   /// Whether the page's header says so, and it is not excluded.
   bool is(PageKind kind, std::uint64_t number) const;
 

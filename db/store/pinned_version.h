@@ -1,7 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <mutex>
 
+#include "store/head.h"
 #include "store/pages.h"
 
 struct MDB_txn;
@@ -16,6 +19,12 @@ struct KnownVersion {
   std::unique_ptr<const Pages> pages;
   /// It holds addresses in the same mapping.
   std::shared_ptr<LookupCache> cache;
+
+  /// The first reader looks these up, and then sets `has_head`.
+  mutable std::mutex head_mutex;
+  mutable std::atomic<bool> has_head = false;
+  mutable Head head;
+  mutable Place reach = 0;
 };
 
 /// The newest version of the tables' file. It holds one of LMDB's read transactions, but only to
@@ -28,6 +37,7 @@ class PinnedVersion {
   explicit PinnedVersion(std::shared_ptr<LmdbEnvironment> environment,
                          Reading reading = Reading::once);
 
+  const KnownVersion& known() const { return *version_; }
   const Pages& pages() const { return *version_->pages; }
   LookupCache& cache() const { return *version_->cache; }
   LmdbEnvironment& environment() const { return *txn_.get_deleter().environment; }

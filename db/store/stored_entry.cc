@@ -36,7 +36,8 @@ std::uint32_t checksum_of(std::string_view key, std::string_view value) {
   return static_cast<std::uint32_t>(hash(key) + hash(value.substr(sizeof Prefix::checksum)));
 }
 
-bool is_stored_as(std::string_view key, std::string_view stored, std::uint64_t database_id) {
+[[gnu::noinline]] bool is_stored_as(std::string_view key, std::string_view stored,
+                                    std::uint64_t database_id) {
   std::string storage;
   return stored_key(key, database_id, storage) == stored;
 }
@@ -72,10 +73,10 @@ void write_stored_value(std::string_view key, const Entry& entry, char* out) {
   std::memcpy(out, &prefix, sizeof prefix);
 }
 
-std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value,
-                                      std::uint64_t database_id) {
+bool read_stored(std::string_view key, std::string_view value, std::uint64_t database_id,
+                 KeyedEntry& found) {
   Prefix prefix;
-  if (value.size() < sizeof prefix) return std::nullopt;
+  if (value.size() < sizeof prefix) return false;
   std::memcpy(&prefix, value.data(), sizeof prefix);
   const std::size_t data_at =
       sizeof prefix + ((prefix.size & has_revisions) != 0 ? sizeof(Revisions) : 0);
@@ -85,21 +86,28 @@ std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view val
   // The sizes are compared before anything is hashed, as a damaged one could lead out of the file.
   constexpr std::size_t max_key_bytes = std::size_t{1} << 24;
   if (value.size() < data_end || value.size() - data_end > (is_long_key(key) ? max_key_bytes : 0)) {
-    return std::nullopt;
+    return false;
   }
   if (is_long_key(key)) {
     const std::string_view full_key = value.substr(data_end);
-    if (!is_stored_as(full_key, key, database_id)) return std::nullopt;
+    if (!is_stored_as(full_key, key, database_id)) return false;
     key = full_key;
   }
-  if (prefix.checksum != checksum_of(key, value)) return std::nullopt;
+  if (prefix.checksum != checksum_of(key, value)) return false;
 
   Revisions revisions;
   if (data_at > sizeof prefix)
     std::memcpy(&revisions, value.data() + sizeof prefix, sizeof revisions);
-  return KeyedEntry{key,
-                    {value.substr(data_at, data_bytes), revisions.created, revisions.modified,
-                     revisions.ordinal}};
+  found.key = key;
+  found.entry = {value.substr(data_at, data_bytes), revisions.created, revisions.modified,
+                 revisions.ordinal};
+  return true;
+}
+
+std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value,
+                                      std::uint64_t database_id) {
+  KeyedEntry found;
+  return read_stored(key, value, database_id, found) ? std::optional(found) : std::nullopt;
 }
 
 std::string checksum_fault(std::string_view key) {

@@ -37,6 +37,9 @@ struct KeyedEntry {
 /// under its own first bytes and hash.
 std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view value,
                                       std::uint64_t database_id);
+/// The same in place, which spares a scan the copy of each entry. False leaves `found` as it was.
+bool read_stored(std::string_view key, std::string_view value, std::uint64_t database_id,
+                 KeyedEntry& found);
 
 /// Says that the entry under `key` fails its checksum, for a message.
 std::string checksum_fault(std::string_view key);

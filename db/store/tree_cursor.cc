@@ -1,6 +1,5 @@
 #include "store/tree_cursor.h"
 
-#include "os/prefetch.h"
 #include "store/stored_entry.h"
 
 namespace wakedb::detail {
@@ -26,7 +25,8 @@ std::optional<std::string_view> search_tree(const Pages& pages, std::string_view
   // A damaged key is not found, and misleads the search for others; but such a search ends beside
   // it.
   if (index > 0 && index < leaf.size()) {
-    leaf.check_layout();
+    leaf.check_around(index - 1);
+    leaf.check_around(index);
     check_key(leaf, index - 1, database_id);
     check_key(leaf, index, database_id);
   } else {
@@ -41,7 +41,9 @@ TreeCursor::TreeCursor(const Pages& pages, std::uint64_t database_id)
     : pages_(&pages), database_id_(database_id), path_(pages.meta().main.depth) {}
 
 void TreeCursor::descend_to(std::string_view key) {
-  path_is_checked_ = false;
+  leaf_layout_is_checked_ = false;
+  checked_levels_ = 0;
+  has_changed_leaf_ = false;
   std::uint64_t number = pages_->meta().main.root;
   for (auto height = static_cast<unsigned>(path_.size() - 1); height > 0; --height) {
     Level& level = path_[height];
@@ -55,9 +57,11 @@ void TreeCursor::descend_to(std::string_view key) {
 
 void TreeCursor::seek(std::string_view key, Direction direction) {
   descend_to(key);
-  leaf().check_layout();
   const bool forward = direction == Direction::forward;
-  if (forward && valid() && compare_keys(this->key(), key) == 0) return;
+  if (forward && valid() && compare_keys(this->key(), key) == 0) {
+    check_place_in_leaf();
+    return;
+  }
   // It starts from the entry on the other side, which may be a wanted one with a damaged key.
   if (!forward) --path_.front().index;
   step(forward ? Direction::backward : Direction::forward);
@@ -67,27 +71,50 @@ void TreeCursor::seek(std::string_view key, Direction direction) {
 
 Bounds TreeCursor::bounds_at(unsigned height) const {
   Bounds bounds;
-  for (std::size_t above = path_.size() - 1; above > height; --above) {
-    bounds = path_[above].page.bounds_of_child(path_[above].index, bounds);
+  for (std::size_t above = height + 1;
+       above < path_.size() && (bounds.low.empty() || bounds.high.empty()); ++above) {
+    const Bounds wider = path_[above].page.bounds_of_child(path_[above].index, {});
+    if (bounds.low.empty()) bounds.low = wider.low;
+    if (bounds.high.empty()) bounds.high = wider.high;
   }
   return bounds;
 }
 
+void TreeCursor::check_place_in_leaf() {
+  leaf().check_around(index());
+  leaf_layout_is_checked_ = index() == 0 || index() + 1 == leaf().size();
+}
+
 void TreeCursor::check_level(unsigned height) const {
-  path_[height].page.check_layout();
-  path_[height].page.check_within(bounds_at(height));
+  const Level& level = path_[height];
+  if (height > 0) {
+    level.page.check_around(level.index);
+  } else if (!leaf_layout_is_checked_) {
+    level.page.check_layout();
+  }
+  level.page.check_within(bounds_at(height));
 }
 
 bool TreeCursor::step_across(unsigned height, Direction direction) {
-  if (!path_is_checked_) {
-    for (unsigned level = 0; level < path_.size(); ++level) check_level(level);
-    path_is_checked_ = true;
-  }
   const bool forward = direction == Direction::forward;
-  for (unsigned above = height + 1; above < path_.size(); ++above) {
+  const auto is_at_end = [forward](const Level& level) {
+    return level.index == (forward ? level.page.size() - 1 : 0);
+  };
+  const auto move = [forward](std::size_t index) { return forward ? index + 1 : index - 1; };
+  for (unsigned above = 0; above < path_.size(); ++above) {
+    if (above == checked_levels_) {
+      check_level(above);
+      ++checked_levels_;
+    }
     Level& level = path_[above];
-    if (level.index == (forward ? level.page.size() - 1 : 0)) continue;
-    level.index = forward ? level.index + 1 : level.index - 1;
+    if (above <= height || is_at_end(level)) continue;
+    level.index = move(level.index);
+    level.page.check_around(level.index);
+    // A page's entries lie in no order, so the processor cannot foresee which is next. A scan that
+    // has gone through a whole leaf will most likely want the one after the next too.
+    if (!has_changed_leaf_) pages_->expect(level.page.child(level.index));
+    if (has_changed_leaf_ && !is_at_end(level)) pages_->expect(level.page.child(move(level.index)));
+    has_changed_leaf_ = true;
     descend_along_edge(above, direction);
     return true;
   }
@@ -100,15 +127,15 @@ void TreeCursor::descend_to_first(unsigned height) {
 }
 
 void TreeCursor::descend_along_edge(unsigned height, Direction direction) {
+  leaf_layout_is_checked_ = false;
   for (; height > 0; --height) {
     const Level& parent = path_[height];
     Level& level = path_[height - 1];
     level.page = pages_->page(parent.page.child(parent.index), height - 1);
-    // A page's entries lie in no order, so the processor cannot foresee which is next.
-    prefetch(level.page.bytes());
     level.index = direction == Direction::forward ? 0 : level.page.size() - 1;
     check_level(height - 1);
   }
+  leaf_layout_is_checked_ = true;
 }
 
 }  // namespace wakedb::detail

@@ -12,9 +12,10 @@
 // Reads the tree of entries, with keys and values as LMDB stores them.
 //
 // An entry that is found vouches for itself: it has a checksum, and no page on the way to it was
-// free. That no other entry lies between two takes more. Both their keys must be intact, and their
-// leaf must show all that it holds. If they are in two leaves, so must the branches above them.
-// Nothing is remembered from one search to the next, so damage is caught whenever it comes.
+// free. That no other entry lies between two takes more. Both their keys must be intact, and both
+// must be in their true places in their leaf. If they are in two leaves, so must the nodes that
+// lead to those from the branches above. Nothing is remembered from one search to the next, so
+// damage is caught whenever it comes.
 namespace wakedb::detail {
 
 /// Throws ErrorCode::damaged unless this entry's key is the one that it was stored under.
@@ -35,7 +36,11 @@ class TreeCursor {
   void step(Direction direction) {
     Level& level = path_.front();
     level.index += direction == Direction::forward ? 1 : SIZE_MAX;
-    if (!valid()) step_across(0, direction);
+    if (!valid()) {
+      step_across(0, direction);
+    } else if (!leaf_layout_is_checked_) {
+      check_place_in_leaf();
+    }
   }
 
   bool valid() const { return index() < leaf().size(); }
@@ -60,13 +65,17 @@ class TreeCursor {
   void descend_to_first(unsigned height);
 
  private:
+  void check_place_in_leaf();
   void check_level(unsigned height) const;
   void descend_along_edge(unsigned height, Direction direction);
 
   const Pages* pages_;
   std::uint64_t database_id_;
   std::vector<Level> path_;
-  bool path_is_checked_ = false;
+  bool leaf_layout_is_checked_ = false;
+  /// How many levels, from the leaf up, are known to be in their true places.
+  unsigned checked_levels_ = 0;
+  bool has_changed_leaf_ = false;
 };
 
 }  // namespace wakedb::detail

@@ -230,6 +230,20 @@ TEST_F(BitFlips, NoBitOfAnIdBringsBackTheOlderVersion) {
   }
 }
 
+TEST_F(BitFlips, ScanThatGoesOnAfterDamageMeetsItAgain) {
+  sample.emplace(random);
+  inflict(Harm::zeroed_page, sample->fields.at("leaf").back());
+  const Checkpoint tables = sample->open();
+  const CheckpointReader reader(tables);
+  const KeyRange range = KeyRange::everything();
+  CheckpointCursor cursor(reader, range, Direction::forward);
+  for (int pass = 0; pass < 2; ++pass) {
+    EXPECT_TRUE(meets_damage([&] {
+      while (cursor.valid()) cursor.advance();
+    }));
+  }
+}
+
 TEST_F(BitFlips, SalvageNeedsNoBranchAndNoListOfFreePages) {
   sample.emplace(random);
   for (const char* kind : {"branch", "free list"}) {

@@ -56,7 +56,7 @@ struct Options {
   std::uint64_t segment_bytes = std::uint64_t{16} << 20;
 
   /// Address space to reserve for the tables, which cannot grow past it. Less is taken if the
-  /// system refuses this much.
+  /// system refuses this much, and under `ulimit -v` at most a quarter of what is left.
   std::uint64_t max_table_bytes = std::uint64_t{1} << 40;
 
   /// Snapshots that may be open at once, in all processes together.
