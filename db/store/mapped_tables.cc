@@ -83,7 +83,7 @@ std::shared_ptr<const KnownVersion> MappedTables::learn_version(std::uint64_t id
   guard.unlock();
 
   pages->exclude(read_free_pages(*pages));
-  const auto version = std::make_shared<KnownVersion>();
+  auto version = std::make_shared<KnownVersion>();
   version->pages = std::move(pages);
   version->cache = std::move(cache);
   guard.lock();
