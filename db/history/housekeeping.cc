@@ -23,8 +23,8 @@ std::optional<Revision> floor_that_frees(Engine& engine, std::uint64_t bytes) {
   const Place kept_from = head.floor_place + bytes > last_start
                               ? last_start
                               : engine.segments().containing(head.floor_place + bytes - 1)->end;
-  return 1 + last_revision_where(engine, state,
-                                 [&](const Frame& frame) { return frame.place < kept_from; });
+  return 1 + last_revision_between(engine, state, head.floor, head.revision,
+                                   [&](const Frame& frame) { return frame.place < kept_from; });
 }
 
 /// What the disk lacks. If segments were removed since `removals` was read, other processes first

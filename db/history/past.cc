@@ -22,7 +22,8 @@ const format::Change& linked_change(const format::Record& record, std::uint32_t 
   if (changes == nullptr || ordinal >= changes->size() ||
       changes->Get(ordinal)->previous_revision() >= record.revision()) {
     throw Error(ErrorCode::damaged,
-                fmt::format("the log is damaged at revision {}: a row's history breaks off there",
+                fmt::format("the log is damaged at revision {}: a row's history breaks off there; "
+                            "run `wakedb verify` to find the cause",
                             record.revision()));
   }
   return *changes->Get(ordinal);

@@ -1,9 +1,7 @@
 #include "store/lmdb_lock_file.h"
 
 #include <fcntl.h>
-#include <linux/fs.h>
 #include <linux/magic.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/vfs.h>
 
@@ -43,15 +41,10 @@ bool is_on_copying_file_system(const std::string& path) {
   return type == BTRFS_SUPER_MAGIC || type == zfs || type == bcachefs;
 }
 
-/// Asks that a new file be written in place, and gives it a first page to try. A file system that
-/// refuses either is no worse off.
+/// Gives a new file a first page to try. A file system that refuses is no worse off.
 void begin_lock_file(const std::string& path) {
   const Descriptor file = Descriptor::open(path, O_RDWR);
-  if (int flags = 0; ::ioctl(file.number(), FS_IOC_GETFLAGS, &flags) == 0) {
-    flags |= FS_NOCOW_FL;
-    ::ioctl(file.number(), FS_IOC_SETFLAGS, &flags);
-  }
-  if (::fallocate(file.number(), 0, 0, lock_file_bytes(1)) != 0 && errno == ENOSPC) {
+  if (::fallocate(file.number(), 0, 0, in_place_file_bytes) != 0 && errno == ENOSPC) {
     throw_system_error(ENOSPC, "create", path);
   }
 }

@@ -17,8 +17,9 @@ Schema schema_in(const format::Record& record, const Catalog* later) {
 }
 
 [[noreturn]] void report_missing(std::string_view what, Revision revision) {
-  throw Error(ErrorCode::damaged,
-              fmt::format("the schema of revision {} is damaged: {} is missing", revision, what));
+  throw Error(ErrorCode::damaged, fmt::format("the schema of revision {} is damaged: {} is "
+                                              "missing; run `wakedb rebuild` to repair the tables",
+                                              revision, what));
 }
 
 }  // namespace

@@ -12,9 +12,9 @@
 
 #include "log/log_writer.h"
 #include "os/fork_guard.h"
+#include "txn/file_releaser.h"
 #include "txn/fold_scheduler.h"
 #include "txn/follower.h"
-#include "txn/file_releaser.h"
 
 namespace wakedb::detail {
 

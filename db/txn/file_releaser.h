@@ -8,14 +8,19 @@
 
 namespace wakedb::detail {
 
-/// Lets go of the segments that any process has removed, and of a tables' file that it has replaced.
-/// Their disk space is not freed while a handle has them open or mapped, and its program may make no call for hours, so this has a thread
-/// of its own, which a removal wakes.
+/// Lets go of the segments that any process has removed, and of a tables' file that it has
+/// replaced. Their disk space is not freed while a handle has them open or mapped, and its program
+/// may make no call for hours, so this has a thread of its own, which a removal wakes.
 class FileReleaser {
  public:
-  FileReleaser(Control& control, Segments& segments, LiveTables& tables, Follower& follower, Syncer& syncer,
-                  LogWriter& log)
-      : control_(control), segments_(segments), tables_(tables), follower_(follower), syncer_(syncer), log_(log) {}
+  FileReleaser(Control& control, Segments& segments, LiveTables& tables, Follower& follower,
+               Syncer& syncer, LogWriter& log)
+      : control_(control),
+        segments_(segments),
+        tables_(tables),
+        follower_(follower),
+        syncer_(syncer),
+        log_(log) {}
 
   void start();
   /// Only one thread may call it.

@@ -20,9 +20,9 @@ namespace wakedb::detail {
 class FoldScheduler {
  public:
   /// `free_space` is called, with no lock held, when a writer finds the disk nearly full.
-  FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer& syncer,
-                LiveTables& tables, Follower& follower, std::uint64_t max_unfolded_bytes,
-                Reserve& reserve, std::function<void()> free_space);
+  FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer& syncer, LiveTables& tables,
+                Follower& follower, std::uint64_t max_unfolded_bytes, Reserve& reserve,
+                std::function<void()> free_space);
 
   /// Folds all that was written. A failure loses nothing.
   void fold() { fold(1, directory_.lock_wait()); }

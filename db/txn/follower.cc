@@ -146,7 +146,7 @@ bool Follower::catch_up(const StoreView& view) {
     while (head_.end < view.place) {
       const Frame frame = frames_.next(head_.next_revision());
       // It may reach past the place that is wanted, but only what is folded is ever condensed.
-      if (frames_.segment()->condensed && CheckpointReader(checkpoint_).head().end > head_.end)
+      if (frames_.segment()->condensed && CheckpointReader(*tables_()).head().end > head_.end)
         return false;
       apply(frame, view);
     }
