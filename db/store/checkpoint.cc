@@ -59,12 +59,7 @@ Checkpoint::Checkpoint(const Location& location, const std::string& path, const 
     : Checkpoint(open_existing(location, path, options, std::move(freeze)), location.database_id) {
   const CheckpointReader reader(*this);
   const auto header = reader.find(make_key(spaces::format));
-  try {
-    FileHeader::read(header ? header->data : "", FileKind::tables, path, database_id_);
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::damaged) report_damaged_tables(error.what());
-    throw;
-  }
+  FileHeader::read(header ? header->data : "", FileKind::tables, path, database_id_);
 }
 
 void Checkpoint::close() {
