@@ -43,6 +43,7 @@ class LogCopy {
     const Place enough = (end_ / Segment::block_bytes + 2) * Segment::block_bytes;
     copy_ = {segments_.path_of(source.start), target_.database_id, source.start,
              std::min(source.end, enough), nullptr};
+    copy_.condensed = source.condensed;
     file_ = target_.files.create(copy_.path, target_.permissions);
     file_->write_bytes(0, bytes_of(FileHeader::make(FileKind::segment, target_.database_id,
                                                     copy_.end - copy_.start)));
@@ -50,7 +51,9 @@ class LogCopy {
   }
 
   void end_file() {
-    file_->write_zeros(written_ - copy_.start, copy_.end - written_);
+    // The rest of a condensed segment is never written, so it can stay a hole.
+    const Place from = copy_.condensed ? copy_.end - 1 : written_;
+    file_->write_zeros(from - copy_.start, copy_.end - from);
     file_->sync();
   }
 

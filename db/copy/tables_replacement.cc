@@ -59,6 +59,10 @@ class TablesReplacement::Catcher {
     for (FrameReader frames(owner_.segments_, folded_); frames.place() < end;) {
       const Place before = frames.place();
       const Frame frame = frames.next(next);
+      // A condensed segment has only the net effect of all its places.
+      if (frames.segment()->condensed && before > frames.segment()->start) {
+        throw Error(ErrorCode::trimmed, "the log was condensed meanwhile: try again");
+      }
       if (!frame.record.empty()) {
         const format::Record& record = record_in(frame.record);
         if (next++ > 0 && record.schema_change() != nullptr) build_indexes(record, before);

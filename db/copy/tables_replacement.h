@@ -9,6 +9,7 @@
 
 #include "log/syncer.h"
 #include "store/checkpoint.h"
+#include "verify/log_pin.h"
 #include "verify/meter.h"
 
 namespace wakedb::detail {
@@ -64,6 +65,7 @@ class TablesReplacement {
   const Place synced_;
   Directory directory_;
   const std::string unfinished_;
+  const LogPin pin_{location()};
   Segments segments_;
   Syncer syncer_;
   ExclusiveLock writer_lock_;

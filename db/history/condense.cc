@@ -52,8 +52,15 @@ class BookkeepingRun {
 
     const std::string unfinished = engine.segments().directory() + "/condensed.unfinished";
     const auto put_in_place = [&] {
-      write_condensed(location, unfinished, whole, seal);
-      location.files.replace(unfinished, whole.path);
+      try {
+        write_condensed(location, unfinished, whole, seal);
+        // Whoever finds the new file in place of the old ones can tell why.
+        ++engine.control().removals;
+        location.files.replace(unfinished, whole.path);
+      } catch (const Error&) {
+        attempt([&] { location.files.remove(unfinished); });
+        throw;
+      }
     };
     if (!attempt(put_in_place)) engine.reserve().lend_part(frame_bytes(seal), put_in_place);
     // Otherwise a power cut could keep the removals and take back the replacement.

@@ -1,5 +1,6 @@
 #include "history/housekeeping.h"
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <thread>
@@ -12,13 +13,25 @@
 namespace wakedb::detail {
 namespace {
 
+/// A trim can remove no segment from this one on, since it holds the last record or is not folded.
+Place first_lasting_segment(Engine& engine, const State& state) {
+  const Place folded = state.view.checkpoint->head().end;
+  return engine.segments().containing(std::min(state.head.record_place, folded))->start;
+}
+
+std::uint64_t trimmable_bytes(Engine& engine) {
+  const State state = engine.published_state();
+  const Place floor_place = state.head.floor_place;
+  return std::max(first_lasting_segment(engine, state), floor_place) - floor_place;
+}
+
 /// The floor that frees at least `bytes`, or as much as can be. Nothing if the policy has no cap,
 /// or no segment can go.
 std::optional<Revision> floor_that_frees(Engine& engine, std::uint64_t bytes) {
   const State state = engine.published_state();
   if (!stored_policy(state.view).cap_bytes) return std::nullopt;
   const Head& head = state.head;
-  const Place last_start = engine.segments().containing(head.record_place)->start;
+  const Place last_start = first_lasting_segment(engine, state);
   if (last_start <= head.floor_place) return std::nullopt;
   const Place kept_from = head.floor_place + bytes > last_start
                               ? last_start
@@ -54,13 +67,24 @@ void keep_house(Engine& engine) {
   const Place folded = control.checkpoint;
   if (control.record_end > folded || control.written - folded >= Segment::block_bytes ||
       commits_need_room) {
-    engine.errors().attempt(BackgroundTask::fold, [&] { engine.folds().fold(); });
+    try {
+      engine.folds().fold();
+    } catch (const Error& error) {
+      // Room would not mend it, and damaged tables need all the log that there is.
+      if (error.code() != ErrorCode::no_space) throw;
+      engine.errors().report(BackgroundTask::fold, {}, error);
+    }
   }
   condense_bookkeeping(engine);
 
   // History is the last thing to give up, and is never given up for a reader's sake.
-  if (!commits_need_room) return;
-  const std::uint64_t lacking = shortfall_once_released(engine, removals);
+  if (!commits_need_room || engine.directory().locks().held_by_another(Lock::pinning)) return;
+  std::uint64_t lacking = shortfall_once_released(engine, removals);
+  // Nor is it given up for a commit that would not fit even then.
+  if (reserve.has_refused() && lacking > trimmable_bytes(engine)) {
+    reserve.forget_refusal();
+    lacking = reserve.shortfall_bytes();
+  }
   if (lacking == 0) return;
   // Some more than that, or the very next commit would need another trim.
   if (const auto floor = floor_that_frees(engine, lacking + reserve.headroom_bytes())) {

@@ -48,7 +48,7 @@ void store_watch(Engine& engine) {
     Settings settings(writer.state().view);
     settings.set(watch_key(), value);
     flatbuffers::FlatBufferBuilder builder;
-    end = writer.append({.bookkeeping = settings.encode(builder)});
+    end = writer.append({.bookkeeping = settings.encode(builder)}, LogWriter::Space::position);
   }
   engine.settle(end);
 }

@@ -26,6 +26,7 @@ class Reserve {
   bool cover(std::uint64_t bytes);
   /// Notes that a commit found no room, so that shortfall_bytes() allows for one of its size.
   void note_refusal(std::uint64_t bytes);
+  void forget_refusal() { refused_bytes_ = 0; }
   bool has_refused() const { return refused_bytes_ != 0; }
   /// Gives back what the log as it stands does not need, and takes what it lacks if that is free.
   void fit() noexcept;

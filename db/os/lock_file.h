@@ -23,6 +23,7 @@ enum class Lock : std::uint64_t {
   frozen = 7,    ///< Shared by the readers that cannot write the control file.
   folder = 8,    ///< Exclusive, to change the checkpoint.
   creation = 9,  ///< Exclusive, while the database is being made.
+  pinning = 10,  ///< Shared by those who keep the whole log mapped, whatever trims remove.
   reserve = 15,  ///< Exclusive, to resize the reserve or use its space.
 };
 

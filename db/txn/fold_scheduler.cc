@@ -93,7 +93,12 @@ void FoldScheduler::wrote(std::uint64_t bytes) {
 }
 
 void FoldScheduler::pace_writer() {
-  if (!reserve_.covers(usual_commit_bytes)) make_disk_room();
+  // Positions never extend what the reserve covers, so they would look at the disk every time.
+  if (!reserve_.covers(usual_commit_bytes) &&
+      (reserve_.has_refused() || control_.written >= next_look_at_disk_)) {
+    next_look_at_disk_ = control_.written + usual_commit_bytes;
+    make_disk_room();
+  }
   if (unfolded_bytes() >= bound_bytes_) {
     wait_for_room();
   } else if (Duration(debt_.load()) > 20us) {

@@ -68,6 +68,7 @@ class FoldScheduler {
 
   /// The delay that writers have earned and not yet served.
   std::atomic<Duration::rep> debt_ = 0;
+  std::atomic<Place> next_look_at_disk_ = 0;
   /// Only the worker uses these.
   Place last_seen_written_ = 0;
   Instant last_growth_;

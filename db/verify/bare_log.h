@@ -5,6 +5,7 @@
 #include <string>
 
 #include "log/recovery.h"
+#include "verify/log_pin.h"
 #include "verify/log_walk.h"
 #include "verify/meter.h"
 
@@ -47,6 +48,7 @@ class BareLog {
   Survey walk_from(Place start, Meter& meter, const std::function<void(const Head&)>& visit);
 
   const Location location_;
+  const LogPin pin_{location_};
   Segments segments_;
   Place start_;
   LogEnd end_;

@@ -20,11 +20,13 @@ Place first_kept_place(const State& state) {
   return std::min(state.head.floor_place, state.view.checkpoint->head().end);
 }
 
-/// Whether a run of segments was condensed after the state was taken, and hid its checkpoint.
+/// Whether a run of segments was condensed after the state was taken, and hid one of its places.
 bool was_condensed_over(Segments& segments, const State& state) {
-  const Place folded = state.view.checkpoint->head().end;
-  const auto segment = segments.containing(folded);
-  return segment->condensed && segment->start < folded;
+  const auto is_hidden = [&](Place place) {
+    const auto segment = segments.containing(place);
+    return segment->condensed && segment->start < place;
+  };
+  return is_hidden(state.view.checkpoint->head().end) || is_hidden(state.head.end);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "handle.h"
 #include "store/page_check.h"
 #include "txn/engine.h"
+#include "verify/log_pin.h"
 #include "verify/log_walk.h"
 
 namespace wakedb::detail {
@@ -52,6 +53,7 @@ class HeldDatabase {
 
   const std::optional<DamagedEntry> damaged_entry_;
   const Database database_;
+  const LogPin pin_{engine().location()};
   Segments segments_;
   State state_;
   Head start_;

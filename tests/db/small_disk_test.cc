@@ -164,6 +164,32 @@ TEST_F(SmallDisk, CapGivesUpHistoryToAnotherProgramOnlyForACommit) {
   });
 }
 
+TEST_F(SmallDisk, CapGivesUpNoHistoryWhereThatWouldNotHelp) {
+  on_disk_of(24, [&] {
+    const Database db = open();
+    db.set_retention({.cap_bytes = std::uint64_t{1} << 30});
+    commit(db, 1500);
+    db.fold();
+    write_file(directory / "spare room", std::string(std::size_t{4} << 20, 'x'));
+    fill_disk();
+    std::filesystem::remove(directory / "spare room");
+    require(throws(ErrorCode::no_space, {}, [&] { set_counter(db, "large", 1, 5 << 20); }),
+            "the large commit was not refused");
+    commit(db, 20);
+    require(db.snapshot().floor() == 0, "history went for a commit that could never fit");
+
+    bool was_refused = false;
+    const auto commit_meanwhile = [&](double) {
+      if (std::exchange(was_refused, true)) return;
+      fill_disk();
+      commit_until_full(db);
+      require(db.snapshot().floor() == 0, "history went although a reader kept its files");
+    };
+    verify_database(path, {.progress = commit_meanwhile});
+    require(was_refused, "the reader never reported progress");
+  });
+}
+
 TEST_F(SmallDisk, PositionsCanBeStoredWithoutEndAndEveryReaderGetsPastThem) {
   on_disk_of(2, [&] {
     const Database db = open();
