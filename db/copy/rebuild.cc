@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <wakedb/admin.h>
 
+#include <set>
+
 #include "copy/backup_evidence.h"
 #include "copy/salvaged_tables.h"
 #include "copy/tables_replacement.h"
@@ -49,6 +51,13 @@ LogMap fill_tables(TablesReplacement& replacement, const Checkpoint& tables, Hel
   Segments& log = replacement.segments();
   LogMap map = map_kept_log(replacement);
   if (!map.is_sound_from_floor() && !drop_history) refuse_damaged_log(map);
+  // A floor needs a record after the damage, which a replica may not make for itself.
+  if (!map.is_sound_from_floor() && !map.gaps.back().revision_after &&
+      replacement.directory().replica()) {
+    throw Error(ErrorCode::damaged,
+                "nothing was changed, because the end of this replica's log is damaged; make the "
+                "replica anew from a backup of its primary");
+  }
   SalvagedTables::Backup certain;
   if (backup != nullptr) {
     const BackupEvidence evidence(*backup, replacement.location(), log, map);
@@ -128,9 +137,14 @@ Repaired repair(const std::string& path, const RepairOptions& options) {
     using enum TablesReplacement::Condition;
     TablesReplacement replacement(path, options.database,
                                   options.drop_history ? damaged_to_the_end : damaged);
+    std::set<std::string> told;
     const auto fill = [&](const Checkpoint& tables, Meter& stage) {
       map = fill_tables(replacement, tables, backup ? &*backup : nullptr, options.drop_history,
                         result, stage);
+      // A fill is made again if a trim overtakes it.
+      for (const Loss& loss : result.losses) {
+        if (options.on_loss && told.insert(loss.description).second) options.on_loss(loss);
+      }
     };
     const Head head = replacement.run(fill, meter);
     result.revision = head.revision;

@@ -10,6 +10,7 @@
 #include "os/bytes.h"
 #include "store/salvage.h"
 #include "txn/clock_leaps.h"
+#include "txn/row_cursors.h"
 #include "txn/row_entries.h"
 #include "txn/spare_schemas.h"
 
@@ -40,6 +41,12 @@ bool is_row_of(const StoredTable& table, std::string_view key, const Entry& entr
                           row_key(table, row_of(table, entry), own_key);
                         });
   return is_valid && own_key == key;
+}
+
+/// Rows were left out of the old tables because the log had them, so none of it may be passed over.
+[[noreturn]] void report_changed_log() {
+  throw Error(ErrorCode::trimmed,
+              "nothing was changed, because the log changed while it was read: try again");
 }
 
 }  // namespace
@@ -137,7 +144,7 @@ const std::string& SalvagedTables::schema_record(Revision revision) const {
 /// Whether the old tables lack what happened in a gap. A trim removes only what is folded.
 bool SalvagedTables::hides_changes(const LogMap::Gap& gap) const {
   if (gap.end - gap.begin <= sizeof(FrameHeader)) return false;
-  return old_head_ ? old_head_->end < gap.end
+  return old_head_ ? old_head_->end + sizeof(FileHeader) < gap.end
                    : gap.revision_after.value_or(UINT64_MAX) > head_.floor;
 }
 
@@ -183,6 +190,9 @@ void SalvagedTables::take_log(Meter& meter) {
     meter.reach(frame.place);
     const bool is_after_gaps = frame.place >= sound_from;
     const bool is_unfolded = frame.place >= folded;
+    if (is_after_gaps && frame.place > std::max(before.end, sound_from) + sizeof(FileHeader)) {
+      report_changed_log();
+    }
     if (!frame.record.empty()) {
       const format::Record& record = record_in(frame.record);
       const Revision revision = record.revision();
@@ -209,6 +219,7 @@ void SalvagedTables::take_log(Meter& meter) {
     }
     before = head_after(before, frame);
   });
+  if (sound_from < map_.end && before.end < map_.end) report_changed_log();
   writer_.commit();
 }
 
@@ -263,7 +274,48 @@ void SalvagedTables::build_indexes() {
       rest.low = rows.valid() ? std::string(rows.key()) : rest.high;
       writer_.commit();
     }
+    for (const IndexDef& index : table.definition->indexes) {
+      if (index.unique) drop_rows_that_break(table, index);
+    }
   }
+}
+
+// A row that missed a change may still have a value that another has taken since.
+void SalvagedTables::drop_rows_that_break(const StoredTable& table, const IndexDef& unique) {
+  const CheckpointReader saved(tables_);
+  const auto holder_of = [&](std::string_view entry_key) {
+    return row_of(table,
+                  saved.find(make_key(table.space, primary_key_in(entry_key, unique))).value());
+  };
+  std::map<std::string, Row> stale;
+  std::string_view last_fields;
+  std::string_view newest;
+  const KeyRange range = KeyRange::starting_with(table.index_spaces[unique.ordinal]);
+  for (CheckpointCursor entries(saved, range, Direction::forward); entries.valid();
+       entries.advance()) {
+    const std::string_view body = body_of(entries.key());
+    const std::string_view fields = body.substr(0, encoded_key_size({unique.table, &unique}, body));
+    std::string_view other = std::exchange(newest, entries.key());
+    if (std::exchange(last_fields, fields) != fields) continue;
+    if (holder_of(other).modified > holder_of(newest).modified) std::swap(other, newest);
+    const Row row = holder_of(other);
+    for (const IndexEntries::Entry& entry : index_entries_.compute(unique, row.bytes)) {
+      if (entry.complete && entry.key == fields) stale.emplace(row_key(table, row, key_), row);
+    }
+  }
+
+  for (const auto& [key, row] : stale) {
+    losses_.push_back(lost_row(row, ", because another row has since taken its unique value"));
+    writer_.erase(key);
+    std::string primary_key;
+    encode_primary_key(row, primary_key);
+    for (const IndexDef& index : table.definition->indexes) {
+      for (const IndexEntries::Entry& entry : index_entries_.compute(index, row.bytes)) {
+        writer_.erase(index_key(table.index_spaces[index.ordinal], entry.key, primary_key, key_));
+      }
+    }
+  }
+  writer_.commit();
 }
 
 void SalvagedTables::put_index_entries(const StoredTable& table, const Row& row) {

@@ -49,6 +49,7 @@ class SalvagedTables {
   void take_bookkeeping(std::string_view bookkeeping);
   void build_indexes();
   void put_index_entries(const StoredTable& table, const Row& row);
+  void drop_rows_that_break(const StoredTable& table, const IndexDef& unique);
   void take_backup_rows();
   bool breaks_unique_index(const CheckpointReader& saved, const StoredTable& table, const Row& row);
   void list_lost_rows();

@@ -57,6 +57,12 @@ std::shared_ptr<LmdbEnvironment> LmdbEnvironment::share(const Location& location
 
   auto no_forks = ForkGuard::hold_forks();
   Shared& shared = open_environments()[file];
+  // One that a full disk kept from closing has the lock file of the name that the file had then.
+  if (LmdbEnvironment* const left = shared.environment;
+      left != nullptr && shared.users == 0 && !left->fork_guard_.forked() && left->path_ != path) {
+    if (!left->has_room_for_locks()) left->lock_file_->report_full_disk();
+    delete std::exchange(shared.environment, nullptr);
+  }
   if (shared.environment == nullptr || shared.environment->fork_guard_.forked()) {
     shared = {new LmdbEnvironment(location, path, options, frozen), 0};
   } else if (shared.environment->frozen_ && !frozen) {

@@ -21,6 +21,8 @@ void for_each_sound_frame(Segments& segments, Place from, Place to,
       from = next != starts.end() ? *next : to;
       continue;
     }
+    // It was condensed while it was read, and its one frame stands for all of its places.
+    if (segment->condensed) from = segment->start;
     while (const auto frame = next_sound_frame(*segment, from, to)) {
       visit(*frame);
       from = frame->end;
@@ -40,7 +42,7 @@ LogMap map_log(Segments& segments, Place end) {
     // The first frame of a segment follows its header.
     const bool opens_segment = frame.place == map.head.end + sizeof(FileHeader) &&
                                segments.containing(frame.place)->start == map.head.end;
-    if (frame.place != map.head.end && !opens_segment) add_gap(frame.place);
+    if (frame.place > map.head.end && !opens_segment) add_gap(frame.place);
     map.head = head_after(map.head, frame);
     if (frame.record.empty()) return;
     for (auto gap = map.gaps.rbegin(); gap != map.gaps.rend() && !gap->revision_after; ++gap) {

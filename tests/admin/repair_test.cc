@@ -1,4 +1,5 @@
 #include <wakedb/json.h>
+#include <wakedb/replica.h>
 
 #include <filesystem>
 #include <map>
@@ -351,6 +352,45 @@ TEST_F(Repair, DamagedRecordThatWasNeverFoldedIsListedOrTakenFromABackup) {
   const Repaired helped = repair(path, {.backup = target, .drop_history = true});
   for (const Loss& loss : helped.losses) EXPECT_EQ(loss.kind, Loss::Kind::bookkeeping);
   expect_sound_with(expected);
+}
+
+TEST_F(Repair, RowThatMissedAChangeDoesNotShareAUniqueValueAndIsToldOfBeforeTheSwitch) {
+  const auto put_slug = [&](const char* actor, std::int64_t id, const char* slug) {
+    db.write({.actor = actor}, [&](WriteTxn& txn) {
+      txn.put(things::tasks, {.project = "web", .id = id, .slug = slug, .owner = "bo"});
+    });
+  };
+  put_slug("ana", 1, "docs");
+  put_slug("mallory", 1, "manual");
+  put_slug("ana", 2, "docs");
+  db.close();
+  damage_log("mallory");
+
+  const std::string old_tables = read_file(tables);
+  std::vector<std::string> told;
+  const auto tell = [&](const Loss& loss) {
+    EXPECT_TRUE(read_file(tables) == old_tables);
+    told.push_back(loss.description);
+  };
+  const Repaired result = repair(path, {.drop_history = true, .on_loss = tell});
+  EXPECT_EQ(told, described(result));
+  EXPECT_EQ(result.losses.at(0).key, R"(["web",1])");
+  verify_database(path);
+  const Snapshot saved = Database::open(path).snapshot();
+  EXPECT_EQ(ids(saved.scan(things::tasks.by_slug, "web", "docs")), std::vector<std::int64_t>{2});
+  EXPECT_EQ(ids(saved.scan(things::tasks.by_owner, "bo")), std::vector<std::int64_t>{2});
+}
+
+TEST_F(Repair, ReplicaWhoseLastRecordIsDamagedIsLeftAsItIs) {
+  commit_as("ana", "a", 1);
+  commit_as("mallory", "b", 1);
+  db.close();
+  make_replica(path);
+  damage_log("mallory");
+  const std::string old_tables = read_file(tables);
+  EXPECT_TRUE(throws(ErrorCode::damaged, {"nothing was changed", "replica anew"},
+                     [&] { std::ignore = repair(path, {.drop_history = true}); }));
+  EXPECT_TRUE(read_file(tables) == old_tables);
 }
 
 }  // namespace

@@ -40,18 +40,21 @@ std::string_view step_after_loss(const RepairOptions& options, const Repaired& r
 
 void rebuild_tables(const Arguments& arguments, Output& output) {
   ProgressLine progress;
+  const auto print_loss = [&](const Loss& loss) {
+    progress.clear();
+    output.line(output.for_people() ? output.styled(Style::red, "Lost: " + loss.description)
+                                    : loss_json(loss));
+    output.flush();
+  };
   RepairOptions options{
       .drop_history = arguments.has("--drop-history"),
+      .on_loss = print_loss,
       .progress = progress.by_share("Rebuilding"),
       .database = program::with_lock_waits({}, arguments.duration(timeout_option.name))};
   if (arguments.has("--from")) options.backup = arguments.text("--from");
   const Repaired result = repair(arguments.text(database_operand.name), options);
   progress.clear();
 
-  for (const Loss& loss : result.losses) {
-    output.line(output.for_people() ? output.styled(Style::red, "Lost: " + loss.description)
-                                    : loss_json(loss));
-  }
   output.line(output.for_people()
                   ? fmt::format("Rebuilt the tables to revision {}.", result.revision)
                   : fmt::format(R"({{"revision":{}}})", result.revision));

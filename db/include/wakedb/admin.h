@@ -114,6 +114,9 @@ struct RepairOptions {
   /// If the log is damaged above the floor, trims it past the damage, even past consumers. Without
   /// this, such damage throws ErrorCode::damaged and nothing changes.
   bool drop_history = false;
+  /// Is told of each loss before the new tables replace the old. A repair that fails or is killed
+  /// after that cannot return its list, and running it again finds nothing more to lose.
+  std::function<void(const Loss&)> on_loss = {};
   ProgressFunction progress = {};
   Options database = {};
 };
