@@ -136,8 +136,8 @@ const std::string& SalvagedTables::schema_record(Revision revision) const {
   if (const auto found = schemas_.find(revision); found != schemas_.end()) return found->second;
   throw Error(ErrorCode::damaged,
               fmt::format("nothing was changed, because no file of {} still has the schema of "
-                          "revision {}, without which its rows cannot be read; open the latest "
-                          "backup instead",
+                          "revision {}, without which its rows cannot be read; run this again "
+                          "with `--from BACKUP`, or else open the latest backup instead",
                           location_.path, revision));
 }
 

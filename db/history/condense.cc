@@ -29,7 +29,7 @@ class BookkeepingRun {
       if (held_.empty() || held_.back() != frames.segment()) held_.push_back(frames.segment());
     }
     for (const format::Bookkeeping* bookkeeping : found) {
-      if (bookkeeping->index()) index_ = *bookkeeping->index();
+      if (bookkeeping->index()) index_ = bookkeeping->index();
       if (bookkeeping->settings() == nullptr) continue;
       for (const format::Setting* setting : *bookkeeping->settings()) {
         settings_.try_emplace(view_of(setting->key()), Ends{setting, setting}).first->second.last =

@@ -71,7 +71,7 @@ Revision last_older_than(Engine& engine, const State& state, const ClockWatch& w
   // No history is older, and much more would overflow.
   age = std::min<std::chrono::seconds>(age, std::chrono::years(100000));
   const auto now = std::chrono::floor<std::chrono::seconds>(watch.believed(age));
-  return last_surely_made_by(engine, state, now - age);
+  return last_surely_made_by(engine, state, now - age, engine.location().clock.now());
 }
 
 RetentionPolicy stored_policy(const StoreView& view) {

@@ -102,6 +102,23 @@ std::optional<TimeRun::Offer> search_log(Engine& engine, const State& state,
   return best_offer(runs, sought);
 }
 
+/// The last revision up to `high` whose own time is no later than `time`, or else the floor.
+Revision last_stamped_by(Engine& engine, const State& state, const std::vector<ClockLeap>& leaps,
+                         Revision high, Time time) {
+  const Revision floor = state.head.floor;
+  while (high > floor) {
+    const auto after = std::ranges::upper_bound(leaps, high, {}, &ClockLeap::revision);
+    const Revision low = std::max(floor, after == leaps.begin() ? 0 : std::prev(after)->revision);
+    if (time_of_revision(engine, state, low) <= time) {
+      return last_revision_between(engine, state, low, high, [&](const Frame& frame) {
+        return time_from(record_in(frame.record).time()) <= time;
+      });
+    }
+    high = std::max<Revision>(low, 1) - 1;
+  }
+  return floor;
+}
+
 }  // namespace
 
 Revision find_revision(Engine& engine, const State& state, Time time) {
@@ -114,12 +131,20 @@ Revision find_revision(Engine& engine, const State& state, Time time) {
               floor);
 }
 
-Revision last_surely_made_by(Engine& engine, const State& state, Time time) {
+Revision last_surely_made_by(Engine& engine, const State& state, Time time, Time now) {
   const std::vector<ClockLeap> leaps = leaps_in(state.view);
   const auto found = search_log(engine, state, leaps, time);
   Revision revision = found ? found->revision : 0;
+  // A commit from between then and now may well be right, and then all that follow it are young
+  // too.
+  const auto young = std::ranges::find_if(leaps, [&](const ClockLeap& leap) {
+    return leap.from > time && leap.from <= now + clock_tolerance;
+  });
+  if (young != leaps.end()) revision = std::min(revision, young->revision - 1);
   // Commits whose clock may have been behind are only as old as the first commit after them.
-  while (revision > state.head.floor) {
+  while (true) {
+    revision = last_stamped_by(engine, state, leaps, revision, time);
+    if (revision == state.head.floor) return revision;
     const auto after = std::ranges::upper_bound(leaps, revision, {}, &ClockLeap::revision);
     const ClockLeap before = after == leaps.begin() ? ClockLeap() : *std::prev(after);
     const bool leapt_past = after != leaps.end() && after->revision == revision + 1 &&
@@ -130,7 +155,6 @@ Revision last_surely_made_by(Engine& engine, const State& state, Time time) {
     if (!leapt_past && !was_set_back) return revision;
     revision = std::max<Revision>(before.revision, 1) - 1;
   }
-  return state.head.floor;
 }
 
 void TimeSearch::add(const Head& head) {

@@ -31,8 +31,9 @@ struct TimeRun {
 /// See Database::revision_at.
 Revision find_revision(Engine& engine, const State& state, Time time);
 
-/// The last revision that was made by `time` whichever clock was right, or else the floor.
-Revision last_surely_made_by(Engine& engine, const State& state, Time time);
+/// The last revision that was made by `time` whichever clock was right, or else the floor. Only
+/// a clock that showed a time after `now` is known to have been wrong.
+Revision last_surely_made_by(Engine& engine, const State& state, Time time, Time now);
 
 /// Gives the answer of find_revision() for a log that is read from revision 0, without its tables.
 class TimeSearch {

@@ -39,17 +39,15 @@ void FrameReader::report_damage(Revision revision) const {
 void report_bad_frame(const Segment& segment, Place place, Revision revision) {
   throw Error(ErrorCode::damaged,
               fmt::format("the log is damaged at revision {}: the frame at byte {} of {} fails its "
-                          "checksum; run `wakedb rebuild --drop-history` to keep the rows without "
-                          "the history up to there",
-                          revision, place - segment.start, segment.path));
+                          "checksum{}",
+                          revision, place - segment.start, segment.path, after_damaged_log));
 }
 
 void report_broken_chain(const Segment& segment, Revision revision) {
   throw Error(ErrorCode::damaged,
               fmt::format("the log is damaged at revision {}: the record there, in {}, does not "
-                          "follow the one before; run `wakedb rebuild --drop-history` to keep the "
-                          "rows without the history up to there",
-                          revision, segment.path));
+                          "follow the one before{}",
+                          revision, segment.path, after_damaged_log));
 }
 
 }  // namespace wakedb::detail

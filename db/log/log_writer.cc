@@ -30,7 +30,16 @@ LogWriter::LogWriter(Directory& directory, ErrorReporter& errors, Segments& segm
       spare_(directory, segments),
       reserve_(directory, segments, spare_),
       spare_maker_(directory.location().clock, errors, BackgroundTask::segment, std::nullopt,
-                   [this] { spare_.prepare(spare_bytes_); }) {}
+                   [this] { prepare_spare(); }) {}
+
+void LogWriter::prepare_spare() {
+  try {
+    spare_.prepare(spare_bytes_);
+  } catch (const Error& error) {
+    // The commit that needs the segment will make a smaller one, or tell its caller.
+    if (error.code() != ErrorCode::no_space) throw;
+  }
+}
 
 void LogWriter::mend_tail() {
   if (control_.dirty_end <= control_.written) return;

@@ -50,6 +50,7 @@ class LogWriter {
   void stop() { spare_maker_.stop(); }
 
  private:
+  void prepare_spare();
   void open_tail();
   void make_room(std::uint64_t bytes, Space space);
   void roll(std::uint64_t needed_bytes);

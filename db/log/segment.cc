@@ -45,11 +45,9 @@ std::shared_ptr<const Segment> Segments::containing(Place place) {
   }
   auto segment = find(place);
   if (!segment) {
-    throw Error(
-        ErrorCode::damaged,
-        fmt::format("the log is damaged: no file in {} holds place {:x}; run `wakedb rebuild "
-                    "--drop-history` to keep the rows without the history up to there",
-                    directory(), place));
+    throw Error(ErrorCode::damaged,
+                fmt::format("the log is damaged: no file in {} holds place {:x}{}", directory(),
+                            place, after_damaged_log));
   }
   const std::lock_guard guard(mutex_);
   if (by_end_.size() >= max_mapped) by_end_.erase(by_end_.begin());
@@ -139,6 +137,7 @@ void Segments::move_removed_to_memory() {
   std::unique_lock guard(mutex_);
   std::uint64_t copied_bytes = 0;
   // Those that are copied already come first, or nearly so, as the oldest are removed first.
+  // NOLINTNEXTLINE(modernize-loop-convert): `lent_` may grow while the mutex is released.
   for (std::size_t i = 0; i < lent_.size(); ++i) {
     auto segment = lent_[i].removed ? lent_[i].segment.lock() : nullptr;
     // A condensed one takes next to no space, and on a full tmpfs reading its hole is a crash.
@@ -158,9 +157,7 @@ std::unique_ptr<File> Segments::open(const Segment& segment, FileSystem::Access 
   auto file = location_.files.open(segment.path, access);
   if (!file)
     throw Error(ErrorCode::damaged,
-                fmt::format("{} is missing; run `wakedb rebuild --drop-history` to keep the rows "
-                            "without the history up to there",
-                            segment.path));
+                fmt::format("{} is missing{}", segment.path, after_damaged_log));
   return file;
 }
 

@@ -35,6 +35,11 @@ struct Segment {
   bool condensed = false;
 };
 
+/// How a message about damage to the log ends.
+inline constexpr std::string_view after_damaged_log =
+    "; run `wakedb rebuild --drop-history`, with `--from BACKUP` if you have one, to keep the rows "
+    "without the history up to there";
+
 /// Writes a segment of zeros under a name that no reader looks for, and syncs it.
 void write_blank_segment(const Location& location, const std::string& path, std::uint64_t bytes);
 

@@ -86,7 +86,7 @@ std::string source_of(BackgroundTask task, std::string_view name) {
   if (task == BackgroundTask::sync) return "a sync of the log";
   if (task == BackgroundTask::fold) return "a fold of the log into the tables";
   return task == BackgroundTask::segment ? "preparing the next file of the log"
-                                         : "the retention policy's trim";
+                                         : "looking after retention and disk space";
 }
 
 }  // namespace

@@ -34,8 +34,7 @@ class PinnedVersion {
   /// Whether to read the meta page and the list of free pages, even if this process has before.
   enum class Reading { once, afresh };
 
-  explicit PinnedVersion(std::shared_ptr<LmdbEnvironment> environment,
-                         Reading reading = Reading::once);
+  explicit PinnedVersion(std::shared_ptr<LmdbEnvironment> shared, Reading reading = Reading::once);
 
   const KnownVersion& known() const { return *version_; }
   const Pages& pages() const { return *version_->pages; }

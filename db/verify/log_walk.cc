@@ -30,10 +30,7 @@ bool is_bookkeeping(std::string_view bytes) {
 }  // namespace
 
 void report_damaged_log(std::string_view fault) {
-  throw Error(ErrorCode::damaged,
-              fmt::format("{}; run `wakedb rebuild --drop-history` to keep the rows without the "
-                          "history up to there",
-                          without_next_step(fault)));
+  throw Error(ErrorCode::damaged, fmt::format("{}{}", without_next_step(fault), after_damaged_log));
 }
 
 std::string_view without_next_step(std::string_view message) {

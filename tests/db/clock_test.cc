@@ -265,6 +265,28 @@ TEST_F(Clocks, RetentionKeepsCommitsOf1970ThatFollowOldOnes) {
   EXPECT_EQ(apply(), 10U);
 }
 
+TEST_F(Clocks, APolicyThatIsSetAfterCommitsUnderAPastClockTrimsNothingYoung) {
+  const std::vector<std::function<void()>> mishaps = {[&] { machine.set_to_1970(); },
+                                                      [&] { machine.set_wrong_by(-days(20)); },
+                                                      [&] {
+                                                        machine.set_wrong_by(ten_years);
+                                                        apply(3);
+                                                        machine.set_to_1970();
+                                                      }};
+  for (const auto& mishap : mishaps) {
+    path += "-next";
+    apply(10);
+    mishap();
+    apply(10);
+    machine.set_right();
+    apply();
+    open().set_retention({.max_age = days(7)});
+    EXPECT_EQ(apply(), 0U);
+    machine.run(days(8));
+    EXPECT_GE(apply(), 22U);
+  }
+}
+
 TEST_F(Clocks, ADatabaseLeftAloneForAMonthIsTrimmed) {
   begin_with_policy();
   machine.run(days(30));

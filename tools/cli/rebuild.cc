@@ -2,6 +2,8 @@
 #include <wakedb/admin.h>
 #include <wakedb/json_string.h>
 
+#include <algorithm>
+
 #include "notice.h"
 #include "parameters.h"
 #include "program/lock_waits.h"
@@ -29,6 +31,11 @@ std::string loss_json(const Loss& loss) {
 }
 
 std::string_view step_after_loss(const RepairOptions& options, const Repaired& result) {
+  // The floor now lies past those records, so no later run can know that a backup has them right.
+  if (std::ranges::count(result.losses, Loss::Kind::transactions, &Loss::kind) > 0) {
+    return "if a backup has those revisions, read their changes with `wakedb log BACKUP`, and put "
+           "back those that are missing";
+  }
   if (result.backup_too_old) {
     return "the backup is older than the log that is kept, so its rows may have changed since and "
            "none was taken: read them with `wakedb scan BACKUP TABLE`, and put back those that "

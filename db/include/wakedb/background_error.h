@@ -16,7 +16,7 @@ namespace wakedb {
 enum class BackgroundTask : std::uint8_t {
   sync,        ///< Making buffered and asynchronous commits durable.
   fold,        ///< Moving commits from the log into the tables' file.
-  retention,   ///< Trimming the log as the retention policy says.
+  retention,   ///< Trimming the log as the retention policy says, and keeping room on the disk.
   segment,     ///< Preparing the next file of the log.
   consumer,    ///< Storing the position of a consumer.
   reconciler,  ///< Reconciling a key, or storing the state of a reconciler.
