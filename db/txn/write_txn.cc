@@ -49,7 +49,7 @@ void WriteTxn::replace(const Row& old_row, const Row& new_row) {
   put(new_row);
 }
 
-void WriteTxn::set_type(MessageType type) { write_set().set_type(type.name); }
+void WriteTxn::set_type(const MessageType& type) { write_set().set_type(type.name); }
 
 void WriteTxn::set_reason(std::string_view reason) { write_set().set_reason(reason); }
 

@@ -1,6 +1,8 @@
 #include <wakedb/json.h>
 #include <wakedb/replica.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 
@@ -164,7 +166,7 @@ TEST_F(Repair, AnyLostPageLeavesNoWrongRowAndNoneMissingThatIsNotListed) {
       ++missing;
       const auto number = [](const std::string& json) {
         return std::pair(json.substr(0, json.find_first_of(",]")),
-                         std::atoi(json.substr(json.find(',') + 1).c_str()));
+                         std::strtol(json.substr(json.find(',') + 1).c_str(), nullptr, 10));
       };
       ASSERT_TRUE(std::ranges::any_of(result.losses, [&](const Loss& loss) {
         if (loss.table != key.first) return false;

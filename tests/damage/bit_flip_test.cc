@@ -220,7 +220,7 @@ TEST_F(BitFlips, SoundFileIsNeverRefused) {
 TEST_F(BitFlips, NoBitOfAnIdBringsBackTheOlderVersion) {
   for (int samples = 0; samples < 6; ++samples) {
     sample.emplace(random);
-    for (const std::uint64_t page : {0, 1}) {
+    for (const std::uint64_t page : {0U, 1U}) {
       std::string content = sample->content;
       content[page * sample->page_bytes + offsetof(detail::MetaPage, transaction)] ^= 2;
       write_file(sample->path, content);
@@ -267,7 +267,7 @@ TEST_F(BitFlips, SalvageTakesTheOlderVersionOnlyIfTheLogReachesIt) {
   sample->restore();
   inflict(Harm::zeroed_page, {newer * sample->page_bytes, 1});
   EXPECT_TRUE(salvage(sample->model).keys.empty());
-  for (const detail::Place log_start : {0, 1}) {
+  for (const detail::Place log_start : {0U, 1U}) {
     bool lost_any = false;
     detail::salvage_tables(
         sample->location, sample->path, [](std::string_view, const detail::Entry&) {},

@@ -25,7 +25,7 @@ TEST(AddressSpace, TablesLeaveMostOfAnyLimitToTheRest) {
   const std::string path = directory / "tables.mdb";
   detail::Checkpoint::create(location, path, {});
   // A map that is merely halved until it fits leaves least just above a power of two.
-  for (const std::uint64_t mebibytes : {60, 68, 132, 260, 516, 1028, 4100}) {
+  for (const std::uint64_t mebibytes : {60U, 68U, 132U, 260U, 516U, 1028U, 4100U}) {
     Child child([&] {
       std::uint64_t taken_pages = 0;
       std::ifstream("/proc/self/statm") >> taken_pages;

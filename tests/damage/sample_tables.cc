@@ -107,7 +107,8 @@ ModelEntry SampleTables::random_entry(const std::string& key) {
   const Space space = detail::space_of(key);
   if (space == index_entries) return {};
   // The versions of a large row have one size, so that an earlier one could pass for it.
-  const std::size_t bytes = space == large_rows ? 2500 + 700 * (key[2] - '0') : random_() % 200;
+  const std::size_t bytes =
+      space == large_rows ? 2500 + 700 * static_cast<std::size_t>(key[2] - '0') : random_() % 200;
   return {std::string(bytes, static_cast<char>('a' + random_() % 26)), ++revision_};
 }
 

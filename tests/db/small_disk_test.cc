@@ -14,6 +14,7 @@
 #include "history/condense.h"
 #include "support/child.h"
 #include "support/eventually.h"
+#include "support/process.h"
 #include "support/seed.h"
 
 namespace wakedb::testing {
@@ -89,7 +90,7 @@ class SmallDisk : public ::testing::Test {
 };
 
 TEST_F(SmallDisk, DatabaseThatFilledItsDiskAlwaysComesBackByATrim) {
-  for (const std::uint64_t mebibytes : {1, 3, 12}) {
+  for (const std::uint64_t mebibytes : {1U, 3U, 12U}) {
     on_disk_of(mebibytes, [&] {
       for (int round = 0; round < 3; ++round) {
         const Database db = open();
@@ -104,7 +105,7 @@ TEST_F(SmallDisk, DatabaseThatFilledItsDiskAlwaysComesBackByATrim) {
 }
 
 TEST_F(SmallDisk, TrimComesBackFromAKillAndAnotherProgramFillingTheDisk) {
-  for (const std::uint64_t mebibytes : {3, 24}) {
+  for (const std::uint64_t mebibytes : {3U, 24U}) {
     on_disk_of(mebibytes, [&] {
       // New rows, which no fold has seen, are what takes the most room to fold.
       Child writer([&] {
@@ -124,7 +125,7 @@ TEST_F(SmallDisk, TrimComesBackFromAKillAndAnotherProgramFillingTheDisk) {
 }
 
 TEST_F(SmallDisk, CapKeepsCommitsGoingBesideAnIdleReaderEvenIfItIsLargerThanTheDisk) {
-  for (const std::uint64_t mebibytes : {2, 8}) {
+  for (const std::uint64_t mebibytes : {2U, 8U}) {
     for (const std::uint64_t cap : {std::uint64_t{200} << 10, std::uint64_t{1} << 30}) {
       on_disk_of(mebibytes, [&] {
         const Database db = open();
@@ -325,12 +326,13 @@ TEST_F(SmallDisk, TrimFreesItsSpaceBesideAnIdleProcessWhoseReadsStayValid) {
 // btrfs needs free space to change a block, unless its file is marked to be overwritten in place.
 TEST_F(SmallDisk, FullBtrfsCanBeReadVerifiedAndTrimmed) {
   const TempDirectory roomy;
-  const std::string mount = fmt::format(
-      "exec >/dev/null 2>&1; truncate -s 128M '{0}' && mkfs.btrfs '{0}' && mount -o loop '{0}' "
-      "'{1}'",
-      roomy / "image", directory.path());
+  const std::string image = roomy / "image";
   Child child([&] {
-    if (!enter_own_mount_namespace() || std::system(mount.c_str()) != 0) ::_exit(cannot_mount);
+    if (!enter_own_mount_namespace() || run({"truncate", "-s", "128M", image}).exit_code != 0 ||
+        run({"mkfs.btrfs", image}).exit_code != 0 ||
+        run({"mount", "-o", "loop", image, directory.path()}).exit_code != 0) {
+      ::_exit(cannot_mount);
+    }
     const auto write_back = [&] {
       const int disk = ::open(directory.path().c_str(), O_RDONLY | O_CLOEXEC);
       ::syncfs(disk);

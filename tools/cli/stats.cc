@@ -31,6 +31,7 @@ std::string retention_json(const Stats& stats) {
 /// The members that tell what has failed in the background, each after a comma.
 std::string errors_json(const Stats& stats) {
   std::vector<std::string> counts;
+  counts.reserve(stats.background_errors.size());
   for (const auto& [task, errors] : stats.background_errors) {
     counts.push_back(fmt::format(R"("{}":{})", to_string(task), errors));
   }

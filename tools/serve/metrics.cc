@@ -74,6 +74,7 @@ void add_errors(Exposition& out, const Stats& stats) {
     std::uint64_t errors;
   };
   std::vector<Count> counts;
+  counts.reserve(stats.background_errors.size());
   for (const auto& [task, errors] : stats.background_errors) {
     counts.push_back({to_string(task), errors});
   }

@@ -118,7 +118,7 @@ class WriteTxn : public Reader {
 
   /// These replace what was given to Database::write, for a function that decides from what it
   /// reads.
-  void set_type(MessageType type);
+  void set_type(const MessageType& type);
   void set_reason(std::string_view reason);
 
   // Bookkeeping for named consumers commits together with the rows beside it. On its own it takes
