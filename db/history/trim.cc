@@ -4,6 +4,8 @@
 #include <wakedb/detail/in_quotes.h>
 #include <wakedb/limits.h>
 
+#include <map>
+
 #include "history/record_finder.h"
 #include "txn/consumer_keys.h"
 #include "txn/positions.h"
@@ -32,6 +34,17 @@ Place log_floor(Engine& engine, Engine::Writer& writer, Revision through,
   return writer.append({.bookkeeping = view_of(builder)}, LogWriter::Space::reserved);
 }
 
+/// The disk space that each segment takes, by its start.
+std::map<Place, std::uint64_t> segment_sizes(Engine& engine) {
+  std::map<Place, std::uint64_t> sizes;
+  for (const Place start : engine.segments().list()) {
+    if (const auto status = engine.location().files.status(engine.segments().path_of(start))) {
+      sizes[start] = status->size - status->hole_bytes;
+    }
+  }
+  return sizes;
+}
+
 }  // namespace
 
 Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
@@ -39,6 +52,8 @@ Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("the actor of a trim may have {} bytes", limits::trim_actor_bytes));
   }
+  // Once the trim is in the log, any handle's background thread may be first to remove a segment.
+  auto gone = segment_sizes(engine);
   Place end = 0;
   try {
     // Not paced like other writes, since this is what makes room when folds fail for lack of it.
@@ -52,11 +67,13 @@ Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
   }
   engine.syncer().sync_through(end);
   // Removing what is already folded comes first, as it may be what gives the fold room.
-  Trimmed result{.freed_bytes = remove_trimmed_segments(engine)};
+  remove_trimmed_segments(engine);
   if (engine.errors().attempt(BackgroundTask::fold, [&] { engine.folds().fold(); })) {
-    result.freed_bytes += remove_trimmed_segments(engine);
+    remove_trimmed_segments(engine);
   }
-  result.floor = engine.control().floor;
+  for (const Place start : engine.segments().list()) gone.erase(start);
+  Trimmed result{.floor = engine.control().floor};
+  for (const auto& [start, bytes] : gone) result.freed_bytes += bytes;
   return result;
 }
 
@@ -69,7 +86,7 @@ void encode_trim(flatbuffers::FlatBufferBuilder& builder, Revision floor, Place 
   builder.Finish(bookkeeping.Finish());
 }
 
-std::uint64_t remove_trimmed_segments(Engine& engine) {
+void remove_trimmed_segments(Engine& engine) {
   Control& control = engine.control();
   Place needed_from = 0;
   {
@@ -84,17 +101,12 @@ std::uint64_t remove_trimmed_segments(Engine& engine) {
 
   FileSystem& files = engine.location().files;
   const std::vector<Place> starts = engine.segments().list();
-  std::uint64_t freed_bytes = 0;
   bool removed_any = false;
   for (std::size_t i = 0; i + 1 < starts.size() && starts[i + 1] <= needed_from; ++i) {
-    const std::string path = engine.segments().path_of(starts[i]);
-    const auto status = files.status(path);
-    files.remove(path);
-    if (status) freed_bytes += status->size - status->hole_bytes;
+    files.remove(engine.segments().path_of(starts[i]));
     removed_any = true;
   }
   if (removed_any) engine.releaser().announce_removal();
-  return freed_bytes;
 }
 
 std::optional<ConsumerPosition> slowest_consumer(const State& state) {

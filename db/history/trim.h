@@ -17,9 +17,9 @@ Trimmed trim(Engine& engine, Revision through, const TrimOptions& options);
 void encode_trim(flatbuffers::FlatBufferBuilder& builder, Revision floor, Place floor_place,
                  Time time, std::string_view actor);
 
-/// Removes the segments that lie wholly below both the floor and the checkpoint, and returns their
-/// size. A trim does this, unless it is cut short or its fold fails.
-std::uint64_t remove_trimmed_segments(Engine& engine);
+/// Removes the segments that lie wholly below both the floor and the checkpoint. A trim does this,
+/// unless it is cut short or its fold fails.
+void remove_trimmed_segments(Engine& engine);
 
 /// The consumer that is furthest behind, leaving out those that a trim has already passed.
 std::optional<ConsumerPosition> slowest_consumer(const State& state);
