@@ -1,5 +1,6 @@
 #include "support/child.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -12,12 +13,29 @@
 #include <fstream>
 #include <string>
 
+#include "support/sanitizers.h"
+
 namespace wakedb::testing {
+namespace {
+
+/// A thread's id is the address of its stack, and a child reuses the stacks of its parent's
+/// threads. ThreadSanitizer takes those for alive, and stops the child when it joins a thread with
+/// such an id. Much larger stacks cannot lie in the same places.
+void avoid_stacks_of_parent() {
+  pthread_attr_t attributes;
+  ::pthread_attr_init(&attributes);
+  ::pthread_attr_setstacksize(&attributes, std::size_t{128} << 20U);
+  ::pthread_setattr_default_np(&attributes);
+  ::pthread_attr_destroy(&attributes);
+}
+
+}  // namespace
 
 Child::Child(const std::function<void()>& body) : id_(::fork()) {
   if (id_ < 0) throw std::runtime_error("cannot fork");
   if (id_ > 0) return;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (thread_sanitized) avoid_stacks_of_parent();
   try {
     body();
   } catch (const std::exception& error) {

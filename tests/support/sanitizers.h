@@ -8,13 +8,18 @@ namespace wakedb::testing {
 #define WAKEDB_HAS_FEATURE(name) 0
 #endif
 
+#if defined(__SANITIZE_THREAD__) || WAKEDB_HAS_FEATURE(thread_sanitizer)
+inline constexpr bool thread_sanitized = true;
+#else
+inline constexpr bool thread_sanitized = false;
+#endif
+
 /// A sanitizer replaces the allocator and reserves terabytes, so memory cannot be capped or
 /// measured.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
-    WAKEDB_HAS_FEATURE(address_sanitizer) || WAKEDB_HAS_FEATURE(thread_sanitizer)
+#if defined(__SANITIZE_ADDRESS__) || WAKEDB_HAS_FEATURE(address_sanitizer)
 inline constexpr bool sanitized = true;
 #else
-inline constexpr bool sanitized = false;
+inline constexpr bool sanitized = thread_sanitized;
 #endif
 
 }  // namespace wakedb::testing
