@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "os/file_system.h"
-#include "os/prefetch.h"
 #include "store/keys.h"
 
 // Version 1 of LMDB's file format, as it is on 64-bit machines. The file is an array of pages. The
@@ -235,9 +234,10 @@ class Pages {
 
   /// The page that is `height` levels above the leaves.
   Page page(std::uint64_t number, unsigned height) const;
-  /// Asks the processor to fetch a page, which need not exist.
-  void expect(std::uint64_t number) const {
-    if (number < count_) prefetch({start() + number * page_bytes(), page_bytes()});
+  /// A page's bytes, only to be prefetched. Empty if there is no such page.
+  std::string_view unchecked(std::uint64_t number) const {
+    if (number >= count_) return {};
+    return {start() + number * page_bytes(), page_bytes()};
   }
   /// Whether the page's header says so, and it is not excluded.
   bool is(PageKind kind, std::uint64_t number) const;

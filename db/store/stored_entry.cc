@@ -33,7 +33,9 @@ std::uint32_t short_key_hash(std::string_view key) {
 }
 
 std::uint32_t checksum_of(std::string_view key, std::string_view value) {
-  return static_cast<std::uint32_t>(hash(key) + hash(value.substr(sizeof Prefix::checksum)));
+  constexpr std::size_t skipped = sizeof Prefix::checksum;
+  const std::uint64_t value_hash = hash({value.data() + skipped, value.size() - skipped});
+  return static_cast<std::uint32_t>(hash(key) + value_hash);
 }
 
 [[gnu::noinline]] bool is_stored_as(std::string_view key, std::string_view stored,

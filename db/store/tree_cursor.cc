@@ -110,12 +110,16 @@ bool TreeCursor::step_across(unsigned height, Direction direction) {
     if (above <= height || is_at_end(level)) continue;
     level.index = move(level.index);
     level.page.check_around(level.index);
-    // A page's entries lie in no order, so the processor cannot foresee which is next. A scan that
-    // has gone through a whole leaf will most likely want the one after the next too.
-    if (!has_changed_leaf_) pages_->expect(level.page.child(level.index));
-    if (has_changed_leaf_ && !is_at_end(level)) pages_->expect(level.page.child(move(level.index)));
-    has_changed_leaf_ = true;
+    // A page's entries lie in no order, so the processor cannot foresee which is next.
+    if (!has_changed_leaf_) prefetch(pages_->unchecked(level.page.child(level.index)));
     descend_along_edge(above, direction);
+    // A scan that has gone through a whole leaf will most likely want the one after the next too.
+    if (has_changed_leaf_ && !is_at_end(level)) {
+      expected_ = pages_->unchecked(level.page.child(move(level.index)));
+      expected_bytes_per_step_ = (expected_.size() / leaf().size() / 64 + 1) * 64;
+      fetch_ahead();
+    }
+    has_changed_leaf_ = true;
     return true;
   }
   return false;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "os/prefetch.h"
 #include "store/keys.h"
 #include "store/pages.h"
 
@@ -34,6 +35,7 @@ class TreeCursor {
   /// Goes to the first entry at or after `key`, or backward to the last one before it.
   void seek(std::string_view key, Direction direction);
   void step(Direction direction) {
+    if (!expected_.empty()) fetch_ahead();
     Level& level = path_.front();
     level.index += direction == Direction::forward ? 1 : SIZE_MAX;
     if (!valid()) {
@@ -65,6 +67,12 @@ class TreeCursor {
   void descend_to_first(unsigned height);
 
  private:
+  /// Asks for a share of the next leaf. The processor drops most requests for a whole one at once.
+  void fetch_ahead() {
+    const std::string_view share = expected_.substr(0, expected_bytes_per_step_);
+    prefetch(share);
+    expected_.remove_prefix(share.size());
+  }
   void check_place_in_leaf();
   void check_level(unsigned height) const;
   void descend_along_edge(unsigned height, Direction direction);
@@ -76,6 +84,8 @@ class TreeCursor {
   /// How many levels, from the leaf up, are known to be in their true places.
   unsigned checked_levels_ = 0;
   bool has_changed_leaf_ = false;
+  std::string_view expected_;
+  std::size_t expected_bytes_per_step_ = 0;
 };
 
 }  // namespace wakedb::detail
