@@ -79,6 +79,7 @@ class Repair : public AdminTest {
 
   static std::vector<std::string> described(const Repaired& result) {
     std::vector<std::string> all;
+    all.reserve(result.losses.size());
     for (const Loss& loss : result.losses) all.push_back(loss.description);
     return all;
   }
