@@ -7,8 +7,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <fstream>
 #include <map>
+#include <thread>
 
 #include "os/attempt.h"
 #include "os/bytes.h"
@@ -97,9 +99,25 @@ LmdbEnvironment::LmdbEnvironment(const Location& location, std::string path, con
     result = open(map_bytes);
   }
   check(result, "open");
-  ::fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
   // LMDB has only now written those of a new file.
   tables_.check_meta_pages();
+
+  // In newer versions of LMDB, the last process to close destroys the mutexes, even if another is
+  // waiting to open. They are made anew by a process that opens the file while no other has it.
+  const auto mutexes_are_destroyed = [this] {
+    check_files();
+    MDB_txn* trial = nullptr;
+    const int begun = mdb_txn_begin(handle(), nullptr, MDB_RDONLY, &trial);
+    if (begun == MDB_SUCCESS) mdb_txn_abort(trial);
+    return begun == EINVAL;
+  };
+  for (std::chrono::microseconds pause(100);
+       pause < std::chrono::seconds(1) && mutexes_are_destroyed(); pause *= 2) {
+    handle_.reset();
+    std::this_thread::sleep_for(pause);
+    check(open(map_bytes), "open");
+  }
+  ::fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
   idle_.reserve(max_idle_transactions);
   clear_dead_readers();
   MDB_txn* txn = begin_read();
