@@ -79,10 +79,14 @@ Event& BatchBuilder::add_event(Event::Op op, std::string_view type, const Row& r
   return event;
 }
 
-Row BatchBuilder::shown(const Row& image) {
-  if (!needs_redaction(image, Hide::for_events)) return image;
-  const RowBuffer& redacted = data_->redacted.emplace_back(redact(image, Hide::for_events));
-  return {image.table, redacted.row().bytes, image.created, image.modified, true};
+// An image that had nothing to hide is marked too, since its row may have gained a secret since.
+Row BatchBuilder::shown(Row image) {
+  if (needs_redaction(image, Hide::for_events)) {
+    const RowBuffer& redacted = data_->redacted.emplace_back(redact(image, Hide::for_events));
+    image.bytes = redacted.row().bytes;
+  }
+  image.redacted = true;
+  return image;
 }
 
 // Text in a transaction's row lives as long as the batch already.

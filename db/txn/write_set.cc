@@ -74,7 +74,6 @@ void WriteSet::put(const Row& given, Expect expect) {
   const std::string_view key = row_key(table, row, key_);
   const RowChange change = look_up(table, key);
   check(change, row, expect);
-  if (given.redacted) refuse_erasing_hidden_fields(change, row);
   if (program_is_older) {
     if (!change.after.empty()) {
       const RowBuffer merged =
@@ -83,6 +82,7 @@ void WriteSet::put(const Row& given, Expect expect) {
     }
     verify_row(row);
   }
+  if (given.redacted) refuse_erasing_hidden_fields(change, row);
   check_indexes(change, row);
   record(key, change, row.bytes);
 }
@@ -194,11 +194,13 @@ void WriteSet::check(const RowChange& change, const KeyRef& key, Expect expect) 
 }
 
 void WriteSet::refuse_erasing_hidden_fields(const RowChange& change, const Row& row) const {
-  if (change.after.empty() || !needs_redaction({row.table, change.after}, Hide::for_events)) return;
-  throw Error(ErrorCode::invalid_argument,
-              fmt::format("putting an event's image over {} would erase the secret and event_omit "
-                          "fields that events leave out: change the row with update() instead",
-                          describe(*row.table, row)));
+  if (change.after.empty() || !erases_hidden_fields(row, {row.table, change.after})) return;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("writing all or part of an event's image over {} would erase secret or "
+                  "event_omit fields, which events leave out: use update(), and copy single "
+                  "fields from the image rather than tables",
+                  describe(*row.table, row)));
 }
 
 void WriteSet::check_indexes(const RowChange& change, const Row& row) {

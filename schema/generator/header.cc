@@ -23,6 +23,10 @@ std::vector<const FieldDef*> live_fields(const ObjectDef& object) {
 // Whether a view gives it as empty when it is absent.
 bool is_sequence(const FieldDef& field) { return field.vector || detail::is_text(field.kind); }
 
+bool may_be_redacted(const ObjectDef& object) {
+  return !object.is_struct && (object.holds_secret || object.holds_event_omit);
+}
+
 // FNV-1a. It goes into symbols' names, so every build of the generator must give the same.
 std::uint64_t fingerprint(std::string_view bytes) {
   std::uint64_t hash = 0xcbf29ce484222325;
@@ -160,8 +164,7 @@ class HeaderWriter {
       line("  {} {} = {};", types_.record_type(object, *field, is_key(*field)), types_.name(*field),
            has_default(*field) ? types_.default_value(*field) : "{}");
     }
-    const bool is_stored = std::ranges::count(data_.tables, &object, &TableDef::object) > 0;
-    if (is_stored && (object.holds_secret || object.holds_event_omit)) {
+    if (may_be_redacted(object)) {
       line("  ::wakedb::generated::Redacted wakedb_redacted = {{}};");
     }
     line("\n  bool operator==(const {}&) const = default;\n}};\n", type_of(object));
@@ -217,15 +220,17 @@ class HeaderWriter {
     const std::string& name = types_.companion(object);
     line("class {} {{\n public:", name);
     line("  explicit {}(::wakedb::generated::Position table) : position_(table) {{}}", name);
-    line("  static {} of(std::string_view row) {{", name);
-    line("    return ::wakedb::generated::load<{}>(row.data());\n  }}\n", types_.qualified(name));
+    line("  static {} of(std::string_view row, bool redacted = false) {{", name);
+    line("    return ::wakedb::generated::load<{}>(row.data(), redacted);\n  }}\n",
+         types_.qualified(name));
     for (const FieldDef* field : live_fields(object)) {
       line("  {} {}() const;", accessor_type(*field), types_.name(*field));
       if (has_default(*field)) continue;
       line("  bool {}() const {{ return ::wakedb::generated::find_field(position_, {}); }}",
            types_.companion(*field), field->id);
     }
-    line("\n  {} to_value() const;\n", type_of(object));
+    line("\n  /// A copy that needs no snapshot, transaction or batch.");
+    line("  {} to_value() const;\n", type_of(object));
     line(" private:\n  [[maybe_unused]] ::wakedb::generated::Position position_;\n}};\n");
   }
 
@@ -249,6 +254,7 @@ class HeaderWriter {
       line("  ::wakedb::generated::copy_field<{}>(position_, {}, value.{});",
            types_.view_type(*field), field->id, types_.name(*field));
     }
+    if (may_be_redacted(object)) line("  value.wakedb_redacted = {{position_.redacted}};");
     line("  return value;\n}}\n");
   }
 
@@ -280,9 +286,13 @@ class HeaderWriter {
     line("    static const ::wakedb::TableDef* table = &{}().tables()[{}];",
          types_.qualified("schema"), table.ordinal);
     line("    return *table;\n  }}");
-    line("  static std::string_view encode_record(const Record& record) {{");
+    line(
+        "  static std::string_view encode_record(const Record& record, bool* redacted = nullptr) "
+        "{{");
     line("    ::wakedb::generated::Builder builder(\"{}\");", table.name);
-    line("    return builder.finish(builder.write(record));\n  }}");
+    line("    const ::wakedb::generated::Offset root = builder.write(record);");
+    line("    if (redacted != nullptr) *redacted = builder.redacted();");
+    line("    return builder.finish(root);\n  }}");
     for (const IndexDef& index : table.indexes) {
       line("  static constexpr ::wakedb::generated::Index<{}, View, {}, {}> {}{{}};",
            types_.qualified(type), key_type(index.fields), index.ordinal, types_.name(index));

@@ -1,7 +1,10 @@
 #include <wakedb/limits.h>
 #include <wakedb/row.h>
 
+#include <set>
+
 #include "row/row_builder.h"
+#include "row/row_compare.h"
 #include "row/row_layout.h"
 
 namespace wakedb {
@@ -33,7 +36,52 @@ bool holds_hidden(const ObjectDef& object, const char* object_slot, Hide hide) {
   return false;
 }
 
+// `written` may be null.
+bool loses_hidden_element(const FieldDef& field, const char* written, const char* stored) {
+  const auto before = [&field](const char* left, const char* right) {
+    return std::is_lt(compare_objects(*field.object, left, right));
+  };
+  std::multiset<const char*, decltype(before)> unused(before);
+  if (written != nullptr) {
+    const VectorView elements(field, written);
+    for (std::size_t index = 0; index < elements.size(); ++index)
+      unused.insert(elements.slot(index));
+  }
+  const VectorView old_elements(field, stored);
+  for (std::size_t index = 0; index < old_elements.size(); ++index) {
+    const char* element = old_elements.slot(index);
+    if (!holds_hidden(*field.object, element, Hide::for_events)) continue;
+    const auto match = unused.find(element);
+    if (match == unused.end()) return true;
+    unused.erase(match);
+  }
+  return false;
+}
+
+// `written` may be null.
+bool loses_hidden(const ObjectDef& object, const char* written, const char* stored) {
+  if (written == nullptr) return holds_hidden(object, stored, Hide::for_events);
+  const ObjectView written_view(object, written);
+  const ObjectView stored_view(object, stored);
+  for (const FieldDef& field : object.fields) {
+    const char* old_slot = stored_view.slot(field);
+    if (old_slot == nullptr) continue;
+    const char* slot = written_view.slot(field);
+    if (slot == nullptr && is_hidden(field, Hide::for_events)) return true;
+    if (field.object == nullptr || !may_hold_hidden(*field.object, Hide::for_events)) continue;
+    if (field.vector ? loses_hidden_element(field, slot, old_slot)
+                     : loses_hidden(*field.object, slot, old_slot)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+bool detail::erases_hidden_fields(const Row& written, const Row& stored) {
+  return loses_hidden(*stored.table->object, written.bytes.data(), stored.bytes.data());
+}
 
 bool needs_redaction(const Row& row, Hide hide) {
   const ObjectDef& object = *row.table->object;

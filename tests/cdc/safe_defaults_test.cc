@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <future>
 #include <latch>
 #include <mutex>
@@ -115,6 +116,62 @@ TEST_F(SafeDefaults, AnEventsImageCannotEraseWhatEventsLeaveOut) {
   });
   EXPECT_EQ(db.get(tracker::tasks, "web", 1), whole);
   EXPECT_EQ(db.get(tracker::tasks, "web", 2), copy);
+}
+
+TEST_F(SafeDefaults, ATableFromWithinAnImageCannotEraseASecret) {
+  using tracker::Task;
+  const tracker::Login login{.user = "ana", .password = "hidden"};
+  const Task whole{.project = "web", .id = 1, .logins = {{login}}, .admin = login};
+  put(whole);
+  const Batch batch = *subscribe(db, {.start = Start::floor()}).next();
+  const auto image = *batch[0].after(tracker::tasks);
+  const std::vector<std::function<void(Task&)>> copies{
+      [&](Task& task) { task.admin = image.to_value().admin; },
+      [&](Task& task) { task.admin = image.admin()->to_value(); },
+      [&](Task& task) { task.logins = image.to_value().logins; },
+      [&](Task& task) { task.logins = {{image.logins()[0].to_value()}}; },
+      [&](Task& task) { task.logins->front() = (*image.logins().begin()).to_value(); },
+      [&](Task& task) { task = tracker::TaskView(image).to_value(); }};
+  for (const auto& copy : copies) {
+    Task record = whole;
+    copy(record);
+    edit([&](WriteTxn& txn) {
+      EXPECT_TRUE(throws(invalid, {"image"}, [&] { txn.update(tracker::tasks, "web", 1, copy); }));
+      EXPECT_TRUE(throws(invalid, {"image"}, [&] { txn.put(tracker::tasks, record); }));
+    });
+    EXPECT_EQ(db.get(tracker::tasks, "web", 1), whole);
+  }
+}
+
+TEST_F(SafeDefaults, ATableFromAnImageIsTakenWhereNothingIsLostAndSecretsCanStillBeCleared) {
+  using tracker::Task;
+  const tracker::Login login{.user = "ana", .password = "hidden"};
+  put({.project = "web", .id = 1, .token = "t", .logins = {{login}}, .admin = login});
+  const Batch batch = *subscribe(db, {.start = Start::floor()}).next();
+  const tracker::Login seen = batch[0].after(tracker::tasks)->admin()->to_value();
+  const auto update = [&](const std::function<void(Task&)>& change) {
+    edit([&](WriteTxn& txn) { txn.update(tracker::tasks, "web", 1, change); });
+    return db.get(tracker::tasks, "web", 1).value();
+  };
+  EXPECT_EQ(update([&](Task& task) { task.logins->push_back(seen); }).logins,
+            (std::vector{login, seen}));
+  const Task renewed = update([&](Task& task) {
+    task.admin = seen;
+    task.admin->password = "new";
+  });
+  EXPECT_EQ(renewed.admin->password, "new");
+  EXPECT_EQ(renewed.token, "t");
+  EXPECT_EQ(update([](Task& task) { task.admin->password.reset(); }).admin, seen);
+}
+
+TEST_F(SafeDefaults, AnImageFromBeforeASecretWasSetCannotEraseIt) {
+  put({.project = "web", .id = 1});
+  const Batch batch = *subscribe(db, {.start = Start::floor()}).next();
+  put({.project = "web", .id = 1, .token = "hidden"});
+  edit([&](WriteTxn& txn) {
+    EXPECT_TRUE(throws(invalid, {"image"}, [&] { txn.put(batch[0].row()); }));
+  });
+  EXPECT_EQ(db.get(tracker::tasks, "web", 1)->token, "hidden");
 }
 
 TEST_F(SafeDefaults, NoTwoPrimaryKeysHaveOneEventKey) {

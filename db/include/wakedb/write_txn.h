@@ -49,8 +49,9 @@ class WriteTxn : public Reader {
   WriteTxn& operator=(const WriteTxn&) = delete;
 
   /// Inserts the row, or replaces the one with its key. If the database's schema is newer than the
-  /// row's, the fields that the row cannot know keep their stored values. A copy of an event's
-  /// image is refused if it would erase the fields that events leave out: use update() for that.
+  /// row's, the fields that the row cannot know keep their stored values. A row that holds a
+  /// table copied from an event's image is refused, here and in update(), if it would erase a
+  /// `secret` or `event_omit` field.
   template <TypedTable Table>
   void put(const Table&, const typename Table::Record& record) {
     put(detail::encoded_row<Table>(record));

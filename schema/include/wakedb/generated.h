@@ -53,11 +53,12 @@ inline constexpr std::size_t inline_alignment<T> = StructLayout<T>::alignment;
 /// Where a table or vector begins, in a row that has been verified.
 struct Position {
   const char* at = nullptr;
+  bool redacted = false;  ///< As Row::redacted. Every view hands it on to the views within it.
 };
 
 /// Reads the field or element that lies at `at`.
 template <typename T>
-T load(const char* at) {
+T load(const char* at, [[maybe_unused]] bool redacted = false) {
   if constexpr (std::is_same_v<T, bool>) {
     return *at != 0;
   } else if constexpr (Scalar<T>) {
@@ -72,7 +73,7 @@ T load(const char* at) {
       return T(reinterpret_cast<const typename T::value_type*>(target + 4),
                load<std::uint32_t>(target));
     } else {
-      return T(Position{target});
+      return T(Position{target, redacted});
     }
   }
 }
@@ -98,13 +99,13 @@ inline const char* find_field(Position table, std::size_t id) {
 template <typename T>
 T field_or(Position table, std::size_t id, T fallback) {
   const char* at = find_field(table, id);
-  return at == nullptr ? fallback : load<T>(at);
+  return at == nullptr ? fallback : load<T>(at, table.redacted);
 }
 
 template <typename T>
 std::optional<T> optional_field(Position table, std::size_t id) {
   const char* at = find_field(table, id);
-  return at == nullptr ? std::nullopt : std::optional<T>(load<T>(at));
+  return at == nullptr ? std::nullopt : std::optional<T>(load<T>(at, table.redacted));
 }
 
 /// A vector field, read in place. It and its iterators live as long as the row.
@@ -120,9 +121,9 @@ class VectorView {
     using difference_type = std::ptrdiff_t;
 
     iterator() = default;
-    explicit iterator(const char* at) : at_(at) {}
+    explicit iterator(Position element) : at_(element.at), redacted_(element.redacted) {}
 
-    T operator*() const { return load<T>(at_); }
+    T operator*() const { return load<T>(at_, redacted_); }
     iterator& operator++() {
       at_ += inline_bytes<T>;
       return *this;
@@ -136,22 +137,26 @@ class VectorView {
 
    private:
     const char* at_ = nullptr;
+    bool redacted_ = false;
   };
 
   VectorView() = default;
   explicit VectorView(Position vector)
-      : first_(vector.at + 4), size_(load<std::uint32_t>(vector.at)) {}
+      : first_(vector.at + 4), size_(load<std::uint32_t>(vector.at)), redacted_(vector.redacted) {}
 
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   /// `index` must be below size().
-  T operator[](std::size_t index) const { return load<T>(first_ + index * inline_bytes<T>); }
-  iterator begin() const { return iterator(first_); }
-  iterator end() const { return iterator(first_ + size_ * inline_bytes<T>); }
+  T operator[](std::size_t index) const {
+    return load<T>(first_ + index * inline_bytes<T>, redacted_);
+  }
+  iterator begin() const { return iterator({first_, redacted_}); }
+  iterator end() const { return iterator({first_ + size_ * inline_bytes<T>, redacted_}); }
 
  private:
   const char* first_ = nullptr;
   std::size_t size_ = 0;
+  bool redacted_ = false;
 };
 
 /// Copies what a view's field holds into an aggregate's.
@@ -179,7 +184,7 @@ auto copy_of(const VectorView<T>& view) {
 /// Leaves `target` as it is if the field is absent.
 template <typename T>
 void copy_field(Position table, std::size_t id, auto& target) {
-  if (const char* at = find_field(table, id)) target = copy_of(load<T>(at));
+  if (const char* at = find_field(table, id)) target = copy_of(load<T>(at, table.redacted));
 }
 
 /// Like std::optional, for a field through which a table holds itself. It copies by value.
@@ -254,6 +259,7 @@ class Builder {
   template <typename Record>
   Offset write(const Record& record) {
     descend();
+    if constexpr (requires { record.wakedb_redacted; }) redacted_ |= record.wakedb_redacted.value;
     return TableWriter<Record>::write(*this, record);
   }
 
@@ -283,6 +289,9 @@ class Builder {
   /// The row's bytes, aligned to 8, valid until the thread makes its next Builder.
   std::string_view finish(Offset root);
 
+  /// Whether any table that it has written was copied from an event's image.
+  bool redacted() const { return redacted_; }
+
  private:
   struct State;
 
@@ -298,6 +307,7 @@ class Builder {
   std::string_view table_name_;
   std::size_t depth_ = 0;
   std::uint32_t table_start_ = 0;
+  bool redacted_ = false;
 };
 
 /// The type of an index constant.

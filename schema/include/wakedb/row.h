@@ -58,8 +58,8 @@ struct Row {
   std::string_view bytes = {};
   Revision created = 0;   ///< The revision that inserted it. 0 if it was not read from a database.
   Revision modified = 0;  ///< The revision that last changed it.
-  /// It is an event's image, from which `secret` or `event_omit` fields were taken out. A
-  /// transaction refuses to put it over a row that has such fields, since that would erase them.
+  /// All or part of it comes from an event's image, which has no `secret` or `event_omit` fields.
+  /// A transaction refuses to put it where that would erase such a field.
   bool redacted = false;
 };
 
@@ -135,6 +135,11 @@ RowBuffer row_with_key(const TableDef& table, std::span<const Value> key);
 /// That holds too in nested tables that both rows have. In a vector of tables, an element keeps the
 /// unknown fields of the first stored element, not yet used, that equals it in the known ones.
 RowBuffer keep_unknown_fields(const Row& written, const Row& stored);
+
+/// Whether `written` lacks a `secret` or `event_omit` field that `stored`, a row of the same table,
+/// has. The elements of a vector have no identity, so one that has such a field counts as lost
+/// unless `written` holds it unchanged.
+bool erases_hidden_fields(const Row& written, const Row& stored);
 
 }  // namespace detail
 

@@ -25,8 +25,9 @@ struct MessageType {
 };
 
 namespace generated {
-/// The last member of the aggregate of a stored table that has `secret` or `event_omit` fields. It
-/// carries Row::redacted, and makes no difference to a comparison.
+/// The last member of the aggregate of any table, stored or nested, that has `secret` or
+/// `event_omit` fields. It says that the value was copied from a row with Row::redacted, and makes
+/// no difference to a comparison.
 struct Redacted {
   bool value = false;
 
@@ -39,7 +40,8 @@ struct Redacted {
 ///   Record, the aggregate for writing;
 ///   Key, a std::tuple of its key's types (text is string_view, bytes a span of uint8_t).
 /// Only generated types may satisfy this or TypedIndex, as their static members may change. The
-/// result of encode_record() is valid until the thread's next call.
+/// result of encode_record() is valid until the thread's next call. Its second argument, if given,
+/// is set to whether any part of the record came from an event's image.
 template <typename T>
 concept TypedTable = requires(const typename T::Record& record) {
   typename T::View;
@@ -60,17 +62,10 @@ concept TypedIndex = requires {
 template <typename View>
 class Stored : public View {
  public:
-  explicit Stored(const Row& row) : View(View::of(row.bytes)), row_(row) {}
+  explicit Stored(const Row& row) : View(View::of(row.bytes, row.redacted)), row_(row) {}
 
   Revision created_revision() const { return row_.created; }
   Revision modified_revision() const { return row_.modified; }
-
-  /// A copy that needs no snapshot, transaction or batch.
-  auto to_value() const {
-    auto record = View::to_value();
-    if constexpr (requires { record.wakedb_redacted; }) record.wakedb_redacted = {row_.redacted};
-    return record;
-  }
 
  private:
   template <typename Any>
@@ -89,8 +84,8 @@ namespace detail {
 /// The result is valid until the thread encodes another.
 template <TypedTable Table>
 Row encoded_row(const typename Table::Record& record) {
-  Row row{&Table::table_definition(), Table::encode_record(record)};
-  if constexpr (requires { record.wakedb_redacted; }) row.redacted = record.wakedb_redacted.value;
+  Row row{&Table::table_definition()};
+  row.bytes = Table::encode_record(record, &row.redacted);
   return row;
 }
 }  // namespace detail
