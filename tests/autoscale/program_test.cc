@@ -12,6 +12,7 @@
 #include "haproxy.h"
 #include "local_servers.h"
 #include "site.h"
+#include "support/stopped_writer.h"
 
 namespace wakedb::autoscale {
 namespace {
@@ -328,6 +329,23 @@ TEST_F(AutoscaleProgram, AFailureToListTheGroupsNamesNoGroup) {
   EXPECT_EQ(end.exit_code, 1);
   EXPECT_TRUE(holds(end.err, "wakedb-autoscale run: cannot list what exists")) << end.err;
   EXPECT_FALSE(holds(end.err, " : ")) << end.err;
+}
+
+TEST_F(AutoscaleProgram, BehindAStoppedWriterItGivesUpAtItsTimeoutOrAtASignal) {
+  const testing::StoppedWriter writer(db);
+  const testing::Finished late = testing::run(exec_command("", {"--timeout", "20ms"}));
+  EXPECT_EQ(late.exit_code, 1);
+  EXPECT_TRUE(holds(late.err, "gave up waiting for another writer")) << late.err;
+
+  // Standard error is read as the output here.
+  std::vector<std::string> words = exec_command("");
+  words.insert(words.begin(), {"sh", "-c", R"(exec "$@" 2>&1)", "sh"});
+  testing::Process waiting(words);
+  EXPECT_EQ(waiting.read_line(), "wakedb-autoscale: waiting for another writer");
+  waiting.signal(SIGTERM);
+  const testing::Finished ended = waiting.wait();
+  EXPECT_EQ(ended.exit_code, 1);
+  EXPECT_TRUE(holds(ended.out, "gave up")) << ended.out;
 }
 
 }  // namespace

@@ -3,10 +3,10 @@
 #include <wakedb/database.h>
 
 #include <csignal>
-#include <latch>
-#include <thread>
+#include <optional>
 
 #include "cli/cli_fixture.h"
+#include "support/stopped_writer.h"
 
 namespace wakedb::testing {
 namespace {
@@ -16,18 +16,10 @@ class BehindAStoppedWriter : public CliTest {
   BehindAStoppedWriter() {
     output({"apply", "-"}, transaction(put_task(1)));
     output({"events", "--consumer", "audit"});
-    std::latch inside(1);
-    writer_ = std::jthread([&] {
-      Database::open(database).write({}, [&](WriteTxn&) {
-        inside.count_down();
-        released_.wait();
-      });
-    });
-    inside.wait();
+    writer_.emplace(database);
     write_file(directory / "one.json", transaction(put_task(2)));
     write_file(directory / "rows.csv", "project,id\nweb,2\n");
   }
-  ~BehindAStoppedWriter() override { released_.count_down(); }
 
   std::vector<Words> writing_commands() const {
     return {{"apply", directory / "one.json"},
@@ -41,8 +33,7 @@ class BehindAStoppedWriter : public CliTest {
   }
 
  private:
-  std::latch released_{1};
-  std::jthread writer_;
+  std::optional<StoppedWriter> writer_;
 };
 
 TEST_F(BehindAStoppedWriter, EveryCommandGivesUpAtItsTimeout) {

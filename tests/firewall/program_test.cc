@@ -6,6 +6,7 @@
 
 #include "site.h"
 #include "support/process.h"
+#include "support/stopped_writer.h"
 
 namespace wakedb::firewall {
 namespace {
@@ -224,6 +225,23 @@ TEST_F(FirewallProgram, TheSettingsFileIsNotBlamedForAWrongOption) {
     EXPECT_TRUE(has(finished.err, "\"wrong\"")) << finished.err;
     EXPECT_FALSE(has(finished.err, settings)) << finished.err;
   }
+}
+
+TEST_F(FirewallProgram, BehindAStoppedWriterItGivesUpAtItsTimeoutOrAtASignal) {
+  const testing::StoppedWriter writer(db.path());
+  const testing::Finished late = testing::run(command({"--timeout", "20ms"}));
+  EXPECT_EQ(late.exit_code, 1);
+  EXPECT_TRUE(has(late.err, "gave up waiting for another writer")) << late.err;
+
+  // Standard error is read as the output here.
+  std::vector<std::string> words = command({"--once"});
+  words.insert(words.begin(), {"sh", "-c", R"(exec "$@" 2>&1)", "sh"});
+  testing::Process waiting(words);
+  EXPECT_EQ(waiting.read_line(), "wakedb-firewall: waiting for another writer");
+  waiting.signal(SIGTERM);
+  const testing::Finished ended = waiting.wait();
+  EXPECT_EQ(ended.exit_code, 1);
+  EXPECT_TRUE(has(ended.out, "gave up")) << ended.out;
 }
 
 }  // namespace

@@ -56,6 +56,7 @@ void run(const program::Arguments& arguments, program::Output& /*output*/) {
   if (provider.kind == ProviderChoice::Kind::local && !arguments.has("--settings")) {
     throw program::UsageError("the local provider needs --settings, which name its commands");
   }
+  const auto timeout = arguments.duration("--timeout");
   const program::StopSignal signal({});
   const bool dry_run = arguments.has("--dry-run");
   const std::string& path = arguments.text("DB");
@@ -80,9 +81,9 @@ void run(const program::Arguments& arguments, program::Output& /*output*/) {
 
   // Opening it without a schema first refuses a mistyped path, where a new, empty database would
   // disown every server.
-  Database::open(path, {.read_only = true}).close();
+  Database::open(path, program::with_lock_waits({.read_only = true}, timeout)).close();
   const Database db =
-      Database::open(path, schema(), program::with_lock_waits({.read_only = dry_run}));
+      Database::open(path, schema(), program::with_lock_waits({.read_only = dry_run}, timeout));
   dry_run ? check_provider(db, provider) : claim_provider(db, provider);
   if (!dry_run && db.consumer_is_active(consumer_name)) {
     if (arguments.has("--once")) throw Error(ErrorCode::busy, "another autoscaler is running");
@@ -132,6 +133,9 @@ program::Command run_command() {
                       .help = "local:DIRECTORY or exec:PROGRAM",
                       .required = true},
                      {.name = "--settings", .value = "FILE", .help = "The settings"},
+                     {.name = "--timeout",
+                      .value = "DURATION",
+                      .help = "Give up after waiting this long for another writer"},
                      {.name = "--dry-run", .help = "Log each group's next steps, and take none"},
                      {.name = "--once", .help = "Exit when every group has converged or failed"}},
       .examples = {"wakedb-autoscale run state --provider local:servers --settings autoscale.conf",

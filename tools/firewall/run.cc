@@ -101,8 +101,9 @@ void run(const Arguments& arguments, program::Output& /*output*/) {
   }
 
   const bool once = arguments.has("--once");
-  const Database db = Database::open(arguments.text("DB"),
-                                     program::with_lock_waits({.read_only = options.dry_run}));
+  const Database db = Database::open(
+      arguments.text("DB"),
+      program::with_lock_waits({.read_only = options.dry_run}, arguments.duration("--timeout")));
   if (!once) log_activity("starting in {} mode on {}", arguments.text("--mode"), db.path());
   if (!once && !options.dry_run && db.consumer_is_active(consumer_name)) {
     log_activity("standing by until the firewaller that is running on this database stops");
@@ -149,7 +150,9 @@ program::Command run_command() {
                 .value = "FIRST-LAST",
                 .help = "The ports that nftables guards"},
                {.name = "--instance", .value = "ID", .help = "The instance that nftables serves"},
-               {.name = "--timeout", .value = "DURATION", .help = "For each run of PROGRAM (30s)"},
+               {.name = "--timeout",
+                .value = "DURATION",
+                .help = "For PROGRAM (30s), and for another writer (none)"},
                {.name = "--settings", .value = "FILE", .help = "Provider settings that may change"},
                {.name = "--once", .help = "Try each target once; exit 1 if any fails"},
                {.name = "--dry-run", .help = "Log what would change, and change nothing"},
