@@ -314,8 +314,8 @@ TEST_F(Import, AnOptionMustNameAColumnThatTheFileHas) {
 TEST_F(Import, AnExportThatCannotBeReadIsToldWhatToChange) {
   const std::string r = "\"id\" \"name\"\n\"1\" 7 \"bolt\"\n";
   expect_refused(r, {"line 1", "--delimiter ' '"});
-  expect_refused(r, {"line 2", "row.names=FALSE"}, {"--delimiter", " "});
-  expect_refused(replaced(r, " ", "\t"), {"line 2", "row.names=FALSE"});
+  expect_refused(r, {"line 2", "--extra-cell first"}, {"--delimiter", " "});
+  expect_refused(replaced(r, " ", "\t"), {"line 2", "--extra-cell first"});
   expect_same("\"\" " + r, {"--delimiter", " "}, "id,name\n7,bolt\n");
   for (const char* frame : {R"({"id":{"0":1},"name":{"0":"a"}})", R"({"0":{"id":1}})",
                             R"({"columns":["id"],"index":[0],"data":[[1]]})"}) {
@@ -324,6 +324,22 @@ TEST_F(Import, AnExportThatCannotBeReadIsToldWhatToChange) {
   expect_refused("id,aliases\n1,\"['a', 'b']\"\n", {"line 2, column 2", "json.dumps"});
   expect_refused("id,doc\n1,[None]\n", {"line 2, column 2", "json.dumps"});
   expect_same("id,doc\n1,[\"it's \\\"None\\\"\"]\n", {}, R"({"id":1,"doc":["it's \"None\""]})");
+}
+
+TEST_F(Import, RowNamesThatTheHeaderLacksNeverShiftTheColumns) {
+  const std::string r = "id\tcode\tname\n1\t7\ta\t\n2\t8\tb\t\n";
+  const Words parts{"line 2", "write.table", "--extra-cell first", "--extra-cell last"};
+  expect_refused(r, parts);
+  expect_refused(r, parts, {"--skip-column", ""});
+  expect_refused("\"id\",\"name\"\n\"1\",7,\"\"\n", parts);
+  const Words first{"--extra-cell", "first"};
+  expect_refused("id,name\n7,a\n", {"line 2", "ends here"}, first);
+  expect_refused("id,name\nbolt,7,\n", {"line 2, column 1", "--column '=FIELD'"}, first);
+  expect_refused("id,name\n1,7,a\n", {"line 2, column 3"}, {"--extra-cell", "last"});
+  expect_same(r, first, "id,code\n7,a\n8,b\n");
+  expect_same(r, {"--extra-cell", "last"}, "id,code,name\n1,7,a\n2,8,b\n");
+  expect_same("\"name\",\"code\"\n\"7\",\"a\",\"b\"\n",
+              {"--extra-cell", "first", "--column", "=id"}, "id,name,code\n7,a,b\n");
 }
 
 TEST_F(Import, AJsonStringMayHoldAVectorOrATableAsACellDoes) {

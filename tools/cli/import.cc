@@ -60,6 +60,9 @@ FileOptions file_options(const Arguments& arguments) {
   if (const auto action = choice(arguments, "--decoration", {"skip", "keep"}); !action.empty()) {
     options.skips_decoration = action == "skip";
   }
+  if (const auto place = choice(arguments, "--extra-cell", {"first", "last"}); !place.empty()) {
+    options.extra_cell_is_first = place == "first";
+  }
   return options;
 }
 
@@ -224,6 +227,9 @@ Command import_command() {
                {.name = "--decoration",
                 .value = "skip|keep",
                 .help = "For lines like ---- and (2 rows)"},
+               {.name = "--extra-cell",
+                .value = "first|last",
+                .help = "Which cell of a row the header lacks"},
                {.name = "--quoted-empty", .value = "text|absent", .help = R"(What a "" cell is)"},
                {.name = "--decimal", .value = "point|comma", .help = "The decimal mark"},
                {.name = "--null",

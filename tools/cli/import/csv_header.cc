@@ -90,6 +90,15 @@ std::vector<CsvCell> first_record(std::string_view text, char delimiter,
   return {};
 }
 
+std::vector<CsvCell> aligned_header(std::vector<CsvCell> cells, const FileOptions& options) {
+  if (options.extra_cell_is_first.value_or(false) && !cells.empty()) {
+    CsvCell unnamed;
+    unnamed.quoted = cells[0].quoted;
+    cells.insert(cells.begin(), std::move(unnamed));
+  }
+  return cells;
+}
+
 HeaderPlace find_header(std::string_view beginning, const TableDef& table,
                         const FileOptions& options) {
   HeaderPlace best;
@@ -105,7 +114,8 @@ HeaderPlace find_header(std::string_view beginning, const TableDef& table,
     } else if (line.find_first_not_of(" \t,;|\"") != std::string_view::npos) {
       for (const char delimiter : delimiters) {
         if (options.header_line.value_or(here.line) != here.line) break;
-        const Fit fit = fit_of(first_record(rest, delimiter, options), table, options);
+        const Fit fit =
+            fit_of(aligned_header(first_record(rest, delimiter, options), options), table, options);
         if (fit <= best_fit) continue;
         best_fit = fit;
         best = here;

@@ -35,6 +35,9 @@ HeaderPlace find_header(std::string_view beginning, const TableDef& table,
 std::vector<CsvCell> first_record(std::string_view text, char delimiter,
                                   const FileOptions& options);
 
+/// A header's cells, each at the position of the column that it names.
+std::vector<CsvCell> aligned_header(std::vector<CsvCell> cells, const FileOptions& options);
+
 /// A column that gives a field.
 struct CsvColumn {
   std::size_t position = 0;

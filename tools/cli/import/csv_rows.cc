@@ -47,6 +47,7 @@ CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, FileOpt
       },
       CsvDialect{place_.delimiter, options_.quoting}, place_.line);
   reader_->next(header_);
+  header_ = aligned_header(std::move(header_), options_);
   columns_ = match_columns(header_, place_.line, table, options_);
 
   // No field's name needs quotes or spaces, so the header shows the habits of the file's writer.
@@ -180,6 +181,15 @@ bool CsvRows::is_decoration() {
 }
 
 void CsvRows::check_shape() {
+  // Even if the last cell is empty: a row name before an empty last column looks just the same.
+  if (rows_ == 0 && cells_.size() == header_.size() + 1 && !options_.extra_cell_is_first) {
+    refuse(fmt::format(
+        "line {}, column {}: the row has one cell more than the header; if it begins with a row "
+        "name, as R's write.table writes, say so with --extra-cell first, and {}",
+        line(), cells_.size(),
+        is_blank(cells_.back()) ? "if it only ends with a delimiter, with --extra-cell last"
+                                : "if a cell holds the delimiter, put it in quotes"));
+  }
   for (std::size_t at = 0; at < std::max(cells_.size(), header_.size()); ++at) {
     const bool in_header = at < header_.size();
     const bool is_named =
@@ -194,13 +204,6 @@ void CsvRows::check_shape() {
     if (at == 0 && trimmed(cells_[0].text).find_first_not_of("0123456789") == std::string::npos) {
       has_row_numbers_ = true;
       continue;
-    }
-    if (!in_header && rows_ == 0 && cells_.size() == header_.size() + 1) {
-      refuse(fmt::format(
-          "line {}, column {}: the row has one cell more than the header; if it begins with R's "
-          "row name, write the file with row.names=FALSE or col.names=NA, and if a cell holds the "
-          "delimiter, put it in quotes",
-          line(), at + 1));
     }
     refuse(fmt::format("line {}, column {}: the header has no name for this value; {}", line(),
                        at + 1,

@@ -32,6 +32,8 @@ struct FileOptions {
   std::optional<bool> quoted_empty_is_text = {};
   /// Whether lines such as ---- and (2 rows) are passed over, rather than read as rows.
   std::optional<bool> skips_decoration = {};
+  /// Whether rows that have one cell more than the header have it first, rather than last.
+  std::optional<bool> extra_cell_is_first = {};
 };
 
 }  // namespace wakedb::cli
