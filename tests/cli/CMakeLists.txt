@@ -10,5 +10,6 @@ wakedb_add_test(cli_test
   LIBRARIES wakedb_commands wakedb_test_cli wakedb_test_nomad)
 
 wakedb_add_test(audit_test
-  SOURCES audit_test.cc import_test.cc parts_test.cc row_edit_test.cc ../schema/row_samples.cc
+  SOURCES audit_test.cc import_reading_test.cc import_test.cc parts_test.cc row_edit_test.cc
+    ../schema/row_samples.cc
   LIBRARIES wakedb_cli_parts wakedb_inspect wakedb_test_cli)
