@@ -228,12 +228,13 @@ TEST_F(Import, RowNamesThatTheHeaderLacksNeverShiftTheColumns) {
   const std::string r = "id\tcode\tname\n1\t7\ta\t\n2\t8\tb\t\n";
   const Words parts{"line 2", "write.table", "--extra-cell first", "--extra-cell last"};
   expect_refused(r, parts);
-  expect_refused(r, parts, {"--skip-column", ""});
+  expect_refused(r, {"--skip-column"}, {"--skip-column", ""});
   expect_refused("\"id\",\"name\"\n\"1\",7,\"\"\n", parts);
   const Words first{"--extra-cell", "first"};
   expect_refused("id,name\n7,a\n", {"line 2", "ends here"}, first);
   expect_refused("id,name\nbolt,7,\n", {"line 2, column 1", "--column '=FIELD'"}, first);
   expect_refused("id,name\n1,7,a\n", {"line 2, column 3"}, {"--extra-cell", "last"});
+  expect_same("id,name\nbolt,7,\n", {"--extra-cell", "first", "--skip-column", ""}, "id\n7\n");
   expect_same(r, first, "id,code\n7,a\n8,b\n");
   expect_same(r, {"--extra-cell", "last"}, "id,code,name\n1,7,a\n2,8,b\n");
   expect_same("\"name\",\"code\"\n\"7\",\"a\",\"b\"\n",
