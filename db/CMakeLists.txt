@@ -60,6 +60,7 @@ wakedb_add_layer(wakedb_db
   os/hash.cc
   os/lock_file.cc
   os/lock_wait.cc
+  os/mapping_watch.cc
   os/ready_signal.cc
   os/system_error.cc
   os/time_text.cc

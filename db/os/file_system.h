@@ -55,7 +55,7 @@ class File {
   /// A copy of the first `bytes` of the file, or of all if it is shorter.
   virtual std::string read_start(std::size_t bytes) const = 0;
   /// The same bytes, shared with other processes, and writable if the file is. Touching one past
-  /// the end of the file is a crash, so map only what nobody will cut off.
+  /// the end of the file raises SIGBUS: see MappingWatch.
   virtual Mapping map(std::size_t bytes) const = 0;
 
   void write_bytes(std::uint64_t offset, std::string_view bytes) { write(offset, {&bytes, 1}); }

@@ -36,9 +36,12 @@ std::shared_ptr<LmdbEnvironment> open_existing(const Location& location, const s
 
 }  // namespace
 
+std::string with_tables_remedy(std::string_view fault) {
+  return fmt::format("{}; run `wakedb rebuild` to repair the tables", fault);
+}
+
 void report_damaged_tables(std::string_view fault) {
-  throw Error(ErrorCode::damaged,
-              fmt::format("{}; run `wakedb rebuild` to repair the tables", fault));
+  throw Error(ErrorCode::damaged, with_tables_remedy(fault));
 }
 
 void Checkpoint::create(const Location& location, const std::string& path, const Options& options) {
@@ -117,6 +120,7 @@ CheckpointReader::CheckpointReader(std::shared_ptr<LmdbEnvironment> environment,
   if (known.has_head) return;
   const std::lock_guard guard(known.head_mutex);
   if (known.has_head) return;
+  const PageReading reading(pages());
   const auto stored = find(Head::key);
   const auto reach = find(reach_key);
   if (!stored || stored->data.size() != sizeof(Head) || !reach) {
@@ -124,16 +128,19 @@ CheckpointReader::CheckpointReader(std::shared_ptr<LmdbEnvironment> environment,
   }
   known.head = from_bytes<Head>(stored->data);
   known.reach = std::max(known.head.end, from_bytes<Place>(reach->data));
+  reading.confirm();
   known.has_head = true;
 }
 
 std::optional<Entry> CheckpointReader::find(std::string_view key) const {
   std::string storage;
   const std::string_view stored = stored_key(key, database_id_, storage);
+  const PageReading reading(pages());
   const auto value = search_tree(version_.pages(), stored, database_id_);
-  if (!value) return std::nullopt;
   KeyedEntry found;
-  decode(stored, *value, found);
+  if (value) decode(stored, *value, found);
+  reading.confirm();
+  if (!value) return std::nullopt;
   return found.entry;
 }
 
@@ -141,14 +148,17 @@ std::optional<Entry> CheckpointReader::find_again(std::string_view key,
                                                   std::uint64_t key_hash) const {
   if (is_long_key(key)) return find(key);
   const LookupCache::Question question{version_.pages().meta().transaction, key, key_hash};
+  const PageReading reading(pages());
   auto value = version_.cache().find(question);
   if (!value) {
     value = search_tree(version_.pages(), key, database_id_);
+    reading.confirm();
     if (!value) return std::nullopt;
     version_.cache().remember(question, *value);
   }
   KeyedEntry found;
   decode(key, *value, found);
+  reading.confirm();
   return found.entry;
 }
 
@@ -173,6 +183,7 @@ CheckpointCursor::CheckpointCursor(const CheckpointReader& reader, const KeyRang
       range_(range),
       direction_(direction),
       tree_(reader.version_.pages(), reader.database_id_) {
+  const PageReading reading(reader.pages());
   // For a long bound, begin outside all the keys that share its first bytes.
   const bool forward = direction == Direction::forward;
   const std::string_view bound = forward ? range.low : range.high;
@@ -182,14 +193,17 @@ CheckpointCursor::CheckpointCursor(const CheckpointReader& reader, const KeyRang
     tree_.seek(std::string(bound.substr(0, max_short_key_bytes)).append(24, '\xff'), direction);
   }
   show_next();
+  reading.confirm();
 }
 
 void CheckpointCursor::advance() {
   if (!valid_) return;
   if (failure_) std::rethrow_exception(failure_);
   try {
+    const PageReading reading(reader_.pages());
     if (!is_long_key(current_.key)) tree_.step(direction_);
     show_next();
+    reading.confirm();
   } catch (...) {
     failure_ = std::current_exception();
     valid_ = true;
@@ -316,6 +330,7 @@ void CheckpointWriter::commit() {
   MappedTables& tables = environment_->tables();
   // Otherwise the hole would fill a cut with zeros.
   tables.check_length();
+  base_->pages->check_not_cut();
   environment_->resize_file(2 * used + 8 * bytes_put_ + slack);
   const MetaPage overwritten = tables.copy_meta_page(id);
   const int result = mdb_txn_commit(txn_.release());

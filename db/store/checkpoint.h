@@ -25,6 +25,8 @@ struct MDB_cursor;
 
 namespace wakedb::detail {
 
+/// A message about a fault in the tables, followed by how to mend them.
+std::string with_tables_remedy(std::string_view fault);
 /// Throws ErrorCode::damaged for a fault in the tables, and says how to mend them.
 [[noreturn]] void report_damaged_tables(std::string_view fault);
 
@@ -76,6 +78,7 @@ class CheckpointReader {
   std::optional<Entry> find_again(std::string_view key, std::uint64_t key_hash) const;
   /// Gives that a start, while the caller looks elsewhere.
   void expect_again(std::uint64_t key_hash) const;
+  const Pages& pages() const { return version_.pages(); }
 
  private:
   friend class CheckpointCursor;

@@ -118,6 +118,7 @@ LmdbEnvironment::LmdbEnvironment(const Location& location, std::string path, con
     check(open(map_bytes), "open");
   }
   ::fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
+  watched_ = tables_.watch_lmdb_mapping();
   idle_.reserve(max_idle_transactions);
   clear_dead_readers();
   MDB_txn* txn = begin_read();

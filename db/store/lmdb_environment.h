@@ -78,6 +78,8 @@ class LmdbEnvironment {
   /// A frozen one has none.
   std::optional<LmdbLockFile> lock_file_;
   std::unique_ptr<MDB_env, void (*)(MDB_env*)> handle_{nullptr, mdb_env_close};
+  /// LMDB's own mappings. It would crash on zeros, so a fault there ends the process.
+  std::vector<Mapping> watched_;
   MDB_dbi map_ = 0;
 
   std::mutex mutex_;

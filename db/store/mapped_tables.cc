@@ -48,6 +48,10 @@ MetaPages MappedTables::check_meta_pages() const {
   return pages;
 }
 
+std::vector<Mapping> MappedTables::watch_lmdb_mapping() const {
+  return MappingWatch::others_like(file_->map(1), ending_for_cut_tables(path_));
+}
+
 std::shared_ptr<const KnownVersion> MappedTables::known_version(std::uint64_t id) const {
   const std::lock_guard guard(mutex_);
   return newest_ && newest_->pages->meta().transaction == id ? newest_ : nullptr;
@@ -72,17 +76,22 @@ std::shared_ptr<const KnownVersion> MappedTables::learn_version(std::uint64_t id
   if (mapped_bytes_ < bytes) {
     // A new mapping must fault its pages in again, so it leaves room to grow.
     const std::uint64_t longer = bytes + bytes / 2;
-    mapping_ = file_->map(longer);
+    Mapping mapping = file_->map(longer);
+    watch_ = std::make_shared<MappingWatch>(mapping, longer, ending_for_cut_tables(path_),
+                                            seekable_.number());
+    mapping_ = std::move(mapping);
     mapped_bytes_ = longer;
     cache_ = nullptr;
   }
   const std::size_t capacity = LookupCache::capacity_for(meta.main.entries);
   if (!cache_ || cache_->capacity() < capacity) cache_ = std::make_shared<LookupCache>(capacity);
-  auto pages = std::make_unique<Pages>(path_, mapping_, bytes, meta);
+  auto pages = std::make_unique<Pages>(path_, mapping_, bytes, meta, watch_);
   auto cache = cache_;
   guard.unlock();
 
+  const PageReading reading(*pages);
   pages->exclude(read_free_pages(*pages));
+  reading.confirm();
   auto version = std::make_shared<KnownVersion>();
   version->pages = std::move(pages);
   version->cache = std::move(cache);
@@ -95,7 +104,9 @@ std::shared_ptr<const KnownVersion> MappedTables::version_to_change(std::uint64_
   // LMDB will read the list from the file, so what this process read earlier is no proof.
   auto version = learn_version(id, check_meta_pages()[id % 2]);
   const std::uint64_t fingerprint = fingerprint_of(*version->pages);
+  const PageReading reading(*version->pages);
   if (trusted_fingerprint_ != fingerprint) check_free_pages_are_unused(*version->pages);
+  reading.confirm();
   trusted_fingerprint_ = fingerprint;
   return version;
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "os/descriptor.h"
 #include "os/file_system.h"
@@ -21,10 +22,12 @@ class MappedTables {
   /// Makes sure that LMDB can safely open the file. It may be empty, for LMDB to begin.
   explicit MappedTables(std::string path);
 
-  /// Makes sure that the file has all the pages that this process has seen. To touch one that was
-  /// cut off would be a crash.
+  /// Makes sure that the file has all the pages that this process has seen. LMDB could not go on
+  /// from touching one that was cut off.
   void check_length() const;
   MetaPages check_meta_pages() const;
+  /// Watches LMDB's mapping of the file, which must be the only one so far.
+  std::vector<Mapping> watch_lmdb_mapping() const;
 
   /// Null unless that is the version which was learnt last.
   std::shared_ptr<const KnownVersion> known_version(std::uint64_t id) const;
@@ -51,6 +54,7 @@ class MappedTables {
   mutable std::mutex mutex_;
   /// When the file outgrows it, a longer one is made. Each goes with the last version in it.
   Mapping mapping_;
+  std::shared_ptr<const MappingWatch> watch_;
   std::uint64_t mapped_bytes_ = 0;
   std::shared_ptr<LookupCache> cache_;
   std::shared_ptr<const KnownVersion> newest_;

@@ -42,7 +42,8 @@ bool are_in_order(const File& file, const std::string& path, const MetaPages& pa
   if (newer.transaction - older.transaction != 1) return false;
   const std::uint64_t bytes =
       (std::max(older.last_page, newer.last_page) + 1) * newer.free.page_bytes;
-  const Mapping content = file.map(bytes);
+  const Mapping content =
+      MappingWatch::watched(file.map(bytes), bytes, ending_for_cut_tables(path));
   return !replaced(Pages(path, content, bytes, older), Pages(path, content, bytes, newer));
 }
 

@@ -71,7 +71,10 @@ std::optional<DamagedEntry> check_pages(const std::string& path, Options options
   directory.reset();
 
   const PinnedVersion version(environment, PinnedVersion::Reading::afresh);
-  return EntryWalk(version.pages(), location.database_id).run();
+  const PageReading pages(version.pages());
+  auto damaged = EntryWalk(version.pages(), location.database_id).run();
+  pages.confirm();
+  return damaged;
 }
 
 }  // namespace wakedb::detail

@@ -12,6 +12,10 @@ namespace {
 
 constexpr std::uint16_t value_is_in_overflow = 1;
 
+std::string cut_fault(const std::string& path) {
+  return path + " is damaged: it was cut short while in use, or the disk cannot read it";
+}
+
 bool sorts_before(std::string_view left, std::string_view right, KeyKind keys) {
   return keys == KeyKind::bytes
              ? compare_keys(left, right) < 0
@@ -22,6 +26,10 @@ bool sorts_before(std::string_view left, std::string_view right, KeyKind keys) {
 
 void report_damaged_page(const std::string& path, std::uint64_t page, std::string_view fault) {
   report_damaged_tables(fmt::format("{} is damaged at page {}: {}", path, page, fault));
+}
+
+MappingWatch::Ending ending_for_cut_tables(const std::string& path) {
+  return MappingWatch::Ending::damaged(with_tables_remedy(cut_fault(path)));
 }
 
 std::uint64_t PageSet::fingerprint() const {
@@ -140,11 +148,30 @@ void Page::check_whole(const Bounds& bounds, KeyKind keys) const {
 
 void Page::report(std::string_view fault) const { pages_->report(number(), fault); }
 
-Pages::Pages(std::string path, Mapping content, std::uint64_t file_bytes, const MetaPage& meta)
+Pages::Pages(std::string path, Mapping content, std::uint64_t file_bytes, const MetaPage& meta,
+             std::shared_ptr<const MappingWatch> watch)
     : path_(std::move(path)),
       content_(std::move(content)),
+      watch_(std::move(watch)),
       meta_(meta),
       count_(std::min(meta.last_page + 1, file_bytes / page_bytes())) {}
+
+void Pages::exclude(PageSet pages) {
+  excluded_ = std::move(pages);
+  last_in_use_ = count_ - 1;
+  while (last_in_use_ > 1 && !is_usable(last_in_use_) && last_in_use_ != meta_.free.root) {
+    --last_in_use_;
+  }
+}
+
+void Pages::check_not_cut() const {
+  const PageReading reading(*this);
+  const volatile char* const last = start() + (last_in_use_ + 1) * page_bytes() - 1;
+  [[maybe_unused]] const char touched = *last;
+  reading.confirm();
+}
+
+void Pages::report_cut() const { report_damaged_tables(cut_fault(path_)); }
 
 PageHeader Pages::header_of(std::uint64_t number) const {
   PageHeader header{};

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "os/file_system.h"
+#include "os/mapping_watch.h"
 #include "store/keys.h"
 
 // Version 1 of LMDB's file format, as it is on 64-bit machines. The file is an array of pages. The
@@ -64,6 +65,9 @@ struct MetaPage {
 
 [[noreturn]] void report_damaged_page(const std::string& path, std::uint64_t page,
                                       std::string_view fault);
+
+/// How the process ends if it touches a lost part of the tables' file and nothing can be thrown.
+MappingWatch::Ending ending_for_cut_tables(const std::string& path);
 
 /// Runs a check that may throw ErrorCode::damaged. Other errors are passed on.
 template <typename Check>
@@ -214,7 +218,9 @@ class Page {
 class Pages {
  public:
   /// `content` reaches at least as far as the version or `file_bytes`, whichever ends first.
-  Pages(std::string path, Mapping content, std::uint64_t file_bytes, const MetaPage& meta);
+  /// Only a version that is given the `watch` of that mapping can have a PageReading.
+  Pages(std::string path, Mapping content, std::uint64_t file_bytes, const MetaPage& meta,
+        std::shared_ptr<const MappingWatch> watch = nullptr);
   Pages(const Pages&) = delete;
   Pages& operator=(const Pages&) = delete;
 
@@ -223,9 +229,13 @@ class Pages {
   std::uint64_t page_bytes() const { return meta_.free.page_bytes; }
   std::uint64_t count() const { return count_; }
 
+  /// Makes sure that the last page in use is still there, without a system call. It is for a caller
+  /// that is about to read unchecked, such as LMDB, or to use an entry that it found some time ago.
+  void check_not_cut() const;
+
   /// Refuses these pages from now on. A free page is often an earlier copy of one that is in use,
   /// so only the list of free pages can tell that a damaged number has led to it.
-  void exclude(PageSet pages) { excluded_ = std::move(pages); }
+  void exclude(PageSet pages);
   const PageSet& excluded() const { return excluded_; }
 
   bool is_usable(std::uint64_t number) const {
@@ -258,15 +268,36 @@ class Pages {
 
  private:
   friend class Page;
+  friend class PageReading;
 
+  [[noreturn]] void report_cut() const;
   PageHeader header_of(std::uint64_t number) const;
   PageHeader enter(std::uint64_t number, PageKind kind) const;
 
   std::string path_;
   Mapping content_;
+  std::shared_ptr<const MappingWatch> watch_;
   MetaPage meta_;
   std::uint64_t count_;
   PageSet excluded_;
+  /// A free page may be a hole, and on a full tmpfs even reading a hole is a fault.
+  std::uint64_t last_in_use_ = 1;
+};
+
+/// While this lives, a page that was cut off the file reads as zeros on this thread. The checks
+/// mostly refuse those, but a page may go just after its check. So call confirm() after reading.
+class PageReading {
+ public:
+  explicit PageReading(const Pages& pages) : pages_(pages), reading_(*pages.watch_) {}
+
+  void confirm() const {
+    if (reading_.faulted()) [[unlikely]]
+      pages_.report_cut();
+  }
+
+ private:
+  const Pages& pages_;
+  MappingWatch::Reading reading_;
 };
 
 }  // namespace wakedb::detail

@@ -357,7 +357,11 @@ void salvage_tables(const Location& location, const std::string& path,
   const auto file = location.files.open(path, FileSystem::Access::read);
   const std::uint64_t bytes = file ? file->size() : 0;
   // The output may hold views of it until it finishes.
-  const SalvagedFile mapped{path, bytes < sizeof(MetaPage) ? nullptr : file->map(bytes), bytes};
+  const Mapping content =
+      bytes < sizeof(MetaPage)
+          ? nullptr
+          : MappingWatch::watched(file->map(bytes), bytes, ending_for_cut_tables(path));
+  const SalvagedFile mapped{path, content, bytes};
   if (!mapped.content || !salvage_version(mapped, location.database_id, log_start, output)) {
     output.doubt();
   }

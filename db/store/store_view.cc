@@ -69,6 +69,8 @@ StoreCursor::StoreCursor(StoreView view, KeyRange range, Direction direction)
 void StoreCursor::advance() {
   if (from_layers_) {
     layers_.advance();
+    // The entry below was checked some steps ago, and may be shown next.
+    if (!layers_.valid()) view_.checkpoint->pages().check_not_cut();
   } else {
     below_.advance();
   }
@@ -79,7 +81,9 @@ void StoreCursor::settle() {
   from_layers_ = false;
   for (; layers_.valid(); layers_.advance()) {
     if (below_.valid()) {
+      const PageReading reading(view_.checkpoint->pages());
       const int order = compare_keys(below_.key(), layers_.key());
+      reading.confirm();
       if (forward_ ? order < 0 : order > 0) return;
       if (order == 0) below_.advance();
     }

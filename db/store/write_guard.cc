@@ -63,6 +63,13 @@ WriteGuard::WriteGuard(const Pages& version, std::uint64_t database_id)
       margin_(version.count()) {}
 
 void WriteGuard::before_get(std::string_view key) {
+  const PageReading reading(version_);
+  check_search(key);
+  // LMDB reads through a mapping of its own, also pages that were checked long ago.
+  version_.check_not_cut();
+}
+
+void WriteGuard::check_search(std::string_view key) {
   if (cursor_.path().empty()) return;
   if (gap_ && compare_keys(gap_->low, key) < 0 &&
       (gap_->high.empty() || compare_keys(key, gap_->high) < 0)) {
@@ -93,7 +100,8 @@ void WriteGuard::before_get(std::string_view key) {
 
 void WriteGuard::before_change(std::string_view key, bool erases) {
   if (cursor_.path().empty()) return;
-  before_get(key);
+  const PageReading reading(version_);
+  check_search(key);
   const std::uint64_t leaf = cursor_.leaf().number();
   changed_.insert(leaf);
   // A put may shrink a leaf whose size the surroundings of another have counted on.
@@ -101,6 +109,7 @@ void WriteGuard::before_change(std::string_view key, bool erases) {
     check_surroundings();
     surrounded_.insert(leaf);
   }
+  version_.check_not_cut();
 }
 
 void WriteGuard::check_path(const TreeCursor& cursor) {

@@ -25,6 +25,7 @@ class WriteGuard {
   void before_erase(std::string_view key) { before_change(key, true); }
 
  private:
+  void check_search(std::string_view key);
   void before_change(std::string_view key, bool erases);
   void check_path(const TreeCursor& cursor);
   void check_value(const Page& leaf, std::size_t index);

@@ -67,6 +67,8 @@ std::optional<Place> log_bookkeeping(Engine& engine, Engine::Writer& writer, Wri
 }
 
 void log_writes(Engine& engine, Engine::Writer& writer, WriteSet& writes, LoggedCommit& logged) {
+  // The rows that the transaction replaced are about to be read again.
+  writer.state().view.checkpoint->pages().check_not_cut();
   FlatBufferBuilder record(writes.log_bytes());
   const std::vector<Offset<format::Change>> changes = add_row_changes(record, writes);
   if (changes.empty()) {

@@ -211,6 +211,8 @@ Engine::Writer::Writer(Engine& engine, const LockWait& wait, bool closing)
 Engine::Writer::~Writer() { innermost_writer = outer_; }
 
 Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
+  // What the payload was made from may have been read as zeros.
+  state_.view.checkpoint->pages().check_not_cut();
   const bool buffered = engine_.buffered_;
   // A buffered commit counts on a sync that is soon to come, so it may not follow one that failed.
   if (buffered && engine_.control().sync_failed != 0) {

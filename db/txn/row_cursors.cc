@@ -42,6 +42,8 @@ class IndexCursor final : public RowCursor {
                 direction_of(plan)) {}
 
   bool next(Row& row) override {
+    // The cursor came to its key in the call before.
+    cursor_.view().checkpoint->pages().check_not_cut();
     for (; cursor_.valid(); cursor_.advance()) {
       const std::string_view primary_key = primary_key_in(cursor_.key(), index_);
       if (rows_may_repeat_ && !seen_.insert(primary_key).second) continue;

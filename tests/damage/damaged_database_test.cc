@@ -1,10 +1,19 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
+#include <wakedb/admin.h>
 
+#include <atomic>
+#include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "db/fixture.h"
+#include "handle.h"
 #include "os/bytes.h"
+#include "store/lmdb_environment.h"
 #include "store/pages.h"
+#include "support/child.h"
 
 namespace wakedb::testing {
 namespace {
@@ -20,6 +29,17 @@ class DamagedDatabase : public DatabaseTest {
     db.fold();
   }
 
+  /// Runs `body` in a child with a handle of its own, and returns the exit code.
+  int in_child(const std::function<void(const Database&)>& body) {
+    db.close();
+    return Child([&] {
+             ::dup2(::open(errors.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
+             body(Database::open(path));
+           })
+        .wait();
+  }
+
+  std::string errors = directory / "errors";
   std::string tables = path + "/tables.mdb";
 };
 
@@ -57,6 +77,116 @@ TEST_F(DamagedDatabase, FileThatIsCutWhileOpenIsNeitherReadNorFoldedInto) {
   EXPECT_TRUE(throws(ErrorCode::damaged, {"tables.mdb", "cut"}, [&] { db.fold(); }));
   EXPECT_TRUE(throws(ErrorCode::damaged, {"tables.mdb", "cut"}, [&] { db.stats(); }));
   EXPECT_EQ(std::filesystem::file_size(tables), 0U);
+}
+
+TEST_F(DamagedDatabase, CutUnderAnOpenSnapshotGivesTheRightAnswerOrDamaged) {
+  db.close();
+  const std::string whole = read_file(tables);
+  for (std::size_t bytes = 0; bytes < whole.size(); bytes += 3072) {
+    SCOPED_TRACE(bytes);
+    write_file(tables, whole);
+    reopen({.read_only = true});
+    const Snapshot snapshot = db.snapshot();
+    Scan scan = snapshot.scan(TableRef(things::counters));
+    auto at = scan.begin();
+    ASSERT_EQ(counter(snapshot, "counter 1999"), 1999);
+    std::filesystem::resize_file(tables, bytes);
+
+    int rows = 1;
+    const bool scanned = detail::finds_no_damage([&] {
+      while (++at != scan.end()) ++rows;
+    });
+    EXPECT_TRUE(!scanned || rows == 1000);
+    int answers = 0;
+    for (int i = 1000; i < 2000; i += 9) {
+      detail::finds_no_damage([&] {
+        EXPECT_EQ(counter(snapshot, "counter " + std::to_string(i)), i);
+        ++answers;
+      });
+    }
+    EXPECT_TRUE(bytes > 0 || (!scanned && answers == 0));
+    db.close();
+  }
+}
+
+TEST_F(DamagedDatabase, CutStopsEveryThreadThatIsScanning) {
+  std::atomic<int> started = 0;
+  const auto scan_until_damaged = [&] {
+    const Snapshot snapshot = db.snapshot();
+    ++started;
+    EXPECT_TRUE(throws(ErrorCode::damaged, {"tables.mdb", "wakedb rebuild"}, [&] {
+      while (snapshot.scan(things::counters).count() == 1000) {
+      }
+    }));
+  };
+  const std::jthread first(scan_until_damaged);
+  const std::jthread second(scan_until_damaged);
+  while (started < 2) std::this_thread::yield();
+  std::filesystem::resize_file(tables, 0);
+}
+
+TEST_F(DamagedDatabase, CutDuringAWriteCommitsNothingAndARebuildMendsIt) {
+  EXPECT_TRUE(throws(ErrorCode::damaged, {"tables.mdb", "cut"}, [&] {
+    db.write({}, [&](WriteTxn& txn) {
+      txn.put(things::counters, {.name = "counter 1500", .value = 1});
+      std::filesystem::resize_file(tables, 0);
+    });
+  }));
+  EXPECT_EQ(rebuild(path), 1U);
+  EXPECT_EQ(counter(db.snapshot(), "counter 1500"), 1500);
+}
+
+TEST_F(DamagedDatabase, CutDuringAFoldIsFoundBeforeLmdbMeetsIt) {
+  detail::CheckpointWriter writer(*detail::Handle::engine_of(db).checkpoint());
+  writer.put(detail::make_key(detail::spaces::first_table, "a"), {});
+  std::filesystem::resize_file(tables, 0);
+  EXPECT_TRUE(throws(ErrorCode::damaged, {"tables.mdb"},
+                     [&] { writer.put(detail::make_key(detail::spaces::first_table, "b"), {}); }));
+  EXPECT_TRUE(throws(ErrorCode::damaged, {"tables.mdb", "cut"}, [&] { writer.commit(); }));
+}
+
+TEST_F(DamagedDatabase, ViewOfARowThatWasCutOffNeverShowsZeros) {
+  const int exit_code = in_child([&](const Database& own) {
+    const Snapshot snapshot = own.snapshot();
+    const auto row = snapshot.get(things::counters, "counter 1500");
+    std::filesystem::resize_file(tables, 0);
+    require(throws(ErrorCode::damaged, {}, [&] { counter(snapshot, "counter 1500"); }), "no error");
+    require(row->value() == 1500, "a wrong value");
+  });
+  EXPECT_EQ(exit_code, 3);
+  EXPECT_NE(read_file(errors).find(tables + " is damaged: it was cut"), std::string::npos);
+}
+
+TEST_F(DamagedDatabase, CutThatLmdbMeetsEndsTheProcessWithTheNextStep) {
+  const int exit_code = in_child([&](const Database&) {
+    const auto lmdb = detail::LmdbEnvironment::share(detail::Location(path, {}), tables, {}, false);
+    std::filesystem::resize_file(tables, 0);
+    MDB_stat stat{};
+    mdb_env_stat(lmdb->handle(), &stat);
+  });
+  EXPECT_EQ(exit_code, 3);
+  EXPECT_NE(read_file(errors).find("wakedb rebuild"), std::string::npos);
+}
+
+void fault_in_own_mapping_beside_a_database(void (*handler)(int)) {
+  std::ignore = std::signal(SIGBUS, handler);
+  detail::Mapping own;
+  std::optional<Database> db;
+  {
+    const TempDirectory directory;
+    db = Database::open(directory / "db", things::schema());
+    own = detail::FileSystem::system().create(directory / "empty", {})->map(1);
+  }
+  *static_cast<volatile char*>(own.get()) = 1;
+}
+
+TEST(BusErrorDeathTest, ProgramsOwnGoesToItsHandlerOrTheDefaultAction) {
+  // This style starts a new process, in which wakedb has installed nothing yet.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(fault_in_own_mapping_beside_a_database([](int) { ::_exit(42); }),
+              ::testing::ExitedWithCode(42), "");
+  EXPECT_EXIT(fault_in_own_mapping_beside_a_database(SIG_DFL), ::testing::KilledBySignal(SIGBUS),
+              "");
 }
 
 }  // namespace
