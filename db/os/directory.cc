@@ -9,6 +9,7 @@
 #include "os/attempt.h"
 #include "os/bytes.h"
 #include "os/disk_space.h"
+#include "os/mapping_watch.h"
 
 namespace wakedb::detail {
 namespace {
@@ -210,7 +211,11 @@ void Directory::map_control() {
   if (!whole && !frozen_) fill_control_file(*file, {});
   if (whole || !frozen_) {
     control_ = file->map(control_file_bytes);
-    if (!frozen_) prepare_for_stores(control_.get(), control_file_bytes, path);
+    if (!frozen_) {
+      control_ = MappingWatch::watched(control_, control_file_bytes,
+                                       MappingWatch::Ending::full_disk(path));
+      prepare_for_stores(control_.get(), control_file_bytes, path);
+    }
     synced_before_ = synced_according_to(control(), location_.database_id);
     dirty_end_before_ = control().dirty_end;
   }

@@ -59,14 +59,17 @@ struct BusHandler {
   }
 
   static Slot* find(std::uintptr_t address) {
+    Slot* of_this_thread = nullptr;
     for (Slot* slot = slots; slot != nullptr; slot = slot->next) {
       // The start is read twice, in case the slot goes to another mapping meanwhile.
       const std::uintptr_t begin = slot->begin;
       if (address < begin || address >= slot->end) continue;
       const long thread = slot->thread;
-      if (begin == slot->begin && (thread == 0 || thread == ::syscall(SYS_gettid))) return slot;
+      if (begin != slot->begin) continue;
+      if (thread == 0) return slot;
+      if (thread == ::syscall(SYS_gettid)) of_this_thread = slot;
     }
-    return nullptr;
+    return of_this_thread;
   }
 
   /// Not through mmap(), which ThreadSanitizer would take for a write that races with readers.

@@ -31,7 +31,8 @@ class MappingWatch {
 
   /// Keeps the mapping alive. A Reading needs a read-only one, and the descriptor of its file.
   MappingWatch(Mapping mapping, std::size_t bytes, const Ending& ending, int descriptor = -1);
-  /// Watches whatever this thread touches, for a call that makes a mapping and uses it at once.
+  /// Watches whatever this thread touches and no other watch covers. It is for a library's call
+  /// that makes or removes a mapping, and also uses it.
   explicit MappingWatch(const Ending& ending);
   ~MappingWatch();
   MappingWatch(const MappingWatch&) = delete;

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <chrono>
 #include <fstream>
+#include <iterator>
 #include <map>
 #include <thread>
 
@@ -90,6 +91,7 @@ LmdbEnvironment::LmdbEnvironment(const Location& location, std::string path, con
                                  bool frozen)
     : path_(std::move(path)), frozen_(frozen), tables_(path_) {
   if (!frozen) lock_file_.emplace(location, path_ + "-lock", options.max_snapshots);
+  const auto opening = watch_lock_file();
   // The map is never resized, since that would unmap it under a writer in another thread.
   std::uint64_t map_bytes =
       std::max(std::min(options.max_table_bytes, address_space_for_map()), min_map_bytes);
@@ -119,6 +121,7 @@ LmdbEnvironment::LmdbEnvironment(const Location& location, std::string path, con
   }
   ::fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
   watched_ = tables_.watch_lmdb_mapping();
+  if (lock_file_) std::ranges::move(lock_file_->watch_lmdb_mapping(), std::back_inserter(watched_));
   idle_.reserve(max_idle_transactions);
   clear_dead_readers();
   MDB_txn* txn = begin_read();
@@ -130,6 +133,15 @@ LmdbEnvironment::LmdbEnvironment(const Location& location, std::string path, con
 LmdbEnvironment::~LmdbEnvironment() {
   for (MDB_txn* txn : idle_) mdb_txn_abort(txn);
   for (MDB_txn* txn : unended_) mdb_txn_abort(txn);
+  // Closing stores into the lock file and unmaps it in one call.
+  std::unique_ptr<MappingWatch> closing;
+  attempt([&] { closing = watch_lock_file(); });
+  watched_.clear();
+  handle_.reset();
+}
+
+std::unique_ptr<MappingWatch> LmdbEnvironment::watch_lock_file() const {
+  return lock_file_ ? lock_file_->watch_this_thread() : nullptr;
 }
 
 int LmdbEnvironment::open(std::uint64_t map_bytes) {

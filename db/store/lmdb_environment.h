@@ -65,6 +65,7 @@ class LmdbEnvironment {
 
   int open(std::uint64_t map_bytes);
   int descriptor() const;
+  std::unique_ptr<MappingWatch> watch_lock_file() const;
   /// Whether LMDB can store into its lock file without a crash.
   bool has_room_for_locks() const noexcept;
   /// Throws unless LMDB can safely touch its meta pages and its lock file.

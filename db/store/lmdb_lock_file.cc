@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "os/attempt.h"
 #include "os/descriptor.h"
 #include "os/disk_space.h"
 #include "os/system_error.h"
@@ -49,10 +50,36 @@ void begin_lock_file(const std::string& path) {
   }
 }
 
+/// Every process that has the file open in LMDB holds a lock on its first byte. That includes one
+/// whose snapshot has outlived its handle.
+bool is_open_in_lmdb(const std::string& path) {
+  const Descriptor file = Descriptor::open(path, O_RDONLY);
+  struct flock lock{};
+  lock.l_type = F_WRLCK;
+  lock.l_len = 1;
+  return ::fcntl(file.number(), F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
+/// Replaces a file that was copied here, or made by release 1.0, and so needs free space for every
+/// store. LMDB takes nothing from a file that nobody has open, and the gate keeps others out.
+void renew_lock_file(const Location& location, const std::string& path, unsigned slots) {
+  if (!is_copied_on_write(path) || is_open_in_lmdb(path)) return;
+  const std::string unfinished = path + ".unfinished";
+  location.files.remove(unfinished);
+  const bool renewed = attempt([&] {
+    location.files.create(unfinished, location.permissions);
+    begin_lock_file(unfinished);
+    reserve_slots(unfinished, 0, slots);
+    location.files.replace(unfinished, path);
+  });
+  if (!renewed) location.files.remove(unfinished);
+}
+
 }  // namespace
 
 LmdbLockFile::LmdbLockFile(const Location& location, std::string path, unsigned wanted_slots)
     : path_(std::move(path)), slots_(wanted_slots) {
+  attempt([&] { renew_lock_file(location, path_, wanted_slots); });
   const std::uint64_t present_bytes = location.files.create(path_, location.permissions)->size();
   copies_on_write_ = is_on_copying_file_system(path_);
   if (present_bytes == 0 && copies_on_write_) begin_lock_file(path_);
@@ -76,5 +103,13 @@ bool LmdbLockFile::make_room(unsigned slots) const noexcept {
 }
 
 void LmdbLockFile::report_full_disk() const { throw_system_error(ENOSPC, "write", path_); }
+
+std::unique_ptr<MappingWatch> LmdbLockFile::watch_this_thread() const {
+  return std::make_unique<MappingWatch>(MappingWatch::Ending::full_disk(path_));
+}
+
+std::vector<Mapping> LmdbLockFile::watch_lmdb_mapping() const {
+  return MappingWatch::others_like(mappings_.front(), MappingWatch::Ending::full_disk(path_));
+}
 
 }  // namespace wakedb::detail

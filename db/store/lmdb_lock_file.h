@@ -2,14 +2,17 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "os/directory.h"
+#include "os/mapping_watch.h"
 
 namespace wakedb::detail {
 
-/// LMDB keeps its locks and its table of readers in a mapped file. A store there is a crash if the
-/// disk has no room for the page, so this finds out beforehand.
+/// LMDB keeps its locks and its table of readers in a mapped file. A store there ends the process
+/// if the disk has no room for the page, so this finds out beforehand where it can.
 class LmdbLockFile {
  public:
   /// Makes the file, with the database's permissions and without the holes that LMDB would leave in
@@ -24,6 +27,11 @@ class LmdbLockFile {
   /// Has the disk set room aside for the locks and the first `slots`. False if it is full.
   bool make_room(unsigned slots) const noexcept;
   [[noreturn]] void report_full_disk() const;
+
+  /// The room may be gone again by the time of the store. These make the process say so as it ends:
+  /// the first while this thread opens or closes the file in LMDB, and the second in between.
+  std::unique_ptr<MappingWatch> watch_this_thread() const;
+  std::vector<Mapping> watch_lmdb_mapping() const;
 
  private:
   std::string path_;
