@@ -6,7 +6,7 @@
 
 namespace wakedb {
 
-Compacted compact(const std::string& path, const AdminOptions& options) {
+Compacted compact(const std::string& path, const AdminOptions& options) try {
   using namespace detail;
   TablesReplacement replacement(path, options.database, TablesReplacement::Condition::sound);
   const Location& location = replacement.location();
@@ -24,6 +24,10 @@ Compacted compact(const std::string& path, const AdminOptions& options) {
   result.bytes_after = file_bytes();
   meter.finish();
   return result;
+} catch (const Error& error) {
+  detail::rethrow_with_way_to_room(
+      error,
+      "free some space, or discard old history with `wakedb trim`, and run `wakedb compact` again");
 }
 
 }  // namespace wakedb

@@ -124,7 +124,7 @@ void trim_past_damage(const Database& database, const LogMap& map) {
 }  // namespace
 }  // namespace detail
 
-Repaired repair(const std::string& path, const RepairOptions& options) {
+Repaired repair(const std::string& path, const RepairOptions& options) try {
   using namespace detail;
   check_options(options.database);
   std::optional<HeldDatabase> backup;
@@ -159,6 +159,11 @@ Repaired repair(const std::string& path, const RepairOptions& options) {
   }
   meter.finish();
   return result;
+} catch (const Error& error) {
+  // A trim is no way out here, since it discards the history that damaged rows are taken from.
+  detail::rethrow_with_way_to_room(error,
+                                   "free some other space, or move the database to a larger disk, "
+                                   "and run `wakedb rebuild` again");
 }
 
 Revision rebuild(const std::string& path, const AdminOptions& options) {

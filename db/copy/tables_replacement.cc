@@ -36,6 +36,15 @@ Options admit_replacement(const std::string& path, Options options) {
 
 }  // namespace
 
+void rethrow_with_way_to_room(const Error& error, std::string_view remedy) {
+  // A message that quotes a command names its own step, as that for a lack of address space does.
+  const std::string_view message = error.what();
+  if (error.code() != ErrorCode::no_space || message.find('`') != std::string_view::npos) throw;
+  throw Error(
+      ErrorCode::no_space,
+      fmt::format("{}. The disk needs room for a second copy of the rows: {}", message, remedy));
+}
+
 /// Folds the log into the new file, as the engine does into the old one.
 class TablesReplacement::Catcher {
  public:

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "log/syncer.h"
 #include "store/checkpoint.h"
@@ -13,6 +14,10 @@
 #include "verify/meter.h"
 
 namespace wakedb::detail {
+
+/// For a handler that has caught `error`: throws it again, and for a full disk with the next step.
+/// `remedy` says how to get room, and what to run then.
+[[noreturn]] void rethrow_with_way_to_room(const Error& error, std::string_view remedy);
 
 /// Builds a new tables' file, and switches the database and its live handles over to it. It never
 /// opens the old file, which may be damaged or missing. There is one at a time for each database.

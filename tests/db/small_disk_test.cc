@@ -423,6 +423,22 @@ TEST_F(SmallDisk, StoreIntoASharedFileThatAFullBtrfsRefusesSaysThatTheDiskIsFull
   }
 }
 
+TEST_F(SmallDisk, CompactAndRebuildOnAFullDiskNameAStepThatWorks) {
+  on_disk_of(8, [&] {
+    commit(open(), rows);
+    fill_disk();
+    require(throws(ErrorCode::no_space, {"free some space", "`wakedb compact` again"},
+                   [&] { compact(path); }),
+            "compact named no step");
+    require(throws(ErrorCode::no_space, {"free some other space", "`wakedb rebuild` again"},
+                   [&] { rebuild(path); }),
+            "rebuild named no step");
+    std::filesystem::remove(directory / "filler");
+    require(compact(path).revision == rows && rebuild(path) == rows, "a commit was lost");
+    verify_database(path);
+  });
+}
+
 TEST_F(SmallDisk, ReserveOfAClosedDatabaseIsSmall) {
   rows = 100;
   const Database db = Database::open(path, things::schema(), {.durability = Durability::buffered});
