@@ -87,7 +87,7 @@ TEST_F(DamagedDatabase, CutUnderAnOpenSnapshotGivesTheRightAnswerOrDamaged) {
     write_file(tables, whole);
     reopen({.read_only = true});
     const Snapshot snapshot = db.snapshot();
-    Scan scan = snapshot.scan(TableRef(things::counters));
+    auto scan = snapshot.scan(things::counters);
     auto at = scan.begin();
     ASSERT_EQ(counter(snapshot, "counter 1999"), 1999);
     std::filesystem::resize_file(tables, bytes);
