@@ -56,10 +56,13 @@ void renew_control_file(const Location& location, const std::string& path) {
       location.files.open(path, FileSystem::Access::read)->read_start(control_file_bytes);
   const std::string unfinished = path + ".unfinished";
   location.files.remove(unfinished);
-  const auto file = location.files.create(unfinished, location.permissions);
-  fill_control_file(*file, content);
-  file->sync();
-  location.files.replace(unfinished, path);
+  const bool renewed = attempt([&] {
+    const auto file = location.files.create(unfinished, location.permissions);
+    fill_control_file(*file, content);
+    file->sync();
+    location.files.replace(unfinished, path);
+  });
+  if (!renewed) location.files.remove(unfinished);
 }
 
 }  // namespace

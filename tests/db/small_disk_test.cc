@@ -391,6 +391,22 @@ TEST_F(SmallDisk, CopyOnBtrfsGetsTheMarkOnItsSharedFilesAndCanBeReadWhenFull) {
   });
 }
 
+TEST_F(SmallDisk, CopyThatIsFirstOpenedOnAFullBtrfsWorksOrSaysSoAndLeavesNothingBehind) {
+  on_btrfs([&] {
+    const std::string original = directory / "original";
+    set_counter(Database::open(original, things::schema()), "n", 1);
+    std::filesystem::copy(original, path, std::filesystem::copy_options::recursive);
+    fill_btrfs();
+    try {
+      require(Database::open(path, {.read_only = true}).revision() == 1, "a commit was lost");
+    } catch (const Error& error) {
+      require(error.code() == ErrorCode::no_space, error.what());
+    }
+    for (const std::filesystem::path& file : std::filesystem::directory_iterator(path))
+      require(file.extension() != ".unfinished", "a file was left");
+  });
+}
+
 TEST_F(SmallDisk, StoreIntoASharedFileThatAFullBtrfsRefusesSaysThatTheDiskIsFull) {
   for (const std::string name : {"control", "tables.mdb-lock"}) {
     SCOPED_TRACE(name);
