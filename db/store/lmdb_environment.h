@@ -65,6 +65,7 @@ class LmdbEnvironment {
 
   int open(std::uint64_t map_bytes);
   int descriptor() const;
+  std::unique_ptr<MappingWatch> watch_lock_file() const;
   /// Whether LMDB can store into its lock file without a crash.
   bool has_room_for_locks() const noexcept;
   /// Throws unless LMDB can safely touch its meta pages and its lock file.
@@ -78,6 +79,8 @@ class LmdbEnvironment {
   /// A frozen one has none.
   std::optional<LmdbLockFile> lock_file_;
   std::unique_ptr<MDB_env, void (*)(MDB_env*)> handle_{nullptr, mdb_env_close};
+  /// LMDB's own mappings. It would crash on zeros, so a fault there ends the process.
+  std::vector<Mapping> watched_;
   MDB_dbi map_ = 0;
 
   std::mutex mutex_;
