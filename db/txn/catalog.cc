@@ -138,14 +138,15 @@ Catalog::Match Catalog::match(const TableDef& table) const {
 
 const Catalog::Binding& Catalog::bind(const TableDef& table) const {
   auto binding = std::make_unique<Binding>(Binding{Schema::of(table), {}, {}});
+  const Schema marked = with_secrets_of(binding->schema, schema_);
+  const bool misses_secrets = data_of(marked) != data_of(binding->schema);
   // A later mark drops `required`, which must not count against a program from before that mark.
-  const Schema program =
-      has_later_secrets_ ? with_secrets_of(binding->schema, schema_) : binding->schema;
-  const bool program_is_older = is_older(program, schema_, "the database");
+  const bool program_is_older =
+      is_older(has_later_secrets_ ? marked : binding->schema, schema_, "the database");
   for (const TableDef& theirs : binding->schema.tables()) {
     const TableDef* ours = schema_.find_table(theirs.name);
     binding->matches.push_back(
-        {ours != nullptr ? &tables_[ours->ordinal] : nullptr, program_is_older});
+        {ours != nullptr ? &tables_[ours->ordinal] : nullptr, program_is_older, misses_secrets});
   }
   const std::lock_guard guard(binding_mutex_);
   binding->next = std::move(owned_bindings_);

@@ -51,6 +51,8 @@ class Catalog {
     const StoredTable* table = nullptr;
     /// The stored rows may have fields that the program does not know.
     bool program_is_older = false;
+    /// Some field has become secret since, which events leave out without the program knowing.
+    bool program_misses_secrets = false;
   };
   /// Throws ErrorCode::schema_mismatch if the table's schema would misread these rows.
   Match match(const TableDef& table) const;

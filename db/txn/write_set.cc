@@ -61,11 +61,11 @@ void WriteSet::run(const std::function<void(WriteTxn&)>& function) {
 void WriteSet::put(const Row& given, Expect expect) {
   if (given.table == nullptr) throw Error(ErrorCode::invalid_argument, "the row has no table");
   const StoredTable& table = catalog().table(*given.table);
-  const bool program_is_older = catalog().match(*given.table).program_is_older;
+  const Catalog::Match match = catalog().match(*given.table);
   if (given.bytes.size() > limits::row_bytes) verify_row(given);
   Row row{table.definition, keep(given.bytes)};
   // An older schema's row must be sound as that, before it is merged and checked as a whole.
-  if (program_is_older) {
+  if (match.program_is_older) {
     verify_row({given.table, row.bytes});
   } else {
     verify_row_as({given.table, row.bytes}, *table.definition);
@@ -74,7 +74,7 @@ void WriteSet::put(const Row& given, Expect expect) {
   const std::string_view key = row_key(table, row, key_);
   const RowChange change = look_up(table, key);
   check(change, row, expect);
-  if (program_is_older) {
+  if (match.program_is_older) {
     if (!change.after.empty()) {
       const RowBuffer merged =
           keep_unknown_fields({given.table, row.bytes}, {table.definition, change.after});
@@ -82,7 +82,10 @@ void WriteSet::put(const Row& given, Expect expect) {
     }
     verify_row(row);
   }
-  if (given.redacted) refuse_erasing_hidden_fields(change, row);
+  // Such a program's types cannot tell a copy of an event's image from a row of its own.
+  if (given.redacted || match.program_misses_secrets) {
+    refuse_erasing_hidden_fields(change, row, given.redacted);
+  }
   check_indexes(change, row);
   record(key, change, row.bytes);
 }
@@ -193,8 +196,17 @@ void WriteSet::check(const RowChange& change, const KeyRef& key, Expect expect) 
   }
 }
 
-void WriteSet::refuse_erasing_hidden_fields(const RowChange& change, const Row& row) const {
+void WriteSet::refuse_erasing_hidden_fields(const RowChange& change, const Row& row,
+                                            bool is_image) const {
   if (change.after.empty() || !erases_hidden_fields(row, {row.table, change.after})) return;
+  if (!is_image) {
+    throw Error(
+        ErrorCode::schema_mismatch,
+        fmt::format("this write would erase a hidden field of {}, and the program was built "
+                    "before some field became secret, so it may not know: build it with "
+                    "the database's schema",
+                    describe(*row.table, row)));
+  }
   throw Error(
       ErrorCode::invalid_argument,
       fmt::format("writing all or part of an event's image over {} would erase secret or "

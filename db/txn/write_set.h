@@ -84,7 +84,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   RowChange look_up(const StoredTable& table, std::string_view key);
   Entry current(const RowChange& change) const;
   void check(const RowChange& change, const KeyRef& key, Expect expect) const;
-  void refuse_erasing_hidden_fields(const RowChange& change, const Row& row) const;
+  void refuse_erasing_hidden_fields(const RowChange& change, const Row& row, bool is_image) const;
   void check_indexes(const RowChange& change, const Row& row);
   void record(std::string_view key, RowChange change, std::string_view after);
   void change_setting(const std::string& key, std::optional<std::string_view> value);

@@ -318,6 +318,15 @@ TEST_F(Migrations, FieldMarkedSecretLaterIsHiddenInThePastToo) {
   EXPECT_EQ(past.get(things2::tasks, "web", 1)->note(), "hush");
 }
 
+TEST_F(Migrations, ProgramFromBeforeASecretMarkCannotEraseThatSecret) {
+  put({.project = "web", .id = 1, .note = "hush"});
+  db.migrate(things_with("note: string", "note: string (secret)"));
+  EXPECT_TRUE(throws(ErrorCode::schema_mismatch, {"became secret"},
+                     [&] { put({.project = "web", .id = 1, .owner = "ana"}); }));
+  put({.project = "web", .id = 1, .owner = "ana", .note = "hush"});
+  EXPECT_EQ(db.get(things::tasks, "web", 1)->note, "hush");
+}
+
 TEST_F(Migrations, IndexOfAMigrationThatFailedLeavesNoEntries) {
   {
     HookedFiles files;
