@@ -8,6 +8,7 @@ wakedb_add_layer(wakedb_cdc
   events/event_json.cc
   events/event_plan.cc
   events/filter.cc
+  events/forget.cc
   events/mapper.cc
   events/snapshot_batches.cc
   events/subscription.cc

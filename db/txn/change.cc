@@ -35,6 +35,7 @@ void append_json(std::string& out, const Change& change, Hide hide) {
     }
     out += ']';
   }
+  if (change.past_erased()) out += R"(,"erased":true)";
   out += '}';
 }
 

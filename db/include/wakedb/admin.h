@@ -43,6 +43,9 @@ struct ReplayOptions {
   std::optional<RevisionOrTime> to = {};
   ProgressFunction progress = {};
   Options database = {};
+  /// If a table's short history does not reach back to `to`, leaves that table empty. Without this,
+  /// the replay throws ErrorCode::trimmed.
+  bool without_expired_tables = false;
 };
 
 // `target` must be missing or an empty directory, outside the source, or these two throw
@@ -55,12 +58,15 @@ struct ReplayOptions {
 /// comes first, this finishes `target` with all that precedes it, and then throws
 /// ErrorCode::damaged, saying what was saved and what was not.
 ///
-/// After a trim it starts from the state at the floor, which takes sound tables and a sound log.
+/// Once anything was trimmed, has expired or was erased, the log alone is not enough, so it takes
+/// sound tables and a sound log. What was erased stays erased: a replay to before a forget() ends
+/// with one more transaction, which repeats that erasure.
 Revision replay(const std::string& source, const std::string& target,
                 const ReplayOptions& options = {});
 
 /// Makes `target` a compact copy of the source as it is now, with its history, floor, consumers and
 /// retention policy. It works beside writers and trims, and checks the checksums of what it copies.
+/// It copies nothing that was trimmed, has expired or was erased.
 Revision backup(const std::string& source, const std::string& target,
                 const AdminOptions& options = {});
 
@@ -78,6 +84,59 @@ struct Compacted {
 
 /// Gives back the free pages of the tables' file. Throws ErrorCode::damaged if the tables are.
 Compacted compact(const std::string& path, const AdminOptions& options = {});
+
+struct Packed {
+  /// The size of the log's files.
+  std::uint64_t bytes_before = 0;
+  std::uint64_t bytes_after = 0;
+};
+
+/// Compresses all of the log now, as the background does with old log in time. Readers see the same
+/// records as before. It first applies the retention policy and each short history, and when it
+/// returns, no file of the database holds what was trimmed, has expired or was erased. If there is
+/// any such thing, it therefore compacts the tables too.
+Packed pack(const Database& database, const ProgressFunction& progress = {});
+
+/// See forget(), in <wakedb/forget.h>.
+struct ForgetOptions {
+  /// Who asked and why, for the log. Both are kept for good, so the reason must not name the person.
+  OwnedText actor = {};
+  OwnedText reason = {};
+  /// Only reports what would be erased.
+  bool dry_run = false;
+  /// Goes ahead although a consumer has yet to read some of the changes.
+  bool force = false;
+  ProgressFunction progress = {};
+};
+
+struct Forgotten {
+  /// The transaction that logs the erasure. Empty after a dry run, or if there was nothing to erase.
+  std::optional<Revision> revision = {};
+  /// The rows that had a past, and how many of their changes lose an image.
+  std::uint64_t rows = 0;
+  std::uint64_t changes = 0;
+  /// The places in the list of the keys that the table does not have, and has no history of.
+  std::vector<std::size_t> unknown_keys = {};
+  /// The consumers that still need some of it. Only a dry run or a forced erasure returns any.
+  std::vector<std::string> held_back_by = {};
+  /// The revisions among those changes that release 1.0 wrote, in order. A digest that was taken
+  /// earlier and covers one of them will no longer match.
+  std::vector<Revision> voids_digests_at = {};
+};
+
+struct Digest {
+  /// SHA-256, as 64 hexadecimal digits.
+  std::string text;
+  /// The first revision in the range that release 1.0 wrote and that an erasure has changed since.
+  /// If there is one, a digest that was taken before that erasure differs from this one.
+  std::optional<Revision> voided_at = {};
+};
+
+/// A fingerprint of the transactions after `after` and through `to`, and of revision 0 if `after` is
+/// 0. Packing, expiry and erasure leave it as it is, and it leaves out tables with a short history.
+/// Throws as Database::read_log() does, and ErrorCode::not_found if there is no revision `to`.
+Digest digest(const Database& database, Revision after, Revision to,
+              const ProgressFunction& progress = {});
 
 /// Something that a repair could not save.
 struct Loss {

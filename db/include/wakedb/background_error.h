@@ -20,11 +20,13 @@ enum class BackgroundTask : std::uint8_t {
   segment,     ///< Preparing the next file of the log.
   consumer,    ///< Storing the position of a consumer.
   reconciler,  ///< Reconciling a key, or storing the state of a reconciler.
+  pack,        ///< Compressing old log.
 };
 
 inline constexpr std::array background_tasks = {
     BackgroundTask::sync,    BackgroundTask::fold,     BackgroundTask::retention,
-    BackgroundTask::segment, BackgroundTask::consumer, BackgroundTask::reconciler};
+    BackgroundTask::segment, BackgroundTask::consumer, BackgroundTask::reconciler,
+    BackgroundTask::pack};
 
 /// The enumerator's name.
 std::string_view to_string(BackgroundTask task);

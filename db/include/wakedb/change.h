@@ -25,8 +25,8 @@ class Change {
 
   /// `catalog` also keeps the rows' bytes alive.
   Change(std::shared_ptr<const detail::Catalog> catalog, std::optional<Row> before,
-         std::optional<Row> after)
-      : catalog_(std::move(catalog)), before_(before), after_(after) {}
+         std::optional<Row> after, bool past_erased = false)
+      : catalog_(std::move(catalog)), before_(before), after_(after), past_erased_(past_erased) {}
 
   Op op() const { return !before_ ? Op::insert : after_ ? Op::update : Op::erase; }
   const std::optional<Row>& before() const { return before_; }
@@ -34,6 +34,8 @@ class Change {
   /// The row after the change, or before it if it was deleted.
   const Row& row() const { return after_ ? *after_ : *before_; }
   const TableDef& table() const { return *row().table; }
+  /// forget() has erased all that the row was before this change, which now reads as its insert.
+  bool past_erased() const { return past_erased_; }
 
   /// Whether it is a change to `table`, which may come from another version of the schema.
   /// Throws ErrorCode::schema_mismatch if that schema would misread this database.
@@ -68,12 +70,14 @@ class Change {
   std::shared_ptr<const detail::Catalog> catalog_;
   std::optional<Row> before_;
   std::optional<Row> after_;
+  bool past_erased_;
 };
 
 /// "insert", "update" or "delete".
 std::string_view to_string(Change::Op op);
 
-/// Appends `{"table","op","key","before","after"}` on one line, with "fields" for an update.
+/// Appends `{"table","op","key","before","after"}` on one line, with "fields" for an update, and
+/// `"erased":true` if the row's past was.
 void append_json(std::string& out, const Change& change, Hide hide = Hide::secrets);
 std::string to_json(const Change& change, Hide hide = Hide::secrets);
 

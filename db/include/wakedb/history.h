@@ -3,6 +3,7 @@
 #include <wakedb/log.h>
 
 #include <cstddef>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -17,18 +18,23 @@ struct RowVersion {
   std::size_t ordinal = 0;
 };
 
-/// The net changes between two states, by table name and then by key.
+/// The net changes between two states, by table name and then by key. A row is left out if what it
+/// was at the earlier state has been erased.
 class Diff {
  public:
-  explicit Diff(std::vector<Change> changes) : changes_(std::move(changes)) {}
+  explicit Diff(std::vector<Change> changes, std::vector<std::string> expired_tables = {})
+      : changes_(std::move(changes)), expired_tables_(std::move(expired_tables)) {}
 
   auto begin() const { return changes_.begin(); }
   auto end() const { return changes_.end(); }
   std::size_t size() const { return changes_.size(); }
   bool empty() const { return changes_.empty(); }
+  /// The tables that are left out, because their short history does not reach back that far.
+  const std::vector<std::string>& expired_tables() const { return expired_tables_; }
 
  private:
   std::vector<Change> changes_;
+  std::vector<std::string> expired_tables_;
 };
 
 }  // namespace wakedb

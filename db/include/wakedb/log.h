@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace wakedb {
 
@@ -38,7 +39,7 @@ class RevisionOrTime {
   std::optional<Time> time_;
 };
 
-/// A committed transaction, read in place from the log. It is immutable and cheap to copy, and any
+/// A committed transaction, read from the log. It is immutable and cheap to copy, and any
 /// thread may use it. What it returns lives as long as any copy, even past a trim or a close.
 class Transaction {
  public:
@@ -64,10 +65,22 @@ class Transaction {
   /// It brought in a new schema, and changed no rows.
   bool is_migration() const;
 
-  Changes changes() const;
+  /// How many rows' pasts it erased, if it is a forget(). Such a transaction has no changes.
+  std::size_t forgotten_rows() const;
 
-  /// The record as it is stored, secrets included. It is the same in every copy of this history.
-  std::string_view record() const& { return record_; }
+  /// Those that have neither expired nor been erased.
+  Changes changes() const;
+  /// The table of each change that forget() has erased, with its key. They live as long as schema().
+  std::vector<const TableDef*> erased_changes() const;
+  /// Whether it has lost changes to tables with a short history.
+  bool has_expired_changes() const;
+  /// If this is not 0, it is only a stand-in for that many transactions up to revision(), which
+  /// changed nothing but such tables and have expired. It has the time and position of the last.
+  std::uint64_t expired_transactions() const;
+
+  /// The record as it is stored, secrets included. It is the same in every copy of this history,
+  /// until something in it expires or is erased.
+  std::string_view record() const&;
   void record() const&& = delete;
 
  private:

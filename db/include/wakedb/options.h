@@ -77,6 +77,10 @@ struct Options {
   /// a phrase such as "another writer". It must not use the database. If it returns false, the wait
   /// ends with ErrorCode::timed_out, or with outcome_unknown if it was for the sync of a commit.
   std::function<bool(std::string_view what, Duration waited)> on_wait = {};
+
+  /// Once this much log has gathered behind the newest file, it is packed in the background: see
+  /// pack(). On a small disk that happens sooner.
+  std::uint64_t max_unpacked_bytes = std::uint64_t{64} << 20;
 };
 
 }  // namespace wakedb

@@ -28,10 +28,11 @@ Database create_from_record(const std::string& path, std::string_view record,
                             const Options& options = {});
 
 /// Commits the Transaction::record() that comes next in another copy of this history, as
-/// Database::write_async() would. Any bytes at all may be given, and are copied. A record that is
+/// Database::write_async() would. The record of a forget() is carried out before this returns. Any bytes at all may be given, and are copied. A record that is
 /// refused writes nothing, and throws:
 ///
 ///   conflict            for a gap before it
+///   trimmed             if some of it has expired or was erased: start the copy from a backup
 ///   already_exists      if the database has this very record (trimmed, if it is below the floor)
 ///   other_history       if it does not continue this database's chain, or does not fit its rows
 ///   unsupported_format  if a newer wakedb wrote it in a way that this one would misread

@@ -70,6 +70,8 @@ class Reader {
   Time time() const;
   /// The lowest revision that the log could still be read from.
   Revision floor() const;
+  /// The same for one table's changes. It is higher once a short history has begun to expire.
+  Revision floor(TableRef table) const;
   /// The caller's index of the last transaction that gave one.
   std::optional<std::uint64_t> last_index() const;
   /// The schema in force at that revision, with the fields that are secret now marked so.

@@ -83,6 +83,12 @@ struct Stats {
 
   /// The log from the floor on, cut at each leap of the clock. Empty if there was none.
   std::vector<ClockStretch> clock_stretches;
+
+  /// How many of the log's files are packs, and how much of `log_bytes` they take.
+  std::uint64_t packs = 0;
+  std::uint64_t packed_bytes = 0;
+  /// A forget() that was logged at this revision and then interrupted. pack() completes it.
+  std::optional<Revision> unfinished_erasure;
 };
 
 }  // namespace wakedb

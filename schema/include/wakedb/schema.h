@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -109,6 +110,8 @@ struct TableDef {
   const ObjectDef* object = nullptr;
   std::vector<FieldPath> primary_key;
   std::vector<IndexDef> indexes;
+  /// The `history` attribute: how long its changes stay in the log. Empty if they are kept for good.
+  std::optional<std::chrono::seconds> history;
 
   std::string topic;                 ///< Empty when its changes make no events.
   std::vector<FieldPath> event_key;  ///< The `event_key` field, or else the primary key.

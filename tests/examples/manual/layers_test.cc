@@ -26,8 +26,8 @@ const std::map<std::string, std::vector<std::string>> headers_by_layer = {
     {"db/migrate/", {"migration"}},
     {"db/", {"database", "log_query", "detail/services"}},
     {"db/verify/", {"admin"}},
-    {"db/copy/", {"replica"}},
-    {"cdc/events/", {"consumer", "event", "subscription"}},
+    {"db/copy/", {"replica", "detail/erasure"}},
+    {"cdc/events/", {"consumer", "event", "forget", "subscription"}},
     {"cdc/reconcile/", {"reconciler", "wakedb"}}};
 
 /// The text between the first `start` and the `end` that follows it. Empty if there is none.
