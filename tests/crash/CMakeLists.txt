@@ -1,4 +1,5 @@
-add_library(crash_test_support STATIC disk_state.cc ledger.cc simulated_disk.cc workload.cc)
+add_library(crash_test_support STATIC
+  disk_state.cc ledger.cc people.cc simulated_disk.cc workload.cc)
 target_link_libraries(crash_test_support PUBLIC db_test_schema wakedb_test_support)
 # It runs for each of thousands of disk states.
 target_compile_options(crash_test_support PRIVATE -O1)

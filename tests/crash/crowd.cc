@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "crash/ledger.h"
+#include "crash/people.h"
 #include "db/fixture.h"
 #include "support/child.h"
 
@@ -17,10 +18,6 @@ using namespace std::chrono_literals;
 
 constexpr const char* consumer_name = "tally";
 
-Database open(const std::string& path) {
-  return Database::open(path, ledger_schema(), small_limits);
-}
-
 void agree(std::atomic<std::uint64_t>& first, std::uint64_t found, const char* complaint) {
   std::uint64_t before = 0;
   require(first.compare_exchange_strong(before, found) || before == found, complaint);
@@ -29,6 +26,17 @@ void agree(std::atomic<std::uint64_t>& first, std::uint64_t found, const char* c
 std::int64_t entry_in(const Batch& batch) { return batch[0].after(things::tasks)->id(); }
 
 }  // namespace
+
+Options Crowd::options() const {
+  Options options = small_limits;
+  options.clock = &clock_;
+  options.max_unpacked_bytes = options.segment_bytes;
+  return options;
+}
+
+Database Crowd::open(const std::string& path) const {
+  return Database::open(path, ledger_schema(0, true), options());
+}
 
 void Crowd::write(const std::string& path, std::uint64_t id) {
   const Database db = open(path);
@@ -86,10 +94,12 @@ void Crowd::maintain(const std::string& path) {
   const Database db = open(path);
   while (true) {
     const auto consumed = db.snapshot().consumer_position(consumer_name);
-    const Revision through = std::min(subscriber_revision(), consumed ? consumed->revision : 0);
+    const Revision read = std::min(subscriber_revision(), consumed ? consumed->revision : 0);
+    // It leaves some log for pulses to expire in.
+    const Revision through = std::max<Revision>(read, 60) - 60;
     audit(db, through);
     if (db.trim(through).freed_bytes > 0) ++trims;
-    if (through % 4 == 1) migrate_ledger(db, ledger_version(db.snapshot()) + 1);
+    if (through % 4 == 1) migrate_ledger(db, ledger_version(db.snapshot()) + 1, true);
     db.fold();
     std::this_thread::sleep_for(3ms);
   }
@@ -99,25 +109,64 @@ void Crowd::replace_tables(const std::string& path) {
   open(path);
   while (true) {
     if (switches % 4 == 3) {
-      rebuild(path, {.database = small_limits});
+      rebuild(path, {.database = options()});
     } else {
-      compact(path, {.database = small_limits});
+      compact(path, {.database = options()});
     }
     ++switches;
     std::this_thread::sleep_for(3ms);
   }
 }
 
+void Crowd::age(const std::string& path) {
+  const Database db = open(path);
+  while (true) {
+    const Revision before = db.write({}, write_next_pulse).revision;
+    for (int i = 0; i < 3; ++i) db.write_async({}, write_next_pulse);
+    do {
+      db.write({}, write_next_move);
+    } while (moves_in(db.snapshot()) % 2 == 1);
+    const Revision after = db.revision();
+    const auto digest_so_far = [&]() -> std::optional<std::string> {
+      try {
+        return digest(db, before, after).text;
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::trimmed || db.snapshot().floor() <= before) throw;
+        return std::nullopt;
+      }
+    };
+    const auto kept = digest_so_far();
+
+    clock_.skip(61min);
+    const std::int64_t last_person = moves_in(db.snapshot()) / 2;
+    forget_people(db, forgotten, last_person);
+    forgotten = last_person;
+    if (last_person % 2 == 0) pack(db);
+    check_people(db);
+    const auto now = digest_so_far();
+    require(!now || now == kept, "a digest has changed");
+  }
+}
+
+void Crowd::pack(const Database& db) {
+  const std::int64_t erased = last_person_erased(db.snapshot());
+  wakedb::pack(db);
+  require(!db.stats().unfinished_erasure, "a pack left an erasure unfinished");
+  forgotten = std::max(forgotten.load(), erased);
+  ++packs;
+}
+
 void Crowd::visit(const std::string& path) {
   open(path);
   while (true) {
-    Options options = small_limits;
-    options.read_only = visits % 2 == 0;
-    const Database db = Database::open(path, options);
-    if (!options.read_only) db.write({}, [](WriteTxn& txn) { txn.set_note("visitor", "key", ""); });
+    Options visiting = options();
+    visiting.read_only = visits % 2 == 0;
+    const Database db = Database::open(path, visiting);
+    if (!visiting.read_only) db.write({}, [](WriteTxn& txn) { txn.set_note("visitor", "key", ""); });
     const Snapshot snapshot = db.snapshot();
     witness(snapshot.position());
     check_ledger(snapshot);
+    if (snapshot.floor("pulses") > snapshot.floor()) expired = snapshot.floor("pulses");
     try {
       check_ledger(db.snapshot_at(snapshot.floor()));
     } catch (const Error& error) {
@@ -128,7 +177,10 @@ void Crowd::visit(const std::string& path) {
   }
 }
 
+void Crowd::check_files(const std::string& path) const { check_no_trace(path, forgotten, 0); }
+
 void Crowd::conclude(const std::string& path) {
+  check_files(path);
   verify_database(path);
   const Database db = open(path);
   require(std::none_of(by_revision_.begin() + db.revision() + 1, by_revision_.end(),
@@ -141,6 +193,13 @@ void Crowd::conclude(const std::string& path) {
   require(static_cast<std::int64_t>(delivered()) == entries, "the subscriber missed the end");
   require(counter(db.snapshot(), "tally") == entries, "the consumer's count is not exact");
   check_ledger(db);
+
+  pack(db);
+  check_ledger(db);
+  const std::int64_t last_pulse = last_pulse_gone(db);
+  db.close();
+  check_no_trace(path, forgotten, last_pulse);
+  verify_database(path);
 }
 
 void Crowd::witness(Position position) {

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <string>
 
+#include "crash/skipping_clock.h"
+
 namespace wakedb::testing {
 
 /// The parts that processes play on one ledger, and what they have told each other. It lives in
@@ -23,9 +25,13 @@ class Crowd {
   void maintain(const std::string& path);
   /// Compacts the tables, and now and then rebuilds them.
   void replace_tables(const std::string& path);
+  /// Makes pulses and lets them expire, forgets people, and packs.
+  void age(const std::string& path);
   /// Opens, checks and closes, over and over.
   void visit(const std::string& path);
 
+  /// While all are dead: searches the files for what should be gone.
+  void check_files(const std::string& path) const;
   /// Once all are dead: catches the subscriber and the consumer up, and checks everything.
   void conclude(const std::string& path);
 
@@ -33,6 +39,11 @@ class Crowd {
   std::atomic<std::uint64_t> trims = 0;
   std::atomic<std::uint64_t> switches = 0;
   std::atomic<std::uint64_t> visits = 0;
+  std::atomic<std::uint64_t> packs = 0;
+  /// The last person whose erasure has returned.
+  std::atomic<std::int64_t> forgotten = 0;
+  /// The revision up to which pulses have been seen to expire, ahead of any trim.
+  std::atomic<Revision> expired = 0;
   /// The number of the last entry that the subscriber got, and that the consumer counted.
   std::uint64_t delivered() const { return subscriber_.load() >> 32U; }
   std::atomic<std::uint64_t> tallied = 0;
@@ -44,6 +55,10 @@ class Crowd {
     std::atomic<std::uint64_t> writer;
   };
 
+  Options options() const;
+  Database open(const std::string& path) const;
+  /// Packs, which must complete any erasure that is in the log.
+  void pack(const Database& db);
   void witness(Position position);
   void witness_writer(Revision revision, std::uint64_t writer);
   /// Checks the log from the floor to `through` against the testimony.
@@ -53,6 +68,7 @@ class Crowd {
   void consume(const Database& db, const Wait& wait);
   Revision subscriber_revision() const { return subscriber_.load() & UINT32_MAX; }
 
+  SkippingClock clock_;
   /// An entry's number and its revision, in one word so that no kill comes between them.
   std::atomic<std::uint64_t> subscriber_ = 0;
   std::array<Testimony, 1 << 21> by_revision_;

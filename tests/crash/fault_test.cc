@@ -33,7 +33,10 @@ struct Outcome {
 void check_error(const Error& error, const Fault& fault) {
   const std::string_view message = error.what();
   const auto blames = [&](int number) {
-    return message.ends_with(std::generic_category().message(number));
+    const std::string cause = std::generic_category().message(number);
+    // A compaction goes on to say how to make room.
+    return message.ends_with(cause) ||
+           message.find(cause + ". The disk needs room") != std::string_view::npos;
   };
   // The disk is not really full, so a write of LMDB's that stops early looks like a bad disk.
   const bool names_cause = (blames(EIO) && fault.kind != Kind::no_space) ||
@@ -42,18 +45,20 @@ void check_error(const Error& error, const Fault& fault) {
   require(error.code() != ErrorCode::no_space || blames(ENOSPC), error.what());
 }
 
-/// Runs the whole workload through a fault. Once that is gone, the step that failed must work, and
-/// on the same handles unless the error said to open again.
-Outcome run_through(const Fault& fault) {
+/// Takes `steps` through a fault, after those `before` it. Once the fault is gone, the step that
+/// failed must work, and on the same handles unless the error said to open again.
+Outcome run_through(const Fault& fault, const Steps& steps = every_step(),
+                    const Steps& before = {}) {
   const TempDirectory directory;
   Workload workload(directory / "db", ledger_options());
+  for (const Step step : before) workload.take(step);
   Outcome outcome;
   std::optional<SystemFaults> faults(fault);
   const auto lift = [&] {
     if (faults) outcome.struck = faults->struck();
     faults.reset();
   };
-  for (const Step step : every_step()) {
+  for (const Step step : steps) {
     const bool had_fault = faults.has_value();
     const auto error = workload.attempt(step);
     if (!error) continue;
@@ -69,6 +74,7 @@ Outcome run_through(const Fault& fault) {
   }
   lift();
   for (const Step step : {Step::close, Step::commit, Step::fold, Step::close}) workload.take(step);
+  workload.check_files();
   verify_database(directory / "db");
   return outcome;
 }
@@ -80,21 +86,28 @@ class Faults : public ::testing::Test {
   Faults() { keep_temporary_files_in_memory(); }
 };
 
-TEST_F(Faults, FailingAnyOneCallOrAllFromItOnLosesNothing) {
+/// The quick form fails one call in `quick_stride` in one way, and the long form each call in every
+/// way. Returns how often each function was made to fail.
+std::map<std::string, int> fail_each_call(const Steps& steps, const Steps& before,
+                                          int quick_stride) {
   constexpr std::array kinds = {Kind::io_error, Kind::no_space, Kind::short_write};
   constexpr std::uint64_t ways = 2 * kinds.size();
-  // The quick form fails each call in one way, and the long form in every way.
   const std::uint64_t first_way = seed();
+  const auto stride = static_cast<std::uint64_t>(rounds(quick_stride, 1));
   std::map<std::string, int> struck;
   const std::size_t descriptors = open_descriptors();
   int runs = 0;
   int reported = 0;
   for (int round = 0; round < rounds(1, ways); ++round) {
-    for (std::uint64_t after = 0;; ++after) {
-      const std::uint64_t way = (first_way + after + static_cast<std::uint64_t>(round)) % ways;
+    for (std::uint64_t after = first_way % stride;; after += stride) {
+      const std::uint64_t way = (first_way + after / stride + static_cast<std::uint64_t>(round)) % ways;
       Outcome outcome;
-      ASSERT_NO_THROW(outcome = run_through({kinds.at(way / 2), after, way % 2 == 1}))
-          << "call " << after << ", way " << way;
+      try {
+        outcome = run_through({kinds.at(way / 2), after, way % 2 == 1}, steps, before);
+      } catch (const std::exception& error) {
+        ADD_FAILURE() << "call " << after << ", way " << way << ": " << error.what();
+        return struck;
+      }
       if (outcome.struck.empty()) break;
       ++struck[outcome.struck];
       ++runs;
@@ -105,11 +118,24 @@ TEST_F(Faults, FailingAnyOneCallOrAllFromItOnLosesNothing) {
   std::cout << runs << " faults, of which " << reported << " reached the caller:";
   for (const auto& [call, count] : struck) std::cout << ' ' << call << ' ' << count;
   std::cout << '\n';
+  return struck;
+}
+
+TEST_F(Faults, FailingAnyOneCallOrAllFromItOnLosesNothing) {
+  std::map<std::string, int> struck = fail_each_call(every_step(), {}, 1);
   // Only LMDB calls pwrite.
   for (const char* call : {"pwritev", "pwrite", "pread", "fdatasync", "fsync", "ftruncate", "open",
                            "opendir", "mkdir", "remove", "renameat2", "mmap"}) {
     EXPECT_GT(struck[call], 0) << call << " was never made to fail";
   }
+}
+
+TEST_F(Faults, FailingAnyCallOfAPackOrAnErasureLosesNothingAndHidesNothing) {
+  using enum Step;
+  std::map<std::string, int> struck =
+      fail_each_call({pack, forget}, {commit_async, pulse, skip_time, pulse}, 7);
+  EXPECT_GT(struck["pwritev"], 0);
+  EXPECT_GT(struck["open"], 0);
 }
 
 TEST_F(Faults, WritesThatAreInterruptedOrStopEarlyAreCompleted) {

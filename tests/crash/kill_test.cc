@@ -24,7 +24,7 @@ using namespace std::chrono_literals;
 /// Runs the parts of a Crowd in processes, which it kills, pauses and replaces.
 class Mayhem {
  public:
-  static constexpr std::size_t parts = 8;
+  static constexpr std::size_t parts = 9;
 
   void replace_the_dead() {
     for (std::size_t part = 0; part < parts; ++part) {
@@ -42,6 +42,7 @@ class Mayhem {
   void kill_all() {
     for (std::size_t part = 0; part < parts; ++part) signal(part, SIGKILL);
     for (std::size_t part = 0; part < parts; ++part) kill(part);
+    crowd->check_files(directory.path());
   }
 
   void signal(std::size_t part, int number) {
@@ -73,6 +74,7 @@ class Mayhem {
     if (part < subscriber) crowd->consume(path);
     if (part == subscriber) crowd->subscribe(path);
     if (part == subscriber + 3) crowd->replace_tables(path);
+    if (part == subscriber + 4) crowd->age(path);
     part == subscriber + 1 ? crowd->maintain(path) : crowd->visit(path);
   }
 
@@ -112,14 +114,16 @@ TEST(Kills, ProcessesKilledAndPausedAtRandomLoseAndRepeatNothing) {
   mayhem.replace_the_dead();
   Crowd& crowd = *mayhem.crowd;
   EXPECT_TRUE(HasFailure() || eventually([&] {
-                return crowd.trims > 0 && crowd.visits > 0 && crowd.switches > 3;
+                return crowd.trims > 0 && crowd.visits > 0 && crowd.switches > 3 &&
+ crowd.forgotten > 3 && crowd.packs > 0 && crowd.expired > 0;
               }));
   mayhem.kill_all();
 
   crowd.conclude(mayhem.directory.path());
   std::cout << mayhem.kills << " kills (" << kills_of_one << " with survivors), " << pauses
             << " pauses, " << crowd.delivered() << " entries, " << crowd.trims << " trims, "
-            << crowd.switches << " new tables' files\n";
+            << crowd.switches << " new tables' files, " << crowd.forgotten << " people forgotten, "
+            << crowd.packs << " packs on request\n";
 }
 
 TEST(Kills, ProcessesThatOpenWhileTheLastOtherClosesAreNotRefused) {

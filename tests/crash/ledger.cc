@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "crash/people.h"
 #include "db/fixture.h"
 #include "support/child.h"
 
@@ -32,10 +33,11 @@ void insert_before(std::string& text, std::string_view anchor, const std::string
 
 }  // namespace
 
-Schema ledger_schema(int version) {
+Schema ledger_schema(int version, bool with_people) {
   std::string text(things::schema().text());
   insert_before(text, "by_owner=", std::string(added) + std::to_string(version) + "=project,id; ");
   insert_before(text, "stored: \"tasks\"", "topic: \"Task\", ");
+  if (with_people) text += people_tables;
   return Schema::parse(text);
 }
 
@@ -44,8 +46,13 @@ int ledger_version(const Reader& reader) {
   return index.starts_with(added) ? std::stoi(index.substr(added.size())) : 0;
 }
 
-Migration migrate_ledger(const Database& db, int version) {
-  return db.migrate(ledger_schema(version));
+Migration migrate_ledger(const Database& db, int version, bool with_people) {
+  return db.migrate(ledger_schema(version, with_people));
+}
+
+std::int64_t uncounted_revisions(const Reader& reader) {
+  return static_cast<std::int64_t>(reader.revision()) - counter(reader, "entries").value_or(0) -
+         counter(reader, "tally").value_or(0) - ledger_version(reader);
 }
 
 void write_next_entry(WriteTxn& txn) {
@@ -62,9 +69,11 @@ void tally_entry(WriteTxn& txn, std::int64_t number) {
 
 void check_ledger(const Reader& reader) {
   const std::int64_t last = counter(reader, "entries").value_or(0);
-  require(last + counter(reader, "tally").value_or(0) + ledger_version(reader) ==
-              static_cast<std::int64_t>(reader.revision()),
-          "the counts do not add up to the revision");
+  if (has_people(reader)) {
+    check_people(reader);
+  } else {
+    require(uncounted_revisions(reader) == 0, "the counts do not add up to the revision");
+  }
   std::vector<std::int64_t> expected;
   for (std::int64_t number = last; number > std::max<std::int64_t>(last - window, 0); --number) {
     const auto row = reader.get(tasks, "ledger", number);
@@ -84,7 +93,7 @@ void check_ledger(const Reader& reader) {
 }
 
 void check_entry(const Transaction& transaction) {
-  if (transaction.is_migration()) return;
+  if (transaction.is_migration() || check_people_entry(transaction)) return;
   const auto changes = transaction.changes();
   const auto before = changes[0].before(things::counters);
   const auto after = changes[0].after(things::counters);
@@ -98,11 +107,16 @@ void check_entry(const Transaction& transaction) {
 void check_ledger(const Database& db) {
   const Snapshot snapshot = db.snapshot();
   check_ledger(snapshot);
+  if (has_people(snapshot)) check_people(db);
   LogReader log = db.read_log(snapshot.floor());
-  for (Revision revision = snapshot.floor() + 1; revision <= snapshot.revision(); ++revision) {
+  for (Revision last = snapshot.floor(); last < snapshot.revision();) {
     const auto transaction = log.next(Wait::none());
-    require(transaction && transaction->revision() == revision, "the log has a gap");
+    require(transaction && transaction->revision() > last &&
+                transaction->revision() - last <=
+                    std::max<std::uint64_t>(transaction->expired_transactions(), 1),
+            "the log has a gap");
     check_entry(*transaction);
+    last = transaction->revision();
   }
 }
 

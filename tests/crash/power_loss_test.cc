@@ -99,7 +99,12 @@ class PowerLoss : public ::testing::Test {
         torn = Database::open(path, {.read_only = true}).torn_tail().has_value();
       }
       Workload workload(path, ledger_options(), aftermath.promises);
-      for (const Step step : {commit, states % 4 == 0 ? migrate : fold, close}) workload.take(step);
+      workload.check_files();
+      for (const Step step : {commit, states % 4 == 0 ? migrate : fold}) workload.take(step);
+      // There is a digest once a pack or an erasure has begun, which this must then complete.
+      if (aftermath.promises.digest) workload.take(pack);
+      workload.take(close);
+      workload.check_files();
       verify_database(path);
     } catch (const std::exception& error) {
       failures.push_back(aftermath.story + error.what());
@@ -262,6 +267,44 @@ TEST_F(PowerLoss, FailedWritesAndSyncsOfASwitchLeaveNoPromiseUnkept) {
                    .failure_odds = 6 + random() % 12,
                    .stride = stride(6)},
                   start));
+  }
+}
+
+TEST_F(PowerLoss, PackingExpiryAndErasureSurviveACutAtAnyPoint) {
+  const Aftermath start = interrupt({{commit}}).back();
+  Steps steps = ageing_steps();
+  for (int round = 0; round < rounds(1, 12) && !HasFailure(); ++round) {
+    const Trial run = {.steps = steps,
+                       .durability = round % 4 == 1 ? Durability::buffered : Durability::synced,
+                       .stride = stride(5)};
+    const std::vector<Aftermath> aftermaths = interrupt(run, start);
+    expect_recovery(aftermaths);
+    EXPECT_EQ(aftermaths.back().promises.person_gone, 2);
+    EXPECT_TRUE(round > 0 || aftermaths.back().promises.pulse_gone > 0) << "nothing expired";
+    std::ranges::shuffle(steps, random);
+  }
+}
+
+// The second call finds some of its work done, but not yet durable.
+TEST_F(PowerLoss, PackOrErasureThatAKillCutShortIsCompletedDurably) {
+  const Aftermath start = interrupt({{commit_async, pulse, skip_time, pulse}}).back();
+  const Trial first = {.steps = {pack, forget},
+                       .killed = true,
+                       .stride = static_cast<std::uint64_t>(rounds(16, 2))};
+  for (const Aftermath& killed : interrupt(first, start)) {
+    const Step next = random() % 3 == 0 ? forget : pack;
+    expect_recovery(
+        interrupt({.steps = {next}, .stride = static_cast<std::uint64_t>(rounds(40, 8))}, killed));
+  }
+}
+
+TEST_F(PowerLoss, FailedWritesAndSyncsOfAPackOrAnErasureLeaveNoPromiseUnkept) {
+  const Aftermath start = interrupt({{commit, pulse}}).back();
+  for (int round = rounds(2, 30); round > 0 && !HasFailure(); --round) {
+    expect_recovery(interrupt({.steps = ageing_steps(),
+                               .failure_odds = 12 + random() % 30,
+                               .stride = static_cast<std::uint64_t>(rounds(20, 4))},
+                              start));
   }
 }
 

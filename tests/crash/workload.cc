@@ -9,6 +9,7 @@
 #include <future>
 
 #include "crash/ledger.h"
+#include "crash/people.h"
 #include "handle.h"
 #include "support/child.h"
 
@@ -25,12 +26,13 @@ std::uint64_t notes_in(const Reader& reader) {
 }
 
 Progress progress_of(const Reader& reader) {
-  return {reader.revision(), notes_in(reader), reader.floor()};
+  return {reader.revision(), notes_in(reader), reader.floor(),
+          has_people(reader) ? reader.floor("pulses") : 0};
 }
 
 void raise(Progress& progress, const Progress& to) {
   progress = {std::max(progress.revision, to.revision), std::max(progress.notes, to.notes),
-              std::max(progress.floor, to.floor)};
+              std::max(progress.floor, to.floor), std::max(progress.pulse_floor, to.pulse_floor)};
 }
 
 }  // namespace
@@ -48,7 +50,15 @@ Steps every_step() {
           commit, sync,   fold,         close,        commit, close};
 }
 
-Options ledger_options() { return {.segment_bytes = 16 << 10, .max_table_bytes = 64 << 20}; }
+Steps ageing_steps() {
+  using enum Step;
+  return {pulse, commit_async, pack,         forget, pulse, skip_time, pulse, pack,
+          close, commit_async, commit_async, trim,   pulse, skip_time, forget, close};
+}
+
+Options ledger_options() {
+  return {.segment_bytes = 16 << 10, .max_table_bytes = 64 << 20, .max_unpacked_bytes = 16 << 10};
+}
 
 void Workload::open() {
   if (!handles_.empty()) return;
@@ -72,6 +82,7 @@ void Workload::check_promises(const Database& db) {
   require(found.revision >= promised.at_least.revision, "an acknowledged commit was lost");
   require(found.notes >= promised.at_least.notes, "acknowledged bookkeeping was lost");
   require(found.floor >= promised.at_least.floor, "an acknowledged trim was lost");
+  require(found.pulse_floor >= promised.at_least.pulse_floor, "what had expired came back");
   require(found.revision <= promised.at_most.revision && found.notes <= promised.at_most.notes &&
               found.floor <= promised.at_most.floor,
           "something that was refused or discarded is there");
@@ -79,6 +90,9 @@ void Workload::check_promises(const Database& db) {
   if (promised.seen && promised.seen->revision >= found.floor) db.read_log(*promised.seen);
   check_ledger(db);
   check_ledger(db.snapshot_at(found.floor));
+  if (const auto& kept = promised.digest; kept && kept->after >= found.floor) {
+    require(digest(db, kept->after, kept->to).text == kept->text, "a digest has changed");
+  }
 
   const std::lock_guard guard(mutex_);
   promises_.created = true;
@@ -88,13 +102,24 @@ void Workload::check_promises(const Database& db) {
   note_synced();
 }
 
+void Workload::check_files() {
+  const Promises promised = promises();
+  check_no_trace(path_, promised.person_gone, promised.pulse_gone);
+}
+
 void Workload::take(Step step) {
   if (step == Step::close) return close();
+  if (step == Step::skip_time) {
+    const std::lock_guard guard(mutex_);
+    clock_.skip(61min);
+    promises_.skipped = clock_.skipped();
+    return;
+  }
   open();
   const Database& db = handles_[turn_++ % handles_.size()];
   switch (step) {
     case Step::commit:
-      return commit(db);
+      return commit(db, write_next_entry);
     case Step::commit_async:
       return commit_async(db);
     case Step::commit_from_threads:
@@ -110,6 +135,12 @@ void Workload::take(Step step) {
     case Step::compact:
     case Step::rebuild:
       return replace_tables(step);
+    case Step::pulse:
+      return pulse(db);
+    case Step::forget:
+      return forget(db);
+    case Step::pack:
+      return pack(db);
     default:
       db.sync();
       const std::lock_guard guard(mutex_);
@@ -160,9 +191,9 @@ void Workload::close() {
   if (was_open) note_synced();
 }
 
-void Workload::commit(const Database& db) {
+void Workload::commit(const Database& db, const Database::TxnFunction& write) {
   acknowledge(&Progress::revision, advance(&Progress::revision, [&] {
-    return db.write({}, write_next_entry).revision;
+    return db.write({}, write).revision;
   }));
 }
 
@@ -182,7 +213,7 @@ void Workload::commit_from_threads(const Database& db) {
   std::array<std::future<void>, 3> writers;
   for (auto& writer : writers) {
     writer = std::async(std::launch::async, [&] {
-      for (int i = 0; i < 2; ++i) commit(db);
+      for (int i = 0; i < 2; ++i) commit(db, write_next_entry);
     });
   }
   for (auto& writer : writers) {
@@ -207,12 +238,17 @@ void Workload::note(const Database& db) {
   }));
 }
 
-void Workload::migrate(const Database& db) {
+void Workload::migrate(const Database& db, bool adds_people) {
   // A transaction also sees a migration whose outcome was unknown.
   int version = 0;
-  db.write({}, [&](WriteTxn& txn) { version = ledger_version(txn); });
+  bool had_people = false;
+  db.write({}, [&](WriteTxn& txn) {
+    version = ledger_version(txn);
+    had_people = has_people(txn);
+  });
+  if (adds_people && had_people) return;
   acknowledge(&Progress::revision, advance(&Progress::revision, [&] {
-    return migrate_ledger(db, version + 1).revision;
+    return migrate_ledger(db, version + 1, had_people || adds_people).revision;
   }));
 }
 
@@ -230,14 +266,68 @@ void Workload::trim(const Database& db) {
 }
 
 void Workload::replace_tables(Step step) {
+  with_witness_behind([&] {
+    if (step == Step::compact) {
+      compact(path_, {.database = options_});
+    } else {
+      rebuild(path_, {.database = options_});
+    }
+  });
+}
+
+void Workload::pulse(const Database& db) {
+  migrate(db, true);
+  for (int i = 0; i < 3; ++i) commit(db, write_next_pulse);
+}
+
+void Workload::forget(const Database& db) {
+  migrate(db, true);
+  do {
+    commit(db, write_next_move);
+  } while (moves_in(db.snapshot()) % 2 == 1);
+  const std::int64_t last_person = moves_in(db.snapshot()) / 2;
+  keep_digest(db);
+
+  std::unique_lock guard(mutex_);
+  // One that fails may have been logged.
+  ++promises_.at_most.revision;
+  const std::int64_t gone = promises_.person_gone;
+  guard.unlock();
+  with_witness_behind([&] {
+    const Revision revision = forget_people(db, gone, last_person).value();
+    const std::lock_guard again(mutex_);
+    raise(promises_.at_least, {.revision = revision});
+    promises_.person_gone = last_person;
+    // Whatever the durability.
+    note_synced();
+  });
+}
+
+void Workload::pack(const Database& db) {
+  keep_digest(db);
+  const std::int64_t last_person = last_person_erased(db.snapshot());
+  with_witness_behind([&] { wakedb::pack(db); });
+  require(!db.stats().unfinished_erasure, "a pack left an erasure unfinished");
+  const std::int64_t last_pulse = last_pulse_gone(db);
+  const std::lock_guard guard(mutex_);
+  promises_.person_gone = std::max(promises_.person_gone, last_person);
+  promises_.pulse_gone = std::max(promises_.pulse_gone, last_pulse);
+}
+
+void Workload::keep_digest(const Database& db) {
+  // This also settles any commit whose outcome was unknown.
+  db.sync();
+  const Snapshot now = db.snapshot();
+  KeptDigest kept{now.floor(), now.revision(), digest(db, now.floor(), now.revision()).text};
+  const std::lock_guard guard(mutex_);
+  promises_.digest = std::move(kept);
+}
+
+void Workload::with_witness_behind(const std::function<void()>& call) {
   std::unique_lock guard(mutex_);
   witness_is_behind_ = true;
   guard.unlock();
-  if (step == Step::compact) {
-    compact(path_, {.database = options_});
-  } else {
-    rebuild(path_, {.database = options_});
-  }
+  call();
   if (witness_) check_ledger(witness_->snapshot());
   guard.lock();
   witness_is_behind_ = false;

@@ -9,7 +9,9 @@ wakedb_add_test(db_test
   SOURCES
     background_error_test.cc
     commit_test.cc
+    history_model.cc
     lookup_cache_test.cc
+    model_history_test.cc
     model_test.cc
     open_test.cc
     ownership_test.cc

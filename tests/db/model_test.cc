@@ -1,3 +1,5 @@
+#include <wakedb/admin.h>
+
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -142,18 +144,20 @@ Model replay(const Database& db) {
   return model;
 }
 
-TEST(Model, RandomOperationsAgreeWithAMapAcrossFoldsHandlesAndReopens) {
+TEST(Model, RandomOperationsAgreeWithAMapAcrossFoldsPacksHandlesAndReopens) {
   RandomTasks random(seed());
   const TempDirectory directory;
   std::vector<Database> handles;
   std::deque<std::pair<Snapshot, Model>> old_snapshots;
   Model model;
   Revision revision = 0;
+  Options options = small_limits;
+  options.max_unpacked_bytes = 128 << 10;
 
   for (int round = rounds(1200, 40000); round > 0 && !HasFailure(); --round) {
     if (random.below(150) == 0) handles.clear();
     while (handles.size() < 2) {
-      handles.push_back(Database::open(directory.path(), things::schema(), small_limits));
+      handles.push_back(Database::open(directory.path(), things::schema(), options));
     }
     const Database& db = handles[std::size_t(random.below(2))];
 
@@ -172,6 +176,7 @@ TEST(Model, RandomOperationsAgreeWithAMapAcrossFoldsHandlesAndReopens) {
     }
 
     if (random.below(40) == 0) db.fold();
+    if (random.below(400) == 0) pack(db);
     if (random.below(5) == 0) compare(handles[0].snapshot(), model, random);
     if (random.below(30) == 0) old_snapshots.emplace_back(handles[1].snapshot(), model);
     if (old_snapshots.size() > 3) {
