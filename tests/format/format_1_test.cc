@@ -118,8 +118,15 @@ void expect_event(const Event& event, Revision revision, const story::Write& wri
   EXPECT_EQ(text_of(event.after()), text_of(event.table(), write.row, hidden));
 }
 
-class Format1 : public ::testing::Test {
+/// The parameter says whether the database is packed before it is read.
+class Format1 : public ::testing::TestWithParam<bool> {
  protected:
+  Format1() {
+    if (!GetParam()) return;
+    pack(db);
+    EXPECT_GT(db.stats().packs, 0U);
+  }
+
   std::string copy_of_sample() const {
     std::filesystem::copy(data_path("format-1/state"), directory / "state",
                           std::filesystem::copy_options::recursive);
@@ -133,7 +140,10 @@ class Format1 : public ::testing::Test {
   Database db = Database::open(path, second, {.create = false});
 };
 
-TEST_F(Format1, EveryRowOfThePresentAndOfEachPastStateIsThere) {
+INSTANTIATE_TEST_SUITE_P(Sample, Format1, ::testing::Bool(),
+                         [](const auto& packed) { return packed.param ? "Packed" : "AsWritten"; });
+
+TEST_P(Format1, EveryRowOfThePresentAndOfEachPastStateIsThere) {
   ASSERT_EQ(db.revision(), last_revision());
   EXPECT_EQ(db.schema(), second);
   expect_state(db.snapshot());
@@ -147,7 +157,7 @@ TEST_F(Format1, EveryRowOfThePresentAndOfEachPastStateIsThere) {
             R"("spec":{"cpu":[1,2]},"priority":3})");
 }
 
-TEST_F(Format1, KeysAndIndexesKeepTheirOrder) {
+TEST_P(Format1, KeysAndIndexesKeepTheirOrder) {
   const Snapshot now = db.snapshot();
   const auto by = [&](const char* index) { return now.scan_index("tasks", index); };
   EXPECT_EQ(keys_of(now.scan("tasks")), (Lines{"api/3", "api/4", "web/-7", "web/1", "web/2"}));
@@ -162,7 +172,7 @@ TEST_F(Format1, KeysAndIndexesKeepTheirOrder) {
   EXPECT_EQ(keys_of(past.scan_index("tasks", "by_tag").eq("red")), (Lines{"api/3", "web/-7"}));
 }
 
-TEST_F(Format1, TheLogHasEveryTransactionAfterTheFloor) {
+TEST_P(Format1, TheLogHasEveryTransactionAfterTheFloor) {
   LogReader log = db.read_log(story::floor);
   std::optional<std::uint64_t> index = story::steps()[story::floor].index;
   for (Revision revision = story::floor + 1; revision <= last_revision(); ++revision) {
@@ -185,7 +195,7 @@ TEST_F(Format1, TheLogHasEveryTransactionAfterTheFloor) {
   EXPECT_FALSE(LogQuery(db, {.actors = {"installer"}}).next().value().schema_changes.empty());
 }
 
-TEST_F(Format1, EveryRowHasItsHistory) {
+TEST_P(Format1, EveryRowHasItsHistory) {
   std::map<std::pair<std::string, std::string>, std::vector<Revision>> changed;
   for (Revision revision = 1; revision <= last_revision(); ++revision) {
     for (const story::Write& write : story::steps()[revision].writes) {
@@ -204,7 +214,7 @@ TEST_F(Format1, EveryRowHasItsHistory) {
   }
 }
 
-TEST_F(Format1, EveryEventComesOnceAndInOrder) {
+TEST_P(Format1, EveryEventComesOnceAndInOrder) {
   Subscription feed = subscribe(db, {.start = Start::floor(), .to = last_revision()});
   std::vector<std::uint64_t> indexes;
   for (Revision revision = story::floor + 1; revision <= last_revision(); ++revision) {
@@ -221,7 +231,7 @@ TEST_F(Format1, EveryEventComesOnceAndInOrder) {
   EXPECT_EQ(indexes, (std::vector<std::uint64_t>{50, 50, 70, 70}));
 }
 
-TEST_F(Format1, TheTrimThePolicyAndTheLastIndexAreKept) {
+TEST_P(Format1, TheTrimThePolicyAndTheLastIndexAreKept) {
   const Stats stats = db.stats();
   EXPECT_EQ(stats.floor, story::floor);
   EXPECT_EQ(stats.last_trim.value().actor, "janitor");
@@ -230,7 +240,7 @@ TEST_F(Format1, TheTrimThePolicyAndTheLastIndexAreKept) {
   EXPECT_EQ(db.last_index(), story::last_index);
 }
 
-TEST_F(Format1, TheConsumerResumesWhereItWas) {
+TEST_P(Format1, TheConsumerResumesWhereItWas) {
   const Snapshot now = db.snapshot();
   EXPECT_EQ(now.consumers().size(), 2U);
   EXPECT_EQ(now.consumer_position("counter"), db.snapshot_at(story::consumer_revision).position());
@@ -239,7 +249,7 @@ TEST_F(Format1, TheConsumerResumesWhereItWas) {
   EXPECT_EQ(counter.next().value().revision(), 9U);
 }
 
-TEST_F(Format1, TheReconcilerKeepsItsFailureAndResumesWithoutAResync) {
+TEST_P(Format1, TheReconcilerKeepsItsFailureAndResumesWithoutAResync) {
   const ConsumerStatus status = consumer_status(db, "placer").value();
   EXPECT_TRUE(status.is_reconciler);
   EXPECT_EQ(status.position.revision, story::reconciler_revision);
@@ -261,7 +271,7 @@ TEST_F(Format1, TheReconcilerKeepsItsFailureAndResumesWithoutAResync) {
   EXPECT_EQ(keys, (Lines{"web/1", "tmp/1"}));
 }
 
-TEST_F(Format1, ItVerifiesAndCanBeCopied) {
+TEST_P(Format1, ItVerifiesAndCanBeCopied) {
   const Verified verified = verify_database(path);
   EXPECT_EQ(std::tuple(verified.floor, verified.revision, verified.rows, verified.index_entries),
             std::tuple(story::floor, last_revision(), 7U, 14U));
@@ -271,7 +281,7 @@ TEST_F(Format1, ItVerifiesAndCanBeCopied) {
   expect_every_state(Database::open(directory / "replayed"));
 }
 
-TEST_F(Format1, AReplayKeepsTheConsumersAndThePolicy) {
+TEST_P(Format1, AReplayKeepsTheConsumersAndThePolicy) {
   replay(path, directory / "replayed");
   const Database copy = Database::open(directory / "replayed");
   EXPECT_EQ(copy.retention(), db.retention());
@@ -283,7 +293,7 @@ TEST_F(Format1, AReplayKeepsTheConsumersAndThePolicy) {
   }
 }
 
-TEST_F(Format1, AReconcilerWhosePastPositionWasTrimmedAwayResyncsInAReplay) {
+TEST_P(Format1, AReconcilerWhosePastPositionWasTrimmedAwayResyncsInAReplay) {
   replay(path, directory / "replayed", {.to = story::floor});
   const Database copy = Database::open(directory / "replayed");
   EXPECT_TRUE(consumer_status(copy, "placer").value().trimmed);
@@ -292,7 +302,7 @@ TEST_F(Format1, AReconcilerWhosePastPositionWasTrimmedAwayResyncsInAReplay) {
   EXPECT_EQ(consumer_status(copy, "placer").value().lag, 0U);
 }
 
-TEST_F(Format1, OnlyAWriterThatIsAloneUpgradesIt) {
+TEST_P(Format1, OnlyAWriterThatIsAloneUpgradesIt) {
   db.close();
   std::filesystem::remove_all(path);
   copy_of_sample();
@@ -315,7 +325,7 @@ TEST_F(Format1, OnlyAWriterThatIsAloneUpgradesIt) {
   EXPECT_EQ(verify_database(path).revision, last_revision());
 }
 
-TEST_F(Format1, AProgramOfTheFirstSchemaStillWritesToIt) {
+TEST_P(Format1, AProgramOfTheFirstSchemaStillWritesToIt) {
   db.close();
   db = Database::open(path, first);
   const auto put = [&](const char* json) {

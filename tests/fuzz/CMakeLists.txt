@@ -29,7 +29,10 @@ wakedb_add_fuzzer(json wakedb_fuzz_input simdjson::simdjson)
 wakedb_add_fuzzer(csv wakedb_fuzz_input)
 wakedb_add_fuzzer(filter wakedb_fuzz_input wakedb_inspect)
 wakedb_add_fuzzer(log wakedb_fuzz_input flatbuffers::flatbuffers)
-# Segments and frames are private to the library.
 target_sources(log_fuzzer PRIVATE segment_checks.cc)
-target_include_directories(log_fuzzer PRIVATE
-  "${PROJECT_SOURCE_DIR}/db" "${PROJECT_BINARY_DIR}/db/generated")
+wakedb_add_fuzzer(pack wakedb_fuzz_rows flatbuffers::flatbuffers PkgConfig::zstd)
+# Segments, packs and frames are private to the library.
+foreach(target log_fuzzer pack_fuzzer)
+  target_include_directories(${target} PRIVATE
+    "${PROJECT_SOURCE_DIR}/db" "${PROJECT_BINARY_DIR}/db/generated")
+endforeach()
