@@ -21,6 +21,8 @@ if(NOT TARGET fmt::fmt)
 endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8.1)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
+pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto>=3.0)
 
 include("${CMAKE_CURRENT_LIST_DIR}/Lmdb.cmake")
 if(NOT TARGET wakedb::lmdb)

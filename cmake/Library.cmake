@@ -19,7 +19,8 @@ function(wakedb_add_library kind)
   endforeach()
   target_compile_features(wakedb_${kind} INTERFACE cxx_std_20)
   target_link_libraries(wakedb_${kind}
-    PRIVATE ${ARGN} fmt::fmt simdjson::simdjson PkgConfig::xxhash wakedb::lmdb Threads::Threads)
+    PRIVATE ${ARGN} fmt::fmt simdjson::simdjson PkgConfig::crypto PkgConfig::xxhash
+      PkgConfig::zstd wakedb::lmdb Threads::Threads)
 endfunction()
 
 set(wakedb_include_directories

@@ -13,34 +13,52 @@ wakedb_add_layer(wakedb_db
   stats.cc
   copy/backup.cc
   copy/backup_evidence.cc
+  copy/base_copy.cc
   copy/bookkeeping_copy.cc
   copy/compact.cc
-  copy/floor_copy.cc
+  copy/erasure.cc
   copy/log_mending.cc
   copy/losses.cc
+  copy/pack_copy.cc
   copy/rebuild.cc
   copy/replay.cc
   copy/replica.cc
   copy/salvaged_tables.cc
+  copy/scrub.cc
   copy/tables_copy.cc
   copy/tables_replacement.cc
+  history/change_hash.cc
   history/clock_watch.cc
   history/condense.cc
   history/diff.cc
+  history/expiry.cc
   history/housekeeping.cc
   history/log_tail.cc
   history/mended_links.cc
+  history/net_bookkeeping.cc
+  history/pack_plan.cc
+  history/packer.cc
   history/past.cc
+  history/record_edit.cc
   history/record_finder.cc
+  history/record_owner.cc
   history/retention.cc
+  history/sieve.cc
+  history/sifted_pack.cc
   history/time_search.cc
   history/transaction.cc
   history/trim.cc
+  log/block_cache.cc
   log/frame.cc
   log/frame_reader.cc
   log/log_writer.cc
+  log/pack.cc
+  log/pack_reader.cc
+  log/pack_writer.cc
   log/recovery.cc
   log/reserve.cc
+  log/row_delta.cc
+  log/row_run.cc
   log/segment.cc
   log/spare_segment.cc
   log/syncer.cc
@@ -62,6 +80,7 @@ wakedb_add_layer(wakedb_db
   os/lock_wait.cc
   os/mapping_watch.cc
   os/ready_signal.cc
+  os/secrecy.cc
   os/system_error.cc
   os/time_text.cc
   os/wake_word.cc
@@ -95,6 +114,7 @@ wakedb_add_layer(wakedb_db
   txn/fold.cc
   txn/fold_scheduler.cc
   txn/follower.cc
+  txn/horizon.cc
   txn/live_tables.cc
   txn/own_writes.cc
   txn/positions.cc
@@ -110,19 +130,22 @@ wakedb_add_layer(wakedb_db
   txn/write_set.cc
   txn/write_txn.cc
   verify/bare_log.cc
+  verify/digest.cc
   verify/entry_names.cc
   verify/held_database.cc
   verify/log_map.cc
   verify/log_walk.cc
   verify/verify.cc
   verify/verify_bookkeeping.cc
+  verify/verify_holes.cc
   verify/verify_indexes.cc
   verify/verify_rows.cc
 )
 target_include_directories(wakedb_db PRIVATE "${generated}")
 target_link_libraries(wakedb_db
   PUBLIC wakedb_schema Threads::Threads
-  PRIVATE flatbuffers::flatbuffers fmt::fmt PkgConfig::xxhash wakedb::lmdb)
+  PRIVATE flatbuffers::flatbuffers fmt::fmt PkgConfig::crypto PkgConfig::xxhash PkgConfig::zstd
+    wakedb::lmdb)
 
 # Some builds of xxHash can choose the processor's widest vector instructions at run time.
 include(CheckCXXSymbolExists)

@@ -5,6 +5,7 @@
 #include "history/diff.h"
 #include "history/housekeeping.h"
 #include "history/log_tail.h"
+#include "history/packer.h"
 #include "history/past.h"
 #include "history/record_finder.h"
 #include "history/retention.h"
@@ -20,6 +21,8 @@
 
 namespace wakedb {
 namespace {
+
+constexpr detail::Engine::Chores chores{detail::keep_house, detail::pack_what_is_due};
 
 detail::Lock lock_of(std::string_view consumer) {
   detail::check_consumer_name(consumer);
@@ -44,7 +47,7 @@ bool is_of_older_format(const std::string& path, const Options& options) {
 void rehearse_upgrade(const std::string& path, const Schema* schema, Options options) {
   if (options.read_only || !is_of_older_format(path, options)) return;
   options.read_only = true;
-  const auto engine = detail::Engine::open(path, options, detail::keep_house);
+  const auto engine = detail::Engine::open(path, options, chores);
   if (schema != nullptr && !options.migrate) detail::admit_program(*engine, *schema, options);
 }
 
@@ -65,7 +68,7 @@ Database Database::open(const std::string& path, const Schema& schema, const Opt
     detail::create_database(*made, schema);
   }
   rehearse_upgrade(path, &schema, options);
-  Database database(detail::Engine::open(path, options, detail::keep_house));
+  Database database(detail::Engine::open(path, options, chores));
   detail::admit_program(database.engine(), schema, options);
   return database;
 }
@@ -73,7 +76,7 @@ Database Database::open(const std::string& path, const Schema& schema, const Opt
 Database Database::open(const std::string& path, const Options& options) {
   detail::check_options(options);
   rehearse_upgrade(path, nullptr, options);
-  return Database(detail::Engine::open(path, options, detail::keep_house));
+  return Database(detail::Engine::open(path, options, chores));
 }
 
 Database Database::create(const std::string& path, const Schema& schema, const Options& options) {

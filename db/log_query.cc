@@ -66,14 +66,19 @@ std::optional<LogEntry> LogQuery::next(const Wait& wait) {
 }
 
 std::optional<LogEntry> LogQuery::select(const Transaction& transaction) const {
-  if (!admits(filter_.types, transaction.type()) || !admits(filter_.actors, transaction.actor())) {
+  if (transaction.expired_transactions() > 0 || !admits(filter_.types, transaction.type()) ||
+      !admits(filter_.actors, transaction.actor())) {
     return std::nullopt;
   }
   LogEntry entry{transaction, {}, {}};
   for (const Change& change : transaction.changes()) {
     if (admits(filter_.tables, change.table().name)) entry.changes.push_back(change);
   }
-  if (entry.changes.empty() && !filter_.tables.empty()) return std::nullopt;
+  const auto is_wanted = [&](const TableDef* table) { return admits(filter_.tables, table->name); };
+  if (entry.changes.empty() && !filter_.tables.empty() &&
+      std::ranges::none_of(transaction.erased_changes(), is_wanted)) {
+    return std::nullopt;
+  }
   if (transaction.is_migration()) {
     entry.schema_changes = schema_changes_at(database_, transaction.revision());
   }

@@ -2,6 +2,7 @@
 
 #include "history/time_search.h"
 #include "history/trim.h"
+#include "txn/horizon.h"
 
 namespace wakedb::detail {
 namespace {
@@ -48,6 +49,14 @@ Stats gather_stats(Engine& engine) {
     if (!status) continue;
     ++stats.log_segments;
     stats.log_bytes += status->size - status->hole_bytes;
+  }
+  for (const auto packs = engine.segments().packs(); const LogFile& pack : *packs) {
+    ++stats.packs;
+    stats.packed_bytes += pack.disk_bytes;
+  }
+  if (const Revision last = last_erasure(state.view);
+      last > Scrubbed::stored_in(state.view).erasure) {
+    stats.unfinished_erasure = last;
   }
   for (const StoredTable& table : state.catalog->tables()) {
     Stats::Table counted{.name = table.definition->name};

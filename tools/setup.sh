@@ -6,9 +6,9 @@
 library_packages=(
   g++ cmake ninja-build ccache pkg-config
   liblmdb-dev libflatbuffers-dev flatbuffers-compiler flatbuffers-compiler-dev
-  libxxhash-dev libsimdjson-dev libfmt-dev
+  libxxhash-dev libsimdjson-dev libfmt-dev libzstd-dev libssl-dev
 )
-program_packages=(libcli11-dev libmicrohttpd-dev libnats-dev libnftables-dev libssl-dev)
+program_packages=(libcli11-dev libmicrohttpd-dev libnats-dev libnftables-dev)
 bench_packages=(libbenchmark-dev libsqlite3-dev librocksdb-dev nats-server)
 test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy openssl)
 test_packages+=(libcurl4-openssl-dev chromium chromium-driver btrfs-progs)
@@ -28,7 +28,7 @@ declare -A signs=(
   [libsqlite3-dev]=sqlite3.h [librocksdb-dev]=rocksdb/db.h [libgtest-dev]=gtest/gtest.h
   [libcurl4-openssl-dev]=curl/curl.h [nftables]=nft [iproute2]=ip [chromium-driver]=chromedriver
   [dpkg-dev]=dpkg-shlibdeps [node-typescript]=tsc [llvm-19]=llvm-symbolizer-19
-  [libclang-rt-19-dev]=clang-19 [btrfs-progs]=mkfs.btrfs
+  [libclang-rt-19-dev]=clang-19 [btrfs-progs]=mkfs.btrfs [libzstd-dev]=zstd.h
 )
 
 # Says what is missing, and leaves it to the build to tell whether it can do without.

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "copy/pack_copy.h"
 #include "copy/tables_copy.h"
 #include "migrate/create.h"
 #include "os/bytes.h"
-#include "txn/sound_frames.h"
 #include "txn/spare_schemas.h"
 #include "verify/entry_names.h"
 #include "verify/meter.h"
@@ -65,29 +65,54 @@ class LogCopy {
   Place written_ = 0;
 };
 
-void copy_log(HeldDatabase& source, const Location& target, Meter& meter) {
+/// Where the files end that are packs, or must become packs to lose something.
+Place end_of_packing(HeldDatabase& source, const Sieve& sieve) {
   const Head& head = source.state().head;
-  meter.begin(0.7, head.floor_place, head.end);
-  LogCopy copy(target, head.end);
-  // What precedes the floor's record in its segment is no history, and may be damaged.
-  const auto first = source.segments().containing(head.floor_place);
-  Place place = head.floor_place;
-  while (const auto frame = next_sound_frame(*first, place, source.floor_record())) {
-    place = frame->end;
-    copy.add(*frame, *first);
+  Place end = head.floor_place;
+  Revision next = 0;
+  for (Place place = source.floor_record(); place < head.end; place = end) {
+    const auto file = source.segments().containing(place);
+    if (!file->pack && (sieve.reach() == 0 || next > sieve.reach())) break;
+    end = std::min(file->end, head.end);
+    if (file->pack) {
+      next = file->pack->summary().last_revision + 1;
+      continue;
+    }
+    for_each_frame(source.segments(), place, end, [&](const Frame& frame) {
+      if (!frame.record.empty()) next = record_in(frame.record).revision() + 1;
+    });
   }
-  source.walk({.end = source.floor_record()}, [&](const Frame& frame, const Segment& segment) {
-    copy.add(frame, segment);
-    meter.reach(frame.end);
-  });
-  copy.finish(*source.segments().containing(head.end));
+  return end;
 }
 
-void copy_tables(HeldDatabase& source, const Location& target, const Options& options,
+/// Returns where the copy's packs end.
+Place copy_log(HeldDatabase& source, const Location& target, Meter& meter) {
+  const Head& head = source.state().head;
+  meter.begin(0.7, head.floor_place, head.end);
+  source.walk({.end = source.floor_record()},
+              [&](const Frame& frame, const Segment&) { meter.reach(frame.end); });
+  const Sieve sieve(source.engine(), source.state());
+  const Place packed = PackCopy{source, sieve, target}.copy(end_of_packing(source, sieve));
+  if (packed > head.end) {
+    write_blank_segment(target, Segments(target).path_of(packed), Segment::block_bytes);
+    return packed;
+  }
+  LogCopy copy(target, head.end);
+  Revision next = 0;
+  for (FrameReader frames(source.segments(), packed); frames.place() < head.end;) {
+    const Frame frame = frames.next(next);
+    if (!frame.record.empty()) next = record_in(frame.record).revision() + 1;
+    copy.add(frame, *frames.segment());
+  }
+  copy.finish(*source.segments().containing(head.end));
+  return packed;
+}
+
+void copy_tables(HeldDatabase& source, const Location& target, Place packed, const Options& options,
                  Meter& meter) {
   const std::string path = target / names::tables;
   Checkpoint::create(target, path, options);
-  copy_entries(source, Checkpoint(target, path, options, nullptr), meter, 0.99);
+  copy_entries(source, Checkpoint(target, path, options, nullptr), packed, meter, 0.99);
   keep_spare_schemas(target, source.state().view);
 }
 
@@ -104,9 +129,9 @@ Revision backup(const std::string& source, const std::string& target, const Admi
   const auto made =
       detail::NewDatabase::copy_of(held.engine().location(), target, options.database);
   detail::Meter meter(options.progress);
-  detail::copy_log(held, made->location(), meter);
+  const detail::Place packed = detail::copy_log(held, made->location(), meter);
   detail::report_any_damaged_entry(held);
-  detail::copy_tables(held, made->location(), options.database, meter);
+  detail::copy_tables(held, made->location(), packed, options.database, meter);
   made->finish();
   meter.finish();
   return head.revision;

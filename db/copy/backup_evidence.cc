@@ -2,22 +2,30 @@
 
 #include <fmt/format.h>
 
+#include "history/net_bookkeeping.h"
+
 namespace wakedb::detail {
 namespace {
 
-/// Whether `log` has the frames that end the backup's, from its last record on, in the same places.
+/// What the frames of a stretch do to the settings, which packing leaves as it is.
+std::string net_bookkeeping(Segments& log, Place from, Place to) {
+  NetBookkeeping net;
+  for_each_sound_frame(log, from, to, [&](const Frame& frame) {
+    if (!frame.bookkeeping.empty()) net.add(bookkeeping_in(frame.bookkeeping));
+  });
+  flatbuffers::FlatBufferBuilder builder;
+  return std::string(net.encode(builder));
+}
+
+/// Whether `log` does what the frames that end the backup's do, from its last record on.
 bool has_last_frames_of(HeldDatabase& backup, Segments& log) {
   const Head& head = backup.state().head;
-  FrameReader ours(log, head.record_place);
-  for (FrameReader theirs(backup.segments(), head.record_place); theirs.place() < head.end;) {
-    const Frame their = theirs.next(head.revision);
-    const auto our = ours.try_next();
-    if (!our || our->end != their.end || our->record != their.record ||
-        our->bookkeeping != their.bookkeeping) {
-      return false;
-    }
-  }
-  return true;
+  Place end = head.record_place + 1;
+  for_each_sound_frame(backup.segments(), head.record_place, head.end, [&](const Frame& frame) {
+    if (!frame.bookkeeping.empty()) end = frame.place + 1;
+  });
+  return net_bookkeeping(log, head.record_place, end) ==
+         net_bookkeeping(backup.segments(), head.record_place, end);
 }
 
 }  // namespace
@@ -31,8 +39,10 @@ BackupEvidence::BackupEvidence(HeldDatabase& backup, const Location& database, S
     if (frame.record.empty()) return;
     const format::Record& record = record_in(frame.record);
     const bool is_last = record.revision() == head.revision;
-    if (!is_last && record.revision() != head.revision + 1) return;
+    if (record.revision() < head.revision || first_revision_of(record) > head.revision + 1) return;
     knows_rows = true;
+    // Among transactions that have expired, only the last still has its chain.
+    if (!is_last && first_revision_of(record) <= head.revision) return;
     differs |= (is_last ? frame.header.record_hash : record.previous_chain()) != head.chain;
     is_in_same_place |= is_last && frame.place == head.record_place;
   });
@@ -42,8 +52,7 @@ BackupEvidence::BackupEvidence(HeldDatabase& backup, const Location& database, S
                 fmt::format("{} is no backup of {}: that has no revision {}, or a different one",
                             location.path, database.path, head.revision));
   }
-  knows_bookkeeping = is_in_same_place && !is_replica(location) && head.end <= map.end &&
-                      has_last_frames_of(backup, log);
+  knows_bookkeeping = is_in_same_place && !is_replica(location) && has_last_frames_of(backup, log);
 }
 
 }  // namespace wakedb::detail

@@ -1,31 +1,13 @@
 #include "copy/bookkeeping_copy.h"
 
-#include <map>
-#include <optional>
-#include <string>
-
 #include "os/bytes.h"
 #include "txn/settings.h"
 
 namespace wakedb::detail {
 namespace {
 
-using OwnedSettings = std::map<std::string, std::optional<std::string>>;
-
 bool goes_to_copies(std::string_view key) {
   return space_of(key) != spaces::settings || key == make_key(spaces::settings, retention_setting);
-}
-
-void log_settings(Engine& target, const OwnedSettings& values, std::optional<std::uint64_t> index) {
-  target.folds().pace_writer();
-  Engine::Writer writer(target);
-  Settings settings(writer.state().view);
-  for (const auto& [key, value] : values) {
-    if (goes_to_copies(key)) settings.set(key, value);
-  }
-  flatbuffers::FlatBufferBuilder builder;
-  const std::string_view bookkeeping = settings.encode(builder, index);
-  if (!bookkeeping.empty()) target.settle_later(writer.append({.bookkeeping = bookkeeping}));
 }
 
 std::optional<std::string> value_before(const format::Setting& setting) {
@@ -42,16 +24,21 @@ std::optional<std::string> value_before(const format::Setting& setting) {
 
 void copy_bookkeeping(std::string_view bookkeeping, Engine& target) {
   const format::Bookkeeping& logged = bookkeeping_in(bookkeeping);
-  OwnedSettings values;
+  target.folds().pace_writer();
+  Engine::Writer writer(target);
+  Settings settings(writer.state().view);
   if (logged.settings() != nullptr) {
     for (const format::Setting* setting : *logged.settings()) {
-      values[std::string(view_of(setting->key()))] = optional_view_of(setting->value());
+      const std::string key(view_of(setting->key()));
+      if (goes_to_copies(key)) settings.set(key, optional_view_of(setting->value()));
     }
   }
-  log_settings(target, values, logged.index());
+  flatbuffers::FlatBufferBuilder builder;
+  const std::string_view changes = settings.encode(builder, logged.index());
+  if (!changes.empty()) target.settle_later(writer.append({.bookkeeping = changes}));
 }
 
-void copy_bookkeeping_as_of(HeldDatabase& source, Place place, Engine& target) {
+OwnedSettings bookkeeping_as_of(HeldDatabase& source, Place place) {
   OwnedSettings values;
   source.for_each_frame(source.state().head.end, [&](const Frame& frame) {
     if (frame.place < place || frame.bookkeeping.empty()) return;
@@ -66,11 +53,12 @@ void copy_bookkeeping_as_of(HeldDatabase& source, Place place, Engine& target) {
     }
   });
   for (StoreCursor unchanged(source.state().view,
-                             {make_key(spaces::consumers), make_key(spaces::leaps)});
+                             {make_key(spaces::consumers), make_key(spaces::after_bookkeeping)});
        unchanged.valid(); unchanged.advance()) {
     values.try_emplace(std::string(unchanged.key()), unchanged.entry().data);
   }
-  log_settings(target, values, {});
+  std::erase_if(values, [](const auto& value) { return !goes_to_copies(value.first); });
+  return values;
 }
 
 }  // namespace wakedb::detail

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "verify/held_database.h"
@@ -11,7 +14,10 @@ namespace wakedb::detail {
 /// Makes the changes of one frame's bookkeeping, which was checked.
 void copy_bookkeeping(std::string_view bookkeeping, Engine& target);
 
-/// Sets everything as it was at `place` in a trimmed source, by undoing all that came later.
-void copy_bookkeeping_as_of(HeldDatabase& source, Place place, Engine& target);
+/// A value is empty where there is no such key.
+using OwnedSettings = std::map<std::string, std::optional<std::string>>;
+
+/// All of that as it was at `place` in the source, found by undoing what came later.
+OwnedSettings bookkeeping_as_of(HeldDatabase& source, Place place);
 
 }  // namespace wakedb::detail

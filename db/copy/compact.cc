@@ -16,9 +16,10 @@ Compacted compact(const std::string& path, const AdminOptions& options) try {
   Compacted result{.bytes_before = file_bytes()};
   Meter meter(options.progress);
   const auto fill = [&](const Checkpoint& tables, Meter& stage) {
+    const Place packed = replacement.directory().control().packed;
     HeldDatabase source(path, options.database);
     report_any_damaged_entry(source);
-    copy_entries(source, tables, stage, 0.9, [&] { replacement.hold_new_log(); });
+    copy_entries(source, tables, packed, stage, 0.9, [&] { replacement.hold_new_log(); });
   };
   result.revision = replacement.run(fill, meter).revision;
   result.bytes_after = file_bytes();

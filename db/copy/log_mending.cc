@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "os/attempt.h"
 #include "txn/sound_frames.h"
 #include "verify/log_map.h"
 #include "verify/log_walk.h"
@@ -13,17 +14,21 @@ void mend_segment_headers(const Location& location, Segments& segments) {
     const std::string path = segments.path_of(start);
     const auto file = location.files.open(path, FileSystem::Access::read);
     const std::uint64_t bytes = file ? file->size() : 0;
-    if (bytes == 0 || bytes % Segment::block_bytes != 0) continue;
+    if (bytes < sizeof(FileHeader)) continue;
     const auto found = from_bytes<FileHeader>(file->read_start(sizeof(FileHeader)));
     const auto checked =
         FileHeader::make(found.kind, found.database_id, found.file_bytes, found.version);
     if (bytes_of(found) == bytes_of(checked)) continue;
 
     const Segment segment{path, location.database_id, start, start + bytes, file->map(bytes)};
-    if (!next_sound_frame(segment, start, segment.end)) continue;
+    const bool is_pack =
+        attempt([&] { Pack(path, segment.content, bytes, nullptr).check_blocks(); });
+    if (!is_pack &&
+        (bytes % Segment::block_bytes != 0 || !next_sound_frame(segment, start, segment.end)))
+      continue;
     const auto writable = segments.open(segment, FileSystem::Access::write);
-    writable->write_bytes(
-        0, bytes_of(FileHeader::make(FileKind::segment, location.database_id, bytes)));
+    const FileKind kind = is_pack ? FileKind::pack : FileKind::segment;
+    writable->write_bytes(0, bytes_of(FileHeader::make(kind, location.database_id, bytes)));
     writable->sync();
   }
 }
@@ -46,6 +51,7 @@ LogEnd find_end_past_damage(const Location& location, Segments& segments, Place 
   if (!starts.empty()) {
     const std::uint64_t bytes = location.files.status(segments.path_of(starts.back()))->size;
     beyond = std::max(beyond, starts.back() + bytes);
+    attempt([&] { beyond = std::max(beyond, segments.containing(starts.back())->end); });
   }
   beyond = (beyond / Segment::block_bytes + 2) * Segment::block_bytes;
   location.files.create_directory(segments.directory(), location.permissions);

@@ -64,7 +64,7 @@ LogMap fill_tables(TablesReplacement& replacement, const Checkpoint& tables, Hel
     if (evidence.knows_rows) certain = {&backup->state(), evidence.knows_bookkeeping};
     result.backup_too_old = !evidence.knows_rows;
   }
-  if (map.gaps.empty()) {
+  if (map.gaps.empty() && !map.has_holes) {
     folds.unlock();
     check_whole_log(log, map.end, meter);
     return map;
@@ -114,7 +114,8 @@ void trim_past_damage(const Database& database, const LogMap& map) {
   }
   if (Engine::Writer writer(engine); writer.state().head.floor < floor.value()) {
     flatbuffers::FlatBufferBuilder trim;
-    encode_trim(trim, *floor, floor_place, engine.location().clock.now(), "rebuild");
+    encode_trim(trim, *floor, std::max(floor_place, writer.state().head.floor_place),
+                engine.location().clock.now(), "rebuild");
     writer.append({.bookkeeping = view_of(trim)}, LogWriter::Space::reserved);
   }
   // The floor is there already. This syncs and folds it, and removes what lies below.

@@ -2,8 +2,9 @@
 #include <wakedb/admin.h>
 #include <wakedb/replica.h>
 
+#include "copy/base_copy.h"
 #include "copy/bookkeeping_copy.h"
-#include "copy/floor_copy.h"
+#include "copy/erasure.h"
 #include "handle.h"
 #include "history/time_search.h"
 #include "migrate/create.h"
@@ -25,7 +26,7 @@ struct Plan {
   std::optional<std::string> damage;
 };
 
-/// Empty if the log was trimmed.
+/// Empty if the log has lost some of its history.
 std::optional<Plan> make_plan(BareLog& log, const ReplayOptions& options, Meter& meter) {
   Plan plan;
   const auto to = options.to ? options.to->revision() : std::nullopt;
@@ -37,7 +38,7 @@ std::optional<Plan> make_plan(BareLog& log, const ReplayOptions& options, Meter&
     if (by_time) by_time->add(head);
     if (!passed_target) plan = {head.revision, head.end, std::nullopt};
   });
-  if (log.was_trimmed(survey)) return std::nullopt;
+  if (!log.has_all_history(survey)) return std::nullopt;
   log.require_beginning(survey);
   if (by_time) {
     const Head found = by_time->result().value_or(Head());
@@ -101,9 +102,7 @@ Options for_building(Options options) {
   return options;
 }
 
-void complete(NewDatabase& made, const Database& database, Segments& source, Place from, Plan& plan,
-              Meter& meter) {
-  append_all(source, from, database, plan, meter);
+void complete(NewDatabase& made, const Database& database, Meter& meter) {
   const StoreView last = Handle::engine_of(database).published_state().view;
   database.close();
   keep_spare_schemas(made.location(), last);
@@ -120,13 +119,15 @@ Plan replay_from_beginning(BareLog& log, Plan plan, const std::string& target,
   const auto made = NewDatabase::copy_of(log.location(), target, options);
   const Frame first = FrameReader(log.segments(), 0).next(0);
   made->start_log({.record = first.record});
-  complete(*made, Handle::wrap(made->open(options)), log.segments(), first.end, plan, meter);
+  const Database database = Handle::wrap(made->open(options));
+  append_all(log.segments(), first.end, database, plan, meter);
+  complete(*made, database, meter);
   return plan;
 }
 
-/// What a trimmed log lacks comes from the source's tables, so the source must open.
-Plan replay_from_floor(const std::string& source, const std::string& target,
-                       const ReplayOptions& options, Meter& meter) {
+/// What the log has lost comes from the source's tables, so the source must open.
+Plan replay_from_base(const std::string& source, const std::string& target,
+                      const ReplayOptions& options, Meter& meter) {
   HeldDatabase held(source, options.database);
   const Head& head = held.state().head;
   const RevisionOrTime to = options.to.value_or(head.revision);
@@ -140,10 +141,19 @@ Plan replay_from_floor(const std::string& source, const std::string& target,
 
   const Options building = for_building(options.database);
   const auto made = NewDatabase::copy_of(held.engine().location(), target, building);
-  const Place from = copy_floor(held, *made, building);
+  const CopiedBase base =
+      copy_base(held, *made, plan.last, options.without_expired_tables, building);
   const Database database = Handle::wrap(made->open(building));
-  copy_bookkeeping_as_of(held, from, Handle::engine_of(database));
-  complete(*made, database, held.segments(), from, plan, meter);
+  // Transactions that have expired together cannot be told apart.
+  plan.last = std::max(plan.last, base.revision);
+  append_all(held.segments(), base.next, database, plan, meter);
+  if (!base.erased_later.empty()) {
+    Engine::Writer writer(Handle::engine_of(database));
+    log_erasure(Handle::engine_of(database), writer, base.erased_later,
+                {.actor = "replay", .reason = "repeats a later erasure of the source"});
+    ++plan.last;
+  }
+  complete(*made, database, meter);
   return plan;
 }
 
@@ -157,7 +167,7 @@ Revision replay_log(const std::string& source, const std::string& target,
   Meter meter(options.progress);
   const std::optional<Plan> whole = make_plan(log, options, meter);
   const Plan plan = whole ? replay_from_beginning(log, *whole, target, for_building(reading), meter)
-                          : replay_from_floor(source, target, options, meter);
+                          : replay_from_base(source, target, options, meter);
   if (plan.damage) report_loss(log, plan, target);
   return plan.last;
 }

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <wakedb/admin.h>
 #include <wakedb/limits.h>
 #include <wakedb/replica.h>
 
@@ -11,6 +12,7 @@
 #include "migrate/create.h"
 #include "migrate/migrate.h"
 #include "migrate/record_check.h"
+#include "txn/horizon.h"
 #include "txn/shared_consumers.h"
 
 namespace wakedb {
@@ -39,7 +41,10 @@ class GivenRecord {
 
 [[noreturn]] void refuse_repeat(Engine& engine, const State& state, const GivenRecord& given) {
   const Revision revision = given.record().revision();
-  if (find_record(engine, state, revision).frame.record == given.bytes()) {
+  const Frame ours = find_record(engine, state, revision, no_change).frame;
+  // Among transactions that have expired, only the last still has its chain.
+  if (ours.header.record_hash == hash(given.bytes()) ||
+      record_in(ours.record).revision() > revision) {
     throw Error(ErrorCode::already_exists,
                 fmt::format("the database has revision {} already", revision));
   }
@@ -49,14 +54,16 @@ class GivenRecord {
                           revision));
 }
 
-bool starts_from(const format::Change& change, const Entry& stored, Revision floor) {
+bool starts_from(const format::Change& change, const Entry& stored, const State& state) {
   if (view_of(change.before()) != stored.data) return false;
   const bool linked =
       change.previous_revision() == stored.modified && change.previous_ordinal() == stored.ordinal;
   if (!stored.data.empty()) return linked && change.created() == stored.created;
-  // Either copy may have purged the tombstone, in a trim of its own.
-  return linked || change.previous_revision() == 0 ||
-         (stored.modified == 0 && change.previous_revision() <= floor);
+  // Either copy may have purged the tombstone, in its own time.
+  if (linked || change.previous_revision() == 0) return true;
+  return stored.modified == 0 &&
+         (change.previous_revision() <= Horizon(state.view).floor_of(change.table_id()) ||
+          erased_rows(state.view, change.previous_revision()).contains(link_before(change)));
 }
 
 void check_before_images(const State& state, const format::Record& record) {
@@ -70,7 +77,7 @@ void check_before_images(const State& state, const format::Record& record) {
       throw Error(ErrorCode::invalid_argument,
                   fmt::format("the record is not valid: it changes {} twice", row_name(row)));
     }
-    if (starts_from(*change, last_change_of(state.view, key).value_or(Entry()), state.head.floor)) {
+    if (starts_from(*change, last_change_of(state.view, key).value_or(Entry()), state)) {
       continue;
     }
     throw Error(ErrorCode::other_history,
@@ -120,11 +127,19 @@ void check_unique_indexes(const State& state, const format::Record& record) {
 Place log_record(Engine& engine, Engine::Writer& writer, const GivenRecord& given) {
   const State& state = writer.state();
   const format::Record& record = given.record();
+  if (record.chain()) {
+    throw Error(ErrorCode::trimmed,
+                fmt::format("some of revision {} has expired or was erased, so it cannot be copied "
+                            "as a record: start the copy from a backup",
+                            record.revision()),
+                record.revision());
+  }
   if (record.revision() <= state.head.revision) refuse_repeat(engine, state, given);
   check_follows(state.head, record);
   if (record.schema_change() != nullptr) {
     return log_schema(engine, writer, *checked_catalog(record, state.catalog.get()), given.bytes());
   }
+  if (record.erasure() != nullptr) return writer.append({.record = given.bytes()});
   check_changes(record, *state.catalog);
   check_before_images(state, record);
   check_unique_indexes(state, record);
@@ -134,6 +149,14 @@ Place log_record(Engine& engine, Engine::Writer& writer, const GivenRecord& give
   adopt_shared_consumers(record, settings);
   flatbuffers::FlatBufferBuilder bookkeeping;
   return writer.append({.record = given.bytes(), .bookkeeping = settings.encode(bookkeeping)});
+}
+
+void finish_any_erasure(const Database& database) {
+  const auto is_unfinished = [](const StoreView& view) {
+    return last_erasure(view) > Scrubbed::stored_in(view).erasure;
+  };
+  const bool must_finish = is_unfinished(Handle::engine_of(database).published_state().view);
+  if (must_finish) pack(database);
 }
 
 std::unique_ptr<NewDatabase> begin_from_record(const std::string& path, std::string_view record,
@@ -198,6 +221,8 @@ PendingCommit append_record(const Database& database, std::string_view record) {
   detail::Engine& engine = detail::Handle::engine_of(database);
   engine.check_may_write();
   const detail::GivenRecord given(record);
+  // The last program to append may have been stopped half way through an erasure.
+  if (!engine.has_written()) detail::finish_any_erasure(database);
   engine.folds().pace_writer();
   detail::Place end = 0;
   try {
@@ -210,6 +235,7 @@ PendingCommit append_record(const Database& database, std::string_view record) {
     throw;
   }
   engine.settle_later(end);
+  if (given.record().erasure() != nullptr) pack(database);
   const auto* changes = given.record().changes();
   return detail::Handle::pending(
       database, {given.record().revision(), changes != nullptr ? changes->size() : 0}, end);

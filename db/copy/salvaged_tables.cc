@@ -59,7 +59,8 @@ SalvagedTables::SalvagedTables(const Location& location, Segments& log, const Lo
       tables_(tables),
       backup_(backup),
       writer_(tables),
-      first_logged_(map.gaps.back().revision_after.value_or(UINT64_MAX)),
+      first_logged_(map.first_logged),
+      first_logged_space_(map.gaps.empty() ? 0 : spaces::tombstones_of(0)),
       head_(map.head) {
   for_each_sound_frame(log, 0, map.end, [&](const Frame& frame) {
     if (!frame.record.empty() && record_in(frame.record).schema_change() != nullptr) {
@@ -92,7 +93,7 @@ void SalvagedTables::take_old_entry(std::string_view key, const Entry& entry) {
     if (!prefers_backup_ || !backup_.knows_bookkeeping) writer_.put(key, entry);
     return;
   }
-  if (prefers_backup_ || entry.modified >= first_logged_) return;
+  if (prefers_backup_ || is_logged(space, entry.modified)) return;
   // A fold that was cut short has left rows of records that are lost from the end of the log.
   head_.revision = std::max(head_.revision, entry.modified);
   for (const StoredTable& table : catalog_->tables()) {
@@ -102,6 +103,11 @@ void SalvagedTables::take_old_entry(std::string_view key, const Entry& entry) {
       writer_.put(key, entry);
     }
   }
+}
+
+bool SalvagedTables::is_logged(Space space, Revision revision) const {
+  const auto table = static_cast<Space>(space & ~spaces::tombstones_of(0));
+  return revision >= first_logged_ && revision > map_.horizon.expired_through(table);
 }
 
 void SalvagedTables::settle_head() {
@@ -149,20 +155,21 @@ bool SalvagedTables::hides_changes(const LogMap::Gap& gap) const {
 }
 
 std::vector<Loss> SalvagedTables::complete(Meter& meter) {
-  doubts_bookkeeping_ = std::ranges::any_of(
-      doubts_, [](const KeyRange& range) { return overlap(range, bookkeeping_keys()); });
+  doubts_bookkeeping_ =
+      !map_.gaps.empty() && std::ranges::any_of(doubts_, [](const KeyRange& range) {
+        return overlap(range, bookkeeping_keys());
+      });
   if (backup_.knows_bookkeeping) take_backup_bookkeeping();
   take_log(meter);
   build_indexes();
   if (backup_.state != nullptr) {
     take_backup_rows();
     doubts_bookkeeping_ = (doubts_bookkeeping_ || prefers_backup_) && !backup_.knows_bookkeeping;
-  } else {
-    list_lost_rows();
-    list_lost_transactions();
   }
+  list_lost_rows();
+  if (backup_.state == nullptr) list_lost_transactions();
   if (doubts_bookkeeping_) losses_.push_back(lost_bookkeeping());
-  drop_trimmed_tombstones();
+  drop_needless_tombstones();
   for (const auto& [revision, record] : schemas_) {
     if (revision <= head_.revision) writer_.put(revision_key(spaces::schemas, revision), {record});
   }
@@ -190,7 +197,7 @@ void SalvagedTables::take_log(Meter& meter) {
     meter.reach(frame.place);
     const bool is_after_gaps = frame.place >= sound_from;
     const bool is_unfolded = frame.place >= folded;
-    if (is_after_gaps && frame.place > std::max(before.end, sound_from) + sizeof(FileHeader)) {
+    if (is_after_gaps && !follows(log_, std::max(before.end, sound_from), frame)) {
       report_changed_log();
     }
     if (!frame.record.empty()) {
@@ -202,8 +209,12 @@ void SalvagedTables::take_log(Meter& meter) {
         const format::Record& schema = record_in(schema_record(record.schema_revision()));
         first_logged_space_ = schema.schema_change()->next_id();
       }
-      if (is_history && (takes_mark(before, frame) || revision == head_.floor)) {
+      if (is_history &&
+          (takes_mark(before, frame) || (revision == head_.floor && !frame.storage))) {
         writer_.put(revision_key(spaces::marks, revision), {bytes_of(frame.place)});
+      }
+      if (record.erasure() != nullptr) {
+        writer_.put(revision_key(spaces::erasures, revision), {erasure_entry(record)});
       }
       if (const auto leap = leap_in(record)) {
         writer_.put(revision_key(spaces::leaps, revision), {bytes_of(*leap)});
@@ -229,19 +240,22 @@ void SalvagedTables::take_changes(const Frame& frame) {
   // Before a gap, the old tables may have a later version than the log.
   std::optional<CheckpointReader> old;
   if (frame.place < map_.sound_from()) old.emplace(tables_);
-  std::uint32_t ordinal = 0;
-  for (const format::Change* change : *record.changes()) {
-    const StoredTable& table = catalog_->table_in(change->table_id());
-    const std::string_view key = row_key(table, changed_row(*change, table), key_);
-    const Entry after{view_of(change->after()), change->created(), record.revision(), ordinal++};
-    if (old && last_change_in(*old, key) > after.modified) continue;
+  for_each_change_in(record, [&](const format::Change& change, Link link) {
+    if (change.fate() == format::Fate::erased && backup_.state != nullptr)
+      erased_versions_.insert(link_before(change));
+    if (!has_image(change) || link.revision <= map_.horizon.expired_through(change.table_id()))
+      return;
+    const StoredTable& table = catalog_->table_in(change.table_id());
+    const std::string_view key = row_key(table, changed_row(change, table), key_);
+    const Entry after{view_of(change.after()), change.created(), link.revision, link.ordinal};
+    if (old && last_change_in(*old, key) > after.modified) return;
     if (after.data.empty()) {
       writer_.erase(key);
       writer_.put(tombstone_key(key), after);
     } else {
       writer_.put(key, after);
     }
-  }
+  });
 }
 
 void SalvagedTables::take_bookkeeping(std::string_view bookkeeping) {
@@ -328,15 +342,22 @@ void SalvagedTables::put_index_entries(const StoredTable& table, const Row& row)
   }
 }
 
+bool SalvagedTables::backup_knows(Space table) const {
+  return backup_.state != nullptr &&
+         backup_.state->head.revision >= map_.horizon.expired_through(table);
+}
+
 // This looks at every key, and not only those in doubt, so that it also brings back what an earlier
 // repair had to leave out.
 void SalvagedTables::take_backup_rows() {
   const CheckpointReader saved(tables_);
   for (const StoredTable& kept : backup_.state->catalog->tables()) {
     const StoredTable& table = catalog_->table_in(kept.space);
+    if (!backup_knows(table.space)) continue;
     for (StoreCursor rows(backup_.state->view, KeyRange::starting_with(table.space)); rows.valid();
          rows.advance()) {
-      if (saved.find(rows.key()) || last_change_in(saved, rows.key()) > rows.entry().modified) {
+      if (saved.find(rows.key()) || last_change_in(saved, rows.key()) > rows.entry().modified ||
+          erased_versions_.contains({rows.entry().modified, rows.entry().ordinal})) {
         continue;
       }
       const Row row = row_of(table, rows.entry());
@@ -368,10 +389,13 @@ bool SalvagedTables::breaks_unique_index(const CheckpointReader& saved, const St
 void SalvagedTables::list_lost_rows() {
   const CheckpointReader saved(tables_);
   for (const StoredTable& table : catalog_->tables()) {
-    if (table.space >= first_logged_space_) continue;
+    const bool has_all =
+        table.space >= first_logged_space_ && map_.horizon.expired_through(table.space) == 0;
+    if (has_all || backup_knows(table.space)) continue;
     for (const KeyRange& range : doubts_) {
       if (!overlap(range, KeyRange::starting_with(table.space))) continue;
-      if (is_single_key(range) && last_change_in(saved, range.low) >= first_logged_) continue;
+      if (is_single_key(range) && is_logged(table.space, last_change_in(saved, range.low)))
+        continue;
       losses_.push_back(lost_rows(saved, table, range));
     }
   }
@@ -395,12 +419,14 @@ void SalvagedTables::list_lost_transactions() {
   }
 }
 
-void SalvagedTables::drop_trimmed_tombstones() {
-  const CheckpointReader saved(tables_);
+void SalvagedTables::drop_needless_tombstones() {
+  const auto saved = std::make_shared<const CheckpointReader>(tables_);
+  const NeedlessTombstones needless(Horizon(head_.floor, map_.horizon.setting()),
+                                    erased_rows({saved, std::make_shared<const Overlay>(), 0}));
   const KeyRange range{make_key(spaces::tombstones_of(0)), KeyRange::everything().high};
-  for (CheckpointCursor deleted(saved, range, Direction::forward); deleted.valid();
+  for (CheckpointCursor deleted(*saved, range, Direction::forward); deleted.valid();
        deleted.advance()) {
-    if (deleted.entry().modified <= head_.floor) writer_.erase(deleted.key());
+    if (needless.has(deleted.key(), deleted.entry())) writer_.erase(deleted.key());
   }
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,8 @@
 
 namespace wakedb::detail {
 
-/// Fills an empty tables' file with the state at the end of a log that has gaps.
+/// Fills an empty tables' file with the state at the end of a log that has gaps, or has lost
+/// changes to expiry or erasure.
 ///
 /// A change holds the whole row, so a key that the log has changed since its last gap is as the
 /// log left it. Any other key is as the old tables have it, or a backup that the log reaches back
@@ -37,6 +39,8 @@ class SalvagedTables {
 
  private:
   void take_old_entry(std::string_view key, const Entry& entry);
+  /// Whether the log has the changes that a table, or its tombstones, had at that revision.
+  bool is_logged(Space space, Revision revision) const;
   /// Once the old head and schemas are known.
   void settle_head();
   void note_schema(std::string_view record);
@@ -50,11 +54,13 @@ class SalvagedTables {
   void build_indexes();
   void put_index_entries(const StoredTable& table, const Row& row);
   void drop_rows_that_break(const StoredTable& table, const IndexDef& unique);
+  /// Whether the log has all that happened to a table since the backup.
+  bool backup_knows(Space table) const;
   void take_backup_rows();
   bool breaks_unique_index(const CheckpointReader& saved, const StoredTable& table, const Row& row);
   void list_lost_rows();
   void list_lost_transactions();
-  void drop_trimmed_tombstones();
+  void drop_needless_tombstones();
 
   const Location& location_;
   Segments& log_;
@@ -66,13 +72,16 @@ class SalvagedTables {
   /// The log has every change from this revision on.
   const Revision first_logged_;
   /// Tables from this space on were added after that, so the log has all their rows.
-  Space first_logged_space_ = spaces::tombstones_of(0);
+  Space first_logged_space_;
   std::optional<Head> old_head_;
   Head head_;
   std::map<Revision, std::string> schemas_;
   std::unique_ptr<const Catalog> catalog_;
   /// The old tables lack changes that the backup has, so it takes their place.
   bool prefers_backup_ = false;
+
+  /// Versions that the backup may have, of rows that were deleted and erased since.
+  std::set<Link> erased_versions_;
 
   std::vector<KeyRange> doubts_;
   bool doubts_bookkeeping_ = false;

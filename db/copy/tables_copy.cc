@@ -10,7 +10,8 @@ namespace {
 
 /// Visits, in order, the entries that a fold up to the state's place would leave.
 template <typename Visit>
-void for_each_needed(const State& state, const Visit& visit) {
+void for_each_needed(const State& state, Place packed, const Visit& visit) {
+  const NeedlessTombstones needless(state.view);
   std::vector<Space> needed;
   for (Space space = spaces::head; space < spaces::first_table; ++space) needed.push_back(space);
   for (const StoredTable& table : state.catalog->tables()) {
@@ -22,11 +23,11 @@ void for_each_needed(const State& state, const Visit& visit) {
     for (StoreCursor cursor(state.view, KeyRange::starting_with(space)); cursor.valid();
          cursor.advance()) {
       const Entry& entry = cursor.entry();
-      const bool is_trimmed =
+      const bool is_needless =
           space == spaces::marks
-              ? from_bytes<Place>(entry.data) < state.head.floor_place
-              : space >= spaces::tombstones_of(0) && entry.modified <= state.head.floor;
-      if (!is_trimmed) visit(cursor.key(), entry);
+              ? from_bytes<Place>(entry.data) < std::max(state.head.floor_place, packed)
+              : space >= spaces::tombstones_of(0) && needless.has(cursor.key(), entry);
+      if (!is_needless) visit(cursor.key(), entry);
     }
   }
 }
@@ -55,15 +56,15 @@ CheckpointWriter& BulkWriter::writer_for(std::string_view key) {
   return writer_ ? *writer_ : writer_.emplace(tables_);
 }
 
-void copy_entries(HeldDatabase& source, const Checkpoint& tables, Meter& meter, double share,
-                  const std::function<void()>& meanwhile) {
+void copy_entries(HeldDatabase& source, const Checkpoint& tables, Place packed, Meter& meter,
+                  double share, const std::function<void()>& meanwhile) {
   constexpr std::uint64_t entry_overhead_bytes = 32;
   constexpr std::uint64_t pause_bytes = std::uint64_t{2} << 20;
   meter.begin(share, 0, source.engine().checkpoint()->live_bytes());
   BulkWriter writer(tables);
   std::uint64_t copied = 0;
   std::uint64_t next_pause = pause_bytes;
-  for_each_needed(source.state(), [&](std::string_view key, const Entry& entry) {
+  for_each_needed(source.state(), packed, [&](std::string_view key, const Entry& entry) {
     writer.put(key, entry);
     copied += key.size() + entry.data.size() + entry_overhead_bytes;
     meter.reach(copied);
@@ -71,8 +72,12 @@ void copy_entries(HeldDatabase& source, const Checkpoint& tables, Meter& meter, 
     meanwhile();
     next_pause = copied + pause_bytes;
   });
-  const Head& head = source.state().head;
-  if (head.floor > 0 && source.floor_record() > head.floor_place) {
+  Head head = source.state().head;
+  if (packed > head.end) {
+    head.end = packed;
+    writer.put(Head::key, {bytes_of(head)});
+  }
+  if (head.floor > 0 && source.floor_record() > std::max(head.floor_place, packed)) {
     writer.put(revision_key(spaces::marks, head.floor), {bytes_of(source.floor_record())});
   }
   writer.commit();

@@ -32,8 +32,9 @@ class BulkWriter {
 };
 
 /// Fills `tables` with the entries that a fold up to the source's state would leave, as a stage of
-/// `meter` that ends at `share`. It calls `meanwhile` after every few megabytes.
-void copy_entries(HeldDatabase& source, const Checkpoint& tables, Meter& meter, double share,
-                  const std::function<void()>& meanwhile = {});
+/// `meter` that ends at `share`. It calls `meanwhile` after every few megabytes. The log that
+/// goes with them is packed up to `packed`, and goes on from there if that is past the state's end.
+void copy_entries(HeldDatabase& source, const Checkpoint& tables, Place packed, Meter& meter,
+                  double share, const std::function<void()>& meanwhile = {});
 
 }  // namespace wakedb::detail

@@ -1,11 +1,11 @@
 #include "history/condense.h"
 
-#include <map>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "history/net_bookkeeping.h"
+#include "history/packer.h"
 #include "log/frame_reader.h"
 #include "log/record.h"
 #include "os/attempt.h"
@@ -19,23 +19,16 @@ class BookkeepingRun {
  public:
   /// Adds the segment that follows the others. False if it does not belong in a run.
   bool add(Segments& log, std::shared_ptr<const Segment> segment, Revision next_revision) {
-    std::vector<const format::Bookkeeping*> found;
+    if (segment->pack) return false;
+    NetBookkeeping found;
     for (FrameReader frames(log, segment->start); frames.place() < segment->end;) {
       const Frame frame = frames.next(next_revision);
       if (frame.bookkeeping.empty()) continue;
-      found.push_back(&bookkeeping_in(frame.bookkeeping));
       // The tables keep the last trim's frame byte for byte.
-      if (found.back()->trim() != nullptr) return false;
-      if (held_.empty() || held_.back() != frames.segment()) held_.push_back(frames.segment());
+      if (bookkeeping_in(frame.bookkeeping).trim() != nullptr) return false;
+      found.add(bookkeeping_in(frame.bookkeeping));
     }
-    for (const format::Bookkeeping* bookkeeping : found) {
-      if (bookkeeping->index()) index_ = bookkeeping->index();
-      if (bookkeeping->settings() == nullptr) continue;
-      for (const format::Setting* setting : *bookkeeping->settings()) {
-        settings_.try_emplace(view_of(setting->key()), Ends{setting, setting}).first->second.last =
-            setting;
-      }
-    }
+    net_.add(std::move(found));
     segments_.push_back(std::move(segment));
     return true;
   }
@@ -47,7 +40,7 @@ class BookkeepingRun {
     const Segment whole{segments_.front()->path, location.database_id, segments_.front()->start,
                         segments_.back()->end, nullptr};
     flatbuffers::FlatBufferBuilder builder;
-    const Payload seal{.kind = FrameKind::seal, .bookkeeping = encode(builder)};
+    const Payload seal{.kind = FrameKind::seal, .bookkeeping = net_.encode(builder)};
     if (whole.first_frame() + frame_bytes(seal) >= whole.end) return false;
 
     const std::string unfinished = engine.segments().directory() + "/condensed.unfinished";
@@ -73,12 +66,6 @@ class BookkeepingRun {
   }
 
  private:
-  /// The first and the last change to one key.
-  struct Ends {
-    const format::Setting* first;
-    const format::Setting* last;
-  };
-
   static void write_condensed(const Location& location, const std::string& path,
                               const Segment& segment, const Payload& seal) {
     const std::uint64_t bytes = segment.end - segment.start;
@@ -92,28 +79,8 @@ class BookkeepingRun {
     file->sync();
   }
 
-  std::string_view encode(flatbuffers::FlatBufferBuilder& builder) const {
-    std::vector<flatbuffers::Offset<format::Setting>> settings;
-    for (const auto& [key, ends] : settings_) {
-      if (ends.first->is_new() && ends.last->value() == nullptr) continue;
-      const auto value = add_optional_bytes(builder, optional_view_of(ends.last->value()));
-      const auto before = add_optional_bytes(builder, optional_view_of(ends.first->before()));
-      settings.push_back(format::CreateSetting(builder, add_bytes(builder, key), value, before,
-                                               ends.first->is_new()));
-    }
-    const auto list = builder.CreateVector(settings);
-    format::BookkeepingBuilder bookkeeping(builder);
-    bookkeeping.add_settings(list);
-    if (index_) bookkeeping.add_index(*index_);
-    builder.Finish(bookkeeping.Finish());
-    return view_of(builder);
-  }
-
   std::vector<std::shared_ptr<const Segment>> segments_;
-  /// What `settings_` points into.
-  std::vector<std::shared_ptr<const Segment>> held_;
-  std::map<std::string_view, Ends> settings_;
-  std::optional<std::uint64_t> index_;
+  NetBookkeeping net_;
 };
 
 /// The writer lock keeps out a new record, and so any trim of these segments.
@@ -142,7 +109,8 @@ bool condense_as_writer(Engine& engine) {
 void condense_bookkeeping(Engine& engine) {
   const Place checkpoint = engine.control().checkpoint;
   if (checkpoint < engine.control().record_end + 2 * Segment::block_bytes) return;
-  if (condense_as_writer(engine)) engine.releaser().announce_removal();
+  const auto packing = try_to_be_packer(engine);
+  if (packing && condense_as_writer(engine)) engine.releaser().announce_removal();
 }
 
 }  // namespace wakedb::detail

@@ -10,26 +10,73 @@
 namespace wakedb::detail {
 namespace {
 
+/// One end of a row's net change.
+class Image {
+ public:
+  void set(const std::optional<Row>& row, bool is_from_pack) {
+    row_ = row;
+    // A frame from a pack is built in memory, with far more in it than the few images that count.
+    if (!row || !is_from_pack) return;
+    copy_.resize(padded(row->bytes.size()) / 8);
+    auto* bytes = reinterpret_cast<char*>(copy_.data());
+    row_->bytes = {bytes, row->bytes.copy(bytes, row->bytes.size())};
+  }
+  const std::optional<Row>& row() const { return row_; }
+
+ private:
+  std::optional<Row> row_;
+  std::vector<std::uint64_t> copy_;
+};
+
+struct NetChange {
+  Image before;
+  Image after;
+  bool before_is_erased = false;
+};
+
 /// What the rows of a Diff point into.
 struct DiffOwner {
   std::shared_ptr<const Catalog> catalog;
   std::vector<std::shared_ptr<const Segment>> segments;
+  /// By the table's ordinal and the row's key.
+  std::map<std::pair<std::size_t, std::string>, NetChange> net;
 };
 
-/// A row's first before image and last after image, by its table's ordinal and its key.
-using NetChanges = std::map<std::pair<std::size_t, std::string>,
-                            std::pair<std::optional<Row>, std::optional<Row>>>;
-
-void add_changes(const format::Record& record, const std::shared_ptr<const Catalog>& catalog,
-                 NetChanges& net) {
-  if (record.changes() == nullptr) return;
-  for (const format::Change* logged : *record.changes()) {
-    const Change change = change_in(record, *logged, catalog);
+void add_changes(const Frame& frame, DiffOwner& owner) {
+  const format::Record& record = record_in(frame.record);
+  for_each_change_in(record, [&](const format::Change& logged, Link) {
+    if (!has_image(logged)) return;
+    const Change change = change_in(record, logged, owner.catalog);
     std::string key;
     encode_primary_key(change.row(), key);
-    const auto row =
-        net.try_emplace({change.table().ordinal, std::move(key)}, change.before(), std::nullopt);
-    row.first->second.second = change.after();
+    const auto [row, is_first] = owner.net.try_emplace({change.table().ordinal, std::move(key)});
+    if (is_first) row->second.before.set(change.before(), frame.storage != nullptr);
+    row->second.before_is_erased |= change.past_erased();
+    row->second.after.set(change.after(), frame.storage != nullptr);
+  });
+}
+
+void add_changes(Engine& engine, const State& now, Revision earlier, Revision later,
+                 DiffOwner& owner) {
+  const Frame first = find_record(engine, now, earlier, no_change).frame;
+  FrameReader frames(engine.segments(), first.end);
+  try {
+    for (Revision next = record_in(first.record).revision() + 1; next <= later;) {
+      const Frame frame = frames.next(next);
+      if (frame.record.empty()) continue;
+      const format::Record& record = record_in(frame.record);
+      if (first_revision_of(record) > next) report_broken_chain(*frames.segment(), next);
+      // A trim leaves a stand-in for its floor.
+      if (record.first_revision()) blame_trim(engine, earlier);
+      if (!frame.storage && (owner.segments.empty() || owner.segments.back() != frames.segment())) {
+        owner.segments.push_back(frames.segment());
+      }
+      add_changes(frame, owner);
+      next = record.revision() + 1;
+    }
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::damaged) blame_trim(engine, earlier);
+    throw;
   }
 }
 
@@ -42,35 +89,30 @@ Diff diff(Engine& engine, Revision from, Revision to) {
 
   // The later schema can read every row of the earlier one.
   const auto owner = std::make_shared<DiffOwner>();
-  const FoundRecord last = find_record(engine, now, later);
+  const FoundRecord last = find_record(engine, now, later, no_change);
   owner->catalog = engine.catalogs().at(now.view, record_in(last.frame.record).schema_revision(),
                                         now.head.schema_revision);
-  const std::shared_ptr<const Catalog> owning_catalog(owner, owner->catalog.get());
-  NetChanges net;
-  FrameReader frames(engine.segments(), find_record(engine, now, earlier).frame.end);
-  try {
-    for (Revision revision = earlier + 1; revision <= later;) {
-      const Frame frame = frames.next(revision);
-      if (frame.record.empty()) continue;
-      if (owner->segments.empty() || owner->segments.back() != frames.segment()) {
-        owner->segments.push_back(frames.segment());
-      }
-      add_changes(record_in(frame.record), owning_catalog, net);
-      ++revision;
-    }
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::damaged) blame_trim(engine, earlier);
-    throw;
+  add_changes(engine, now, earlier, later, *owner);
+
+  // More may have expired while the log was read.
+  const Horizon horizon(engine.published_state().view);
+  std::vector<std::string> expired_tables;
+  std::vector<bool> is_expired;
+  for (const StoredTable& table : owner->catalog->tables()) {
+    is_expired.push_back(earlier < std::min(later, horizon.expired_through(table.space)));
+    if (is_expired.back()) expired_tables.push_back(table.definition->name);
   }
 
+  const std::shared_ptr<const Catalog> owning_catalog(owner, owner->catalog.get());
   std::vector<Change> changes;
-  for (auto& [key, images] : net) {
-    auto& [before, after] = images;
+  for (const auto& [key, net] : owner->net) {
+    if (is_expired[key.first] || net.before_is_erased) continue;
+    const std::optional<Row>& before = (from > to ? net.after : net.before).row();
+    const std::optional<Row>& after = (from > to ? net.before : net.after).row();
     if (before && after ? equal(*before, *after) : !before && !after) continue;
-    if (from > to) std::swap(before, after);
     changes.emplace_back(owning_catalog, before, after);
   }
-  return Diff(std::move(changes));
+  return Diff(std::move(changes), std::move(expired_tables));
 }
 
 }  // namespace wakedb::detail

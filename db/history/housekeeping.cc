@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "history/condense.h"
+#include "history/expiry.h"
 #include "history/record_finder.h"
 #include "history/retention.h"
 #include "history/trim.h"
@@ -19,24 +20,37 @@ Place first_lasting_segment(Engine& engine, const State& state) {
   return engine.segments().containing(std::min(state.head.record_place, folded))->start;
 }
 
+/// The files that a trim could still remove, oldest first.
+std::vector<LogFile> trimmable_files(Engine& engine, const State& state) {
+  const Place last_start = first_lasting_segment(engine, state);
+  std::vector<LogFile> files =
+      engine.segments().survey([&](const Segment& file) { return file.end >= last_start; });
+  std::erase_if(files, [&](const LogFile& file) {
+    return file.is_superseded || file.end <= state.head.floor_place || file.end > last_start;
+  });
+  return files;
+}
+
 std::uint64_t trimmable_bytes(Engine& engine) {
-  const State state = engine.published_state();
-  const Place floor_place = state.head.floor_place;
-  return std::max(first_lasting_segment(engine, state), floor_place) - floor_place;
+  std::uint64_t bytes = 0;
+  for (const LogFile& file : trimmable_files(engine, engine.published_state()))
+    bytes += file.disk_bytes;
+  return bytes;
 }
 
 /// The floor that frees at least `bytes`, or as much as can be. Nothing if the policy has no cap,
-/// or no segment can go.
+/// or no file can go.
 std::optional<Revision> floor_that_frees(Engine& engine, std::uint64_t bytes) {
   const State state = engine.published_state();
   if (!stored_policy(state.view).cap_bytes) return std::nullopt;
-  const Head& head = state.head;
-  const Place last_start = first_lasting_segment(engine, state);
-  if (last_start <= head.floor_place) return std::nullopt;
-  const Place kept_from = head.floor_place + bytes > last_start
-                              ? last_start
-                              : engine.segments().containing(head.floor_place + bytes - 1)->end;
-  return 1 + last_revision_between(engine, state, head.floor, head.revision,
+  Place kept_from = 0;
+  for (const LogFile& file : trimmable_files(engine, state)) {
+    kept_from = file.end;
+    if (file.disk_bytes >= bytes) break;
+    bytes -= file.disk_bytes;
+  }
+  if (kept_from == 0) return std::nullopt;
+  return 1 + last_revision_between(engine, state, state.head.floor, state.head.revision,
                                    [&](const Frame& frame) { return frame.place < kept_from; });
 }
 
@@ -59,6 +73,7 @@ void keep_house(Engine& engine) {
   const Control& control = engine.control();
   const std::uint32_t removals = control.removals;
   apply_policy(engine);
+  engine.errors().attempt(BackgroundTask::retention, [&] { expire_short_histories(engine); });
   Reserve& reserve = engine.reserve();
   const bool commits_need_room = reserve.take_demand();
   if (reserve.shortfall_bytes() == 0) return;

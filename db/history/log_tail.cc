@@ -9,15 +9,19 @@ namespace detail {
 
 LogTail::LogTail(std::shared_ptr<Engine> engine, Revision after, std::optional<std::uint64_t> chain)
     : engine_(std::move(engine)), control_(engine_->control()), frames_(engine_->segments(), 0) {
+  expiries_ = control_.expiries;
   const State state = engine_->published_state();
-  if (after == state.head.revision) {
-    position_ = {after, state.head.chain};
-    frames_ = FrameReader(engine_->segments(), state.head.end);
-  } else {
-    const FoundRecord found = find_record(*engine_, state, after);
-    position_ = {after, found.frame.header.record_hash};
-    frames_ = FrameReader(engine_->segments(), found.frame.end);
+  horizon_ = Horizon(state.view);
+  position_ = {after, state.head.chain};
+  Place place = state.head.end;
+  if (after != state.head.revision) {
+    const Frame frame = find_record(*engine_, state, after, no_change).frame;
+    // Among transactions that have expired, only the last still has its chain.
+    const bool is_within = record_in(frame.record).revision() > after;
+    position_.chain = is_within ? chain.value_or(0) : frame.header.record_hash;
+    place = is_within ? frame.place : frame.end;
   }
+  frames_ = FrameReader(engine_->segments(), place);
   if (chain) check_chain({after, *chain}, position_.chain);
 }
 
@@ -38,10 +42,14 @@ std::optional<Transaction> LogTail::next(const Wait& wait) {
   return found;
 }
 
-std::optional<Transaction> LogTail::read_published() {
+void LogTail::check_floor() const {
   if (const Revision floor = control_.floor; position_.revision < floor) {
     report_trimmed(position_.revision, floor);
   }
+}
+
+std::optional<Transaction> LogTail::read_published() {
+  check_floor();
   const Revision wanted = position_.revision + 1;
   while (frames_.place() < control_.published) {
     const Place place = frames_.place();
@@ -49,12 +57,16 @@ std::optional<Transaction> LogTail::read_published() {
       const Frame frame = frames_.next(wanted);
       if (frame.record.empty()) continue;
       const format::Record& record = record_in(frame.record);
-      if (record.revision() != wanted || record.previous_chain() != position_.chain) {
+      const Revision first = first_revision_of(record);
+      if (first > wanted || record.revision() < wanted ||
+          (first == wanted && record.previous_chain() != position_.chain)) {
         report_broken_chain(*frames_.segment(), wanted);
       }
-      update_owner(record.schema_revision());
-      position_ = {wanted, frame.header.record_hash};
-      return Transaction(owner_, frame.record, position_.chain);
+      // A trim leaves a stand-in for its floor.
+      if (record.first_revision()) check_floor();
+      const std::string_view bytes = take(frame);
+      position_ = {record.revision(), frame.header.record_hash};
+      return Transaction(owner_, bytes, position_.chain);
     } catch (const Error& error) {
       // Stay before this frame, so that it is never skipped.
       frames_ = FrameReader(engine_->segments(), place);
@@ -65,13 +77,33 @@ std::optional<Transaction> LogTail::read_published() {
   return std::nullopt;
 }
 
-void LogTail::update_owner(Revision schema_revision) {
+std::string_view LogTail::take(const Frame& frame) {
+  if (const std::uint32_t expiries = control_.expiries; expiries != expiries_) {
+    horizon_ = Horizon(engine_->published_state().view);
+    expiries_ = expiries;
+  }
+  const format::Record& record = record_in(frame.record);
+  if (record.revision() <= horizon_.last_expired()) {
+    const KeptRecord readable = readable_record(frame, frames_.segment(), horizon_);
+    update_owner(readable.keeper, record.schema_revision());
+    return readable.bytes;
+  }
+  if (frame.storage) {
+    update_owner(frame.storage, record.schema_revision());
+  } else {
+    update_owner(frames_.segment(), record.schema_revision());
+  }
+  return frame.record;
+}
+
+template <typename Keeper>
+void LogTail::update_owner(const std::shared_ptr<Keeper>& keeper, Revision schema_revision) {
   const Place schema_end = control_.schema_end;
   const bool same_catalog =
       owner_ && owner_->catalog->revision() == schema_revision && owner_schema_end_ == schema_end;
-  if (same_catalog && owner_->segment == frames_.segment()) return;
+  if (same_catalog && owner_->keeper == keeper) return;
 
-  RecordOwner owner{frames_.segment(), same_catalog ? owner_->catalog : nullptr};
+  RecordOwner owner{keeper, same_catalog ? owner_->catalog : nullptr, keeper == frames_.segment()};
   if (!same_catalog) {
     const State now = engine_->published_state();
     owner.catalog = engine_->catalogs().at(now.view, schema_revision, now.head.schema_revision);

@@ -26,13 +26,20 @@ class LogTail {
 
  private:
   std::optional<Transaction> read_published();
-  void update_owner(Revision schema_revision);
+  void check_floor() const;
+  /// The frame's record as a reader may see it, which `owner_` is made to keep alive.
+  std::string_view take(const Frame& frame);
+  template <typename Keeper>
+  void update_owner(const std::shared_ptr<Keeper>& keeper, Revision schema_revision);
   void raise_on_commits(const std::stop_token& stop);
 
   const std::shared_ptr<Engine> engine_;
   Control& control_;
   FrameReader frames_;
   Position position_;
+  Horizon horizon_;
+  /// Control::expiries, before that was read.
+  std::uint32_t expiries_ = 0;
 
   std::shared_ptr<const RecordOwner> owner_;
   /// The last migration whose secrets the owner's catalog is known to hide.

@@ -18,6 +18,11 @@ std::vector<std::pair<std::string, std::string>> missing_links(const StoreView& 
                                                                const format::Record& record,
                                                                const Catalog& catalog);
 
+/// The link that this copy has stored for an insert, or else one to revision 0.
+Link mended_link(const StoreView& view, Link insert);
+/// The row's change before `change`, which is at `link`.
+Link change_before(const StoreView& view, const format::Change& change, Link link);
+
 /// The row as it was before `change`, which is the one that `after` points to.
 Entry entry_before(const StoreView& view, const Entry& after, const format::Change& change);
 

@@ -1,14 +1,16 @@
 #include "history/past.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <map>
+#include <memory_resource>
 #include <set>
 #include <unordered_map>
 
 #include "history/mended_links.h"
+#include "history/record_edit.h"
 #include "history/record_finder.h"
 #include "history/record_owner.h"
+#include "os/attempt.h"
 #include "txn/positions.h"
 #include "txn/row_cursors.h"
 #include "txn/row_entries.h"
@@ -16,21 +18,8 @@
 namespace wakedb::detail {
 namespace {
 
-/// The change that a row, a tombstone or a later change points to.
-const format::Change& linked_change(const format::Record& record, std::uint32_t ordinal) {
-  const auto* changes = record.changes();
-  if (changes == nullptr || ordinal >= changes->size() ||
-      changes->Get(ordinal)->previous_revision() >= record.revision()) {
-    throw Error(ErrorCode::damaged,
-                fmt::format("the log is damaged at revision {}: a row's history breaks off there; "
-                            "run `wakedb verify` to find the cause",
-                            record.revision()));
-  }
-  return *changes->Get(ordinal);
-}
-
 State state_as_of(Engine& engine, const State& now, Revision revision) {
-  const FoundRecord found = find_record(engine, now, revision);
+  const FoundRecord found = find_record(engine, now, revision, no_change);
   const format::Record& record = record_in(found.frame.record);
   State past = now;
   past.head.revision = revision;
@@ -47,41 +36,92 @@ class PastSource final : public Source, public std::enable_shared_from_this<Past
   PastSource(std::shared_ptr<Engine> engine, State now, Revision revision)
       : Source(state_as_of(*engine, now, revision)),
         engine_(std::move(engine)),
-        now_(std::move(now)) {}
+        now_(std::move(now)),
+        horizon_(now_.view) {}
 
   std::optional<Entry> find_row(std::string_view key) override {
-    const auto last = last_change_of(now_.view, key);
-    return last ? rewind(*last) : std::nullopt;
+    check_reaches(catalog().table_in(space_of(key)));
+    const Entry past = rewind(last_change_of(now_.view, key).value_or(Entry()));
+    return past.data.empty() ? std::nullopt : std::optional(past);
   }
 
   std::unique_ptr<RowCursor> open(const ScanPlan& plan) override;
 
-  /// What the row was at this snapshot's revision, given its present entry or tombstone.
-  std::optional<Entry> rewind(Entry entry) {
-    while (entry.modified > head().revision) {
-      const format::Change& change = linked_change(record(entry.modified), entry.ordinal);
-      entry = entry_before(now_.view, entry, change);
+  void check_reaches(const StoredTable& table) const {
+    if (const Revision floor = horizon_.expired_through(table.space); head().revision < floor) {
+      report_expired(table.definition->name, head().revision, floor);
     }
-    if (entry.data.empty()) return std::nullopt;
+  }
+
+  /// The entry or tombstone that a row had at this snapshot's revision, given its present one.
+  Entry rewind(Entry entry) {
+    std::optional<PastVersion> unpacked;
+    while (entry.modified > head().revision) {
+      unpacked = version_from_pack(entry);
+      if (!unpacked) {
+        const format::Change& change = linked_change(record(entry.modified), entry.ordinal);
+        if (change.fate() != format::Fate::kept) return {};
+        entry = entry_before(now_.view, entry, change);
+      } else {
+        entry = {{}, unpacked->created, unpacked->made_by.revision, unpacked->made_by.ordinal};
+      }
+    }
+    if (unpacked && !unpacked->image.empty()) {
+      const auto [kept, is_new] = images_.try_emplace(unpacked->made_by);
+      if (is_new) kept->second = keep(unpacked->image);
+      entry.data = kept->second;
+    }
     return entry;
   }
 
+  /// For a caller that is done with every row that it was given.
+  void forget_images() {
+    images_.clear();
+    memory_.release();
+  }
+
  private:
+  /// A pack has a row's versions side by side, so this passes many changes at once. Empty if the
+  /// change is not packed, or its record must say what came before it.
+  std::optional<PastVersion> version_from_pack(const Entry& entry) {
+    if (records_.contains(entry.modified)) return std::nullopt;
+    std::shared_ptr<const Segment> packed;
+    // If a trim is why it fails, finding the record will say so.
+    attempt([&] { packed = pack_with(engine_->segments(), entry.modified); });
+    if (!packed) return std::nullopt;
+    PackReader frames(packed->pack);
+    frames.seek_revision(entry.modified);
+    auto version = frames.version_before(entry.ordinal, head().revision);
+    if (version && version->made_by.revision == 0) {
+      // The run begins with an insert, whose link this copy may have mended.
+      version->made_by = mended_link(now_.view, version->replaced_by);
+    }
+    return version && version->made_by.revision < entry.modified ? version : std::nullopt;
+  }
+
   /// Finding a record checks all of it, and a scan meets it once for each row that it changed.
   const format::Record& record(Revision revision) {
     constexpr std::size_t max_remembered = 1 << 18;
     if (const auto known = records_.find(revision); known != records_.end()) return *known->second;
     if (records_.size() == max_remembered) records_.clear();
-    FoundRecord found = find_record(*engine_, now_, revision);
-    segments_.insert(std::move(found.segment));
+    const FoundRecord found = find_record(*engine_, now_, revision);
+    keepers_.insert(keeper_of(found.frame, found.segment));
     return *(records_[revision] = &record_in(found.frame.record));
+  }
+
+  std::string_view keep(std::string_view image) {
+    auto* copy = static_cast<char*>(memory_.allocate(image.size(), 8));
+    return {copy, image.copy(copy, image.size())};
   }
 
   const std::shared_ptr<Engine> engine_;
   const State now_;
+  const Horizon horizon_;
   std::unordered_map<Revision, const format::Record*> records_;
-  /// The rows that were handed out point into these.
-  std::set<std::shared_ptr<const Segment>> segments_;
+  /// The rows that were handed out point into these two.
+  std::set<std::shared_ptr<const void>> keepers_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::map<Link, std::string_view> images_;
 };
 
 /// Walks every key that a table has, or has had since the floor, and rewinds each.
@@ -96,21 +136,28 @@ class PastCursor final : public RowCursor {
                     direction_of(plan)) {}
 
   bool next(Row& row) override {
-    while (rows_.valid() || tombstones_.valid()) {
-      int order = rows_.valid() ? -1 : 1;
-      if (rows_.valid() && tombstones_.valid()) {
-        order = reverse_ ? body_of(tombstones_.key()).compare(body_of(rows_.key()))
-                         : body_of(rows_.key()).compare(body_of(tombstones_.key()));
-      }
-      const auto past = source_->rewind(order <= 0 ? rows_.entry() : tombstones_.entry());
-      if (order <= 0) rows_.advance();
-      if (order >= 0) tombstones_.advance();
-      if (past) {
-        row = row_of(table_, *past);
-        return true;
-      }
+    for (Entry past; next_entry(past, nullptr);) {
+      if (past.data.empty()) continue;
+      row = row_of(table_, past);
+      return true;
     }
     return false;
+  }
+
+  /// Gives what the next key had, which may be a tombstone or nothing.
+  bool next_entry(Entry& past, std::string* key) {
+    if (!rows_.valid() && !tombstones_.valid()) return false;
+    int order = rows_.valid() ? -1 : 1;
+    if (rows_.valid() && tombstones_.valid()) {
+      order = reverse_ ? body_of(tombstones_.key()).compare(body_of(rows_.key()))
+                       : body_of(rows_.key()).compare(body_of(tombstones_.key()));
+    }
+    const StoreCursor& present = order <= 0 ? rows_ : tombstones_;
+    past = source_->rewind(present.entry());
+    if (key != nullptr) *key = make_key(table_.space, body_of(present.key()));
+    if (order <= 0) rows_.advance();
+    if (order >= 0) tombstones_.advance();
+    return true;
   }
 
  private:
@@ -123,6 +170,7 @@ class PastCursor final : public RowCursor {
 
 std::unique_ptr<RowCursor> PastSource::open(const ScanPlan& plan) {
   const StoredTable& table = catalog().table(*plan.shape.table);
+  check_reaches(table);
   if (plan.shape.index == nullptr)
     return std::make_unique<PastCursor>(shared_from_this(), table, plan);
   // Indexes hold only the present.
@@ -130,7 +178,51 @@ std::unique_ptr<RowCursor> PastSource::open(const ScanPlan& plan) {
   return sort_by_index(all, plan);
 }
 
+/// The entry of a row's history for the change `link`, which `found` has at least that much of.
+RowVersion version_in(const FoundRecord& found, Link link, std::shared_ptr<const Catalog> catalog,
+                      const std::shared_ptr<const Horizon>& horizon) {
+  const Frame& frame = found.frame;
+  auto owner = std::make_shared<RecordOwner>(RecordOwner{found.segment, std::move(catalog)});
+  if (!frame.storage && link.revision > horizon->last_expired()) {
+    return {{std::move(owner), frame.record, frame.header.record_hash}, link.ordinal};
+  }
+
+  const format::Record& record = record_in(frame.record);
+  auto excerpt = std::make_unique<Excerpt>();
+  for (std::uint32_t ordinal = 0; ordinal < link.ordinal; ++ordinal) {
+    const format::Change& other = *record.changes()->Get(ordinal);
+    if (has_image(other) && !horizon->has_expired(other, link.revision)) ++excerpt->ordinal;
+  }
+  excerpt->load = [segment = found.segment, place = frame.place, horizon] {
+    if (!segment->pack)
+      return readable_record(frame_at(*segment, place).value(), segment, *horizon);
+    PackReader frames(segment->pack);
+    frames.seek(place);
+    return readable_record(frames.read(), segment, *horizon);
+  };
+  const format::Change& change = *record.changes()->Get(link.ordinal);
+  const auto builder = std::make_shared<flatbuffers::FlatBufferBuilder>(
+      view_of(change.before()).size() + view_of(change.after()).size() + 512);
+  const std::string_view bytes = excerpt_of(*builder, record, link.ordinal);
+  const std::size_t ordinal = excerpt->ordinal;
+  owner->keeper = builder;
+  owner->excerpt = std::move(excerpt);
+  return {{std::move(owner), bytes, frame.header.record_hash}, ordinal};
+}
+
 }  // namespace
+
+void for_each_past_entry(const std::shared_ptr<Engine>& engine, const State& now, Revision revision,
+                         const StoredTable& table,
+                         const std::function<void(std::string_view, const Entry&)>& visit) {
+  const auto source = std::make_shared<PastSource>(engine, now, revision);
+  source->check_reaches(table);
+  PastCursor keys(source, table, {});
+  std::string key;
+  for (Entry past; keys.next_entry(past, &key); source->forget_images()) {
+    if (past.modified != 0) visit(key, past);
+  }
+}
 
 std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision revision) {
   State now = engine->published_state();
@@ -142,22 +234,21 @@ std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision rev
 void walk_history(Engine& engine, TableRef table, const KeyRef& key,
                   const std::function<bool(RowVersion)>& visit) {
   const State now = engine.published_state();
+  const StoredTable& stored = now.catalog->table(table);
+  const auto horizon = std::make_shared<const Horizon>(now.view);
   std::string encoded;
-  Entry link =
-      last_change_of(now.view, row_key(now.catalog->table(table), key, encoded)).value_or(Entry());
+  Entry link = last_change_of(now.view, row_key(stored, key, encoded)).value_or(Entry());
 
-  std::shared_ptr<const RecordOwner> owner;
-  while (link.modified > now.head.floor) {
-    const FoundRecord found = find_record(engine, now, link.modified);
+  std::shared_ptr<const Catalog> catalog;
+  while (link.modified > horizon->floor_of(stored.space)) {
+    const FoundRecord found = find_record(engine, now, link.modified, link.ordinal);
     const format::Record& record = record_in(found.frame.record);
     const format::Change& change = linked_change(record, link.ordinal);
-    if (!owner || owner->segment != found.segment ||
-        owner->catalog->revision() != record.schema_revision()) {
-      owner = std::make_shared<const RecordOwner>(RecordOwner{
-          found.segment,
-          engine.catalogs().at(now.view, record.schema_revision(), now.head.schema_revision)});
+    if (!has_image(change)) return;
+    if (!catalog || catalog->revision() != record.schema_revision()) {
+      catalog = engine.catalogs().at(now.view, record.schema_revision(), now.head.schema_revision);
     }
-    if (!visit({{owner, found.frame.record, found.frame.header.record_hash}, link.ordinal})) return;
+    if (!visit(version_in(found, {link.modified, link.ordinal}, catalog, horizon))) return;
     link = entry_before(now.view, link, change);
   }
 }

@@ -17,4 +17,10 @@ std::vector<RowVersion> history(Engine& engine, TableRef table, const KeyRef& ke
 void walk_history(Engine& engine, TableRef table, const KeyRef& key,
                   const std::function<bool(RowVersion)>& visit);
 
+/// Visits the row or the tombstone that each key of a table had at `revision`, under the key of its
+/// row. An entry lives only until `visit` returns.
+void for_each_past_entry(const std::shared_ptr<Engine>& engine, const State& now, Revision revision,
+                         const StoredTable& table,
+                         const std::function<void(std::string_view, const Entry&)>& visit);
+
 }  // namespace wakedb::detail

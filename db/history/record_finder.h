@@ -15,13 +15,26 @@ struct FoundRecord {
   std::shared_ptr<const Segment> segment;
 };
 
-/// The record of `revision`, checked, from the floor up to the head of `state`. It starts at the
-/// nearest mark, so the time does not depend on the length of the log.
-/// Throws ErrorCode::trimmed, other_history or damaged.
-FoundRecord find_record(Engine& engine, const State& state, Revision revision);
+/// As the only change that is wanted, it asks for no image at all.
+inline constexpr std::uint32_t no_change = UINT32_MAX;
+
+/// The record of `revision` or its stand-in, checked, from the floor up to the head of `state`. It
+/// starts at the nearest mark or in a pack's index, so the time does not depend on the length of
+/// the log. Given `only`, the images of all other changes may be any bytes at all. Throws
+/// ErrorCode::trimmed, other_history or damaged.
+FoundRecord find_record(Engine& engine, const State& state, Revision revision,
+                        std::optional<std::uint32_t> only = {});
+
+/// The pack that has that record, if there is one that this handle knows of or, with `afresh`, any.
+std::shared_ptr<const Segment> pack_with(Segments& segments, Revision revision,
+                                         bool afresh = false);
+
+/// The change that a row, a tombstone or a later change points to. Throws ErrorCode::trimmed if it
+/// has left the log since that was read.
+const format::Change& linked_change(const format::Record& record, std::uint32_t ordinal);
 
 /// The last revision above `low` and up to `high` whose frame passes `test`, or else `low`. Once a
-/// record fails the test, all later ones must.
+/// record fails the test, all later ones must. The test may not look at images.
 Revision last_revision_between(Engine& engine, const State& state, Revision low, Revision high,
                                const std::function<bool(const Frame&)>& test);
 

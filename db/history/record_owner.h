@@ -1,16 +1,47 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <mutex>
 
-#include "log/segment.h"
+#include "log/frame.h"
 #include "txn/catalog.h"
+#include "txn/horizon.h"
 
 namespace wakedb::detail {
 
+struct KeptRecord {
+  std::string_view bytes;
+  std::shared_ptr<const void> keeper;
+};
+
+/// The record of a frame of `segment`, without what has expired and is still waiting for a pack.
+KeptRecord readable_record(const Frame& frame, const std::shared_ptr<const Segment>& segment,
+                           const Horizon& horizon);
+
+/// An entry of a row's history holds only its own change. The rest of a transaction may be much
+/// larger and must be unpacked, so that is put off until someone asks for it.
+struct Excerpt {
+  std::string_view whole() const {
+    std::call_once(once, [this] { loaded = load(); });
+    return loaded.bytes;
+  }
+
+  /// Which of the whole record's shown changes it is.
+  std::size_t ordinal = 0;
+  std::function<KeptRecord()> load;
+  mutable std::once_flag once;
+  mutable KeptRecord loaded;
+};
+
 /// What a Transaction needs in order to stay readable. Many share one.
 struct RecordOwner {
-  std::shared_ptr<const Segment> segment;
+  std::shared_ptr<const void> keeper;
   std::shared_ptr<const Catalog> catalog;
+  /// The record lies in a segment, where the next follows it.
+  bool is_in_place = false;
+  /// Null if the transaction views its whole record.
+  std::unique_ptr<const Excerpt> excerpt = {};
 };
 
 /// A change of `record`, with its images read as rows of `catalog`, which must keep them alive.
@@ -22,7 +53,7 @@ inline Change change_in(const format::Record& record, const format::Change& chan
     return Row{table, view_of(bytes), change.created(), modified};
   };
   return {std::move(catalog), image(change.before(), change.previous_revision()),
-          image(change.after(), record.revision())};
+          image(change.after(), record.revision()), change.fate() == format::Fate::before_erased};
 }
 
 }  // namespace wakedb::detail

@@ -1,6 +1,7 @@
 #include "history/retention.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "history/clock_watch.h"
 #include "history/record_finder.h"
@@ -13,11 +14,30 @@ namespace {
 
 std::string policy_key() { return make_key(spaces::settings, retention_setting); }
 
+/// The place after which the log takes `bytes` of the disk, or 0. A pack counts as evenly filled.
+Place place_followed_by(Engine& engine, const State& state, std::uint64_t bytes) {
+  Place place = state.head.end;
+  const auto packs = engine.segments().packs();
+  for (const LogFile& pack : std::views::reverse(*packs)) {
+    if (pack.end > place) continue;
+    if (place - pack.end >= bytes) break;
+    bytes -= place - pack.end;
+    if (bytes <= pack.disk_bytes) {
+      const double share = static_cast<double>(bytes) / static_cast<double>(pack.disk_bytes);
+      return pack.end - static_cast<Place>(share * static_cast<double>(pack.end - pack.start));
+    }
+    bytes -= pack.disk_bytes;
+    place = pack.start;
+  }
+  return place - std::min(place, bytes);
+}
+
 /// The last revision that at least `bytes` of log have followed, or else the floor.
 Revision last_followed_by(Engine& engine, const State& state, std::uint64_t bytes) {
-  return last_revision_between(
-      engine, state, state.head.floor, state.head.revision,
-      [&](const Frame& frame) { return state.head.end - frame.place >= bytes; });
+  const Place place = place_followed_by(engine, state, bytes);
+  if (place <= state.head.floor_place) return state.head.floor;
+  return last_revision_between(engine, state, state.head.floor, state.head.revision,
+                               [&](const Frame& frame) { return frame.place <= place; });
 }
 
 std::string watch_key() { return make_key(spaces::settings, clock_setting); }
@@ -114,30 +134,43 @@ void store_policy(Engine& engine, const RetentionPolicy& policy) {
 }
 
 void apply_policy(Engine& engine) {
+  Revision aged = 0;
   Revision through = 0;
-  Revision forced_through = 0;
+  TrimOptions options{.actor = "retention policy"};
   {
     const State state = engine.published_state();
-    if (state.head.floor_place > 0 && engine.segments().list().at(0) < state.head.floor_place) {
-      remove_trimmed_segments(engine);
+    const Head& head = state.head;
+    if (head.floor_place > 0) {
+      const std::vector<Place> starts = engine.segments().list();
+      if (starts.size() > 1 && starts[1] <= head.floor_place) remove_trimmed_segments(engine);
     }
     const RetentionPolicy policy = stored_policy(state.view);
     if (policy.max_age) {
-      through = last_older_than(engine, state, watch_clock(engine, state), *policy.max_age);
+      aged = last_older_than(engine, state, watch_clock(engine, state), *policy.max_age);
     }
-    if (policy.max_bytes)
-      through = std::max(through, last_followed_by(engine, state, *policy.max_bytes));
-    if (policy.cap_bytes) forced_through = last_followed_by(engine, state, *policy.cap_bytes);
-    if (std::max(through, forced_through) <= state.head.floor) return;
+    through =
+        std::max(aged, policy.max_bytes ? last_followed_by(engine, state, *policy.max_bytes) : 0);
+    const Revision forced =
+        policy.cap_bytes ? last_followed_by(engine, state, *policy.cap_bytes) : 0;
+    if (std::max(through, forced) <= head.floor) return;
 
     if (const auto slowest = slowest_consumer(state)) {
       through = std::min(through, slowest->position.revision);
     }
-    const Revision floor = std::max(through, forced_through);
-    if (find_record(engine, state, floor).segment->start == state.head.floor_place) return;
+    aged = std::min(aged, through);
+    if (find_record(engine, state, std::max(through, forced), no_change).segment->start >
+        head.floor_place) {
+      options.force = forced >= through;
+      through = std::max(through, forced);
+    } else if (aged > head.floor) {
+      through = 0;
+    } else {
+      return;
+    }
   }
-  trim(engine, std::max(through, forced_through),
-       {.force = forced_through >= through, .actor = "retention policy"});
+  // An age is a promise of what can be read, and a size only of what the disk holds.
+  if (through == 0) return raise_floor(engine, aged, options);
+  trim(engine, through, options);
 }
 
 }  // namespace wakedb::detail

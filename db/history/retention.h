@@ -19,7 +19,7 @@ ClockWatch watch_clock(Engine& engine, const State& state);
 Revision last_older_than(Engine& engine, const State& state, const ClockWatch& watch,
                          std::chrono::seconds age);
 
-/// Trims as far as the stored policy asks, if that frees a segment.
+/// Trims as far as the stored policy asks: by age at once, and by size if that frees a file.
 void apply_policy(Engine& engine);
 
 }  // namespace wakedb::detail

@@ -1,5 +1,7 @@
 #include <wakedb/log.h>
 
+#include <algorithm>
+
 #include "history/record_owner.h"
 #include "os/prefetch.h"
 
@@ -24,24 +26,66 @@ const Schema& Transaction::schema() const { return owner_->catalog->schema(); }
 
 bool Transaction::is_migration() const { return record_in(record_).schema_change() != nullptr; }
 
+std::size_t Transaction::forgotten_rows() const {
+  const auto* rows = record_in(record_).erasure();
+  return rows != nullptr ? rows->size() : 0;
+}
+
+std::vector<const TableDef*> Transaction::erased_changes() const {
+  std::vector<const TableDef*> tables;
+  const format::Record& whole = record_in(record());
+  if (whole.shown() == nullptr) return tables;
+  detail::for_each_change_in(whole, [&](const format::Change& change, detail::Link) {
+    if (change.fate() != format::Fate::erased) return;
+    tables.push_back(owner_->catalog->table_in(change.table_id()).definition);
+  });
+  return tables;
+}
+
+bool Transaction::has_expired_changes() const {
+  const format::Record& whole = record_in(record());
+  if (whole.shown() == nullptr) return whole.first_revision().has_value();
+  return std::any_of(
+      whole.changes()->begin(), whole.changes()->end(),
+      [](const format::Change* change) { return change->fate() == format::Fate::expired; });
+}
+
+std::uint64_t Transaction::expired_transactions() const {
+  const auto first = record_in(record_).first_revision();
+  return first ? revision() - *first + 1 : 0;
+}
+
+std::string_view Transaction::record() const& {
+  return owner_->excerpt ? owner_->excerpt->whole() : record_;
+}
+
 std::size_t Transaction::change_count() const {
-  const auto* changes = record_in(record_).changes();
-  return changes != nullptr ? changes->size() : 0;
+  const format::Record& whole = record_in(record());
+  if (const auto* shown = whole.shown()) return shown->size();
+  return whole.changes() != nullptr ? whole.changes()->size() : 0;
 }
 
 Change Transaction::change(std::size_t ordinal) const {
-  const format::Record& record = record_in(record_);
-  const auto* changes = record.changes();
+  const bool is_excerpt = owner_->excerpt && owner_->excerpt->ordinal == ordinal;
+  const std::string_view bytes = is_excerpt ? record_ : record();
+  if (is_excerpt) ordinal = 0;
+  const format::Record& held = record_in(bytes);
+  if (const auto* shown = held.shown()) {
+    ordinal = ordinal < shown->size() ? shown->Get(static_cast<std::uint32_t>(ordinal)) : SIZE_MAX;
+  }
+  const auto* changes = held.changes();
   if (changes == nullptr || ordinal >= changes->size()) {
     throw Error(ErrorCode::invalid_argument, "the transaction has no change of that number");
   }
   const format::Change* stored = changes->Get(static_cast<std::uint32_t>(ordinal));
   // Whoever reads this record will check the next, so fetch the like part of that meanwhile.
   constexpr std::size_t framing_bytes = 64;
-  detail::prefetch(
-      {reinterpret_cast<const char*>(stored) + record_.size(),
-       view_of(stored->before()).size() + view_of(stored->after()).size() + framing_bytes});
-  return detail::change_in(record, *stored, {owner_, owner_->catalog.get()});
+  if (owner_->is_in_place) {
+    detail::prefetch(
+        {reinterpret_cast<const char*>(stored) + bytes.size(),
+         view_of(stored->before()).size() + view_of(stored->after()).size() + framing_bytes});
+  }
+  return detail::change_in(held, *stored, {owner_, owner_->catalog.get()});
 }
 
 }  // namespace wakedb

@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "history/packer.h"
 #include "history/record_finder.h"
 #include "txn/consumer_keys.h"
 #include "txn/positions.h"
@@ -27,7 +28,8 @@ Place log_floor(Engine& engine, Engine::Writer& writer, Revision through,
                             in_quotes(slowest->name), slowest->position.revision));
   }
   // The floor's own record is kept, for its time and its link in the chain.
-  const Place floor_place = find_record(engine, state, through).segment->start;
+  const Place floor_place = std::max(state.head.floor_place,
+                                     find_record(engine, state, through, no_change).segment->start);
 
   flatbuffers::FlatBufferBuilder builder;
   encode_trim(builder, through, floor_place, engine.location().clock.now(), options.actor);
@@ -47,18 +49,18 @@ std::map<Place, std::uint64_t> segment_sizes(Engine& engine) {
 
 }  // namespace
 
-Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
+void raise_floor(Engine& engine, Revision through, const TrimOptions& options) {
   if (options.actor.size() > limits::trim_actor_bytes) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("the actor of a trim may have {} bytes", limits::trim_actor_bytes));
   }
-  // Once the trim is in the log, any handle's background thread may be first to remove a segment.
-  auto gone = segment_sizes(engine);
   Place end = 0;
+  Revision floor = 0;
   try {
     // Not paced like other writes, since this is what makes room when folds fail for lack of it.
     Engine::Writer writer(engine);
     end = writer.state().head.end;
+    floor = std::max(through, writer.state().head.floor);
     end = log_floor(engine, writer, through, options);
   } catch (const Error&) {
     // The refusal may rest on commits that a crash could still take back.
@@ -66,12 +68,21 @@ Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
     throw;
   }
   engine.syncer().sync_through(end);
+  raise_to(engine.control().floor, floor);
+  engine.control().on_record.wake();
+}
+
+Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
+  // Once the trim is in the log, any handle's background thread may be first to remove a segment.
+  auto gone = segment_sizes(engine);
+  raise_floor(engine, through, options);
   // Removing what is already folded comes first, as it may be what gives the fold room.
   remove_trimmed_segments(engine);
   if (engine.errors().attempt(BackgroundTask::fold, [&] { engine.folds().fold(); })) {
     remove_trimmed_segments(engine);
   }
-  for (const Place start : engine.segments().list()) gone.erase(start);
+  // Later files may have gone into a pack meanwhile.
+  gone.erase(gone.lower_bound(engine.segments().list().at(0)), gone.end());
   Trimmed result{.floor = engine.control().floor};
   for (const auto& [start, bytes] : gone) result.freed_bytes += bytes;
   return result;
@@ -98,15 +109,7 @@ void remove_trimmed_segments(Engine& engine) {
     control.on_record.wake();
     needed_from = std::min(state.head.floor_place, state.view.checkpoint->head().end);
   }
-
-  FileSystem& files = engine.location().files;
-  const std::vector<Place> starts = engine.segments().list();
-  bool removed_any = false;
-  for (std::size_t i = 0; i + 1 < starts.size() && starts[i + 1] <= needed_from; ++i) {
-    files.remove(engine.segments().path_of(starts[i]));
-    removed_any = true;
-  }
-  if (removed_any) engine.releaser().announce_removal();
+  remove_files_before(engine, needed_from);
 }
 
 std::optional<ConsumerPosition> slowest_consumer(const State& state) {

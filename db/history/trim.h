@@ -13,6 +13,9 @@ namespace wakedb::detail {
 /// See Database::trim.
 Trimmed trim(Engine& engine, Revision through, const TrimOptions& options);
 
+/// The first half of that, after which the history is unreadable. It frees no space.
+void raise_floor(Engine& engine, Revision through, const TrimOptions& options);
+
 /// Finishes `builder` as the bookkeeping that logs a trim.
 void encode_trim(flatbuffers::FlatBufferBuilder& builder, Revision floor, Place floor_place,
                  Time time, std::string_view actor);

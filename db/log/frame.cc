@@ -27,6 +27,8 @@ bool is_followed_by_padding(std::string_view bytes) {
 }  // namespace
 
 bool Frame::intact() const {
+  // A pack's blocks have checksums of their own.
+  if (storage) return true;
   return hash(record) == header.record_hash && short_hash(bookkeeping) == header.bookkeeping_hash &&
          is_followed_by_padding(record) && is_followed_by_padding(bookkeeping);
 }
@@ -34,7 +36,7 @@ bool Frame::intact() const {
 std::optional<Frame> frame_at(const Segment& segment, Place place) {
   Frame frame;
   const Place record = place + sizeof frame.header;
-  if (record > segment.end) return std::nullopt;
+  if (segment.pack || record > segment.end) return std::nullopt;
   std::memcpy(&frame.header, segment.bytes(place, record).data(), sizeof frame.header);
   const FrameHeader& header = frame.header;
   if (header.kind < FrameKind::commit || header.kind > FrameKind::close ||

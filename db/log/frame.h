@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -45,7 +46,8 @@ static_assert(sizeof(FrameHeader) == 40 && offsetof(FrameHeader, checksum) == 0 
               offsetof(FrameHeader, record_bytes) == 32 &&
               offsetof(FrameHeader, bookkeeping_bytes) == 36);
 
-/// A frame read in place. It lives as long as its segment.
+/// A frame that was read in place lives as long as its segment, and one from a pack as long as its
+/// `storage`.
 struct Frame : Payload {
   /// Whether the payload matches the header's hashes.
   bool intact() const;
@@ -54,13 +56,22 @@ struct Frame : Payload {
   Place place = 0;
   /// Where the log goes on.
   Place end = 0;
+  /// Null unless it comes from a pack.
+  std::shared_ptr<const void> storage = {};
 };
+
+/// What keeps the bytes of a frame of `segment` readable.
+inline std::shared_ptr<const void> keeper_of(const Frame& frame,
+                                             const std::shared_ptr<const Segment>& segment) {
+  return frame.storage ? frame.storage : segment;
+}
 
 constexpr std::uint64_t frame_bytes(const Payload& payload) {
   return sizeof(FrameHeader) + padded(payload.record.size()) + padded(payload.bookkeeping.size());
 }
 
-/// The frame at `place`, if a valid header is there. Its payload is not yet checked.
+/// The frame at `place`, if a valid header is there. Its payload is not yet checked. A pack has no
+/// such headers, and needs a PackReader.
 std::optional<Frame> frame_at(const Segment& segment, Place place);
 
 /// Writes a frame at `place` of the segment that `file` is open on.

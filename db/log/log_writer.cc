@@ -87,7 +87,7 @@ Place LogWriter::append(const Payload& payload, Space space) {
 void LogWriter::make_room(std::uint64_t bytes, Space space) {
   const std::uint64_t needed = bytes + seal_bytes + (space == Space::reserved ? 0 : reserved_bytes);
   const auto roll_if_full = [&] {
-    if (next_place() + needed > tail_->end) roll(needed);
+    if (next_place() + needed > tail_->end) roll(needed, next_segment_bytes());
   };
   try {
     if (space == Space::ordinary && !reserve_.cover(bytes))
@@ -108,6 +108,16 @@ void LogWriter::make_room(std::uint64_t bytes, Space space) {
       roll_if_full();
     });
   }
+}
+
+Place LogWriter::start_segment() {
+  const std::lock_guard guard(tail_mutex_);
+  open_tail();
+  if (control_.written == tail_->start) return tail_->start;
+  if (control_.synced < tail_->start) syncer_.sync_before_writing(tail_->start);
+  spare_.discard();
+  roll(reserved_bytes, std::min(segment_bytes_, Segment::first_bytes));
+  return tail_->start;
 }
 
 void LogWriter::close_file() {
@@ -136,9 +146,9 @@ void LogWriter::open_tail() {
   spare_requested_ = false;
 }
 
-void LogWriter::roll(std::uint64_t needed_bytes) {
+void LogWriter::roll(std::uint64_t needed_bytes, std::uint64_t wanted_bytes) {
   const std::uint64_t smallest = whole_blocks(sizeof(FileHeader) + needed_bytes);
-  for (std::uint64_t bytes = next_segment_bytes();; bytes = whole_blocks(bytes / 4)) {
+  for (std::uint64_t bytes = wanted_bytes;; bytes = whole_blocks(bytes / 4)) {
     try {
       spare_.install(tail_->end, smallest, std::max(bytes, smallest));
       break;

@@ -38,6 +38,10 @@ class LogWriter {
   /// ErrorCode::outcome_unknown, the frame is not in the log.
   Place append(const Payload& payload, Space space = Space::ordinary);
 
+  /// Ends the present segment, unless it is empty, and goes on in one of the smallest size. Returns
+  /// where that starts.
+  Place start_segment();
+
   /// Whether to start a sync that no commit waits for, so that the next roll has little to sync.
   /// It says so each time that the room in the segment has halved.
   bool wants_early_sync();
@@ -53,7 +57,7 @@ class LogWriter {
   void prepare_spare();
   void open_tail();
   void make_room(std::uint64_t bytes, Space space);
-  void roll(std::uint64_t needed_bytes);
+  void roll(std::uint64_t needed_bytes, std::uint64_t wanted_bytes);
   Place write(const Payload& payload);
   void note_written(const Payload& payload, Place end);
   void wipe_tail();

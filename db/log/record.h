@@ -2,6 +2,7 @@
 
 #include <flatbuffers/flatbuffers.h>
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -13,8 +14,37 @@ namespace wakedb::detail {
 
 using ByteVector = flatbuffers::Vector<std::uint8_t>;
 
+/// Names a change by its record and its place in that.
+struct Link {
+  std::uint64_t revision = 0;
+  std::uint32_t ordinal = 0;
+
+  auto operator<=>(const Link&) const = default;
+};
+
 inline const format::Record& record_in(std::string_view bytes) {
   return *flatbuffers::GetRoot<format::Record>(bytes.data());
+}
+
+/// The first revision that a record stands for.
+inline std::uint64_t first_revision_of(const format::Record& record) {
+  return record.first_revision().value_or(record.revision());
+}
+
+/// A record's changes, with their places in it, whatever has become of them.
+template <typename Visit>
+void for_each_change_in(const format::Record& record, const Visit& visit) {
+  const auto* changes = record.changes();
+  if (changes == nullptr) return;
+  for (std::uint32_t ordinal = 0; ordinal < changes->size(); ++ordinal) {
+    visit(*changes->Get(ordinal), Link{record.revision(), ordinal});
+  }
+}
+
+inline bool has_image(const format::Change& change) { return change.fate() < format::Fate::erased; }
+
+inline Link link_before(const format::Change& change) {
+  return {change.previous_revision(), change.previous_ordinal()};
 }
 
 inline const format::Bookkeeping& bookkeeping_in(std::string_view bytes) {

@@ -14,6 +14,10 @@ namespace {
 /// Looks through the rest of a segment, and returns the end of what is not zero, or 0. Unsynced
 /// frames reach the disk in any order, so frames may follow zeros; each raises `synced`.
 Place scan_debris(const Segment& segment, Place from, Place& synced) {
+  if (segment.pack) {
+    synced = std::max(synced, segment.end);
+    return 0;
+  }
   Place debris_end = 0;
   for (Place place = std::max(from, segment.first_frame()); place < segment.end; place += 8) {
     std::uint64_t word = 0;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
-#include <span>
+#include <utility>
 
 #include "log/frame.h"
 #include "os/attempt.h"
@@ -37,19 +37,35 @@ void write_blank_segment(const Location& location, const std::string& path, std:
   }
 }
 
+void Segments::keep_up() {
+  const std::uint32_t now = generation();
+  if (std::exchange(generation_, now) == now) return;
+  packs_ = nullptr;
+  // Only what is folded is ever replaced.
+  by_end_.erase(by_end_.begin(), by_end_.upper_bound(control_->checkpoint));
+}
+
 std::shared_ptr<const Segment> Segments::containing(Place place) {
-  {
-    const std::lock_guard guard(mutex_);
-    const auto known = by_end_.upper_bound(place);
-    if (known != by_end_.end() && known->second->contains(place)) return known->second;
+  std::unique_lock guard(mutex_);
+  keep_up();
+  if (const auto known = by_end_.upper_bound(place);
+      known != by_end_.end() && known->second->contains(place)) {
+    return known->second;
   }
+  const std::uint32_t before = generation_;
+  guard.unlock();
   auto segment = find(place);
   if (!segment) {
     throw Error(ErrorCode::damaged,
                 fmt::format("the log is damaged: no file in {} holds place {:x}{}", directory(),
                             place, after_damaged_log));
   }
-  const std::lock_guard guard(mutex_);
+  guard.lock();
+  // It may be one that was replaced meanwhile.
+  if (generation() != before) {
+    guard.unlock();
+    return containing(place);
+  }
   if (by_end_.size() >= max_mapped) by_end_.erase(by_end_.begin());
   // Either another thread has mapped it meanwhile, or this one has replaced some that are known.
   const auto known = by_end_.find(segment->end);
@@ -66,25 +82,79 @@ std::shared_ptr<const Segment> Segments::containing(Place place) {
 
 std::shared_ptr<const Segment> Segments::find(Place place) const {
   if (auto next_in_line = map(place)) return next_in_line;
-  // While a run is being condensed, the nearest file may be one that is about to go.
+  // While a run of files is being replaced by one, the nearest may be one that is about to go.
   const std::vector<Place> starts = list();
   for (auto after = std::ranges::upper_bound(starts, place); after != starts.begin(); --after) {
-    if (auto segment = map(*std::prev(after))) return segment->contains(place) ? segment : nullptr;
+    if (auto segment = map(*std::prev(after)); segment && segment->contains(place)) return segment;
   }
   return nullptr;
 }
 
 std::shared_ptr<const Segment> Segments::map(Place start) const {
-  std::string path = path_of(start);
+  Segment segment{path_of(start), location_.database_id, start, start, nullptr};
+  const std::string& path = segment.path;
+  segment.inode = location_.files.status(path).value_or(FileStatus()).inode;
   const auto file = location_.files.open(path, FileSystem::Access::read);
   if (!file) return nullptr;
   const std::uint64_t bytes = file->size();
-  Mapping content = bytes > 0 ? file->map(bytes) : nullptr;
-  FileHeader::read({content.get(), bytes}, FileKind::segment, path, location_.database_id);
-  Segment segment{std::move(path), location_.database_id, start, start + bytes, std::move(content)};
-  const auto first = frame_at(segment, segment.first_frame());
-  segment.condensed = first && first->kind == FrameKind::seal && !first->bookkeeping.empty();
+  segment.content = bytes > 0 ? file->map(bytes) : nullptr;
+  const std::string_view content(segment.content.get(), bytes);
+  const bool is_pack = from_bytes<FileHeader>(content).kind == FileKind::pack;
+  FileHeader::read(content, is_pack ? FileKind::pack : FileKind::segment, path,
+                   location_.database_id);
+  if (is_pack) {
+    segment.pack = std::make_shared<const Pack>(path, segment.content, bytes, cache_);
+    if (segment.pack->summary().start != start) segment.pack->report_damage("it has another name");
+    segment.end = segment.pack->summary().end;
+  } else {
+    segment.end = start + bytes;
+    const auto first = frame_at(segment, segment.first_frame());
+    segment.condensed = first && first->kind == FrameKind::seal && !first->bookkeeping.empty();
+  }
   return std::make_shared<const Segment>(std::move(segment));
+}
+
+std::vector<LogFile> Segments::survey(const std::function<bool(const Segment&)>& is_last) const {
+  const std::vector<Place> starts = list();
+  std::vector<LogFile> files;
+  Place covered = 0;
+  bool goes_on = true;
+  for (std::size_t i = 0; i < starts.size() && (goes_on || starts[i] < covered); ++i) {
+    const auto status = location_.files.status(path_of(starts[i]));
+    if (!status) continue;
+    LogFile file{starts[i], i + 1 < starts.size() ? starts[i + 1] : starts[i] + status->size,
+                 status->size - status->hole_bytes};
+    try {
+      const auto segment = map(file.start);
+      if (!segment) continue;
+      file.end = segment->end;
+      if (file.start >= covered && is_last(*segment)) goes_on = false;
+      if (segment->pack) {
+        file.pack = segment->pack->summary();
+        file.short_spans = segment->pack->short_spans();
+      }
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::damaged) throw;
+    }
+    file.is_superseded = file.start < covered;
+    if (!file.is_superseded) covered = file.end;
+    files.push_back(std::move(file));
+  }
+  return files;
+}
+
+std::shared_ptr<const std::vector<LogFile>> Segments::packs(bool afresh) {
+  std::unique_lock guard(mutex_);
+  keep_up();
+  if (packs_ && !afresh) return packs_;
+  const std::uint32_t before = generation_;
+  guard.unlock();
+  std::vector<LogFile> files = survey([](const Segment& segment) { return !segment.pack; });
+  std::erase_if(files, [](const LogFile& file) { return !file.pack || file.is_superseded; });
+  auto found = std::make_shared<const std::vector<LogFile>>(std::move(files));
+  guard.lock();
+  if (generation_ == before) packs_ = found;
+  return found;
 }
 
 std::vector<Place> Segments::list() const {
@@ -107,29 +177,24 @@ void Segments::forget_below(Place place) {
 bool Segments::forget_removed(Place folded) {
   const std::lock_guard releasing(release_mutex_);
   std::unique_lock guard(mutex_);
-  // One that is mapped later may be newer than the list.
-  const std::size_t count = lent_.size();
-  guard.unlock();
-  const std::vector<Place> starts = list();
-
-  // They are unmapped after the lock is let go.
-  std::vector<std::shared_ptr<const Segment>> removed;
-  guard.lock();
-  for (Lent& lent : std::span(lent_).first(count)) {
-    auto segment = lent.segment.lock();
-    if (!segment || lent.copied || segment->end > folded) continue;
-    // The first of a run that was condensed keeps its name, but loses its successor.
-    const bool is_there =
-        std::ranges::binary_search(starts, segment->start) &&
-        (segment->start == starts.back() || std::ranges::binary_search(starts, segment->end));
-    if (is_there) continue;
-    lent.removed = true;
+  bool found_any = false;
+  // NOLINTNEXTLINE(modernize-loop-convert): `lent_` may grow while the mutex is released.
+  for (std::size_t i = 0; i < lent_.size(); ++i) {
+    auto segment = lent_[i].segment.lock();
+    if (!segment || lent_[i].copied || segment->end > folded) continue;
+    guard.unlock();
+    const auto status = location_.files.status(segment->path);
+    guard.lock();
+    if (status && status->inode == segment->inode) continue;
+    found_any = lent_[i].removed = true;
     const auto known = by_end_.find(segment->end);
     if (known != by_end_.end() && known->second == segment) by_end_.erase(known);
-    removed.push_back(std::move(segment));
+    // Unmapping takes long.
+    guard.unlock();
+    segment.reset();
+    guard.lock();
   }
-  guard.unlock();
-  return !removed.empty();
+  return found_any;
 }
 
 void Segments::move_removed_to_memory() {
@@ -142,7 +207,8 @@ void Segments::move_removed_to_memory() {
     auto segment = lent_[i].removed ? lent_[i].segment.lock() : nullptr;
     // A condensed one takes next to no space, and on a full tmpfs reading its hole is a crash.
     if (!segment || segment->condensed) continue;
-    const std::uint64_t bytes = segment->end - segment->start;
+    const std::uint64_t bytes =
+        segment->pack ? segment->pack->content().size() : segment->end - segment->start;
     copied_bytes += bytes;
     if (lent_[i].copied || copied_bytes > max_copied_bytes) continue;
     guard.unlock();

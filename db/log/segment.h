@@ -1,19 +1,22 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "log/pack.h"
 #include "os/directory.h"
 
 namespace wakedb::detail {
 
 /// One file of the log, mapped whole. It has its full size from the start, and is never cut or
-/// reused. Its successor starts at its end.
+/// reused. Its successor starts at its end. It may be a pack, which has no frames to read in place.
 struct Segment {
   /// Sizes are multiples of this.
   static constexpr std::uint64_t block_bytes = std::uint64_t{16} << 10;
@@ -33,6 +36,22 @@ struct Segment {
   /// Its first frame is a seal with bookkeeping, which stands for every place in it. The rest may
   /// be a hole.
   bool condensed = false;
+  std::shared_ptr<const Pack> pack = {};
+  /// Tells it from a file that has taken its name.
+  std::uint64_t inode = 0;
+};
+
+/// What is known of a file of the log without keeping it mapped.
+struct LogFile {
+  Place start = 0;
+  /// If the file cannot be read, the start of the next.
+  Place end = 0;
+  std::uint64_t disk_bytes = 0;
+  /// Empty unless it is a pack.
+  std::optional<PackSummary> pack = {};
+  std::vector<ShortSpan> short_spans = {};
+  /// An earlier file has replaced it, and whoever did that has not removed it yet.
+  bool is_superseded = false;
 };
 
 /// How a message about damage to the log ends.
@@ -52,7 +71,18 @@ class Segments {
   /// The most that move_removed_to_memory() keeps in memory at one time.
   static constexpr std::uint64_t max_copied_bytes = std::uint64_t{256} << 20;
 
+  /// It holds on to each file that it has mapped, whatever becomes of that.
   explicit Segments(Location location) : location_(std::move(location)) {}
+  /// It keeps up with the files that any handle replaces, and has a cache for the blocks of packs.
+  explicit Segments(const Directory& directory)
+      : location_(directory.location()),
+        control_(&directory.control()),
+        cache_(std::make_shared<BlockCache>()) {}
+
+  /// Once this has changed, a segment that was found earlier may hold what must not be shown.
+  std::uint32_t generation() const { return control_ != nullptr ? control_->removals.load() : 0; }
+  /// No crash can bring back a segment before this place.
+  Place durably_packed() const { return control_ != nullptr ? control_->packed.load() : 0; }
 
   /// The segment that holds `place`, which must be one that was written.
   /// Throws ErrorCode::damaged if it is missing, cut or another database's.
@@ -61,6 +91,11 @@ class Segments {
   std::shared_ptr<const Segment> map(Place start) const;
   /// The starts of the files that are there now, in order.
   std::vector<Place> list() const;
+  /// The same, with what their headers say, up to the first file for which `is_last` holds.
+  std::vector<LogFile> survey(const std::function<bool(const Segment&)>& is_last) const;
+  /// The packs among them, which always come before the segments. The list is made again for each
+  /// generation(), or if `afresh`.
+  std::shared_ptr<const std::vector<LogFile>> packs(bool afresh = false);
   /// Lets go of trimmed segments, whose disk space is not freed while they are mapped.
   void forget_below(Place place);
   /// Lets go of those whose files were removed or replaced, which only ones that end by `folded`
@@ -83,8 +118,15 @@ class Segments {
 
   std::shared_ptr<const Segment> find(Place place) const;
 
+  /// Needs `mutex_`.
+  void keep_up();
+
   const Location location_;
+  const Control* const control_ = nullptr;
+  const std::shared_ptr<BlockCache> cache_;
   std::mutex mutex_;
+  std::uint32_t generation_ = 0;
+  std::shared_ptr<const std::vector<LogFile>> packs_;
   std::map<Place, std::shared_ptr<const Segment>> by_end_;
   std::vector<Lent> lent_;
   /// Held while `lent_` is gone through without `mutex_`. Meanwhile it may only grow.

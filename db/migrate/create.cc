@@ -142,12 +142,12 @@ void NewDatabase::clear_leftovers() {
   files.create_directory(log, location_.permissions);
 }
 
-void NewDatabase::start_log(const Payload& payload, Place start) {
+void NewDatabase::start_log(const Payload& payload) {
   Segments segments(location_);
   const std::uint64_t blocks = frame_bytes(payload) / Segment::block_bytes + 2;
-  write_blank_segment(location_, segments.path_of(start),
+  write_blank_segment(location_, segments.path_of(0),
                       std::max(Segment::first_bytes, blocks * Segment::block_bytes));
-  const auto segment = segments.containing(start);
+  const auto segment = segments.containing(0);
   const auto file = segments.open(*segment, FileSystem::Access::write);
   write_frame(*file, *segment, segment->first_frame(), payload, 0);
   file->sync();
@@ -156,7 +156,7 @@ void NewDatabase::start_log(const Payload& payload, Place start) {
 
 std::shared_ptr<Engine> NewDatabase::open(const Options& options) {
   write_identity();
-  return Engine::open(location_.path, options, [](Engine&) {}, names::unfinished_identity);
+  return Engine::open(location_.path, options, {}, names::unfinished_identity);
 }
 
 void NewDatabase::write_identity() {

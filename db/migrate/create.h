@@ -29,8 +29,8 @@ class NewDatabase {
   /// Frees the space of one that was not finished.
   ~NewDatabase();
 
-  /// Writes a log of one frame, in a segment at `start`, and tables that have folded nothing.
-  void start_log(const Payload& payload, Place start = 0);
+  /// Writes a log of one frame, and tables that have folded nothing.
+  void start_log(const Payload& payload);
   /// Opens it, once its log is started. The handle must be closed before finish().
   std::shared_ptr<Engine> open(const Options& options);
   /// All that was written must have been synced.

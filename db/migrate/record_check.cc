@@ -6,8 +6,10 @@
 #include <wakedb/limits.h>
 
 #include <algorithm>
+#include <array>
 
 #include "os/bytes.h"
+#include "os/secrecy.h"
 #include "txn/consumer_keys.h"
 #include "txn/row_entries.h"
 
@@ -56,9 +58,51 @@ void check_link(const format::Change& change, Revision revision) {
   const Revision previous = change.previous_revision();
   require(previous < revision && (previous > 0 || change.previous_ordinal() == 0),
           "a change does not link to an earlier one");
-  require(change.before() != nullptr ? change.created() > 0 && change.created() <= previous
-                                     : change.created() == revision,
+  const bool existed = change.created() > 0 && change.created() <= previous;
+  const bool is_insert = change.created() == revision;
+  require(change.fate() != format::Fate::kept ? existed || is_insert
+          : change.before() != nullptr        ? existed
+                                              : is_insert,
           "a row has the wrong revision of creation");
+}
+
+/// Checks that a change has just what its fate leaves, and returns the bytes of its images.
+std::uint64_t check_fate(const format::Change& change, bool may_have_lost) {
+  using enum format::Fate;
+  const format::Fate fate = change.fate();
+  require(may_have_lost || (fate == kept && change.salt() == nullptr && change.hashes() == nullptr),
+          "a change has lost something, and its record does not say so");
+  const bool has_before = change.before() != nullptr;
+  const bool has_after = change.after() != nullptr;
+  require(fate == kept            ? has_before || has_after
+          : fate == before_erased ? !has_before && has_after
+                                  : fate <= expired && !has_before && !has_after,
+          "a change has no image, or one that it should have lost");
+  require(fate != expired || change.short_lived(), "a change has expired that was not short-lived");
+  return aligned_size(change.before()) + aligned_size(change.after());
+}
+
+void check_shown(const format::Record& record) {
+  const auto* shown = record.shown();
+  std::uint32_t count = 0;
+  for_each_change_in(record, [&](const format::Change& change, Link link) {
+    require(shown != nullptr ? !has_image(change) ||
+                                   (count < shown->size() && shown->Get(count++) == link.ordinal)
+                             : has_image(change),
+            "it hides a change, or shows one that is gone");
+  });
+  require(shown == nullptr || (count == shown->size() && record.chain()),
+          "it shows a change that is gone");
+}
+
+void check_erasure(const format::Record& record) {
+  require(record.version() >= 2 && record.erasure()->size() > 0 &&
+              reinterpret_cast<std::uintptr_t>(record.erasure()->Data()) % 8 == 0,
+          "its erasure is empty, not aligned or of format 1");
+  for (const format::ErasedRow* row : *record.erasure()) {
+    require(row->revision() > 0 && row->revision() < record.revision(),
+            "it erases a change that does not come before it");
+  }
 }
 
 /// Returns the bytes of their names and notes.
@@ -85,7 +129,7 @@ std::uint64_t check_shared_consumers(const format::Record& record) {
 }  // namespace
 
 bool has_record_layout(std::string_view bytes) {
-  if (bytes.size() < 16 || bytes.size() > limits::transaction_bytes) return false;
+  if (bytes.size() < 16 || bytes.size() > 2 * limits::transaction_bytes) return false;
   flatbuffers::Verifier::Options bounds;
   bounds.max_tables = static_cast<std::uint32_t>(bytes.size() / 8);
   flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(),
@@ -94,7 +138,9 @@ bool has_record_layout(std::string_view bytes) {
 }
 
 const format::Record& checked_record(std::string_view bytes) {
-  if (bytes.size() > limits::transaction_bytes) {
+  // An erasure gives each other change a salt of its own, which may take a record past the limit.
+  if (bytes.size() > limits::transaction_bytes &&
+      !(has_record_layout(bytes) && record_in(bytes).chain())) {
     throw Error(ErrorCode::limit_exceeded, fmt::format("the record is over the limit of {} MiB",
                                                        limits::transaction_bytes >> 20U));
   }
@@ -106,26 +152,37 @@ const format::Record& checked_record(std::string_view bytes) {
                 fmt::format("the record has format {}, and this wakedb reads up to {}",
                             record.version(), format_version));
   }
+  const bool has_changes = record.changes() != nullptr;
+  const std::array kinds = {has_changes, record.schema_change() != nullptr,
+                            record.erasure() != nullptr, record.first_revision().has_value()};
+  require(std::ranges::count(kinds, true) > 0, "it has no schema and no changes to one");
+  require(std::ranges::count(kinds, true) == 1 && (has_changes || record.consumers() == nullptr),
+          "it has both a schema and changes, or is of two other kinds at once");
+  require(has_changes || record.chain().has_value() == record.first_revision().has_value(),
+          "it has lost what it cannot lose");
   if (record.schema_change() != nullptr) {
-    require(record.changes() == nullptr && record.consumers() == nullptr,
-            "it has both a schema and changes");
     aligned_size(record.schema_change()->schema());
     return record;
   }
-  require(record.changes() != nullptr && record.changes()->size() > 0 && record.revision() > 0,
+  require(first_revision_of(record) > 0 && first_revision_of(record) <= record.revision() &&
+              (!has_changes || record.changes()->size() > 0),
           "it has no schema and no changes to one");
+  if (record.erasure() != nullptr) check_erasure(record);
+  require(record.salt() == nullptr ||
+              (record.salt()->size() == SaltSource::salt_bytes && record.version() >= 2),
+          "its salt has the wrong length, or is in format 1");
+  check_shown(record);
   std::uint64_t image_bytes = check_shared_consumers(record);
-  for (const format::Change* change : *record.changes()) {
-    require(change->before() != nullptr || change->after() != nullptr, "a change has no image");
-    image_bytes += aligned_size(change->before()) + aligned_size(change->after());
-  }
+  for_each_change_in(record, [&](const format::Change& change, Link) {
+    image_bytes += check_fate(change, record.chain().has_value());
+  });
   // Otherwise a small record could take any time to check.
   require(image_bytes <= bytes.size(), "its images overlap");
   return record;
 }
 
 void check_follows(const Head& head, const format::Record& record) {
-  if (record.revision() != head.next_revision()) {
+  if (first_revision_of(record) != head.next_revision()) {
     throw Error(ErrorCode::conflict, fmt::format("the record is of revision {}, but {} comes next",
                                                  record.revision(), head.next_revision()));
   }
@@ -171,9 +228,13 @@ void check_changes(const format::Record& record, const Catalog& catalog) {
   std::string key_before;
   std::string key_after;
   IndexEntries entries;
+  if (record.changes() == nullptr) return;
   for (const format::Change* change : *record.changes()) {
-    check_link(*change, record.revision());
     const StoredTable& table = *as_argument([&] { return &catalog.table_in(change->table_id()); });
+    require(change->short_lived() == table.definition->history.has_value(),
+            "a change misstates whether its table keeps a short history");
+    if (change->fate() == format::Fate::expired) continue;
+    check_link(*change, record.revision());
     const Row before{table.definition, view_of(change->before())};
     const Row after{table.definition, view_of(change->after())};
     if (!before.bytes.empty()) {

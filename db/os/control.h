@@ -55,11 +55,15 @@ struct Control {
 
   // Changed by anyone, to manage disk space.
 
-  /// Woken after segments were removed, which `removals` counts.
+  /// Woken after files of the log were removed or replaced, which `removals` counts.
   WakeWord on_removal;
   /// The place up to which the Reserve is known to suffice for a fold.
   std::atomic<Place> covered = 0;
   std::atomic<std::uint32_t> removals = 0;
+  /// Counts the times that a table's floor was raised.
+  std::atomic<std::uint32_t> expiries = 0;
+  /// The log is durably packed at least up to here.
+  std::atomic<Place> packed = 0;
 
   // Raised by anyone.
 
@@ -111,7 +115,8 @@ static_assert(sizeof(Control) == 512 && offsetof(Control, header) == 0 &&
               offsetof(Control, last_background_error) == 288);
 
 static_assert(offsetof(Control, on_removal) == 156 && offsetof(Control, covered) == 160 &&
-              offsetof(Control, removals) == 168);
+              offsetof(Control, removals) == 168 && offsetof(Control, expiries) == 172 &&
+              offsetof(Control, packed) == 176);
 
 /// Raises `value` to `at_least`, and returns what it was.
 inline std::uint64_t raise_to(std::atomic<std::uint64_t>& value, std::uint64_t at_least) {

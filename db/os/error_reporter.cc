@@ -16,7 +16,7 @@ namespace wakedb {
 
 std::string_view to_string(BackgroundTask task) {
   constexpr std::array<std::string_view, background_tasks.size()> names = {
-      "sync", "fold", "retention", "segment", "consumer", "reconciler"};
+      "sync", "fold", "retention", "segment", "consumer", "reconciler", "pack"};
   return names.at(static_cast<std::size_t>(task));
 }
 
@@ -85,6 +85,7 @@ std::string source_of(BackgroundTask task, std::string_view name) {
   if (!name.empty()) return fmt::format("{} \"{}\"", to_string(task), name);
   if (task == BackgroundTask::sync) return "a sync of the log";
   if (task == BackgroundTask::fold) return "a fold of the log into the tables";
+  if (task == BackgroundTask::pack) return "packing old log";
   return task == BackgroundTask::segment ? "preparing the next file of the log"
                                          : "looking after retention and disk space";
 }

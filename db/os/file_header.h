@@ -10,7 +10,13 @@ namespace wakedb::detail {
 
 inline constexpr std::uint32_t format_version = 2;
 
-enum class FileKind : std::uint32_t { identity = 1, control = 2, segment = 3, tables = 4 };
+enum class FileKind : std::uint32_t {
+  identity = 1,
+  control = 2,
+  segment = 3,
+  tables = 4,
+  pack = 5
+};
 
 /// How every file of a database begins. The tables' file keeps it under a key instead.
 struct FileHeader {

@@ -24,6 +24,8 @@ enum class Lock : std::uint64_t {
   folder = 8,    ///< Exclusive, to change the checkpoint.
   creation = 9,  ///< Exclusive, while the database is being made.
   pinning = 10,  ///< Shared by those who keep the whole log mapped, whatever trims remove.
+  packer = 11,   ///< Exclusive, to write a pack.
+  files = 12,    ///< Exclusive, to replace or remove files of the log.
   reserve = 15,  ///< Exclusive, to resize the reserve or use its space.
 };
 

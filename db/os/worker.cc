@@ -29,15 +29,15 @@ std::jthread start_quiet_thread(std::function<void(std::stop_token)> body) {
   return std::jthread(std::move(body));
 }
 
-void Worker::request() noexcept {
+void Worker::wake(bool to_run) noexcept {
   if (requested_.load()) return;
-  errors_.attempt(kind_, [this] {
+  errors_.attempt(kind_, [this, to_run] {
     const std::lock_guard guard(mutex_);
     if (stopped_) return;
     if (!thread_.joinable()) {
       thread_ = start_quiet_thread([this](const std::stop_token& stop) { run(stop); });
     }
-    requested_ = true;
+    if (to_run) requested_ = true;
   });
   changed_.notify_one();
 }

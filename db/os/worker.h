@@ -23,13 +23,16 @@ class Worker {
       : clock_(clock), errors_(errors), kind_(kind), period_(period), task_(std::move(task)) {}
   ~Worker() { stop(); }
 
+  /// Starts the thread, and leaves the first run to the period.
+  void start() noexcept { wake(false); }
   /// Has the task start once more after this call. Cheap when that is already due.
-  void request() noexcept;
+  void request() noexcept { wake(true); }
   /// Waits for a run in progress, unless that is waiting for another writer, and ignores later
   /// requests. Only one thread may call it.
   void stop();
 
  private:
+  void wake(bool to_run) noexcept;
   void run(const std::stop_token& stop);
 
   const Clock& clock_;

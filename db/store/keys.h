@@ -29,9 +29,10 @@ inline constexpr Space notes = 5;      ///< Consumer and key to its note.
 inline constexpr Space settings = 6;   ///< Name to a setting of this copy of the database.
 inline constexpr Space shared = 7;     ///< The name of each consumer whose state records carry.
 inline constexpr Space unshared = 8;  ///< Each key of such a state that the next record must carry.
-/// Revision to the ClockLeap just before it. Bookkeeping has the spaces from `consumers` up to
-/// this.
-inline constexpr Space leaps = 15;
+/// Bookkeeping has the spaces from `consumers` up to this.
+inline constexpr Space after_bookkeeping = 14;
+inline constexpr Space erasures = 14;  ///< Revision to the rows that its record erases.
+inline constexpr Space leaps = 15;     ///< Revision to the ClockLeap just before it.
 /// A table maps primary key to row. An index has the keys `fields, primary key`, with no value.
 inline constexpr Space first_table = 16;
 
@@ -43,6 +44,8 @@ constexpr Space tombstones_of(Space table) { return table | 0x8000U; }
 inline constexpr std::string_view last_trim_setting = "trim";
 inline constexpr std::string_view retention_setting = "retention";
 inline constexpr std::string_view clock_setting = "clock";
+inline constexpr std::string_view expired_setting = "expired";
+inline constexpr std::string_view scrubbed_setting = "scrubbed";
 
 /// Makes `key` the start of a key in `space`.
 inline void begin_key(std::string& key, Space space) {

@@ -16,7 +16,7 @@ struct Generation {
 
   VersionedMap map;
   /// The entries point into these.
-  std::vector<std::shared_ptr<const Segment>> segments;
+  std::vector<std::shared_ptr<const void>> frames;
   const Place begin;
   std::atomic<Place> end;
 };

@@ -27,7 +27,8 @@ std::vector<Offset<format::Change>> add_row_changes(FlatBufferBuilder& builder,
     const auto before = add_image(builder, row.before.data);
     const Revision created = row.before.data.empty() ? writes.next_revision() : row.before.created;
     changes.push_back(format::CreateChange(builder, row.table->space, before, after, created,
-                                           row.before.modified, row.before.ordinal));
+                                           row.before.modified, row.before.ordinal,
+                                           row.table->definition->history.has_value()));
   }
   return changes;
 }
@@ -79,6 +80,7 @@ void log_writes(Engine& engine, Engine::Writer& writer, WriteSet& writes, Logged
   std::atomic<std::uint32_t>& in_step = engine.control().consumers_in_step;
   const bool has_marks = in_step == 0;
   RecordBody body{.changes = record.CreateVector(changes)};
+  body.salt = add_bytes(record, writer.salt());
   body.consumers =
       share_consumers(record, writes.settings(), writes.touched_consumers(), has_marks);
   finish_record(record, writes.head(), writes.info(), engine.location().clock.now(), body);
@@ -145,7 +147,9 @@ void finish_record(FlatBufferBuilder& builder, const Head& head, const TxnDescri
   record.add_changes(body.changes);
   record.add_schema_change(body.schema_change);
   record.add_consumers(body.consumers);
-  if (goes_back || !body.consumers.IsNull()) record.add_version(2);
+  record.add_salt(body.salt);
+  record.add_erasure(body.erasure);
+  if (goes_back || body.schema_change.IsNull()) record.add_version(2);
   builder.Finish(record.Finish());
 }
 

@@ -18,11 +18,13 @@ struct LoggedCommit {
 LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
                              const std::function<void(WriteTxn&)>& function);
 
-/// What a record holds: changes to rows, or a new schema.
+/// What a record holds: changes to rows with their salt, a new schema, or an erasure.
 struct RecordBody {
   flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<format::Change>>> changes = {};
   flatbuffers::Offset<format::SchemaChange> schema_change = {};
   SharedConsumers consumers = {};
+  flatbuffers::Offset<ByteVector> salt = {};
+  flatbuffers::Offset<flatbuffers::Vector<const format::ErasedRow*>> erasure = {};
 };
 
 /// Finishes `builder` as the record that follows `head`.

@@ -65,6 +65,8 @@ KeyRange note_range(std::string_view consumer, std::string_view prefix) {
   return KeyRange::starting_with(spaces::notes, escaped(consumer, prefix));
 }
 
+bool is_key_record(std::string_view note) { return note.starts_with("wakedb/key/"); }
+
 std::string consumer_in(std::string_view stored) {
   const std::string_view body = body_of(stored);
   return std::string(body.substr(0, body.find('\0')));

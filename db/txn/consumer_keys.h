@@ -19,6 +19,9 @@ std::string note_key(std::string_view consumer, std::string_view key);
 KeyRange note_range(std::string_view consumer, std::string_view prefix);
 
 /// The consumer's name, within the key of its position or of a note.
+/// Whether a note is a reconciler's record of one key, which may name a row and quote it.
+bool is_key_record(std::string_view note);
+
 std::string consumer_in(std::string_view stored);
 /// The note's own key, within its key in the store.
 std::string note_in(std::string_view stored);

@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 /// How often a sleeper looks for commits whose writer died before it published them.
 constexpr Duration rescue_period = 1s;
 constexpr Duration chore_period = 1s;
+/// What made it fail, such as damage, is likely to last, and finding it again is much work.
+constexpr Duration pause_after_failed_pack = 1min;
 constexpr Duration background_sync_pause = 1ms;
 constexpr Duration buffered_sync_period = 500ms;
 
@@ -32,34 +34,39 @@ void check_options(const Options& options) {
   require(options.max_snapshots >= 8, "max_snapshots must be at least 8");
 }
 
-std::shared_ptr<Engine> Engine::open(const std::string& path, const Options& options, Chore chore,
-                                     std::string_view identity) {
-  return {new Engine(path, options, chore, identity), [](Engine* engine) {
+std::shared_ptr<Engine> Engine::open(const std::string& path, const Options& options,
+                                     const Chores& chores, std::string_view identity) {
+  return {new Engine(path, options, chores, identity), [](Engine* engine) {
             if (!engine->fork_guard_.forked()) delete engine;
           }};
 }
 
-Engine::Engine(const std::string& path, const Options& options, Chore chore,
+Engine::Engine(const std::string& path, const Options& options, const Chores& chores,
                std::string_view identity)
-    : read_only_(options.read_only),
+    : options_(options),
+      read_only_(options.read_only),
       buffered_(options.durability == Durability::buffered),
       directory_(path, options, identity),
       errors_(directory_, options),
-      segments_(location()),
+      segments_(directory_),
       tables_(directory_, options),
       follower_(
           segments_, [this] { return tables_.current(); }, catalogs_, options.max_unfolded_bytes),
       syncer_(directory_, segments_),
       writer_lock_(directory_.locks(), Lock::writer, "another writer"),
+      packer_lock_(directory_.locks(), Lock::packer, "the packing of the log"),
+      files_lock_(directory_.locks(), Lock::files, "a change to the log's files"),
       log_(directory_, errors_, segments_, syncer_, options.segment_bytes),
       folds_(directory_, errors_, syncer_, tables_, follower_, options.max_unfolded_bytes,
-             log_.reserve(), [this] { chore_(*this); }),
+             log_.reserve(), [this] { chores_.keep_house(*this); }),
       background_sync_(location().clock, errors_, BackgroundTask::sync,
                        buffered_ ? std::optional(buffered_sync_period) : std::nullopt,
                        [this] { sync_in_background(); }),
-      chore_(chore),
-      chores_(location().clock, errors_, BackgroundTask::retention, chore_period,
-              [this] { chore_(*this); }),
+      chores_(chores),
+      housekeeper_(location().clock, errors_, BackgroundTask::retention, chore_period,
+                   [this] { chores_.keep_house(*this); }),
+      packer_(location().clock, errors_, BackgroundTask::pack, chore_period,
+              [this] { pack_in_background(); }),
       releaser_(control(), segments_, tables_, follower_, syncer_, log_),
       next_rescue_(location().clock.steady() + rescue_period) {
   if (directory_.alone()) recover();
@@ -75,6 +82,8 @@ Engine::Engine(const std::string& path, const Options& options, Chore chore,
   // A buffered writer that died may have published more than is durable.
   if (!buffered_) syncer_.sync_through(control().published);
   if (directory_.alone() && control().dirty_end > control().written) const Writer cuts_it(*this);
+  // History grows old whether or not anything is written.
+  housekeeper_.start();
 }
 
 Engine::~Engine() {
@@ -133,9 +142,12 @@ void Engine::close() {
   fork_guard_.check();
   const std::lock_guard closing(closing_mutex_);
   if (closed_) return;
-  chores_.stop();
+  housekeeper_.stop();
+  packer_.stop();
   if ((has_written_ || reserve().has_refused()) && !is_in_own_write()) {
-    errors_.attempt(BackgroundTask::retention, [this] { chore_(*this); });
+    errors_.attempt(BackgroundTask::retention, [this] { chores_.keep_house(*this); });
+    // A database may be written only by programs that end in less than a second.
+    if (!next_pack_) errors_.attempt(BackgroundTask::pack, [this] { chores_.pack(*this); });
   }
   closed_ = true;
   control().on_record.wake();
@@ -190,6 +202,16 @@ void Engine::sync_in_background() {
   if (control().synced < control().written) std::this_thread::sleep_for(background_sync_pause);
 }
 
+void Engine::pack_in_background() {
+  const Instant now = location().clock.steady();
+  if (next_pack_ && now < *next_pack_) return;
+  next_pack_ = now + pause_after_failed_pack;
+  const std::stop_token stop = interruption_of_this_thread();
+  while (!stop.stop_requested() && chores_.pack(*this)) {
+  }
+  next_pack_.reset();
+}
+
 State Engine::state_at(Place place) {
   State state{follower_.view_at(place), {}, {}};
   state.head = state.view.head();
@@ -222,13 +244,16 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   if (buffered) engine_.control().publish(end);
   if (!engine_.has_written_.exchange(true)) {
     engine_.folds_.start();
-    engine_.chores_.request();
+    engine_.housekeeper_.request();
+    engine_.packer_.start();
     if (buffered) engine_.background_sync_.request();
   }
   if (buffered && engine_.log_.wants_early_sync()) engine_.background_sync_.request();
   engine_.folds_.wrote(frame_bytes(payload));
   return end;
 }
+
+Place Engine::Writer::start_segment() { return engine_.log_.start_segment(); }
 
 bool Engine::is_settled(Place place) const {
   const Place published = control().published;

@@ -12,6 +12,7 @@
 
 #include "log/log_writer.h"
 #include "os/fork_guard.h"
+#include "os/secrecy.h"
 #include "txn/file_releaser.h"
 #include "txn/fold_scheduler.h"
 #include "txn/follower.h"
@@ -36,16 +37,22 @@ struct State {
 ///                            |           |
 ///                         FoldScheduler -> Checkpoint
 ///
-/// Locks are taken in this order: writer, folder, gate, reserve, spare, sync. The follower's come
-/// last.
+/// Locks are taken in this order: packer, writer, folder, gate, files, reserve, spare, sync. The
+/// follower's come last.
 class Engine {
  public:
-  /// Work for the layers above, which a handle that has written does every second and at close,
-  /// and any writer does before a commit to a nearly full disk.
-  using Chore = void (*)(Engine&);
+  /// Work for the layers above, which a handle that may write does every second, and at close if it
+  /// has written.
+  struct Chores {
+    /// Any writer also does this before a commit to a nearly full disk.
+    void (*keep_house)(Engine&) = [](Engine&) {};
+    /// Does one step, and returns whether there was any to do.
+    bool (*pack)(Engine&) = [](Engine&) { return false; };
+  };
 
   /// Opens an existing database, and recovers it if no other handle is live.
-  static std::shared_ptr<Engine> open(const std::string& path, const Options& options, Chore chore,
+  static std::shared_ptr<Engine> open(const std::string& path, const Options& options,
+                                      const Chores& chores,
                                       std::string_view identity = names::identity);
 
   Engine(const Engine&) = delete;
@@ -86,6 +93,9 @@ class Engine {
     const State& state() const { return state_; }
     /// Logs a frame, and returns its end. The caller must then settle() or settle_later() that.
     Place append(const Payload& payload, LogWriter::Space space = LogWriter::Space::ordinary);
+    /// See LogWriter::start_segment(). The caller must settle() the result.
+    Place start_segment();
+    std::string_view salt() { return engine_.salts_.next(); }
 
    private:
     friend class Engine;
@@ -113,6 +123,9 @@ class Engine {
   void allow_any_type() { allows_any_type_ = true; }
   bool allows_any_type() const { return allows_any_type_; }
 
+  bool has_written() const { return has_written_; }
+
+  const Options& options() const { return options_; }
   const Location& location() const { return directory_.location(); }
   const Directory& directory() const { return directory_; }
   Control& control() const { return directory_.control(); }
@@ -124,11 +137,14 @@ class Engine {
   FoldScheduler& folds() { return folds_; }
   Reserve& reserve() { return log_.reserve(); }
   FileReleaser& releaser() { return releaser_; }
+  ExclusiveLock& packer_lock() { return packer_lock_; }
+  ExclusiveLock& files_lock() { return files_lock_; }
   const ForkGuard& fork_guard() const { return fork_guard_; }
   std::optional<TornTail> torn_tail() const { return torn_tail_; }
 
  private:
-  Engine(const std::string& path, const Options& options, Chore chore, std::string_view identity);
+  Engine(const std::string& path, const Options& options, const Chores& chores,
+         std::string_view identity);
   ~Engine();
 
   void recover();
@@ -137,8 +153,10 @@ class Engine {
   std::exception_ptr finish_writing();
   void log_clean_close();
   void sync_in_background();
+  void pack_in_background();
 
   const ForkGuard fork_guard_;
+  const Options options_;
   const bool read_only_;
   const bool buffered_;
   Directory directory_;
@@ -149,11 +167,17 @@ class Engine {
   Follower follower_;
   Syncer syncer_;
   ExclusiveLock writer_lock_;
+  ExclusiveLock packer_lock_;
+  ExclusiveLock files_lock_;
+  SaltSource salts_;
   LogWriter log_;
   FoldScheduler folds_;
   Worker background_sync_;
-  const Chore chore_;
-  Worker chores_;
+  const Chores chores_;
+  Worker housekeeper_;
+  /// When to pack again after a failure. Only `packer_` uses it.
+  std::optional<Instant> next_pack_;
+  Worker packer_;
   FileReleaser releaser_;
 
   std::optional<TornTail> torn_tail_;

@@ -7,6 +7,7 @@
 #include "log/record.h"
 #include "os/attempt.h"
 #include "os/bytes.h"
+#include "txn/horizon.h"
 #include "txn/sound_frames.h"
 
 namespace wakedb::detail {
@@ -28,18 +29,33 @@ void clear_dropped_indexes(const StoreView& view, CheckpointWriter& writer) {
   }
 }
 
-/// Erases the tombstones and marks that only trimmed history had any use for.
-void clear_below_floor(const StoreView& view, CheckpointWriter& writer) {
-  const Head head = view.head();
-  if (head.floor == view.checkpoint->head().floor) return;
-  KeyRange tombstones = KeyRange::everything();
-  tombstones.low = make_key(spaces::tombstones_of(0));
-  for (StoreCursor cursor(view, tombstones); cursor.valid(); cursor.advance()) {
-    if (cursor.entry().modified <= head.floor) writer.erase(cursor.key());
+/// Erases the tombstones that only history which has gone had any use for.
+void clear_tombstones(const StoreView& view, CheckpointWriter& writer) {
+  const Head& folded = view.checkpoint->head();
+  const Horizon horizon(view);
+  std::map<Link, bool> erased = erased_rows(view, folded.revision);
+  std::vector<KeyRange> ranges;
+  if (horizon.floor() != folded.floor || !erased.empty()) {
+    ranges.push_back({make_key(spaces::tombstones_of(0)), KeyRange::everything().high});
+  } else {
+    for (const auto& [table, floor] : horizon.tables()) {
+      ranges.push_back(KeyRange::starting_with(spaces::tombstones_of(table)));
+    }
   }
+  const NeedlessTombstones needless(horizon, std::move(erased));
+  for (const KeyRange& range : ranges) {
+    for (StoreCursor cursor(view, range); cursor.valid(); cursor.advance()) {
+      if (needless.has(cursor.key(), cursor.entry())) writer.erase(cursor.key());
+    }
+  }
+}
+
+/// Erases the marks of log that is trimmed or packed.
+void clear_marks(const StoreView& view, Place packed, CheckpointWriter& writer) {
+  const Place needed_from = std::max(view.head().floor_place, packed);
+  if (needed_from == 0) return;
   for (StoreCursor cursor(view, KeyRange::starting_with(spaces::marks));
-       cursor.valid() && from_bytes<Place>(cursor.entry().data) < head.floor_place;
-       cursor.advance()) {
+       cursor.valid() && from_bytes<Place>(cursor.entry().data) < needed_from; cursor.advance()) {
     writer.erase(cursor.key());
   }
 }
@@ -50,7 +66,10 @@ void mark_floor(Segments& segments, const StoreView& view, CheckpointWriter& wri
   if (floor == view.checkpoint->head().floor) return;
   std::optional<Place> place;
   // Damage there must not stop the fold.
-  attempt([&] { place = find_floor_record(segments, view); });
+  attempt([&] {
+    if (!segments.containing(view.head().floor_place)->pack)
+      place = find_floor_record(segments, view);
+  });
   if (place) writer.put(revision_key(spaces::marks, floor), {bytes_of(*place)});
 }
 
@@ -113,7 +132,8 @@ void fold_up_to(Place place, Follower& follower, const Checkpoint& checkpoint,
   const Head head = view.head();
   writer->put(Head::key, {bytes_of(head)});
   clear_dropped_indexes(view, *writer);
-  clear_below_floor(view, *writer);
+  clear_tombstones(view, *writer);
+  clear_marks(view, follower.segments().durably_packed(), *writer);
   mark_floor(follower.segments(), view, *writer);
   writer->commit();
 }

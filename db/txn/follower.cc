@@ -4,6 +4,7 @@
 
 #include "os/bytes.h"
 #include "txn/clock_leaps.h"
+#include "txn/horizon.h"
 
 namespace wakedb::detail {
 namespace {
@@ -59,6 +60,8 @@ Head head_after(Head head, const Frame& frame) {
 }
 
 bool takes_mark(const Head& head, const Frame& frame) {
+  // A pack has an index of its own.
+  if (frame.storage) return false;
   return !head.started() ||
          frame.place / Segment::block_bytes != head.record_place / Segment::block_bytes;
 }
@@ -145,9 +148,9 @@ bool Follower::catch_up(const StoreView& view) {
   try {
     while (head_.end < view.place) {
       const Frame frame = frames_.next(head_.next_revision());
-      // It may reach past the place that is wanted, but only what is folded is ever condensed.
-      if (frames_.segment()->condensed && CheckpointReader(*tables_()).head().end > head_.end)
-        return false;
+      // It may reach past the place that is wanted, but only what is folded is ever rewritten.
+      const bool was_rewritten = frames_.segment()->condensed || frame.storage;
+      if (was_rewritten && CheckpointReader(*tables_()).head().end > head_.end) return false;
       apply(frame, view);
     }
     return true;
@@ -166,9 +169,10 @@ Generation& Follower::generation_for(const Frame& frame) {
     set_overlay(std::move(longer));
     open_generation_ = std::move(generation);
   }
-  auto& segments = open_generation_->segments;
-  if (segments.empty() || segments.back() != frames_.segment())
-    segments.push_back(frames_.segment());
+  auto& kept = open_generation_->frames;
+  const void* const keeper = frame.storage ? frame.storage.get() : frames_.segment().get();
+  if (kept.empty() || kept.back().get() != keeper)
+    kept.push_back(keeper_of(frame, frames_.segment()));
   return *open_generation_;
 }
 
@@ -190,13 +194,17 @@ void Follower::apply(const Frame& frame, const StoreView& view) {
 void Follower::apply_record(const Frame& frame, const StoreView& view, VersionedMap& map) {
   const format::Record& record = record_in(frame.record);
   const Revision revision = record.revision();
-  if (revision != head_.next_revision() ||
+  // One that has lost something no longer says all that it did.
+  if (revision != head_.next_revision() || record.chain() ||
       (head_.started() && record.previous_chain() != head_.chain)) {
     report_broken_chain(*frames_.segment(), head_.next_revision());
   }
 
   if (record.schema_change() != nullptr) {
     map.put(revision_key(spaces::schemas, revision), frame.end, {frame.record});
+  }
+  if (record.erasure() != nullptr) {
+    map.put(revision_key(spaces::erasures, revision), frame.end, {erasure_entry(record)});
   }
   if (record.changes() != nullptr) {
     if (!catalog_ || catalog_->revision() != head_.schema_revision) {

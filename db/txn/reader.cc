@@ -2,6 +2,7 @@
 
 #include "os/bytes.h"
 #include "txn/consumer_keys.h"
+#include "txn/horizon.h"
 #include "txn/row_entries.h"
 #include "txn/source.h"
 
@@ -18,6 +19,10 @@ Position Reader::position() const { return {source().head().revision, source().h
 Time Reader::time() const { return Time(Time::duration(source().head().time_microseconds)); }
 
 Revision Reader::floor() const { return source().head().floor; }
+
+Revision Reader::floor(TableRef table) const {
+  return detail::Horizon(source().store()).floor_of(source().catalog().table(table).space);
+}
 
 std::optional<std::uint64_t> Reader::last_index() const { return source().head().last_index(); }
 

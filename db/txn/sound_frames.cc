@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "log/pack_reader.h"
 #include "log/record.h"
 
 namespace wakedb::detail {
@@ -18,21 +19,29 @@ std::optional<Frame> next_sound_frame(const Segment& segment, Place from, Place 
   return std::nullopt;
 }
 
+std::optional<Place> find_sound_record(const Segment& segment, Revision revision, Place from) {
+  if (segment.pack) {
+    PackReader frames(segment.pack);
+    frames.seek_revision(revision);
+    return frames.place();
+  }
+  while (const auto frame = next_sound_frame(segment, from, segment.end)) {
+    from = frame->end;
+    if (frame->record.empty()) continue;
+    if (record_in(frame->record).revision() == revision) return frame->place;
+    if (record_in(frame->record).revision() > revision) break;
+  }
+  return std::nullopt;
+}
+
 std::optional<Place> find_floor_record(Segments& segments, const StoreView& view) {
   const Head head = view.head();
   const StoreCursor mark(view,
                          {make_key(spaces::marks), revision_key(spaces::marks, head.floor + 1)},
                          Direction::backward);
-  Place place = std::max(head.floor_place, mark.valid() ? from_bytes<Place>(mark.entry().data) : 0);
-  const auto segment = segments.containing(head.floor_place);
-  while (const auto frame = next_sound_frame(*segment, place, head.end)) {
-    place = frame->end;
-    if (frame->record.empty()) continue;
-    const Revision revision = record_in(frame->record).revision();
-    if (revision == head.floor) return frame->place;
-    if (revision > head.floor) break;
-  }
-  return std::nullopt;
+  const Place marked = mark.valid() ? from_bytes<Place>(mark.entry().data) : 0;
+  return find_sound_record(*segments.containing(head.floor_place), head.floor,
+                           std::max(head.floor_place, marked));
 }
 
 }  // namespace wakedb::detail

@@ -80,7 +80,9 @@ BareLog::Survey BareLog::walk_from(Place start, Meter& meter,
   LogWalk walk(segments_, {.end = start}, end_.end);
   while (true) {
     try {
-      if (!walk.next()) return {walk.head(), std::nullopt};
+      const auto frame = walk.next();
+      if (!frame) return {walk.head(), std::nullopt};
+      has_holes_ = has_holes_ || shows_holes(*frame);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::damaged) throw;
       return {walk.head(), error.what()};
@@ -102,7 +104,9 @@ Revision BareLog::last_revision_seen() {
     Revision last = 0;
     attempt([&] {
       const auto segment = segments_.containing(starts.back());
-      for (Place place = segment->first_frame(); place < segment->end; place += 8) {
+      if (segment->pack) last = segment->pack->summary().last_revision;
+      for (Place place = segment->first_frame(); !segment->pack && place < segment->end;
+           place += 8) {
         const auto frame = frame_at(*segment, place);
         if (!frame || frame->record.empty() || !frame->intact()) continue;
         last = checked_record(frame->record).revision();

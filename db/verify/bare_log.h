@@ -33,7 +33,10 @@ class BareLog {
   };
   /// Checks the frames that are there, as one stage of `meter`, and shows `visit` each head.
   Survey survey(Meter& meter, double share, const std::function<void(const Head&)>& visit = {});
-  bool was_trimmed(const Survey& survey) const { return survey.head.floor > 0 || overtaken_; }
+  /// Whether nothing was trimmed, has expired or was erased, as far as the survey went.
+  bool has_all_history(const Survey& survey) const {
+    return survey.head.floor == 0 && !overtaken_ && !has_holes_;
+  }
   /// Throws ErrorCode::damaged unless the survey found revision 0.
   void require_beginning(const Survey& survey) const;
 
@@ -54,6 +57,7 @@ class BareLog {
   LogEnd end_;
   /// A trim removed segments after the end was taken, so a survey may not meet its frame.
   bool overtaken_ = false;
+  bool has_holes_ = false;
 };
 
 }  // namespace wakedb::detail

@@ -20,32 +20,23 @@ Place first_kept_place(const State& state) {
   return std::min(state.head.floor_place, state.view.checkpoint->head().end);
 }
 
-/// Whether a run of segments was condensed after the state was taken, and hid one of its places.
-bool was_condensed_over(Segments& segments, const State& state) {
-  const auto is_hidden = [&](Place place) {
-    const auto segment = segments.containing(place);
-    return segment->condensed && segment->start < place;
-  };
-  return is_hidden(state.view.checkpoint->head().end) || is_hidden(state.head.end);
-}
-
 }  // namespace
 
 HeldDatabase::HeldDatabase(const std::string& path, const Options& options)
     : damaged_entry_(check_pages(path, options)),
       database_(Database::open(path, read_only(options))),
-      segments_(engine().location()),
-      state_(engine().published_state()) {
-  while (!hold_segments(segments_, first_kept_place(state_), state_.head.end) ||
-         was_condensed_over(segments_, state_)) {
-    State later = engine().published_state();
-    // If nothing has moved on that explains it, a walk will say what is wrong.
-    if (first_kept_place(later) == first_kept_place(state_) &&
-        later.view.checkpoint->head().end == state_.view.checkpoint->head().end) {
-      break;
-    }
-    state_ = std::move(later);
+      segments_(engine().location()) {
+  // A file that is replaced after the state is taken may have lost what that state still has.
+  for (bool failed_before = false;; segments_.forget_below(UINT64_MAX)) {
+    const std::uint32_t generation = engine().segments().generation();
+    const State before = std::exchange(state_, engine().published_state());
+    // If nothing has moved on that explains a missing file, a walk will say what is wrong.
+    const bool is_stuck = failed_before && first_kept_place(before) == first_kept_place(state_);
+    failed_before = !hold_segments(segments_, first_kept_place(state_), state_.head.end);
+    if (engine().segments().generation() == generation && (!failed_before || is_stuck)) break;
   }
+  horizon_ = Horizon(state_.view);
+  erased_rows_ = detail::erased_rows(state_.view);
   const Head& folded = state_.view.checkpoint->head();
   if (state_.head.floor > 0) {
     // If that record is damaged, a walk from the start of its segment says so.
@@ -66,6 +57,12 @@ StoreView HeldDatabase::folded() const {
 
 std::shared_ptr<const Catalog> HeldDatabase::catalog_at(Revision schema_revision) const {
   return engine().catalogs().at(state_.view, schema_revision);
+}
+
+bool HeldDatabase::is_in_history(Space table, Link version) const {
+  if (version.revision <= horizon_.floor_of(table) || severed_.contains(version)) return false;
+  const auto erased = erased_rows_.find(version);
+  return erased == erased_rows_.end() || erased->second;
 }
 
 void HeldDatabase::unless_trimmed(const std::function<void()>& read) {
@@ -105,16 +102,22 @@ void HeldDatabase::for_each_change(Place from, Place to,
     if (!catalog || catalog->revision() != record.schema_revision()) {
       catalog = catalog_at(record.schema_revision());
     }
-    std::uint32_t ordinal = 0;
-    for (const format::Change* change : *record.changes()) {
-      const StoredTable& table = catalog->table_in(change->table_id());
-      const Row row = changed_row(*change, table);
-      visit({row_key(table, row, key),
-             row,
-             {view_of(change->before()), change->created(), change->previous_revision(),
-              change->previous_ordinal()},
-             {view_of(change->after()), change->created(), record.revision(), ordinal++}});
-    }
+    for_each_change_in(record, [&](const format::Change& change, Link link) {
+      const Space space = change.table_id();
+      if (!has_image(change) || link.revision <= horizon_.floor_of(space)) return;
+      const StoredTable& table = catalog->table_in(space);
+      const Row row = changed_row(change, table);
+      LoggedChange logged{row_key(table, row, key), row, {}, {}};
+      if (change.fate() == format::Fate::kept && is_in_history(space, link_before(change))) {
+        logged.before = {view_of(change.before()), change.created(), change.previous_revision(),
+                         change.previous_ordinal()};
+      }
+      if (is_in_history(space, link)) {
+        logged.after = {view_of(change.after()), change.created(), link.revision, link.ordinal};
+      }
+      logged.revision = link.revision;
+      visit(logged);
+    });
   };
   unless_trimmed([&] { detail::for_each_frame(segments_, from, to, visit_changes); });
 }

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "handle.h"
 #include "store/page_check.h"
 #include "txn/engine.h"
+#include "txn/horizon.h"
 #include "verify/log_pin.h"
 #include "verify/log_walk.h"
 
@@ -35,15 +38,25 @@ class HeldDatabase {
   void walk(const Head& from, const std::function<void(const Frame&, const Segment&)>& visit);
   /// Visits the kept log up to `to`, once it has been checked.
   void for_each_frame(Place to, const std::function<void(const Frame&)>& visit);
-  /// The same for each change above the floor, with the key of its row in the store.
+  /// The same for each change that is history, with the key of its row in the store.
   struct LoggedChange {
     std::string_view key;
     Row row;
+    /// Each is empty, with no revision, unless is_in_history().
     Entry before;
     Entry after;
+    Revision revision = 0;
   };
   void for_each_change(Place from, Place to, const std::function<void(const LoggedChange&)>& visit,
                        const std::function<void(Place)>& reached = {});
+
+  const Horizon& horizon() const { return horizon_; }
+  const std::map<Link, bool>& erased_rows() const { return erased_rows_; }
+  /// Whether the log should have the change that made this version of a row, and the tables its
+  /// entry if it is the last.
+  bool is_in_history(Space table, Link version) const;
+  /// Notes an erased change whose successor an unfinished erasure has yet to reach.
+  void note_severed(Link link) { severed_.insert(link); }
 
   Segments& segments() { return segments_; }
 
@@ -56,6 +69,9 @@ class HeldDatabase {
   const LogPin pin_{engine().location()};
   Segments segments_;
   State state_;
+  Horizon horizon_;
+  std::map<Link, bool> erased_rows_;
+  std::set<Link> severed_;
   Head start_;
   Place floor_record_ = 0;
 };

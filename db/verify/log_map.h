@@ -6,6 +6,7 @@
 
 #include "log/frame.h"
 #include "store/head.h"
+#include "txn/horizon.h"
 
 namespace wakedb::detail {
 
@@ -32,7 +33,18 @@ struct LogMap {
   /// What the frames that can be read add up to.
   Head head;
   Place end = 0;
+  /// The first revision from which the log has every change that has not expired or been erased.
+  Revision first_logged = 0;
+  Horizon horizon;
+  /// See shows_holes().
+  bool has_holes = false;
 };
+
+/// Whether the frame shows that changes have expired or were erased, or are about to be.
+bool shows_holes(const Frame& frame);
+
+/// Whether nothing is missing between a frame that ended at `end` and this one.
+bool follows(Segments& segments, Place end, const Frame& frame);
 
 /// Visits each whole frame between two places, and passes over all else.
 void for_each_sound_frame(Segments& segments, Place from, Place to,

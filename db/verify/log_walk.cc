@@ -23,7 +23,7 @@ bool is_bookkeeping(std::string_view bytes) {
          std::all_of(settings->begin(), settings->end(), [](const format::Setting* setting) {
            const std::string_view key = view_of(setting->key());
            return !key.empty() && key.size() % 8 == 0 && space_of(key) >= spaces::consumers &&
-                  space_of(key) < spaces::leaps;
+                  space_of(key) < spaces::after_bookkeeping;
          });
 }
 
@@ -63,10 +63,10 @@ std::optional<Frame> LogWalk::next() {
   blame_log([&] {
     frame = frames_.try_next();
     if (frame && (frame->bookkeeping.empty() || is_bookkeeping(frame->bookkeeping))) return;
-    throw Error(ErrorCode::damaged,
-                fmt::format("the frame at byte {} of {} {}",
-                            std::max(head_.end, segment().first_frame()) - segment().start,
-                            segment().path, frame ? "has bad bookkeeping" : "fails its checksum"));
+    throw Error(
+        ErrorCode::damaged,
+        fmt::format("{} {}", frame_name(segment(), std::max(head_.end, segment().first_frame())),
+                    frame ? "has bad bookkeeping" : "fails its checksum"));
   });
   if (!frame->record.empty()) check_record(*frame);
   head_ = head_after(head_, *frame);
@@ -76,6 +76,12 @@ std::optional<Frame> LogWalk::next() {
 void LogWalk::check_record(const Frame& frame) {
   blame_log([&] {
     const format::Record& record = checked_record(frame.record);
+    // A pack is given the hash of each record, and only a pack may have one that has lost
+    // something.
+    if (frame.storage ? record.chain().value_or(hash(frame.record)) != frame.header.record_hash
+                      : record.chain().has_value()) {
+      throw Error(ErrorCode::damaged, "the record is not the one that the chain has");
+    }
     if (head_.started() || !starts_anywhere_) check_follows(head_, record);
   });
   const format::Record& record = record_in(frame.record);

@@ -20,10 +20,14 @@ void check_bare_log(const std::string& path, Options options, Meter& meter) {
 Verified check(HeldDatabase& database, Meter& meter) {
   const State& state = database.state();
   meter.begin(0.5, database.start().end, state.head.end);
-  database.walk(database.start(),
-                [&](const Frame& frame, const Segment&) { meter.reach(frame.end); });
+  bool holes_seen = false;
+  database.walk(database.start(), [&](const Frame& frame, const Segment&) {
+    holes_seen = holes_seen || (!frame.record.empty() && record_in(frame.record).chain());
+    meter.reach(frame.end);
+  });
   report_any_damaged_entry(database);
   check_landmarks(database);
+  if (holes_seen) check_holes(database);
 
   meter.begin(0.9, database.start().end, state.head.end);
   Verified result{.floor = state.head.floor, .revision = state.head.revision};

@@ -28,6 +28,10 @@ class RowCheck {
   std::vector<std::uint64_t> sums_;
 };
 
+/// Whatever the log has lost, it has lost to the floor, to expiry or to a logged erasure. It must
+/// come before a RowCheck.
+void check_holes(HeldDatabase& database);
+
 /// The indexes have exactly the entries of the rows. Returns how many there are.
 std::uint64_t check_indexes(HeldDatabase& database, const StoreView& view, const Catalog& catalog);
 

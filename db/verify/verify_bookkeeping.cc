@@ -37,11 +37,13 @@ bool check_share(HeldDatabase& database, const StoreView& view, KeyShare& share)
   });
   if (share.too_large()) return false;
 
-  for (StoreCursor stored(view, {make_key(spaces::consumers), make_key(spaces::leaps)});
+  // A trim removes settings from the log, and an erasure the reconcilers' records of keys.
+  const bool may_be_unlogged = database.start().end > 0 || !database.erased_rows().empty();
+  for (StoreCursor stored(view, {make_key(spaces::consumers), make_key(spaces::after_bookkeeping)});
        stored.valid(); stored.advance()) {
     if (!share.has(stored.key())) continue;
     const auto last = logged.extract(std::string(stored.key()));
-    if (last ? last.mapped() == hash(stored.entry().data) : database.start().end > 0) continue;
+    if (last ? last.mapped() == hash(stored.entry().data) : may_be_unlogged) continue;
     report_entry(database, stored.key(), {}, "differs from the log");
   }
   for (const auto& [key, value] : logged) {
@@ -87,6 +89,7 @@ void check_landmarks(HeldDatabase& database) {
   std::optional<Landmarks> schemas;
   std::optional<Landmarks> marks;
   std::optional<Landmarks> leaps;
+  std::optional<Landmarks> erasures;
   Head head = database.start();
   bool met_checkpoint = head.end == folded.place;
   database.for_each_frame(database.state().head.end, [&](const Frame& frame) {
@@ -94,14 +97,18 @@ void check_landmarks(HeldDatabase& database) {
       const format::Record& record = record_in(frame.record);
       const std::string mark = revision_key(spaces::marks, record.revision());
       // The floor's record has a mark of its own only once a fold has given it one.
-      const bool is_marked = !head.started() && head.end > 0
+      const bool is_marked = !head.started() && head.end > 0 && !frame.storage
                                  ? database.state().view.find(mark).has_value()
                                  : takes_mark(head, frame);
       if (!schemas) {
         schemas.emplace(database, spaces::schemas, record.revision());
-        marks.emplace(database, spaces::marks, record.revision());
         leaps.emplace(database, spaces::leaps, record.revision());
+        erasures.emplace(database, spaces::erasures, record.revision());
       }
+      // The marks of packed log stay until the next fold, and nothing reads them.
+      if (!marks && !frame.storage) marks.emplace(database, spaces::marks, record.revision());
+      if (record.erasure() != nullptr)
+        erasures->expect_next(record.revision(), erasure_entry(record));
       if (record.schema_change() != nullptr) schemas->expect_next(record.revision(), frame.record);
       if (is_marked) marks->expect_next(record.revision(), bytes_of(frame.place));
       // A replica that ran release 1.0 took in leaps forwards without listing them.
@@ -121,7 +128,8 @@ void check_landmarks(HeldDatabase& database) {
   if (!met_checkpoint) report_entry(database, Head::key, {}, "is at no place of the log");
   if (!schemas) return;
   schemas->expect_end();
-  marks->expect_end();
+  if (marks) marks->expect_end();
+  erasures->expect_end();
   leaps->expect_end();
 }
 

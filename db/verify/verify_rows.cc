@@ -26,6 +26,10 @@ std::uint64_t version_of(std::string_view key, const Entry& entry) {
   return hash(entry.data, hash(bytes_of(numbers)));
 }
 
+bool is_logged(const HeldDatabase& database, const StoredTable& table, const Entry& entry) {
+  return database.is_in_history(table.space, {entry.modified, entry.ordinal});
+}
+
 /// Visits the entry or tombstone that each key was left with, under the key of its row.
 template <typename Visit>
 void for_each_stored(HeldDatabase& database, const StoreView& view, const Catalog& catalog,
@@ -70,7 +74,6 @@ bool find_culprit(HeldDatabase& database, const StoreView& view, const Catalog& 
     Revision revision = 0;
     bool deleted = false;
   };
-  const Revision floor = database.state().head.floor;
   const auto wanted = [&](std::string_view key) {
     return suspect[bucket_of(key)] && share.has(key);
   };
@@ -79,7 +82,7 @@ bool find_culprit(HeldDatabase& database, const StoreView& view, const Catalog& 
     if (share.too_large() || !wanted(change.key)) return;
     const auto [last, is_first] = logged.try_emplace(std::string(change.key));
     if (is_first) share.remember(change.key);
-    const bool follows = is_first ? change.before.modified <= floor
+    const bool follows = is_first ? change.before.modified == 0
                                   : last->second.version == version_of(change.key, change.before) ||
                                         (last->second.deleted && change.before.modified == 0);
     if (!follows) {
@@ -88,17 +91,19 @@ bool find_culprit(HeldDatabase& database, const StoreView& view, const Catalog& 
           fmt::format(
               "the log is damaged at revision {}: its change to {} does not start "
               "from the row as it then was; run `wakedb replay` to save all that precedes it",
-              change.after.modified, row_name(change.row)));
+              change.revision, row_name(change.row)));
     }
+    if (change.after.modified == 0) return static_cast<void>(logged.erase(last));
     last->second = {version_of(change.key, change.after), change.after.modified,
                     change.after.data.empty()};
   });
   if (share.too_large()) return false;
 
-  const auto compare = [&](const StoredTable&, std::string_view key, const Entry& entry) {
+  const auto compare = [&](const StoredTable& table, std::string_view key, const Entry& entry) {
     if (!wanted(key)) return;
     const auto last = logged.extract(std::string(key));
-    if (last ? last.mapped().version == version_of(key, entry) : entry.modified <= floor) return;
+    if (last ? last.mapped().version == version_of(key, entry) : !is_logged(database, table, entry))
+      return;
     report_entry(database, key, entry.data,
                  last ? fmt::format("is not as revision {} left it", last.mapped().revision)
                       : "was never logged");
@@ -117,12 +122,11 @@ RowCheck::RowCheck(HeldDatabase& database)
     : database_(database), reached_(database.start().end), sums_(buckets) {}
 
 std::uint64_t RowCheck::compare(const StoreView& view, const Catalog& catalog, Meter& meter) {
-  // Versions from the floor down are left out on both sides.
-  const Revision floor = database_.state().head.floor;
+  // Versions that have left the history are left out on both sides.
   const auto add = [&](const Change& change) {
     std::uint64_t& sum = sums_[bucket_of(change.key)];
-    if (change.before.modified > floor) sum -= version_of(change.key, change.before);
-    sum += version_of(change.key, change.after);
+    if (change.before.modified != 0) sum -= version_of(change.key, change.before);
+    if (change.after.modified != 0) sum += version_of(change.key, change.after);
   };
   database_.for_each_change(std::exchange(reached_, view.place), view.place, add,
                             [&](Place place) { meter.reach(place); });
@@ -131,7 +135,7 @@ std::uint64_t RowCheck::compare(const StoreView& view, const Catalog& catalog, M
   std::uint64_t rows = 0;
   const auto take = [&](const StoredTable& table, std::string_view key, const Entry& entry) {
     if (!entry.data.empty()) ++rows;
-    if (entry.modified > floor) {
+    if (is_logged(database_, table, entry)) {
       left[bucket_of(key)] -= version_of(key, entry);
     } else if (entry.modified == 0) {
       report_entry(database_, key, entry.data, "was never logged");

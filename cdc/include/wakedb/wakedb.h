@@ -8,6 +8,7 @@
 #include <wakedb/admin.h>
 #include <wakedb/consumer.h>
 #include <wakedb/database.h>
+#include <wakedb/forget.h>
 #include <wakedb/json.h>
 #include <wakedb/limits.h>
 #include <wakedb/log_query.h>

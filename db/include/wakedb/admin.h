@@ -99,7 +99,8 @@ Packed pack(const Database& database, const ProgressFunction& progress = {});
 
 /// See forget(), in <wakedb/forget.h>.
 struct ForgetOptions {
-  /// Who asked and why, for the log. Both are kept for good, so the reason must not name the person.
+  /// Who asked and why, for the log. Both are kept for good, so the reason must not name the
+  /// person.
   OwnedText actor = {};
   OwnedText reason = {};
   /// Only reports what would be erased.
@@ -110,7 +111,8 @@ struct ForgetOptions {
 };
 
 struct Forgotten {
-  /// The transaction that logs the erasure. Empty after a dry run, or if there was nothing to erase.
+  /// The transaction that logs the erasure. Empty after a dry run, or if there was nothing to
+  /// erase.
   std::optional<Revision> revision = {};
   /// The rows that had a past, and how many of their changes lose an image.
   std::uint64_t rows = 0;
@@ -132,9 +134,10 @@ struct Digest {
   std::optional<Revision> voided_at = {};
 };
 
-/// A fingerprint of the transactions after `after` and through `to`, and of revision 0 if `after` is
-/// 0. Packing, expiry and erasure leave it as it is, and it leaves out tables with a short history.
-/// Throws as Database::read_log() does, and ErrorCode::not_found if there is no revision `to`.
+/// A fingerprint of the transactions after `after` and through `to`, and of revision 0 if `after`
+/// is 0. Packing, expiry and erasure leave it as it is, and it leaves out tables with a short
+/// history. Throws as Database::read_log() does, and ErrorCode::not_found if there is no revision
+/// `to`.
 Digest digest(const Database& database, Revision after, Revision to,
               const ProgressFunction& progress = {});
 

@@ -70,7 +70,8 @@ class Transaction {
 
   /// Those that have neither expired nor been erased.
   Changes changes() const;
-  /// The table of each change that forget() has erased, with its key. They live as long as schema().
+  /// The table of each change that forget() has erased, with its key. They live as long as
+  /// schema().
   std::vector<const TableDef*> erased_changes() const;
   /// Whether it has lost changes to tables with a short history.
   bool has_expired_changes() const;

@@ -28,8 +28,8 @@ Database create_from_record(const std::string& path, std::string_view record,
                             const Options& options = {});
 
 /// Commits the Transaction::record() that comes next in another copy of this history, as
-/// Database::write_async() would. The record of a forget() is carried out before this returns. Any bytes at all may be given, and are copied. A record that is
-/// refused writes nothing, and throws:
+/// Database::write_async() would. The record of a forget() is carried out before this returns. Any
+/// bytes at all may be given, and are copied. A record that is refused writes nothing, and throws:
 ///
 ///   conflict            for a gap before it
 ///   trimmed             if some of it has expired or was erased: start the copy from a backup

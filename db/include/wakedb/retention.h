@@ -23,8 +23,8 @@ struct Trimmed {
 };
 
 /// When the log is trimmed without being asked. By default it never is. The policy is stored in
-/// the database, and every handle that is open for writing applies it each second. Sizes are those on
-/// the disk, where old log is packed, and are applied whenever that frees a file.
+/// the database, and every handle that is open for writing applies it each second. Sizes are those
+/// on the disk, where old log is packed, and are applied whenever that frees a file.
 struct RetentionPolicy {
   /// History goes once it is older than this, or more than this much log has followed it; but only
   /// after every named consumer has read it. A leap of the clock adds to the age of history only

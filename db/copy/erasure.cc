@@ -1,0 +1,199 @@
+#include "copy/erasure.h"
+
+#include <fmt/format.h>
+#include <wakedb/detail/erasure.h>
+#include <wakedb/detail/in_quotes.h>
+#include <wakedb/limits.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "handle.h"
+#include "history/log_tail.h"
+#include "history/sieve.h"
+#include "migrate/record_check.h"
+#include "txn/consumer_keys.h"
+
+namespace wakedb::detail {
+namespace {
+
+/// Whether some of a table's changes are short-lived and others are not.
+bool has_mixed_history(Engine& engine, const State& state, const StoredTable& table) {
+  for (StoreCursor schemas(state.view, KeyRange::starting_with(spaces::schemas)); schemas.valid();
+       schemas.advance()) {
+    const auto catalog = engine.catalogs().at(state.view, revision_in(schemas.key()));
+    const TableDef* then = catalog->schema().find_table(table.definition->name);
+    if (then != nullptr && then->history.has_value() != table.definition->history.has_value())
+      return true;
+  }
+  return false;
+}
+
+/// Finds what an erasure must name, so that the links from there lead to all of each row's changes.
+class RowsToErase {
+ public:
+  RowsToErase(Engine& engine, TableRef table, const std::vector<std::vector<Value>>& keys)
+      : engine_(engine) {
+    const State state = engine.published_state();
+    const StoredTable& stored = state.catalog->table(table);
+    table_ = stored.space;
+    std::string key;
+    for (const std::vector<Value>& parts : keys) keys_.emplace_back(row_key(stored, parts, key));
+    if (has_mixed_history(engine, state, stored)) search_log(state, stored);
+  }
+
+  /// As erased_rows() gives them.
+  std::map<Link, bool> in(const State& state) const {
+    std::map<Link, bool> rows;
+    for (const auto& [key, links] : cut_off_) {
+      for (const Link link : links) rows[link] = false;
+    }
+    for (const std::string& key : keys_) {
+      const auto last = last_change_of(state.view, key);
+      if (!last) continue;
+      const Link link{last->modified, last->ordinal};
+      const bool has_past = last->created != last->modified || tombstone_of(state.view, key);
+      if (has_past || last->data.empty()) {
+        rows[link] = !last->data.empty();
+      } else {
+        rows.erase(link);
+      }
+    }
+    return rows;
+  }
+
+  /// Fills in all that a dry run reports, but for the consumers.
+  Forgotten count(const State& state) const {
+    Forgotten result;
+    std::set<std::string_view> known;
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      const auto last = last_change_of(state.view, keys_[i]);
+      if (!last && !cut_off_.contains(keys_[i])) {
+        result.unknown_keys.push_back(i);
+      } else if (!last || last->data.empty() || last->created != last->modified ||
+                 tombstone_of(state.view, keys_[i]) || cut_off_.contains(keys_[i])) {
+        known.insert(keys_[i]);
+      }
+    }
+    result.rows = known.size();
+    const Horizon horizon(state.view);
+    for_each_change_to_erase(
+        engine_, state, in(state),
+        [&](const format::Record& record, const format::Change& change, Link link, format::Fate) {
+          if (horizon.has_expired(change, link.revision)) return;
+          ++result.changes;
+          const bool has_salt =
+              record.salt() != nullptr || change.salt() != nullptr || change.short_lived();
+          std::vector<Revision>& voided = result.voids_digests_at;
+          if (!has_salt && (voided.empty() || voided.back() != link.revision))
+            voided.push_back(link.revision);
+        });
+    std::ranges::reverse(result.voids_digests_at);
+    return result;
+  }
+
+ private:
+  /// Expiry breaks the links to changes that were made while the table kept its whole history. This
+  /// finds the last of each stretch of those.
+  void search_log(const State& state, const StoredTable& table) {
+    const std::set<std::string, std::less<>> wanted(keys_.begin(), keys_.end());
+    LogTail log(std::shared_ptr<Engine>(std::shared_ptr<void>(), &engine_), state.head.floor, {});
+    std::string key;
+    while (log.position().revision < state.head.revision) {
+      const Transaction transaction = log.next({}).value();
+      for_each_change_in(
+          record_in(transaction.record()), [&](const format::Change& change, Link link) {
+            if (change.table_id() != table_ || change.short_lived() || !has_image(change)) return;
+            if (!wanted.contains(row_key(table, changed_row(change, table), key))) return;
+            std::set<Link>& ends = cut_off_[key];
+            ends.erase(link_before(change));
+            ends.insert(link);
+          });
+    }
+  }
+
+  Engine& engine_;
+  Space table_ = 0;
+  std::vector<std::string> keys_;
+  std::unordered_map<std::string, std::set<Link>> cut_off_;
+};
+
+std::vector<ConsumerPosition> consumers_behind(const State& state,
+                                               const std::map<Link, bool>& rows) {
+  std::vector<ConsumerPosition> behind = consumers_in(state.view);
+  const Revision last = rows.empty() ? 0 : rows.rbegin()->first.revision;
+  std::erase_if(behind, [&](const ConsumerPosition& consumer) {
+    return consumer.position.revision >= last || consumer.position.revision < state.head.floor;
+  });
+  return behind;
+}
+
+void log_unless_held_back(Engine& engine, const RowsToErase& wanted, const ForgetOptions& options,
+                          Forgotten& result) {
+  Place end = 0;
+  std::vector<ConsumerPosition> behind;
+  {
+    Engine::Writer writer(engine);
+    const State& state = writer.state();
+    end = state.head.end;
+    const std::map<Link, bool> rows = wanted.in(state);
+    behind = consumers_behind(state, rows);
+    if (!rows.empty() && (behind.empty() || options.force)) {
+      result.revision = state.head.next_revision();
+      end = log_erasure(engine, writer, rows, {.actor = options.actor, .reason = options.reason});
+    }
+  }
+  engine.settle(end);
+  if (!behind.empty() && !options.force) {
+    throw Error(
+        ErrorCode::conflict,
+        fmt::format("nothing was erased, because consumer {} has read only through revision "
+                    "{}: wait for it, drop it, or force the erasure",
+                    in_quotes(behind.front().name), behind.front().position.revision));
+  }
+  for (ConsumerPosition& consumer : behind) result.held_back_by.push_back(std::move(consumer.name));
+}
+
+}  // namespace
+
+Place log_erasure(Engine& engine, Engine::Writer& writer, const std::map<Link, bool>& rows,
+                  const TxnDescription& info) {
+  std::vector<format::ErasedRow> listed;
+  listed.reserve(rows.size());
+  for (const auto& [link, keeps_image] : rows)
+    listed.emplace_back(link.revision, link.ordinal, keeps_image ? 1 : 0);
+  flatbuffers::FlatBufferBuilder record;
+  finish_record(record, writer.state().head, info, engine.location().clock.now(),
+                {.erasure = record.CreateVectorOfStructs(listed)});
+  if (record.GetSize() > limits::transaction_bytes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("the erasure is over the limit of {} MiB: forget fewer rows at a time",
+                            limits::transaction_bytes >> 20U));
+  }
+  return writer.append({.record = view_of(record)});
+}
+
+Forgotten erase_past(const Database& database, TableRef table,
+                     const std::vector<std::vector<Value>>& keys, const ForgetOptions& options) {
+  Engine& engine = Handle::engine_of(database);
+  if (!options.dry_run) {
+    engine.check_may_write();
+    engine.directory().refuse_if_replica();
+  }
+  const RowsToErase wanted(engine, table, keys);
+  Forgotten result = wanted.count(engine.published_state());
+  if (options.dry_run) {
+    const State state = engine.published_state();
+    for (ConsumerPosition& consumer : consumers_behind(state, wanted.in(state))) {
+      result.held_back_by.push_back(std::move(consumer.name));
+    }
+    return result;
+  }
+  log_unless_held_back(engine, wanted, options, result);
+  // Even with nothing to log: the files may have what was trimmed, or an unfinished erasure.
+  pack(database, options.progress);
+  return result;
+}
+
+}  // namespace wakedb::detail

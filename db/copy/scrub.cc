@@ -1,0 +1,87 @@
+#include <wakedb/admin.h>
+
+#include <algorithm>
+
+#include "handle.h"
+#include "history/expiry.h"
+#include "history/packer.h"
+#include "history/retention.h"
+#include "os/bytes.h"
+#include "txn/horizon.h"
+#include "txn/settings.h"
+#include "verify/meter.h"
+
+// Packing the whole log, and clearing every other file of what has left the history.
+namespace wakedb {
+namespace detail {
+namespace {
+
+std::uint64_t log_bytes_on_disk(Engine& engine) {
+  std::uint64_t bytes = 0;
+  for (const Place start : engine.segments().list()) {
+    if (const auto file = engine.location().files.status(engine.segments().path_of(start))) {
+      bytes += file->size - file->hole_bytes;
+    }
+  }
+  return bytes;
+}
+
+/// Only whole and folded segments can be packed. Returns where they end.
+Place close_log_so_far(Engine& engine) {
+  const Place end = Engine::Writer(engine).start_segment();
+  engine.syncer().sync_through(end);
+  engine.folds().fold();
+  return end;
+}
+
+void note_scrubbed(Engine& engine, const Scrubbed& done) {
+  Place end = 0;
+  {
+    Engine::Writer writer(engine);
+    // Another handle may have got further meanwhile.
+    const Scrubbed stored = Scrubbed::stored_in(writer.state().view);
+    const Scrubbed both{std::max(done.erasure, stored.erasure), std::max(done.floor, stored.floor),
+                        std::max(done.expired, stored.expired)};
+    if (both == stored) return;
+    Settings settings(writer.state().view);
+    settings.set(Scrubbed::key(), bytes_of(both));
+    flatbuffers::FlatBufferBuilder builder;
+    end = writer.append({.bookkeeping = settings.encode(builder)}, LogWriter::Space::reserved);
+  }
+  engine.syncer().sync_through(end);
+}
+
+}  // namespace
+}  // namespace detail
+
+Packed pack(const Database& database, const ProgressFunction& progress) {
+  using namespace detail;
+  Engine& engine = Handle::engine_of(database);
+  engine.check_may_write();
+  Packed result{.bytes_before = log_bytes_on_disk(engine)};
+  engine.syncer().sync_through(engine.control().written);
+  apply_policy(engine);
+  expire_short_histories(engine);
+  const Scrubbed due = Scrubbed::due_in(engine.published_state().view);
+  const bool has_remains = due != Scrubbed::stored_in(engine.published_state().view);
+
+  const Place end = close_log_so_far(engine);
+  const double log_share = has_remains ? 0.7 : 0.99;
+  Meter meter(progress);
+  meter.begin(log_share, engine.published_state().head.floor_place, end);
+  pack_everything(engine, end, [&](Place place) { meter.reach(place); });
+  if (has_remains) {
+    // Free pages, and the keys in branch pages, hold whatever the tables once did.
+    meter.begin(0.99, 0, 1000);
+    const ProgressFunction share = [&](double done) {
+      meter.reach(static_cast<std::uint64_t>(1000 * done));
+    };
+    compact(engine.location().path, {.progress = share, .database = engine.options()});
+    note_scrubbed(engine, due);
+  }
+  result.bytes_after = log_bytes_on_disk(engine);
+  meter.finish();
+  return result;
+}
+
+}  // namespace wakedb
