@@ -5,6 +5,7 @@ wakedb_add_layer(wakedb_schema_loader
   load/later_secrets.cc
   load/loader.cc
   load/nearest_name.cc
+  load/quantities.cc
   load/schema.cc
   load/schema_codec.cc
   load/schema_data.cc

@@ -18,6 +18,10 @@ bool is_no_newer(Engine& engine, const State& state, const Schema& schema) {
   if (!schema.obstacles_to(current).empty()) return false;
   // Only an explicit migration may bring a secret into view.
   if (data_of(with_secrets_of(schema, current)) != data_of(schema)) return true;
+  // Or change how long history is kept: if this program is the older one, that destroys some.
+  for (const TableDef& table : current.tables()) {
+    if (schema.table(table.name).history != table.history) return true;
+  }
   // They differ only in indexes and attributes, which do not tell which came first.
   for (StoreCursor earlier(state.view, KeyRange::starting_with(spaces::schemas)); earlier.valid();
        earlier.advance()) {

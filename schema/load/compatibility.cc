@@ -1,6 +1,7 @@
 // What differs between two schemas, and whether stored rows survive each difference.
 
 #include <fmt/format.h>
+#include <wakedb/detail/quantities.h>
 #include <wakedb/schema.h>
 
 #include <set>
@@ -23,6 +24,10 @@ std::string names_of(std::span<const FieldPath> paths) {
 
 std::string namespace_of(const TableDef& table) {
   return table.event_namespace ? table.event_namespace->name : "";
+}
+
+std::string history_kept_by(const TableDef& table) {
+  return table.history ? "for " + detail::duration_text(*table.history) : "for good";
 }
 
 /// Types are matched by where they are used, so they may be renamed. One that is used in several
@@ -94,6 +99,10 @@ class Comparison {
       }
     }
     note_added(where + ", index ", old.indexes, next.indexes);
+    if (old.history != next.history) {
+      note(where, fmt::format("keeps its history {} instead of {}", history_kept_by(next),
+                              history_kept_by(old)));
+    }
     note_value(where, "topic", old.topic, next.topic);
     note_value(where, "event_key", names_of(old.event_key), names_of(next.event_key));
     note_value(where, "event_namespace", namespace_of(old), namespace_of(next));

@@ -2,6 +2,7 @@
 
 #include <flatbuffers/idl.h>
 #include <fmt/format.h>
+#include <wakedb/detail/quantities.h>
 #include <wakedb/schema.h>
 
 #include <bit>
@@ -38,7 +39,8 @@ constexpr AttributeRule attribute_rules[] = {
     {"event_namespace", on_table, true}, {"filter_keys", on_table, true},
     {"silent_deletes", on_table, false}, {"message", on_table, false},
     {"event", on_table, true},           {"secret", on_field, false},
-    {"event_omit", on_field, false},     {"json", on_field, false}};
+    {"event_omit", on_field, false},     {"json", on_field, false},
+    {"history", on_table, true}};
 
 Attributes attributes_of(const fb::Definition& definition, std::string_view site,
                          const Place& place) {
@@ -193,8 +195,10 @@ class Loader {
   std::shared_ptr<SchemaData> load(Source source) && {
     parser_.opts.no_warnings = true;
     parse({"wakedb.fbs", built_in_schema});
+    bool has_own_history = false;
     for (const SourceFile& file : source.files) {
       parse(file);
+      has_own_history = has_own_history || declares_attribute(outline(file.body), "history");
       data_->files.push_back(file.name);
     }
     for (const std::string& part : parser_.current_namespace_->components) {
@@ -202,6 +206,7 @@ class Loader {
     }
     data_->text = std::move(source.text);
 
+    if (has_own_history) set_aside_own_history();
     check_declarations();
     if (stored_.empty()) {
       Place{source.files.back().name}.refuse(
@@ -235,6 +240,24 @@ class Loader {
       for (fb::FieldDef* field : object->fields.vec) {
         field->file = lines.where(object->name, field->name);
       }
+    }
+  }
+
+  // A schema that declares "history" itself means something of its own by it, which must not start
+  // to destroy a table's past. Where it could as well mean wakedb's, only its author can tell.
+  void set_aside_own_history() {
+    for (fb::EnumDef* parsed : parser_.enums_.vec) parsed->attributes.dict.erase("history");
+    for (fb::StructDef* object : parser_.structs_.vec) {
+      const fb::Value* history = object->attributes.Lookup("history");
+      if (history != nullptr && object->attributes.Lookup("stored") != nullptr &&
+          fb::IsString(history->type) && detail::parse_age(history->constant).has_value()) {
+        place_of(*object).refuse(
+            R"(this schema declares its own attribute "history", but wakedb has one too, which )"
+            R"(removes a table's changes from the log at that age; rename yours or, to use )"
+            R"(wakedb's, delete the line: attribute "history";)");
+      }
+      object->attributes.dict.erase("history");
+      for (fb::FieldDef* field : object->fields.vec) field->attributes.dict.erase("history");
     }
   }
 

@@ -2,6 +2,9 @@
 //
 //   "WKSCHEMA", version, text, enums, objects, tables, message types
 //
+// Version 2 ends with each table's history, in seconds. A schema in which no table has one is
+// stored as version 1.
+//
 // A number or flag is a LEB128 varint. Text and lists start with their length. A reference to an
 // enum or object is its place in that list plus one, or 0 for none. The order of each definition's
 // parts is that of its transfer() below, which serves for both writing and reading.
@@ -18,7 +21,12 @@ namespace loading {
 namespace {
 
 constexpr std::string_view magic = "WKSCHEMA";
-constexpr std::uint64_t format_version = 1;
+constexpr std::uint64_t format_version = 2;
+
+std::uint64_t version_for(const SchemaData& data) {
+  const auto has_history = [](const TableDef& table) { return table.history.has_value(); };
+  return std::ranges::any_of(data.tables, has_history) ? 2 : 1;
+}
 
 void require(bool condition) {
   if (!condition) throw Error(ErrorCode::damaged, "the stored schema is damaged");
@@ -35,6 +43,7 @@ class Encoder {
     number(value.size());
     bytes += value;
   }
+  void duration(std::chrono::seconds value) { number(value.count()); }
   void length(const auto& list) { number(list.size()); }
   template <typename T>
   void presence(const std::optional<T>& value) {
@@ -66,6 +75,9 @@ class Decoder {
     const std::size_t size = next_length();
     value = rest_.substr(0, size);
     rest_.remove_prefix(size);
+  }
+  void duration(std::chrono::seconds& value) {
+    value = std::chrono::seconds(static_cast<std::int64_t>(next()));
   }
   void length(auto& list) { list.resize(next_length()); }
   template <typename T>
@@ -165,7 +177,7 @@ void transfer_table(auto& coder, auto& table, const SchemaData& data) {
   coder.number(table.silent_deletes);
 }
 
-void transfer(auto& coder, auto& data) {
+void transfer(auto& coder, auto& data, std::uint64_t version) {
   coder.length(data.enums);
   for (auto& enumeration : data.enums) transfer_enum(coder, enumeration);
   coder.length(data.objects);
@@ -177,13 +189,18 @@ void transfer(auto& coder, auto& data) {
     coder.text(message.name);
     coder.text(message.event);
   }
+  if (version < 2) return;
+  for (auto& table : data.tables) {
+    coder.presence(table.history);
+    if (table.history) coder.duration(*table.history);
+  }
 }
 
 }  // namespace
 
 std::string encode_definitions(const SchemaData& data) {
   Encoder encoder;
-  transfer(encoder, data);
+  transfer(encoder, data, version_for(data));
   return std::move(encoder.bytes);
 }
 
@@ -200,8 +217,8 @@ std::shared_ptr<SchemaData> decode_schema(std::string_view bytes) {
   }
   auto data = std::make_shared<SchemaData>();
   decoder.text(data->text);
-  transfer(decoder, *data);
-  require(decoder.at_end() && keeps_the_rules(*data));
+  transfer(decoder, *data, version);
+  require(decoder.at_end() && version == version_for(*data) && keeps_the_rules(*data));
   data->link();
   return data;
 }
@@ -210,7 +227,7 @@ std::shared_ptr<SchemaData> decode_schema(std::string_view bytes) {
 
 std::string detail::serialize_schema(const Schema& schema) {
   loading::Encoder encoder{std::string(loading::magic)};
-  encoder.number(loading::format_version);
+  encoder.number(loading::version_for(*data_of(schema)));
   encoder.text(schema.text());
   return encoder.bytes + loading::encode_definitions(*data_of(schema));
 }

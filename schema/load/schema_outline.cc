@@ -19,6 +19,10 @@ bool is_word_character(char c) {
 
 bool is_quote(char c) { return c == '"' || c == '\''; }
 
+std::string_view unquoted(std::string_view token) {
+  return is_quote(token[0]) ? token.substr(1, token.size() - 2) : token;
+}
+
 // The length of the token, comment or space that `rest` starts with.
 std::size_t piece_length(std::string_view rest) {
   if (rest.starts_with("//")) return std::min(rest.find_first_of("\r\n"), rest.size());
@@ -129,8 +133,7 @@ void check_outline(const std::vector<Token>& tokens, std::string_view file) {
       refuse("a string or vector may not have a default");
     }
     if (depth == 1 && (previous == "(" || previous == ",")) {
-      const std::string_view name =
-          is_quote(token.text[0]) ? token.text.substr(1, token.text.size() - 2) : token.text;
+      const std::string_view name = unquoted(token.text);
       if (!attributes.insert(name).second) {
         refuse(fmt::format("the attribute {} is repeated{}", quoted_name(name),
                            name == "index" || name == "unique"
@@ -145,6 +148,13 @@ void check_outline(const std::vector<Token>& tokens, std::string_view file) {
     if (token.text == ")" && --depth == 0) attributes.clear();
     previous = token.text;
   }
+}
+
+bool declares_attribute(const std::vector<Token>& tokens, std::string_view name) {
+  const auto declares = [&](const Token& lead, const Token& next) {
+    return lead.keyword.empty() && lead.text == "attribute" && unquoted(next.text) == name;
+  };
+  return std::ranges::adjacent_find(tokens, declares) != tokens.end();
 }
 
 bool is_identifier(std::string_view text) {

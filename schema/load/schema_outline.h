@@ -52,6 +52,9 @@ class DeclarationLines {
 /// Refuses the mistakes that leave no trace once parsed, such as a repeated attribute.
 void check_outline(const std::vector<Token>& tokens, std::string_view file);
 
+/// Whether they hold the statement `attribute "NAME";`.
+bool declares_attribute(const std::vector<Token>& tokens, std::string_view name);
+
 /// It may only ever be loosened: see keeps_the_rules().
 bool is_identifier(std::string_view text);
 

@@ -2,6 +2,8 @@
 
 #include "load/schema_rules.h"
 
+#include <wakedb/limits.h>
+
 #include <bit>
 #include <functional>
 #include <set>
@@ -118,7 +120,8 @@ bool is_sound_table(const TableDef& table) {
          names_ascend(table.indexes, is_identifier) && all_of(table.indexes, is_sound_index) &&
          !table.event_key.empty() && all_of(table.event_key, gives_one) &&
          (!table.event_namespace || gives_one(*table.event_namespace)) &&
-         all_of(table.filter_keys, gives_list);
+         all_of(table.filter_keys, gives_list) &&
+         (!table.history || (table.history->count() >= 0 && *table.history <= limits::history_age));
 }
 
 }  // namespace

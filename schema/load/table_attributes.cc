@@ -1,6 +1,8 @@
 #include "load/table_attributes.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/quantities.h>
+#include <wakedb/limits.h>
 
 #include "load/field_layout.h"
 #include "load/nearest_name.h"
@@ -152,14 +154,25 @@ void add_events(TableDef& table, const Attributes& attributes, const Place& plac
   table.silent_deletes = attributes.contains("silent_deletes");
 }
 
+std::chrono::seconds history_of(std::string_view text, const Place& place) {
+  const std::optional<std::chrono::seconds> age = detail::parse_age(trim(text));
+  if (!age || *age > limits::history_age) {
+    place.refuse(fmt::format(
+        R"("history" takes an age with its unit, such as "90s", "15m", "12h" or "30d", up to )"
+        R"("{}", not {}; to keep all of the table's history, leave the attribute out)",
+        detail::duration_text(limits::history_age), quoted_name(text)));
+  }
+  return *age;
+}
+
 }  // namespace
 
 void check_table_attributes(const Attributes& attributes, const Place& place) {
   static constexpr std::pair<std::string_view, std::string_view> needs[] = {
-      {"primary_key", "stored"},  {"index", "stored"},          {"unique", "stored"},
-      {"topic", "stored"},        {"stored", "primary_key"},    {"event", "message"},
-      {"event_key", "topic"},     {"event_namespace", "topic"}, {"filter_keys", "topic"},
-      {"silent_deletes", "topic"}};
+      {"primary_key", "stored"},   {"index", "stored"},          {"unique", "stored"},
+      {"topic", "stored"},         {"stored", "primary_key"},    {"event", "message"},
+      {"event_key", "topic"},      {"event_namespace", "topic"}, {"filter_keys", "topic"},
+      {"silent_deletes", "topic"}, {"history", "stored"}};
   for (const auto& [attribute, needed] : needs) {
     if (attributes.contains(attribute) && !attributes.contains(needed)) {
       place.refuse(fmt::format("\"{}\" needs the attribute \"{}\" beside it", attribute, needed));
@@ -187,6 +200,7 @@ TableDef define_table(const ObjectDef& object, const Attributes& attributes, con
   if (attributes.contains("index")) add_indexes(table, attributes.at("index"), false, place);
   if (attributes.contains("unique")) add_indexes(table, attributes.at("unique"), true, place);
   sort_by_name(table.indexes);
+  if (attributes.contains("history")) table.history = history_of(attributes.at("history"), place);
   if (attributes.contains("topic")) add_events(table, attributes, place);
   return table;
 }

@@ -289,6 +289,45 @@ TEST_F(Migrations, OpeningNeverTakesASecretMarkAway) {
             marked);
 }
 
+Schema counters_kept_for(const std::string& age) {
+  return things_with(R"("counters")", R"("counters", history: ")" + age + '"');
+}
+
+TEST_F(Migrations, AHistoryIsAddedChangedAndRemovedInTheLog) {
+  const auto migrates = [&](const Schema& schema, const std::string& change) {
+    const std::vector<std::string> changes = {"table counters keeps its history " + change};
+    EXPECT_EQ(db.migrate(schema, {.dry_run = true}).changes, changes);
+    const Revision revision = db.migrate(schema).revision;
+    reopen({.migrate = true});
+    EXPECT_EQ(db.schema(), schema);
+    EXPECT_EQ(LogQuery(db, {.after = revision - 1}).next().value().schema_changes, changes);
+  };
+  migrates(counters_kept_for("1h"), "for 1h instead of for good");
+  migrates(counters_kept_for("30d"), "for 30d instead of for 1h");
+  migrates(things::schema(), "for good instead of for 30d");
+}
+
+TEST_F(Migrations, OpeningWithASchemaThatMayBeOlderNeverChangesAHistory) {
+  const std::vector schemas = {things::schema(), counters_kept_for("1h"), counters_kept_for("30d")};
+  for (std::size_t stored = 0; stored < schemas.size(); ++stored) {
+    const std::string created = directory / ("kept" + std::to_string(stored));
+    Database::create(created, schemas[stored]);
+    for (const Schema& program : schemas) {
+      EXPECT_EQ(Database::open(created, program).schema(), schemas[stored]);
+      EXPECT_EQ(Database::open(created, program, {.migrate = true}).schema(), schemas[stored]);
+    }
+  }
+}
+
+TEST_F(Migrations, ProgramThatIsPlainlyNewerBringsItsHistory) {
+  const Schema newer =
+      Schema::parse(std::string(counters_kept_for("1h").text()) +
+                    R"(table Beat (stored: "beats", primary_key: "id") { id: int; })");
+  EXPECT_EQ(Database::open(path, newer, {.migrate = true}).schema(), newer);
+  reopen({.migrate = true});
+  EXPECT_EQ(db.schema(), newer);
+}
+
 TEST_F(Migrations, OlderProgramsWritesStillMakeEventsOnceTypesAreDeclared) {
   const Database newer = open_newer();
   Subscription feed = subscribe(newer);

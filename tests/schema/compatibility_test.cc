@@ -98,6 +98,21 @@ TEST(Compatibility, EachAllowedChangeIsDescribed) {
   }
 }
 
+TEST(Compatibility, AHistoryMayBeAddedChangedAndRemoved) {
+  const Schema whole = Schema::parse(base);
+  const Schema hour = edited({{R"("notes")", R"("notes", history: "1h")"}});
+  const Schema week = edited({{R"("notes")", R"("notes", history: "1w")"}});
+  const auto described = [](const Schema& old, const Schema& next) {
+    EXPECT_EQ(joined(old.obstacles_to(next)), "");
+    EXPECT_FALSE(old == next);
+    return joined(old.changes_to(next));
+  };
+  EXPECT_EQ(described(whole, hour), "table notes keeps its history for 1h instead of for good\n");
+  EXPECT_EQ(described(hour, week), "table notes keeps its history for 7d instead of for 1h\n");
+  EXPECT_EQ(described(week, whole), "table notes keeps its history for good instead of for 7d\n");
+  EXPECT_TRUE(hour == edited({{R"("notes")", R"("notes", history: "60m")"}}));
+}
+
 TEST(Compatibility, CommentsAndTheOrderOfDeclarationsDoNotCount) {
   const std::string note = R"(table Note (stored: "notes", primary_key: "id") { id: uint; })";
   const Schema old = Schema::parse(base);

@@ -232,6 +232,46 @@ TEST(Loader, BadDeclarationsAreRefused) {
   EXPECT_TRUE(refused("", "", "no table is stored"));
 }
 
+std::string with_history(const std::string& value) {
+  return table_with({R"(primary_key: "id", history: )" + value, "", "", ""});
+}
+
+std::int64_t history_seconds(const std::string& text) {
+  const Schema schema = Schema::parse(text);
+  return schema.table("t").history.value_or(std::chrono::seconds(-1)).count();
+}
+
+TEST(Loader, AHistoryIsAnAgeInWholeSeconds) {
+  EXPECT_EQ(history_seconds(table_with({R"(primary_key: "id")", "", "", ""})), -1);
+  EXPECT_EQ(history_seconds(with_history(R"("1h")")), 3600);
+  EXPECT_EQ(history_seconds(with_history(R"(" 1.5 m ")")), 90);
+  EXPECT_EQ(history_seconds(with_history(R"("250ms")")), 1);
+  EXPECT_EQ(history_seconds(with_history(R"("0s")")), 0);
+  EXPECT_EQ(history_seconds(with_history(R"("36500d")")), std::int64_t{36500} * 86400);
+}
+
+TEST(Loader, BadHistoriesAreRefused) {
+  for (const std::string age :
+       {"30", "soon", "none", "-1h", "1M", "1h30m", "nan", "3153600001s", "99999999999999w"}) {
+    EXPECT_TRUE(refused(with_history('"' + age + '"'), "bad.fbs:2: table T", "with its unit"));
+  }
+  EXPECT_TRUE(refused(with_history("3600"), "table T", "text in quotes"));
+  EXPECT_TRUE(refused(with_history(R"("")"), "table T", "needs a value"));
+  const std::string good = with_history(R"("1h")");
+  EXPECT_TRUE(refused(good + R"(table U (history: "1h") {})", "table U", R"("stored" beside it)"));
+  EXPECT_TRUE(refused(good + R"(table U { a: int (history: "1h"); })", "field a", "on a table"));
+}
+
+TEST(Loader, ASchemasOwnHistoryAttributeNeverShortensAHistory) {
+  const std::string other_uses = R"(enum E : int (history) { A }
+      table U (history: "1h") { a: int (history: 3); })";
+  for (const std::string own : {R"(attribute "history";)", "attribute history;"}) {
+    const std::string start = own + other_uses;
+    EXPECT_EQ(history_seconds(start + with_history(R"("added in May")")), -1);
+    EXPECT_TRUE(refused(start + with_history(R"("30d")"), "table T", "rename yours"));
+  }
+}
+
 TEST(Loader, AMistakeHasTheLineOfItsDeclarationOrField) {
   const std::string good = R"(table T (stored: "t", primary_key: "id") { id: int; })";
   EXPECT_TRUE(refused(table_with({R"(primary_key: "f")", "f: float;", "", ""}),
@@ -338,8 +378,23 @@ TEST(StoredSchema, TheFirstFormatStaysReadable) {
   EXPECT_TRUE(stored.table("tasks").object->holds_secret);
 }
 
+Schema tasks_with_beats() {
+  return Schema::parse(
+      std::string(tasks) +
+      R"(table Beat (stored: "beats", primary_key: "id", history: "2d") { id: int; })");
+}
+
+TEST(StoredSchema, AHistoryIsStoredInAFormatThatTheFirstReleaseRefuses) {
+  const std::string bytes = detail::serialize_schema(tasks_with_beats());
+  EXPECT_EQ(bytes.at(8), '\2');
+  const Schema stored = detail::deserialize_schema(bytes);
+  EXPECT_TRUE(stored == tasks_with_beats());
+  EXPECT_EQ(stored.table("beats").history.value().count(), 2 * 86400);
+  EXPECT_FALSE(stored.table("tasks").history.has_value());
+}
+
 TEST(StoredSchema, DamageIsReported) {
-  const std::string bytes = detail::serialize_schema(Schema::parse(tasks));
+  const std::string bytes = detail::serialize_schema(tasks_with_beats());
   const auto fails = [](ErrorCode code, const std::string& changed) {
     return throws(code, {"stored schema"}, [&] { detail::deserialize_schema(changed); });
   };
@@ -347,7 +402,7 @@ TEST(StoredSchema, DamageIsReported) {
     ASSERT_TRUE(fails(ErrorCode::damaged, bytes.substr(0, size)));
   }
   EXPECT_TRUE(fails(ErrorCode::damaged, bytes + "x"));
-  EXPECT_TRUE(fails(ErrorCode::unsupported_format, std::string(bytes).replace(8, 1, "\2")));
+  EXPECT_TRUE(fails(ErrorCode::unsupported_format, std::string(bytes).replace(8, 1, "\3")));
 
   // A changed name or flag is for the log's checksum to find. It must still do no harm.
   for (std::size_t bit = 72; bit < bytes.size() * 8; ++bit) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 
 /// Going past one of these throws ErrorCode::limit_exceeded, and nothing is written.
@@ -25,5 +26,7 @@ inline constexpr std::size_t consumer_name_bytes = 128;
 inline constexpr std::size_t trim_actor_bytes = 256;
 /// The key of a consumer's note.
 inline constexpr std::size_t note_key_bytes = std::size_t{8} << 10;
+/// A table's `history`, which is about a century. A longer one is an ErrorCode::invalid_schema.
+inline constexpr std::chrono::days history_age{36500};
 
 }  // namespace wakedb::limits

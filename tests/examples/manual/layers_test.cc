@@ -15,7 +15,9 @@ namespace {
 
 /// The folder whose code stands behind each public header.
 const std::map<std::string, std::vector<std::string>> headers_by_layer = {
-    {"schema/load/", {"error", "limits", "owned_text", "schema", "version", "detail/evolution"}},
+    {"schema/load/",
+     {"error", "limits", "owned_text", "schema", "version", "detail/evolution",
+      "detail/quantities"}},
     {"schema/row/",
      {"generated", "json_string", "row", "typed", "detail/in_quotes", "detail/key_arguments",
       "detail/key_codec"}},

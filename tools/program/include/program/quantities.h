@@ -1,6 +1,7 @@
 #pragma once
 
-#include <chrono>
+#include <wakedb/detail/quantities.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,11 +10,10 @@
 
 namespace wakedb::program {
 
-/// Reads "90", "250ms", "1.5s", "15m", "12h", "7d" or "2w". A bare number is seconds. Empty if it
-/// is none.
-std::optional<std::chrono::milliseconds> parse_duration(std::string_view text);
-/// In the largest unit that divides it: "7d", "90s".
-std::string duration_text(std::chrono::seconds duration);
+using detail::duration_text;
+using detail::lacks_unit;
+using detail::parse_age;
+using detail::parse_duration;
 
 /// Reads "4096", "500MB" or "1.5GiB". K, M, G and T alone are the binary units. Empty if it is
 /// none.
