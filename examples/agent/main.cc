@@ -16,6 +16,7 @@ constexpr std::string_view usage = R"(usage: wakedb-agent DATABASE COMMAND
   protect NAME ACTOR REASON      only the file's owner may read it (version 2)
   restore REVISION ACTOR REASON  put the desired state back as it was
   apply DIRECTORY                make the files match, and delete any others there
+  beat SERVICE                   note that a service is alive
   status
   audit NAME
   upgrade                        bring the database up to this program's schema
@@ -46,6 +47,13 @@ void protect(wakedb::WriteTxn& txn, const std::string& name) {
   if (!txn.update(device::desired, name, edit)) throw std::runtime_error("no such setting");
 }
 #endif
+
+// In a transaction of its own, which can then leave the log whole. The log has the time of each.
+wakedb::Commit beat(const wakedb::Database& db, const std::string& service) {
+  return db.write({.type = device::Report}, [&](wakedb::WriteTxn& txn) {
+    txn.upsert(device::heartbeats, service, [](device::Heartbeat& row) { ++row.beats; });
+  });
+}
 
 wakedb::Revision parse_revision(std::string_view text) {
   wakedb::Revision revision = 0;
@@ -87,6 +95,8 @@ int run(const std::string& path, const std::string& command, Words words) {
     print(agent::restore(db, parse_revision(words[0]), words[1], words[2]));
   } else if (is("apply", 1)) {
     return agent::apply(db, words[0]) ? 0 : 1;
+  } else if (is("beat", 1)) {
+    print(beat(db, words[0]));
   } else if (is("status", 0)) {
     print_status(db);
   } else if (is("audit", 1)) {

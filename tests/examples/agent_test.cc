@@ -1,14 +1,18 @@
 #include <gtest/gtest.h>
+#include <wakedb/admin.h>
 #include <wakedb/database.h>
 #include <wakedb/json.h>
 
+#include <chrono>
 #include <filesystem>
 #include <span>
 #include <sstream>
 #include <string>
 #include <vector>
 
+#include "support/errors.h"
 #include "support/files.h"
+#include "support/manual_clock.h"
 #include "support/process.h"
 
 namespace wakedb::testing {
@@ -132,6 +136,28 @@ TEST_F(AgentTest, TheOldProgramRestoresTheNewField) {
   run(v2, "apply etc");
   EXPECT_EQ(contents("etc/token"), "abc");
   EXPECT_EQ(mode("etc/token"), fs::perms(0600));
+}
+
+TEST_F(AgentTest, HeartbeatsLeaveTheLogAndTheAuditStays) {
+  for (int beat = 0; beat < 3; ++beat) run(v1, "beat ntp");
+  run(v1, "set ntp new.example bo move");
+  const std::string audit = run(v1, "audit ntp");
+
+  ManualClock clock;
+  clock.skew(Database::open(path("state")).snapshot().time() - ManualClock::start);
+  const auto db = Database::open(path("state"), {.clock = &clock});
+  pack(db);
+  EXPECT_EQ(db.history("heartbeats", {"ntp"}).size(), 3U);
+
+  clock.advance(std::chrono::hours(3));
+  pack(db);
+  EXPECT_TRUE(db.history("heartbeats", {"ntp"}).empty());
+  const Snapshot past = db.snapshot_at(5);
+  EXPECT_TRUE(throws(ErrorCode::trimmed, {"heartbeats"}, [&] { past.get("heartbeats", {"ntp"}); }));
+  const Snapshot now = db.snapshot();
+  EXPECT_EQ(to_json(now.get("heartbeats", {"ntp"}).value()), R"({"service":"ntp","beats":3})");
+  EXPECT_EQ(run(v1, "audit ntp"), audit);
+  EXPECT_EQ(run(v1, "restore 2 ana undo"), "revision 8: 1 changed\n");
 }
 
 TEST_F(AgentTest, AuditSaysWhoWhenWhyAndWhatBefore) {

@@ -204,6 +204,32 @@ TEST_F(Excerpts, APastStateIsPutBack) {
   EXPECT_EQ(db.get(app::tasks, "web", 7).value().token, "hunter2");
 }
 
+TEST_F(Excerpts, PackingKeepsTheHistory) {
+  const wakedb::Packed packed = wakedb::pack(db);
+
+  EXPECT_LT(packed.bytes_after, packed.bytes_before);
+  for (const auto& version : db.history(app::tasks, "web", 7)) use(version.change());
+  EXPECT_EQ(used, "web/7=bo web/7=ana ");
+}
+
+TEST_F(Excerpts, AClearedFieldIsForgottenAndADigestSurvives) {
+  const std::string digest_before = digest(db, 0, 3).text;
+
+  db.write({.type = app::AssignTask, .actor = "dpo"}, [](wakedb::WriteTxn& txn) {
+    txn.update(app::tasks, "web", 7, [](app::Task& task) { task.notes.reset(); });
+  });
+  const wakedb::Forgotten forgotten =
+      wakedb::forget(db, "tasks", {{"web", 7}}, {.actor = "dpo", .reason = "request 81"});
+
+  EXPECT_EQ(forgotten.rows, 1U);
+  EXPECT_TRUE(forgotten.unknown_keys.empty());
+  const std::vector<RowVersion> versions = db.history(app::tasks, "web", 7);
+  ASSERT_EQ(versions.size(), 1U);
+  EXPECT_TRUE(versions[0].change().past_erased());
+  EXPECT_EQ(owner_of(7), "ana");
+  EXPECT_EQ(digest(db, 0, 3).text, digest_before);
+}
+
 TEST_F(Excerpts, ACopyTakesEveryRecord) {
   const std::string copy_path = directory / "copy";
 

@@ -140,7 +140,8 @@ class Sessions : public ::testing::Test {
 TEST_F(Sessions, OfTheReadmeRun) { run_page("README.md"); }
 TEST_F(Sessions, OfTheTutorialRun) { run_page("docs/tutorial.md"); }
 TEST_F(Sessions, OnEventsRun) { run_on_sample("docs/events.md"); }
-TEST_F(Sessions, OnConsumersRun) { run_on_sample("docs/consumers.md"); }
+TEST_F(Sessions, OnDiskSpaceRun) { run_on_sample("docs/disk.md"); }
+TEST_F(Sessions, OnErasureRun) { run_on_sample("docs/erasure.md"); }
 TEST_F(Sessions, OnAuditsRun) { run_on_sample("docs/audit.md"); }
 TEST_F(Sessions, OnOperationsRun) { run_on_sample("docs/operations.md"); }
 
