@@ -82,6 +82,8 @@ void install_pack(Engine& engine, Place start, Place end) {
   // Whoever finds the new file in place of the old ones can tell why.
   ++engine.control().removals;
   files.replace(unfinished_pack(engine), log.path_of(start));
+  // Whoever has listed the old first file must know, before it misses one of the others.
+  ++engine.control().removals;
   // Otherwise a power cut could keep the removals and take back the replacement.
   files.sync_directory(log.directory());
   raise_to(engine.control().packed, end);
@@ -186,7 +188,11 @@ void remove_files_before(Engine& engine, Place place) {
     const auto held = engine.files_lock().acquire(engine.directory().lock_wait());
     const std::vector<LogFile> found =
         log.survey([&](const Segment& file) { return !file.pack && file.end > place; });
-    if (std::ranges::any_of(found, &LogFile::is_superseded)) files.sync_directory(log.directory());
+    if (std::ranges::any_of(found, &LogFile::is_superseded)) {
+      // Whoever replaced them may have been killed before it had done these two.
+      ++engine.control().removals;
+      files.sync_directory(log.directory());
+    }
     for (const LogFile& file : found) {
       if (!file.is_superseded && (file.end > place || &file == &found.back())) continue;
       files.remove(log.path_of(file.start));

@@ -54,7 +54,8 @@ std::shared_ptr<const Segment> Segments::containing(Place place) {
   }
   const std::uint32_t before = generation_;
   guard.unlock();
-  auto segment = find(place);
+  auto segment = find_listed_pack(place);
+  if (!segment) segment = find(place);
   if (!segment) {
     throw Error(ErrorCode::damaged,
                 fmt::format("the log is damaged: no file in {} holds place {:x}{}", directory(),
@@ -78,6 +79,16 @@ std::shared_ptr<const Segment> Segments::containing(Place place) {
   }
   lent_.push_back({segment});
   return segment;
+}
+
+// The files that a pack has replaced stay for a moment, or after a crash for longer. A place that
+// was read from the pack may mean nothing in them.
+std::shared_ptr<const Segment> Segments::find_listed_pack(Place place) {
+  if (control_ == nullptr || place >= control_->checkpoint) return nullptr;
+  const auto listed = packs();
+  const auto pack = std::ranges::upper_bound(*listed, place, {}, &LogFile::end);
+  const auto found = pack != listed->end() && pack->start <= place ? map(pack->start) : nullptr;
+  return found && found->contains(place) ? found : nullptr;
 }
 
 std::shared_ptr<const Segment> Segments::find(Place place) const {
@@ -166,6 +177,8 @@ std::vector<Place> Segments::list() const {
     if (name == name_of(start)) starts.push_back(start);
   }
   std::ranges::sort(starts);
+  // A name that is replaced while the directory is read may come twice.
+  starts.erase(std::ranges::unique(starts).begin(), starts.end());
   return starts;
 }
 

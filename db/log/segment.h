@@ -116,6 +116,7 @@ class Segments {
     bool copied = false;
   };
 
+  std::shared_ptr<const Segment> find_listed_pack(Place place);
   std::shared_ptr<const Segment> find(Place place) const;
 
   /// Needs `mutex_`.
