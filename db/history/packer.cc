@@ -79,6 +79,8 @@ void install_pack(Engine& engine, Place start, Place end) {
   if (!files.status(log.path_of(start))) {
     throw Error(ErrorCode::trimmed, "a trim removed the log that was being packed");
   }
+  // A power cut must not keep this, and take back an earlier pack or the removal of trimmed log.
+  files.sync_directory(log.directory());
   // Whoever finds the new file in place of the old ones can tell why.
   ++engine.control().removals;
   files.replace(unfinished_pack(engine), log.path_of(start));
@@ -92,12 +94,17 @@ void install_pack(Engine& engine, Place start, Place end) {
   }
 }
 
-/// The caller is the packer. Returns where the pack ends.
-Place run_job(Engine& engine, const Basis& basis, const PackJob& job,
-              const std::function<void(Place)>& progress = {}) {
-  // Under Durability::buffered, what the sieve goes by could still be lost.
+/// Removes the files that are trimmed or replaced, so that packs stay the start of the log.
+void clear_the_way(Engine& engine, const Basis& basis) {
+  // Under Durability::buffered, the trim and all else that the sieve goes by could still be lost.
   engine.syncer().sync_through(basis.head.end);
   raise_to(engine.control().floor, basis.head.floor);
+  remove_files_before(engine, std::min(basis.head.floor_place, basis.folded));
+}
+
+/// The caller is the packer, and has cleared the way. Returns where the pack ends.
+Place run_job(Engine& engine, const Basis& basis, const PackJob& job,
+              const std::function<void(Place)>& progress = {}) {
   const Place end = write_pack(engine, basis, job, progress);
   try {
     install_pack(engine, job.start, end);
@@ -142,8 +149,8 @@ bool pack_what_is_due(Engine& engine) {
   }
   const auto packing = try_to_be_packer(engine);
   if (!packing) return false;
-  remove_files_before(engine, 0);
   return with_basis(engine, [&](const Basis& basis) {
+    clear_the_way(engine, basis);
     const auto job = due_job(engine, basis, true);
     if (job) run_job(engine, basis, *job);
     return job.has_value();
@@ -159,7 +166,7 @@ void pack_everything(Engine& engine, Place end, const std::function<void(Place)>
   // One sieve for all the steps, or a floor that keeps rising would never let this end.
   Place sifted = 0;
   with_basis(engine, [&](const Basis& basis) {
-    remove_files_before(engine, std::min(basis.head.floor_place, basis.folded));
+    clear_the_way(engine, basis);
     while (const auto job =
                PackPlan(engine.segments(), true, basis.head.floor_place, basis.sieve, basis.limits)
                    .any_job(sifted, end)) {
