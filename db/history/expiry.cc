@@ -78,10 +78,14 @@ void expire_short_histories(Engine& engine) {
     Settings settings(writer.state().view);
     settings.set(Horizon::key(), value);
     flatbuffers::FlatBufferBuilder builder;
-    end = writer.append({.bookkeeping = settings.encode(builder)}, LogWriter::Space::position);
+    const Payload payload{.bookkeeping = settings.encode(builder)};
+    // The frame may begin the next segment. If this process dies now, readers go on looking for it
+    // until the log gets that far.
+    std::atomic<Place>& expiry_end = engine.control().expiry_end;
+    expiry_end = engine.segments().containing(writer.state().head.end)->end + frame_bytes(payload);
+    expiry_end = end = writer.append(payload, LogWriter::Space::position);
   }
   engine.settle(end);
-  ++engine.control().expiries;
 }
 
 }  // namespace wakedb::detail

@@ -9,9 +9,8 @@ namespace detail {
 
 LogTail::LogTail(std::shared_ptr<Engine> engine, Revision after, std::optional<std::uint64_t> chain)
     : engine_(std::move(engine)), control_(engine_->control()), frames_(engine_->segments(), 0) {
-  expiries_ = control_.expiries;
   const State state = engine_->published_state();
-  horizon_ = Horizon(state.view);
+  take_horizon(state);
   position_ = {after, state.head.chain};
   Place place = state.head.end;
   if (after != state.head.revision) {
@@ -77,10 +76,14 @@ std::optional<Transaction> LogTail::read_published() {
   return std::nullopt;
 }
 
+void LogTail::take_horizon(const State& state) {
+  horizon_ = Horizon(state.view);
+  horizon_end_ = state.head.end;
+}
+
 std::string_view LogTail::take(const Frame& frame) {
-  if (const std::uint32_t expiries = control_.expiries; expiries != expiries_) {
-    horizon_ = Horizon(engine_->published_state().view);
-    expiries_ = expiries;
+  if (horizon_end_ < std::min<Place>(control_.expiry_end, control_.published)) {
+    take_horizon(engine_->published_state());
   }
   const format::Record& record = record_in(frame.record);
   if (record.revision() <= horizon_.last_expired()) {

@@ -27,6 +27,7 @@ class LogTail {
  private:
   std::optional<Transaction> read_published();
   void check_floor() const;
+  void take_horizon(const State& state);
   /// The frame's record as a reader may see it, which `owner_` is made to keep alive.
   std::string_view take(const Frame& frame);
   template <typename Keeper>
@@ -38,8 +39,8 @@ class LogTail {
   FrameReader frames_;
   Position position_;
   Horizon horizon_;
-  /// Control::expiries, before that was read.
-  std::uint32_t expiries_ = 0;
+  /// The place of the state that it was read from.
+  Place horizon_end_ = 0;
 
   std::shared_ptr<const RecordOwner> owner_;
   /// The last migration whose secrets the owner's catalog is known to hide.

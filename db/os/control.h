@@ -60,10 +60,10 @@ struct Control {
   /// The place up to which the Reserve is known to suffice for a fold.
   std::atomic<Place> covered = 0;
   std::atomic<std::uint32_t> removals = 0;
-  /// Counts the times that a table's floor was raised.
-  std::atomic<std::uint32_t> expiries = 0;
   /// The log is durably packed at least up to here.
   std::atomic<Place> packed = 0;
+  /// No table's floor was raised after this place. It is raised before such a frame is written.
+  std::atomic<Place> expiry_end = 0;
 
   // Raised by anyone.
 
@@ -115,7 +115,7 @@ static_assert(sizeof(Control) == 512 && offsetof(Control, header) == 0 &&
               offsetof(Control, last_background_error) == 288);
 
 static_assert(offsetof(Control, on_removal) == 156 && offsetof(Control, covered) == 160 &&
-              offsetof(Control, removals) == 168 && offsetof(Control, expiries) == 172 &&
+              offsetof(Control, removals) == 168 && offsetof(Control, expiry_end) == 184 &&
               offsetof(Control, packed) == 176);
 
 /// Raises `value` to `at_least`, and returns what it was.
