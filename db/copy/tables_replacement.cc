@@ -62,7 +62,7 @@ class TablesReplacement::Catcher {
   void reach(Place end, Meter* meter = nullptr) {
     // The checkpoint must never be ahead of the log on disk.
     owner_.syncer_.sync_through(end);
-    owner_.hold_new_log();
+    hold_new_log();
     const std::uint64_t fold_bytes = std::min(bulk_fold_bytes, owner_.options_.max_unfolded_bytes);
     Revision next = CheckpointReader(tables_).head().next_revision();
     for (FrameReader frames(owner_.segments_, folded_); frames.place() < end;) {
@@ -86,7 +86,15 @@ class TablesReplacement::Catcher {
     follower_.end_generation(place);
     fold_up_to(place, follower_, tables_, fold_step_bytes(owner_.options_.max_unfolded_bytes));
     folded_ = place;
+    hold_new_log();
+  }
+
+  /// A pack has only the net effect of the bookkeeping between two records, so it cannot be read
+  /// from a place among that.
+  void hold_new_log() {
     owner_.hold_new_log();
+    if (!owner_.new_log_was_packed_) return;
+    throw Error(ErrorCode::trimmed, "the log was packed meanwhile: try again");
   }
 
   /// A migration wrote these straight into the old file, and not to the log.
@@ -175,6 +183,7 @@ Head TablesReplacement::build_and_switch(const Fill& fill, Meter& meter, bool st
     syncer_.sync_through(control.written);
   }
   held_to_ = control.published;
+  new_log_was_packed_ = false;
   hold_new_log();
 
   remove_unfinished();
@@ -218,7 +227,11 @@ Head TablesReplacement::build_and_switch(const Fill& fill, Meter& meter, bool st
 void TablesReplacement::hold_new_log() {
   // If a part is gone already, that shows when it is read.
   attempt([this] {
-    while (held_to_ <= directory_.control().written) held_to_ = segments_.containing(held_to_)->end;
+    while (held_to_ <= directory_.control().written) {
+      const auto file = segments_.containing(held_to_);
+      new_log_was_packed_ = new_log_was_packed_ || file->pack != nullptr;
+      held_to_ = file->end;
+    }
   });
 }
 

@@ -44,7 +44,7 @@ class TablesReplacement {
   using Fill = std::function<void(const Checkpoint& tables, Meter& meter)>;
 
   /// Returns the head that the new file has. It starts again, with another call of `fill`, if a
-  /// trim takes away log that it needs. In the end it keeps writers waiting, so that none can.
+  /// trim or a pack takes away log that it needs. In the end it keeps writers waiting, so that none can.
   Head run(const Fill& fill, Meter& meter);
 
   /// For a `fill` that takes long to call now and then: keeps what was logged meanwhile readable,
@@ -76,6 +76,7 @@ class TablesReplacement {
   ExclusiveLock writer_lock_;
   ExclusiveLock folder_lock_;
   Place held_to_ = 0;
+  bool new_log_was_packed_ = false;
 };
 
 }  // namespace wakedb::detail
