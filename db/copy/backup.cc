@@ -91,7 +91,7 @@ Place copy_log(HeldDatabase& source, const Location& target, Meter& meter) {
   meter.begin(0.7, head.floor_place, head.end);
   source.walk({.end = source.floor_record()},
               [&](const Frame& frame, const Segment&) { meter.reach(frame.end); });
-  const Sieve sieve(source.engine(), source.state());
+  const Sieve& sieve = source.sieve();
   const Place packed = PackCopy{source, sieve, target}.copy(end_of_packing(source, sieve));
   if (packed > head.end) {
     write_blank_segment(target, Segments(target).path_of(packed), Segment::block_bytes);
@@ -121,7 +121,7 @@ void copy_tables(HeldDatabase& source, const Location& target, Place packed, con
 
 Revision backup(const std::string& source, const std::string& target, const AdminOptions& options) {
   detail::check_options(options.database);
-  detail::HeldDatabase held(source, options.database);
+  detail::HeldDatabase held(source, options.database, detail::HeldDatabase::Use::copy);
   const detail::Head& head = held.state().head;
   // The copy should hold nothing that the source could still lose.
   held.engine().syncer().sync_through(head.end);

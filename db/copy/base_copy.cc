@@ -23,7 +23,7 @@ class BaseCopy {
       : source_(source),
         now_(source.state()),
         target_(target),
-        sieve_(source.engine(), now_),
+        sieve_(source.sieve()),
         head_{.floor = now_.head.floor, .floor_place = now_.head.floor_place} {
     base_.revision = std::min(last, sieve_.reach());
   }
@@ -182,7 +182,7 @@ class BaseCopy {
   HeldDatabase& source_;
   const State& now_;
   const Location& target_;
-  const Sieve sieve_;
+  const Sieve& sieve_;
   CopiedBase base_;
   Head head_;
   OwnedSettings settings_;

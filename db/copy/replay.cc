@@ -128,7 +128,7 @@ Plan replay_from_beginning(BareLog& log, Plan plan, const std::string& target,
 /// What the log has lost comes from the source's tables, so the source must open.
 Plan replay_from_base(const std::string& source, const std::string& target,
                       const ReplayOptions& options, Meter& meter) {
-  HeldDatabase held(source, options.database);
+  HeldDatabase held(source, options.database, HeldDatabase::Use::copy);
   const Head& head = held.state().head;
   const RevisionOrTime to = options.to.value_or(head.revision);
   Plan plan{to.revision().value_or(head.revision), head.end, std::nullopt};
@@ -143,6 +143,11 @@ Plan replay_from_base(const std::string& source, const std::string& target,
   const auto made = NewDatabase::copy_of(held.engine().location(), target, building);
   const CopiedBase base =
       copy_base(held, *made, plan.last, options.without_expired_tables, building);
+  // The rows of the base were found in the live files, and its log in those that are held.
+  if (last_erasure(held.engine().published_state().view) != last_erasure(held.state().view)) {
+    throw Error(ErrorCode::conflict,
+                fmt::format("something was forgotten in {} during the replay: try again", source));
+  }
   const Database database = Handle::wrap(made->open(building));
   // Transactions that have expired together cannot be told apart.
   plan.last = std::max(plan.last, base.revision);

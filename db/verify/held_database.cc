@@ -22,17 +22,34 @@ Place first_kept_place(const State& state) {
 
 }  // namespace
 
-HeldDatabase::HeldDatabase(const std::string& path, const Options& options)
+HeldDatabase::HeldDatabase(const std::string& path, const Options& options, Use use)
     : damaged_entry_(check_pages(path, options)),
       database_(Database::open(path, read_only(options))),
       segments_(engine().location()) {
+  hold();
+  if (use != Use::copy) return;
+  // A sieve follows an erasure through the live files, and leaves out what is done there already.
+  std::unique_lock<ExclusiveLock> files;
+  const bool is_erasing = last_erasure(state_.view) > Scrubbed::stored_in(state_.view).erasure;
+  if (is_erasing && !engine().directory().frozen()) {
+    files = engine().files_lock().acquire(engine().directory().lock_wait());
+    hold();
+  }
+  sieve_.emplace(engine(), state_);
+}
+
+void HeldDatabase::hold() {
   // A file that is replaced after the state is taken may have lost what that state still has.
-  for (bool failed_before = false;; segments_.forget_below(UINT64_MAX)) {
+  for (bool failed_before = false;;) {
+    segments_.forget_below(UINT64_MAX);
     const std::uint32_t generation = engine().segments().generation();
     const State before = std::exchange(state_, engine().published_state());
     // If nothing has moved on that explains a missing file, a walk will say what is wrong.
     const bool is_stuck = failed_before && first_kept_place(before) == first_kept_place(state_);
-    failed_before = !hold_segments(segments_, first_kept_place(state_), state_.head.end);
+    // That place may name a file which a pack has replaced, and which is still there.
+    Place first = first_kept_place(state_);
+    attempt([&] { first = engine().segments().containing(first)->start; });
+    failed_before = !hold_segments(segments_, first, state_.head.end);
     if (engine().segments().generation() == generation && (!failed_before || is_stuck)) break;
   }
   horizon_ = Horizon(state_.view);

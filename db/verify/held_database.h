@@ -8,6 +8,7 @@
 #include <string>
 
 #include "handle.h"
+#include "history/sieve.h"
 #include "store/page_check.h"
 #include "txn/engine.h"
 #include "txn/horizon.h"
@@ -20,8 +21,10 @@ namespace wakedb::detail {
 /// go on to do. It may be damaged in any way. One thread at a time may use it.
 class HeldDatabase {
  public:
+  enum class Use { check, copy };
+
   /// Throws ErrorCode::damaged if it will not open, or LMDB cannot safely read its tables.
-  HeldDatabase(const std::string& path, const Options& options);
+  HeldDatabase(const std::string& path, const Options& options, Use use = Use::check);
 
   Engine& engine() const { return Handle::engine_of(database_); }
   const State& state() const { return state_; }
@@ -59,8 +62,11 @@ class HeldDatabase {
   void note_severed(Link link) { severed_.insert(link); }
 
   Segments& segments() { return segments_; }
+  /// What a copy of those files must leave out. It needs Use::copy.
+  const Sieve& sieve() const { return sieve_.value(); }
 
  private:
+  void hold();
   /// Runs `read`, which may find segments gone if there were too many to hold.
   void unless_trimmed(const std::function<void()>& read);
 
@@ -74,6 +80,7 @@ class HeldDatabase {
   std::set<Link> severed_;
   Head start_;
   Place floor_record_ = 0;
+  std::optional<Sieve> sieve_;
 };
 
 }  // namespace wakedb::detail
