@@ -14,6 +14,7 @@ wakedb_add_test(crash_test
     full_disk_test.cc
     interleaving_test.cc
     kill_test.cc
+    pack_race_test.cc
     power_loss_test.cc
   LIBRARIES crash_test_lmdb_writes crash_test_support wakedb::wakedb)
 

@@ -48,7 +48,6 @@ void check_people(const Database& db);
 /// False if the transaction is not one of this part's.
 bool check_people_entry(const Transaction& transaction);
 /// No file holds anything of the last few people through that one, or of that pulse and the first.
-/// This process may not have the database open.
 void check_no_trace(const std::string& path, std::int64_t last_person, std::int64_t last_pulse);
 
 }  // namespace wakedb::testing

@@ -164,7 +164,17 @@ class AgeingModel : public ::testing::Test {
     images.resize(std::min<std::size_t>(images.size(), 4));
     for (const std::string& image : images) {
       const std::string mark = image.substr(image.find("mark") + 7, 19);
-      EXPECT_FALSE(is_stored_anywhere(database, mark)) << image.substr(0, 60);
+      bool is_stored = false;
+      // The background may remove a file between the listing and the reading.
+      EXPECT_TRUE(eventually([&] {
+        try {
+          is_stored = is_stored_anywhere(database, mark);
+          return true;
+        } catch (const std::runtime_error&) {
+          return false;
+        }
+      }));
+      EXPECT_FALSE(is_stored) << image.substr(0, 60);
     }
   }
 
