@@ -205,7 +205,8 @@ void SalvagedTables::take_log(Meter& meter) {
       const Revision revision = record.revision();
       const bool is_history = revision >= head_.floor;
       if (is_history) schema_record(record.schema_revision());
-      if (revision == first_logged_ && schemas_.contains(record.schema_revision())) {
+      if (revision == first_logged_ && !map_.gaps.empty() &&
+          schemas_.contains(record.schema_revision())) {
         const format::Record& schema = record_in(schema_record(record.schema_revision()));
         first_logged_space_ = schema.schema_change()->next_id();
       }

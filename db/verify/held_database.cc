@@ -35,8 +35,13 @@ HeldDatabase::HeldDatabase(const std::string& path, const Options& options)
     failed_before = !hold_segments(segments_, first_kept_place(state_), state_.head.end);
     if (engine().segments().generation() == generation && (!failed_before || is_stuck)) break;
   }
-  horizon_ = Horizon(state_.view);
-  erased_rows_ = detail::erased_rows(state_.view);
+  try {
+    horizon_ = Horizon(state_.view);
+    erased_rows_ = detail::erased_rows(state_.view);
+  } catch (const Error&) {
+    // Reporting that entry comes first, and can name its row.
+    if (!damaged_entry_) throw;
+  }
   const Head& folded = state_.view.checkpoint->head();
   if (state_.head.floor > 0) {
     // If that record is damaged, a walk from the start of its segment says so.

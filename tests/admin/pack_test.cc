@@ -153,10 +153,12 @@ TEST_F(Packing, WhatIsTrimmedIsInNoNewCopyAndLeavesAtTheNextPack) {
   backup(path, target);
   replay(path, directory / "replay");
   pack(db);
+  const Position floor = db.snapshot().position();
+  db.close();
   for (const std::string& copy : {target, directory / "replay", path}) {
     EXPECT_FALSE(is_stored_anywhere(copy, "hunter2")) << copy;
     const Database opened = Database::open(copy);
-    LogReader log = opened.read_log(db.snapshot().position());
+    LogReader log = opened.read_log(floor);
     set_counter(opened, "next", 1);
     EXPECT_EQ(log.next()->revision(), 3U);
     EXPECT_EQ(verify_database(copy).floor, 2U);
