@@ -22,8 +22,8 @@ namespace {
 constexpr Revision story_end = 11;
 
 // What `wakedb digest` of release 1.0.0 prints, for all of the log and with `--after 6 --to 9`.
-constexpr std::string_view digest_of_all = "DIGEST_ALL";
-constexpr std::string_view digest_of_middle = "DIGEST_MIDDLE";
+constexpr std::string_view digest_of_all = "37729e7920ff33e564b5aab00f8e653ec61801989ef270e47a0f15d88f8e4b3f";
+constexpr std::string_view digest_of_middle = "78fda7652852f4e1957c04f5e0428240c218b3c65b3b4f6e222f573de8b6c603";
 
 /// Every record and every state of the story.
 std::string whole_story(const Database& db) {

@@ -126,7 +126,7 @@ void try_every_way_in(const std::shared_ptr<const Pack>& pack, const std::vector
   }
   for (const Frame& frame : frames) {
     reads([&] {
-      reader.seek(reader.end_of_block(frame.place));
+      reader.seek(reader.place_after_damage(frame.place));
       reader.read();
       reader.seek(frame.place + 1);
       read_there(0);
