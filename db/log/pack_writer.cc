@@ -201,11 +201,12 @@ void PackWriter::finish(Place end) {
 // The files that it replaces are the only other copy.
 void PackWriter::read_back() const {
   const auto file = location_.files.open(path_, FileSystem::Access::read);
+  // If this fails, its own error names the cause.
+  const Mapping content = file ? file->map(file_bytes_) : nullptr;
   std::uint64_t found = 0;
   const bool is_readable =
-      file && attempt([&] {
-        PackReader frames(
-            std::make_shared<const Pack>(path_, file->map(file_bytes_), file_bytes_, nullptr));
+      content && attempt([&] {
+        PackReader frames(std::make_shared<const Pack>(path_, content, file_bytes_, nullptr));
         frames.seek(summary_.start);
         for (Place place = summary_.start; place < summary_.end;) {
           const Frame frame = frames.next();
