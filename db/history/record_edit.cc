@@ -118,7 +118,8 @@ std::string_view edit_record(FlatBufferBuilder& builder, const Frame& frame,
       fates, [](Fate fate) { return fate == Fate::before_erased || fate == Fate::erased; });
 
   std::optional<ChangeHasher> hasher;
-  if (erases) hasher.emplace();
+  // The change whose erasure gave the others their own salts may have expired since.
+  if (erases || record.salt() == nullptr) hasher.emplace();
   std::vector<Offset<format::Change>> changes;
   std::vector<std::uint32_t> shown;
   for_each_change_in(record, [&](const format::Change& change, Link link) {
