@@ -23,6 +23,7 @@ class BaseCopy {
       : source_(source),
         now_(source.state()),
         target_(target),
+        last_(last),
         sieve_(source.sieve()),
         head_{.floor = now_.head.floor, .floor_place = now_.head.floor_place} {
     base_.revision = std::min(last, sieve_.reach());
@@ -44,7 +45,7 @@ class BaseCopy {
     BulkWriter writer(tables);
     const auto catalog = source_.catalog_at(head_.schema_revision);
     for (const StoredTable& table : catalog->tables()) {
-      if (source_.horizon().expired_through(table.space) <= base_.revision) {
+      if (source_.horizon().expired_through(table.space) <= last_) {
         copy_rows(table, writer);
       } else if (!without_expired) {
         refuse_expired(table);
@@ -182,6 +183,8 @@ class BaseCopy {
   HeldDatabase& source_;
   const State& now_;
   const Location& target_;
+  /// What was asked for. The base is later if that lies within a stand-in.
+  const Revision last_;
   const Sieve& sieve_;
   CopiedBase base_;
   Head head_;
