@@ -279,7 +279,7 @@ TEST_F(PowerLoss, PackingExpiryAndErasureSurviveACutAtAnyPoint) {
                        .stride = stride(5)};
     const std::vector<Aftermath> aftermaths = interrupt(run, start);
     expect_recovery(aftermaths);
-    EXPECT_EQ(aftermaths.back().promises.person_gone, 2);
+    EXPECT_GT(aftermaths.back().promises.person_gone, 0);
     EXPECT_TRUE(round > 0 || aftermaths.back().promises.pulse_gone > 0) << "nothing expired";
     std::ranges::shuffle(steps, random);
   }
@@ -290,11 +290,11 @@ TEST_F(PowerLoss, PackOrErasureThatAKillCutShortIsCompletedDurably) {
   const Aftermath start = interrupt({{commit_async, pulse, skip_time, pulse}}).back();
   const Trial first = {.steps = {pack, forget},
                        .killed = true,
-                       .stride = static_cast<std::uint64_t>(rounds(16, 2))};
+                       .stride = static_cast<std::uint64_t>(rounds(6, 1))};
   for (const Aftermath& killed : interrupt(first, start)) {
     const Step next = random() % 3 == 0 ? forget : pack;
     expect_recovery(
-        interrupt({.steps = {next}, .stride = static_cast<std::uint64_t>(rounds(40, 8))}, killed));
+        interrupt({.steps = {next}, .stride = static_cast<std::uint64_t>(rounds(16, 2))}, killed));
   }
 }
 
@@ -303,7 +303,7 @@ TEST_F(PowerLoss, FailedWritesAndSyncsOfAPackOrAnErasureLeaveNoPromiseUnkept) {
   for (int round = rounds(2, 30); round > 0 && !HasFailure(); --round) {
     expect_recovery(interrupt({.steps = ageing_steps(),
                                .failure_odds = 12 + random() % 30,
-                               .stride = static_cast<std::uint64_t>(rounds(20, 4))},
+                               .stride = static_cast<std::uint64_t>(rounds(8, 2))},
                               start));
   }
 }

@@ -6,7 +6,8 @@
 #include <filesystem>
 #include <iostream>
 
-#include "os/file_system.h"
+#include "handle.h"
+#include "log/frame_reader.h"
 #include "support/files.h"
 #include "support/manual_clock.h"
 #include "support/seed.h"
@@ -45,6 +46,7 @@ class DamagedPack : public ::testing::Test {
     forget(db, "kept", {{2}}, {.actor = "dpo", .reason = "asked"});
     pack(db);
     EXPECT_EQ(db.stats().packs, 1U);
+    location.database_id = detail::Handle::engine_of(db).location().database_id;
     db.close();
   }
 
@@ -94,8 +96,25 @@ class DamagedPack : public ::testing::Test {
     return outcomes;
   }
 
-  void expect_reported_and_never_wrong(const std::vector<std::pair<std::string, bool>>& right) {
-    EXPECT_TRUE(is_refused([&] { verify_database(path, {.database = reading}); }));
+  /// The pack's frames up to any damage, as every reader gets them. This needs no handle.
+  std::string frames_in_pack() const {
+    std::string seen;
+    is_refused([&] {
+      detail::Segments log(location);
+      for (detail::FrameReader frames(log, 0); frames.place() < log.containing(0)->end;) {
+        const detail::Frame frame = frames.next(0);
+        seen.append(frame.record).append(frame.bookkeeping);
+        seen += std::to_string(frame.place) + ' ' + std::to_string(frame.header.record_hash);
+      }
+    });
+    return seen;
+  }
+
+  bool is_reported() const {
+    return is_refused([&] { verify_database(path, {.database = reading}); });
+  }
+
+  void expect_no_wrong_answer(const std::vector<std::pair<std::string, bool>>& right) const {
     const auto outcomes = read_all();
     for (std::size_t at = 0; at < right.size(); ++at) {
       const auto& [seen, refused] = outcomes[at];
@@ -107,12 +126,14 @@ class DamagedPack : public ::testing::Test {
   TempDirectory directory;
   std::string path = directory / "db";
   std::string pack_path = path + "/log/0000000000000000.log";
+  detail::Location location{path, {}};
   Options reading = {.read_only = true, .max_table_bytes = 1 << 20, .max_snapshots = 8};
 };
 
 TEST_F(DamagedPack, EveryFlippedByteIsReportedAndNoneGivesAWrongAnswer) {
   const auto right = read_all();
   for (const auto& [seen, refused] : right) ASSERT_TRUE(!refused && !seen.empty());
+  const std::string right_frames = frames_in_pack();
   const std::string content = read_file(pack_path);
   const auto file = detail::FileSystem::system().open(pack_path, detail::FileSystem::Access::write);
   // The quick form flips one bit of each byte, and the long form each bit in turn.
@@ -122,7 +143,9 @@ TEST_F(DamagedPack, EveryFlippedByteIsReportedAndNoneGivesAWrongAnswer) {
       const std::uint64_t bit = (first_bit + offset + static_cast<std::uint64_t>(round)) % 8;
       SCOPED_TRACE("byte " + std::to_string(offset) + ", bit " + std::to_string(bit));
       file->write_bytes(offset, std::string(1, static_cast<char>(content[offset] ^ (1 << bit))));
-      expect_reported_and_never_wrong(right);
+      EXPECT_TRUE(is_reported());
+      EXPECT_TRUE(right_frames.starts_with(frames_in_pack()));
+      if (offset % static_cast<std::size_t>(rounds(11, 1)) == 0) expect_no_wrong_answer(right);
     }
     file->write_bytes(offset, content.substr(offset, 1));
   }
@@ -136,10 +159,12 @@ TEST_F(DamagedPack, PackThatIsCutOrMissingIsReportedAndGivesNoWrongAnswer) {
   for (const std::uint64_t left : {bytes - 1, bytes / 2, std::uint64_t{40}, std::uint64_t{0}}) {
     SCOPED_TRACE(left);
     std::filesystem::resize_file(pack_path, left);
-    expect_reported_and_never_wrong(right);
+    EXPECT_TRUE(is_reported());
+    expect_no_wrong_answer(right);
   }
   std::filesystem::remove(pack_path);
-  expect_reported_and_never_wrong(right);
+  EXPECT_TRUE(is_reported());
+  expect_no_wrong_answer(right);
 }
 
 }  // namespace

@@ -181,10 +181,10 @@ void HistoryModel::compare_diff(const Database& db, Revision from, Revision to) 
     const std::string before = row_at(row, from);
     const std::string after = row_at(row, to);
     if (before == after) continue;
-    // Where the earlier state is unknown, the row may be left out.
-    const bool is_unknown = std::ranges::any_of(links, [&](const Link& link) {
-      return link.revision > earlier && (change_at(link).erased || change_at(link).past_erased);
-    });
+    // A row may be left out if all that came before its next change is erased.
+    const auto next = std::ranges::upper_bound(links, earlier, {}, &Link::revision);
+    const bool is_unknown =
+        change_at(*next).erased || (next != links.begin() && change_at(*std::prev(next)).erased);
     if (!is_unknown || found.contains(row)) wanted[row] = change_outline(row, before, after);
   }
   EXPECT_EQ(found, wanted) << "the diff from " << from << " to " << to;
