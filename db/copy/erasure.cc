@@ -43,43 +43,29 @@ class RowsToErase {
     if (has_mixed_history(engine, state, stored)) search_log(state, stored);
   }
 
-  /// As erased_rows() gives them.
-  std::map<Link, bool> in(const State& state) const {
-    std::map<Link, bool> rows;
-    for (const auto& [key, links] : cut_off_) {
-      for (const Link link : links) rows[link] = false;
+  ErasureList in(const State& state) const {
+    ErasureList list;
+    for (const std::string& key : std::set(keys_.begin(), keys_.end())) {
+      std::map<Link, bool> ends = ends_of(state, key);
+      if (!ends.empty()) list.repeats += static_cast<std::uint32_t>(ends.size() - 1);
+      list.rows.merge(ends);
     }
-    for (const std::string& key : keys_) {
-      const auto last = last_change_of(state.view, key);
-      if (!last) continue;
-      const Link link{last->modified, last->ordinal};
-      const bool has_past = last->created != last->modified || tombstone_of(state.view, key);
-      if (has_past || last->data.empty()) {
-        rows[link] = !last->data.empty();
-      } else {
-        rows.erase(link);
-      }
-    }
-    return rows;
+    return list;
   }
 
   /// Fills in all that a dry run reports, but for the consumers.
   Forgotten count(const State& state) const {
     Forgotten result;
-    std::set<std::string_view> known;
     for (std::size_t i = 0; i < keys_.size(); ++i) {
-      const auto last = last_change_of(state.view, keys_[i]);
-      if (!last && !cut_off_.contains(keys_[i])) {
+      if (!last_change_of(state.view, keys_[i]) && !cut_off_.contains(keys_[i])) {
         result.unknown_keys.push_back(i);
-      } else if (!last || last->data.empty() || last->created != last->modified ||
-                 tombstone_of(state.view, keys_[i]) || cut_off_.contains(keys_[i])) {
-        known.insert(keys_[i]);
       }
     }
-    result.rows = known.size();
+    const ErasureList list = in(state);
+    result.rows = list.rows.size() - list.repeats;
     const Horizon horizon(state.view);
     for_each_change_to_erase(
-        engine_, state, in(state),
+        engine_, state, list.rows,
         [&](const format::Record& record, const format::Change& change, Link link, format::Fate) {
           if (horizon.has_expired(change, link.revision)) return;
           ++result.changes;
@@ -94,6 +80,23 @@ class RowsToErase {
   }
 
  private:
+  /// The last change of each stretch of one row's past.
+  std::map<Link, bool> ends_of(const State& state, const std::string& key) const {
+    std::map<Link, bool> ends;
+    if (const auto stretches = cut_off_.find(key); stretches != cut_off_.end()) {
+      for (const Link link : stretches->second) ends[link] = false;
+    }
+    const auto last = last_change_of(state.view, key);
+    if (!last) return ends;
+    const Link link{last->modified, last->ordinal};
+    if (last->data.empty() || last->created != last->modified || tombstone_of(state.view, key)) {
+      ends[link] = !last->data.empty();
+    } else {
+      ends.erase(link);
+    }
+    return ends;
+  }
+
   /// Expiry breaks the links to changes that were made while the table kept its whole history. This
   /// finds the last of each stretch of those.
   void search_log(const State& state, const StoredTable& table) {
@@ -137,11 +140,11 @@ void log_unless_held_back(Engine& engine, const RowsToErase& wanted, const Forge
     Engine::Writer writer(engine);
     const State& state = writer.state();
     end = state.head.end;
-    const std::map<Link, bool> rows = wanted.in(state);
-    behind = consumers_behind(state, rows);
-    if (!rows.empty() && (behind.empty() || options.force)) {
+    const ErasureList list = wanted.in(state);
+    behind = consumers_behind(state, list.rows);
+    if (!list.rows.empty() && (behind.empty() || options.force)) {
       result.revision = state.head.next_revision();
-      end = log_erasure(engine, writer, rows, {.actor = options.actor, .reason = options.reason});
+      end = log_erasure(engine, writer, list, {.actor = options.actor, .reason = options.reason});
     }
   }
   engine.settle(end);
@@ -157,15 +160,15 @@ void log_unless_held_back(Engine& engine, const RowsToErase& wanted, const Forge
 
 }  // namespace
 
-Place log_erasure(Engine& engine, Engine::Writer& writer, const std::map<Link, bool>& rows,
+Place log_erasure(Engine& engine, Engine::Writer& writer, const ErasureList& list,
                   const TxnDescription& info) {
   std::vector<format::ErasedRow> listed;
-  listed.reserve(rows.size());
-  for (const auto& [link, keeps_image] : rows)
+  listed.reserve(list.rows.size());
+  for (const auto& [link, keeps_image] : list.rows)
     listed.emplace_back(link.revision, link.ordinal, keeps_image ? 1 : 0);
   flatbuffers::FlatBufferBuilder record;
   finish_record(record, writer.state().head, info, engine.location().clock.now(),
-                {.erasure = record.CreateVectorOfStructs(listed)});
+                {.erasure = record.CreateVectorOfStructs(listed), .erasure_repeats = list.repeats});
   if (record.GetSize() > limits::transaction_bytes) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("the erasure is over the limit of {} MiB: forget fewer rows at a time",
@@ -185,7 +188,7 @@ Forgotten erase_past(const Database& database, TableRef table,
   Forgotten result = wanted.count(engine.published_state());
   if (options.dry_run) {
     const State state = engine.published_state();
-    for (ConsumerPosition& consumer : consumers_behind(state, wanted.in(state))) {
+    for (ConsumerPosition& consumer : consumers_behind(state, wanted.in(state).rows)) {
       result.held_back_by.push_back(std::move(consumer.name));
     }
     return result;

@@ -154,7 +154,7 @@ Plan replay_from_base(const std::string& source, const std::string& target,
   append_all(held.segments(), base.next, database, plan, meter);
   if (!base.erased_later.empty()) {
     Engine::Writer writer(Handle::engine_of(database));
-    log_erasure(Handle::engine_of(database), writer, base.erased_later,
+    log_erasure(Handle::engine_of(database), writer, {base.erased_later},
                 {.actor = "replay", .reason = "repeats a later erasure of the source"});
     ++plan.last;
   }

@@ -28,7 +28,7 @@ bool Transaction::is_migration() const { return record_in(record_).schema_change
 
 std::size_t Transaction::forgotten_rows() const {
   const auto* rows = record_in(record_).erasure();
-  return rows != nullptr ? rows->size() : 0;
+  return rows != nullptr ? rows->size() - record_in(record_).erasure_repeats() : 0;
 }
 
 std::vector<const TableDef*> Transaction::erased_changes() const {

@@ -96,7 +96,7 @@ void check_shown(const format::Record& record) {
 }
 
 void check_erasure(const format::Record& record) {
-  require(record.version() >= 2 && record.erasure()->size() > 0 &&
+  require(record.version() >= 2 && record.erasure()->size() > record.erasure_repeats() &&
               reinterpret_cast<std::uintptr_t>(record.erasure()->Data()) % 8 == 0,
           "its erasure is empty, not aligned or of format 1");
   for (const format::ErasedRow* row : *record.erasure()) {

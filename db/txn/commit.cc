@@ -149,6 +149,7 @@ void finish_record(FlatBufferBuilder& builder, const Head& head, const TxnDescri
   record.add_consumers(body.consumers);
   record.add_salt(body.salt);
   record.add_erasure(body.erasure);
+  record.add_erasure_repeats(body.erasure_repeats);
   if (goes_back || body.schema_change.IsNull()) record.add_version(2);
   builder.Finish(record.Finish());
 }

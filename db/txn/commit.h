@@ -25,6 +25,7 @@ struct RecordBody {
   SharedConsumers consumers = {};
   flatbuffers::Offset<ByteVector> salt = {};
   flatbuffers::Offset<flatbuffers::Vector<const format::ErasedRow*>> erasure = {};
+  std::uint32_t erasure_repeats = 0;
 };
 
 /// Finishes `builder` as the record that follows `head`.
