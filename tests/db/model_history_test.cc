@@ -256,7 +256,7 @@ class AgeingModel : public ::testing::Test {
   }
 
   void maintain() {
-    const std::uint64_t choice = below(12);
+    const std::uint64_t choice = below(11);
     SCOPED_TRACE("maintenance of kind " + std::to_string(choice));
     if (choice < 3) {
       forget_rows();
@@ -271,8 +271,6 @@ class AgeingModel : public ::testing::Test {
       EXPECT_EQ(rebuild(path, {.database = options}), model.revision());
     } else if (choice == 9) {
       trim();
-    } else if (choice == 10) {
-      move_consumer();
     } else {
       reopen();
     }
@@ -318,6 +316,7 @@ TEST_F(AgeingModel, ThePastAgreesWithAModelThroughPackingExpiryAndErasure) {
       clock.advance(std::chrono::minutes(below(30)));
       await_expiry();
     }
+    if (one_in(30)) move_consumer();
     if (one_in(15)) keep_a_digest();
     if (one_in(4)) compare_some(any_handle());
     if (one_in(3)) read_on();
