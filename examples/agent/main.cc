@@ -48,7 +48,8 @@ void protect(wakedb::WriteTxn& txn, const std::string& name) {
 }
 #endif
 
-// In a transaction of its own, which can then leave the log whole. The log has the time of each.
+// In a transaction of its own, which can then leave the log whole. Expiry waits for every consumer,
+// so that happens only once `apply` has read past it.
 wakedb::Commit beat(const wakedb::Database& db, const std::string& service) {
   return db.write({.type = device::Report}, [&](wakedb::WriteTxn& txn) {
     txn.upsert(device::heartbeats, service, [](device::Heartbeat& row) { ++row.beats; });

@@ -141,6 +141,8 @@ TEST_F(AgentTest, TheOldProgramRestoresTheNewField) {
 TEST_F(AgentTest, HeartbeatsLeaveTheLogAndTheAuditStays) {
   for (int beat = 0; beat < 3; ++beat) run(v1, "beat ntp");
   run(v1, "set ntp new.example bo move");
+  // The reconciler is a consumer, and nothing expires until it has read that far.
+  run(v1, "apply etc");
   const std::string audit = run(v1, "audit ntp");
 
   ManualClock clock;
@@ -157,7 +159,7 @@ TEST_F(AgentTest, HeartbeatsLeaveTheLogAndTheAuditStays) {
   const Snapshot now = db.snapshot();
   EXPECT_EQ(to_json(now.get("heartbeats", {"ntp"}).value()), R"({"service":"ntp","beats":3})");
   EXPECT_EQ(run(v1, "audit ntp"), audit);
-  EXPECT_EQ(run(v1, "restore 2 ana undo"), "revision 8: 1 changed\n");
+  EXPECT_EQ(run(v1, "restore 2 ana undo"), "revision 10: 1 changed\n");
 }
 
 TEST_F(AgentTest, AuditSaysWhoWhenWhyAndWhatBefore) {

@@ -207,7 +207,8 @@ TEST_F(Excerpts, APastStateIsPutBack) {
 TEST_F(Excerpts, PackingKeepsTheHistory) {
   const wakedb::Packed packed = wakedb::pack(db);
 
-  EXPECT_LT(packed.bytes_after, packed.bytes_before);
+  EXPECT_GT(db.stats().packed_bytes, 0U);
+  EXPECT_GE(packed.bytes_after, db.stats().packed_bytes);
   for (const auto& version : db.history(app::tasks, "web", 7)) use(version.change());
   EXPECT_EQ(used, "web/7=bo web/7=ana ");
 }
