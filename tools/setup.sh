@@ -14,7 +14,7 @@ test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy ope
 test_packages+=(libcurl4-openssl-dev chromium chromium-driver btrfs-progs)
 deb_packages=(dpkg-dev file)
 # clang-tidy is three times as fast from version 22, which skips system headers.
-lint_packages=(clang-format-19 clang-tidy-22 shellcheck git eslint node-typescript)
+lint_packages=(clang-format-19 clang-22 clang-tidy-22 shellcheck git eslint node-typescript)
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19 libgtest-dev)
 
 # For systems without apt: how to tell that what a package holds is there, by a program or a header.
