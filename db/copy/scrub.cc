@@ -62,6 +62,8 @@ Packed pack(const Database& database, const ProgressFunction& progress) {
   engine.syncer().sync_through(engine.control().written);
   apply_policy(engine);
   expire_short_histories(engine);
+  // Another thread may have logged the same floors, and not published them yet.
+  engine.syncer().sync_through(engine.control().written);
   const Scrubbed due = Scrubbed::due_in(engine.published_state().view);
   const bool has_remains = due != Scrubbed::stored_in(engine.published_state().view);
 
