@@ -5,11 +5,12 @@ target_compile_definitions(wakedb_test_cli PRIVATE "WAKEDB_PROGRAM=\"$<TARGET_FI
 add_dependencies(wakedb_test_cli wakedb-cli)
 
 wakedb_add_test(cli_test
-  SOURCES apply_test.cc consumers_test.cc manual_test.cc nomad_test.cc operations_test.cc
-    reading_test.cc usage_test.cc waiting_test.cc
+  SOURCES apply_test.cc consumers_test.cc forget_test.cc manual_test.cc nomad_test.cc
+    operations_test.cc pack_test.cc reading_test.cc short_history_test.cc usage_test.cc
+    waiting_test.cc
   LIBRARIES wakedb_commands wakedb_test_cli wakedb_test_nomad)
 
 wakedb_add_test(audit_test
-  SOURCES audit_test.cc import_reading_test.cc import_test.cc parts_test.cc row_edit_test.cc
-    ../schema/row_samples.cc
+  SOURCES audit_test.cc import_reading_test.cc import_test.cc key_list_test.cc parts_test.cc
+    row_edit_test.cc ../schema/row_samples.cc
   LIBRARIES wakedb_cli_parts wakedb_inspect wakedb_test_cli)

@@ -1,7 +1,12 @@
 #include "cli/cli_fixture.h"
 
+#include <wakedb/database.h>
+
+#include <filesystem>
 #include <sstream>
 #include <utility>
+
+#include "support/eventually.h"
 
 namespace wakedb::testing {
 
@@ -27,6 +32,13 @@ bool contains(std::string_view text, std::string_view part) {
   for (const std::string& part : parts) matches = matches && contains(result.err, part);
   return ::testing::AssertionResult(matches)
          << "it exited with " << result.exit_code << " and said: " << result.err;
+}
+
+bool any_file_holds(const std::string& directory, std::string_view bytes) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(directory)) {
+    if (entry.is_regular_file() && contains(read_file(entry.path()), bytes)) return true;
+  }
+  return false;
 }
 
 CliTest::CliTest(std::string_view schema) { output({"init", "--schema", data_path(schema)}); }
@@ -57,6 +69,27 @@ std::string CliTest::transaction(std::string_view ops) {
 std::string CliTest::put_task(int id, std::string_view more) {
   return R"({"put":"tasks","row":{"project":"web","id":)" + std::to_string(id) + std::string(more) +
          "}}";
+}
+
+void CliTest::add_beats_table() const {
+  output({"migrate", "--schema", "-"}, read_file(data_path("cli/tasks.fbs")) + R"(
+      table Beat (stored: "beats", primary_key: "id", topic: "Beat", history: "1s") {
+        id: int; note: string;
+      })");
+}
+
+std::string CliTest::put_beat(int id, std::string_view note) {
+  return R"({"put":"beats","row":{"id":)" + std::to_string(id) + R"(,"note":")" +
+         std::string(note) + R"("}})";
+}
+
+void CliTest::expire_beats_through(std::uint64_t revision) const {
+  const auto has_expired = [&] {
+    output({"pack"});
+    return ::testing::Test::HasFailure() ||
+           Database::open(database, {.read_only = true}).snapshot().floor("beats") >= revision;
+  };
+  ASSERT_TRUE(eventually(has_expired, std::chrono::milliseconds(250)));
 }
 
 }  // namespace wakedb::testing

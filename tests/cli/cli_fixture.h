@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,9 @@ bool contains(std::string_view text, std::string_view part);
 /// and no secret.
 ::testing::AssertionResult failed_with(const Finished& result, int exit_code, const Words& parts);
 
+/// Whether any file in the directory, at any depth, holds these bytes as they are.
+bool any_file_holds(const std::string& directory, std::string_view bytes);
+
 /// Runs the real program on a new database.
 class CliTest : public ::testing::Test {
  protected:
@@ -41,6 +45,12 @@ class CliTest : public ::testing::Test {
   static std::string transaction(std::string_view ops);
   /// An op that puts a task of the project "web". `more` is further members, each after a comma.
   static std::string put_task(int id, std::string_view more = {});
+
+  /// Adds the table "beats", with the topic "Beat" and one second of history, in one revision.
+  void add_beats_table() const;
+  static std::string put_beat(int id, std::string_view note);
+  /// Packs until the changes to "beats" through this revision have expired.
+  void expire_beats_through(std::uint64_t revision) const;
 
   TempDirectory directory;
   std::string database = directory / "state";

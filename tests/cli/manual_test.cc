@@ -126,6 +126,7 @@ TEST_F(Manual, NamesEveryMemberOfStats) {
   output({"apply", "-"}, transaction(put_task(1)) + transaction(put_task(2)));
   output({"events", "--consumer", "audit", "--to", "1"});
   output({"trim", "--through", "1"});
+  add_beats_table();
   const std::string stats = output({"stats"});
   const std::string page = read_page("docs/commands.md").text;
   const std::size_t start = page.find("\n## stats");

@@ -1,4 +1,5 @@
 
+#include <wakedb/admin.h>
 #include <wakedb/replica.h>
 
 #include <cstdio>
@@ -56,14 +57,11 @@ TEST_F(Operations, CopiesHaveTheSameLogAndDigest) {
   EXPECT_TRUE(failed_with(attempt({"replay", "--into", copy, "--to", "soon"}), 2, {"--to"}));
 }
 
-TEST_F(Operations, DigestIsTheSha256OfLengthPrefixedRecords) {
+TEST_F(Operations, DigestIsThatOfTheLibrary) {
   const Database db = Database::open(database);
-  std::string hashed = bytes_of(first_record(db).size()) + first_record(db);
-  for (LogReader log = db.read_log(0); const auto next = log.next(Wait::none());) {
-    hashed.append(bytes_of(next->record().size())).append(next->record());
-  }
-  const std::string expected = run({"/usr/bin/sha256sum"}, hashed).out.substr(0, 64);
-  EXPECT_EQ(output({"digest"}), R"({"after":0,"to":3,"sha256":")" + expected + "\"}\n");
+  EXPECT_EQ(output({"digest"}), R"({"after":0,"to":3,"sha256":")" + digest(db, 0, 3).text + "\"}\n");
+  EXPECT_EQ(output({"digest", "--after", "1", "--to", "2"}),
+            R"({"after":1,"to":2,"sha256":")" + digest(db, 1, 2).text + "\"}\n");
 }
 
 TEST_F(Operations, DigestCatchesAHistoryRewrittenWithValidChecksums) {

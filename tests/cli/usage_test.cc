@@ -52,6 +52,8 @@ TEST_F(Usage, OnlyInitCreatesADatabase) {
                                                  {"wait", "c"},
                                                  {"trim", "--through", "0"},
                                                  {"retention", "--clear"},
+{"pack"},
+{"forget", "tasks", "a", "--actor", "a", "--reason", "r"},
                                                  {"stats"}}) {
       EXPECT_TRUE(failed_with(attempt(words), 1, {path})) << words[0];
     }

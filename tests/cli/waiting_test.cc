@@ -14,7 +14,7 @@ namespace {
 class BehindAStoppedWriter : public CliTest {
  protected:
   BehindAStoppedWriter() {
-    output({"apply", "-"}, transaction(put_task(1)));
+    output({"apply", "-"}, transaction(put_task(1)) + transaction(put_task(1, R"(,"owner":"bo")")));
     output({"events", "--consumer", "audit"});
     writer_.emplace(database);
     write_file(directory / "one.json", transaction(put_task(2)));
@@ -26,6 +26,8 @@ class BehindAStoppedWriter : public CliTest {
             {"import", "tasks", directory / "rows.csv", "--type", "AddTask"},
             {"migrate", "--schema", data_path("cli/tasks.fbs")},
             {"trim", "--through", "1"},
+            {"pack"},
+            {"forget", "tasks", "web", "1", "--actor", "ana", "--reason", "asked"},
             {"retention", "--max-age", "1d"},
             {"consumers", "--drop", "audit"},
             {"events", "--consumer", "mailer"},
@@ -60,7 +62,7 @@ TEST_F(BehindAStoppedWriter, EveryCommandSaysWhatItWaitsForAndEndsAtASignal) {
     const Finished ended = process->wait();
     EXPECT_TRUE(ended.exit_code > 128 ? ended.out.empty() : contains(ended.out, "gave up"));
   }
-  EXPECT_EQ(Database::open(database, {.read_only = true}).revision(), 1U);
+  EXPECT_EQ(Database::open(database, {.read_only = true}).revision(), 2U);
 }
 
 }  // namespace

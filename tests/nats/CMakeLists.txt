@@ -3,6 +3,7 @@ wakedb_add_test(nats_test
     access_test.cc
     cluster_test.cc
     follow_test.cc
+    lost_history_test.cc
     nats_fixture.cc
     relay_test.cc
     server.cc

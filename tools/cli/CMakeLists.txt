@@ -12,6 +12,7 @@ add_library(wakedb_cli_parts STATIC
   import/number_reader.cc
   import/spool.cc
   json_number.cc
+  key_list.cc
   row_edit.cc
   row_size.cc
   transaction_request.cc
@@ -24,9 +25,9 @@ add_library(wakedb_commands STATIC
   clock_stretches.cc
   commands.cc
   field_texts.cc
+  history_gaps.cc
   import/conflict_finder.cc
   import/importer.cc
-  log_digest.cc
   log_range.cc
   parameters.cc
   progress_line.cc
@@ -41,12 +42,14 @@ add_library(wakedb_commands STATIC
   diff.cc
   digest.cc
   events.cc
+  forget.cc
   get.cc
   history.cc
   import.cc
   init.cc
   log.cc
   migrate.cc
+  pack.cc
   rebuild.cc
   replay.cc
   retention.cc
@@ -58,9 +61,7 @@ add_library(wakedb_commands STATIC
   verify.cc
   wait.cc
 )
-find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
-target_link_libraries(wakedb_commands
-  PUBLIC wakedb_cli_parts PRIVATE wakedb_inspect wakedb_serve OpenSSL::Crypto)
+target_link_libraries(wakedb_commands PUBLIC wakedb_cli_parts PRIVATE wakedb_inspect wakedb_serve)
 if(TARGET wakedb_nats)
   target_sources(wakedb_commands PRIVATE follow.cc nats_arguments.cc relay.cc)
   target_link_libraries(wakedb_commands PRIVATE wakedb_nats)

@@ -9,7 +9,7 @@ program::Program wakedb_program() {
       .commands = {init_command(),    schema_command(),  migrate_command(),   apply_command(),
                    import_command(),  get_command(),     scan_command(),      log_command(),
                    history_command(), diff_command(),    events_command(),    consumers_command(),
-                   wait_command(),    trim_command(),    retention_command(), stats_command(),
+                   wait_command(),    trim_command(),    retention_command(), pack_command(), forget_command(), stats_command(),
                    verify_command(),  digest_command(),  backup_command(),    replay_command(),
                    rebuild_command(), compact_command(), serve_command(),     relay_command(),
                    follow_command()}};

@@ -32,7 +32,7 @@ Command compact_command() {
           .details =
               "It copies the rows to a new file, so it needs room for them, and switches running\n"
               "programs over to that. The old file leaves the disk with its last snapshot. The\n"
-              "log stays as it is: \"trim\" makes that smaller.",
+              "log stays as it is: \"pack\" and \"trim\" make that smaller.",
           .parameters = {database_operand, timeout_option},
           .examples = {"wakedb compact state"},
           .run = compact_tables};

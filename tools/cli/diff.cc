@@ -1,18 +1,47 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "change_output.h"
+#include "history_gaps.h"
 #include "inspect/revision_argument.h"
+#include "notice.h"
 #include "parameters.h"
 #include "program/quantities.h"
 
 namespace wakedb::cli {
 namespace {
 
+/// The net changes to the tables that --table names, or to all.
+std::vector<Change> wanted_changes(const Database& database, const Arguments& arguments,
+                                   Revision from, Revision to) {
+  const std::vector<std::string>& wanted = arguments.all("--table");
+  const auto is_wanted = [&](const std::string& name) {
+    return wanted.empty() || std::ranges::find(wanted, name) != wanted.end();
+  };
+  const Schema schema = database.schema();
+  for (const std::string& name : wanted) schema.table(name);  // A mistyped name is refused.
+
+  const Diff all = database.diff(from, to);
+  for (const std::string& name : all.expired_tables()) {
+    if (!is_wanted(name)) continue;
+    const Snapshot now = database.snapshot();
+    const std::string cause = expiry_text(now, now.schema().table(name));
+    if (!wanted.empty()) throw Error(ErrorCode::trimmed, cause, now.floor(name));
+    notice("diff", cause + ", so it is left out");
+  }
+  std::vector<Change> changes;
+  for (const Change& change : all) {
+    if (is_wanted(change.table().name)) changes.push_back(change);
+  }
+  return changes;
+}
+
 void diff(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
   const Revision from = inspect::revision_argument(database, arguments, "FROM");
   const Revision to = inspect::revision_argument(database, arguments, "TO");
-  const Diff changes = database.diff(from, to);
+  const std::vector<Change> changes = wanted_changes(database, arguments, from, to);
   const Hide hide = hidden_fields(arguments);
   if (output.for_people()) {
     output.line(fmt::format(
@@ -34,10 +63,13 @@ void diff(const Arguments& arguments, Output& output) {
 Command diff_command() {
   return {.name = "diff",
           .summary = "Print the net changes between two states",
-          .details = "They come by table and then by key. TO may be the earlier state.",
+          .details = "They come by table and then by key. TO may be the earlier state. A table is left\n"
+ "out if its short history does not reach back that far, and so is a row whose past\n"
+ "was erased.",
           .parameters = {database_operand,
                          {.name = "FROM", .help = "A revision, an RFC 3339 time or \"now\""},
                          {.name = "TO", .help = "Another"},
+                         {.name = "--table", .value = "T", .help = "Only changes to this table", .repeated = true},
                          reveal_flag},
           .examples = {"wakedb diff state 100 120", "wakedb diff state 2026-12-22T17:00:00Z now"},
           .run = diff};

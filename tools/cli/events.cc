@@ -21,7 +21,7 @@ SubscribeOptions subscribe_options(const Database& database, const Arguments& ar
                                    const LogRange& range) {
   SubscribeOptions options{.namespaces = arguments.all("--namespace"),
                            .types = arguments.all("--type"),
-                           .start = Start::after(range.after()),
+                           .start = arguments.has(after_option.name) ? Start::after(range.after()) : Start::floor(),
                            .to = range.to()};
   for (const std::string& topic : arguments.all("--topic")) {
     options.topics.push_back(TopicFilter::parse(topic));
@@ -50,8 +50,11 @@ class EventOutput {
                         {.title = "key"}}) {}
 
   void add(const Batch& batch) {
-    if (batch.empty()) return;
+    if (batch.empty() && batch.erased_topics().empty()) return;
     if (!output_.for_people()) return output_.line(to_json(batch));
+    for (const std::string_view topic : batch.erased_topics()) {
+      table_.add({std::to_string(batch.revision()), std::string(topic), "", "(erased)", "", ""});
+    }
     for (const Event& event : batch) {
       table_.add({std::to_string(event.revision()), std::string(event.topic()),
                   std::string(event.type()), std::string(to_string(event.op())),

@@ -20,6 +20,20 @@ void print_fields(Output& output, const Row& row, Hide hide) {
   table.flush();
 }
 
+/// Why a past state may lack a row that existed then, as a clause. Empty if there is no sign of it.
+std::string erased_past_clause(const Database& database, const TableDef& table, const KeyRef& key,
+                               Revision at) {
+  std::string clause;
+  database.walk_history(table, key, [&](const RowVersion& version) {
+    const Revision revision = version.transaction.revision();
+    if (revision > at && version.change().past_erased()) {
+      clause = fmt::format(": its past before revision {} was erased", revision);
+    }
+    return revision > at;
+  });
+  return clause;
+}
+
 void get(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
   const inspect::TableView view(database, arguments.text(table_operand.name),
@@ -29,8 +43,10 @@ void get(const Arguments& arguments, Output& output) {
   const std::optional<Row> row =
       view.existed() ? view.snapshot().get(table.name, key.values()) : std::nullopt;
   if (!row) {
+    const Revision at = view.snapshot().revision();
     const std::string when = arguments.has(at_option.name)
-                                 ? fmt::format(" at revision {}", view.snapshot().revision())
+                                 ? fmt::format(" at revision {}{}", at,
+                                               erased_past_clause(database, table, key.values(), at))
                                  : "";
     throw Error(ErrorCode::not_found,
                 fmt::format(R"(table "{}" has no row "{}"{})", table.name, key.text(), when));

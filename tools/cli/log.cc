@@ -1,11 +1,28 @@
 #include <wakedb/log_query.h>
 
+#include "history_gaps.h"
 #include "log_range.h"
+#include "notice.h"
 #include "parameters.h"
 #include "transaction_output.h"
 
 namespace wakedb::cli {
 namespace {
+
+/// Transactions that have expired leave no line, so their table would pass for a quiet one.
+void report_expired_changes(const Database& database, const Arguments& arguments, Revision after) {
+  const Snapshot now = database.snapshot();
+  const Schema schema = now.schema();
+  for (const std::string& name : arguments.all("--table")) {
+    const TableDef& table = schema.table(name);
+    const Revision floor = expired_through(now, table).value_or(0);
+    if (floor <= after) continue;
+    if (arguments.has(after_option.name)) {
+      throw Error(ErrorCode::trimmed, expiry_text(now, table), floor);
+    }
+    notice("log", expiry_text(now, table));
+  }
+}
 
 void print_log(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
@@ -15,6 +32,7 @@ void print_log(const Arguments& arguments, Output& output) {
                             .tables = arguments.all("--table"),
                             .types = arguments.all("--type"),
                             .actors = arguments.all("--actor")});
+  report_expired_changes(database, arguments, range.after());
   while (const std::optional<LogEntry> entry = range.next(query, [&] { output.flush(); })) {
     print_transaction(output, *entry, hidden_fields(arguments));
   }

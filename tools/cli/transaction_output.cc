@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "change_output.h"
 #include "inspect/transaction_json.h"
+#include "program/quantities.h"
 #include "program/terminal_text.h"
 
 namespace wakedb::cli {
@@ -12,6 +15,11 @@ namespace {
 using program::Output;
 using program::Style;
 
+std::string_view kind_of_transaction(const Transaction& transaction) {
+  if (transaction.is_migration()) return "(new schema)";
+  return transaction.forgotten_rows() > 0 ? "(forget)" : transaction.type();
+}
+
 void print_heading(Output& output, const Transaction& transaction) {
   std::string line =
       output.styled(Style::yellow, fmt::format("revision {}", transaction.revision()));
@@ -19,12 +27,29 @@ void print_heading(Output& output, const Transaction& transaction) {
     if (!text.empty()) line += fmt::format("  {}{}", label, output.styled(style, text));
   };
   add("", Style::faint, to_string(transaction.time()));
-  add("", Style::bold, transaction.is_migration() ? "(new schema)" : transaction.type());
+  add("", Style::bold, kind_of_transaction(transaction));
   add("by ", Style::cyan, transaction.actor());
   if (const auto index = transaction.index()) add("index ", Style::plain, std::to_string(*index));
   output.line(line);
   if (!transaction.reason().empty()) {
     output.line("  reason: " + program::printable(transaction.reason()));
+  }
+}
+
+void print_erasure_and_expiry(Output& output, const LogEntry& entry) {
+  const auto remark = [&](const std::string& text) {
+    output.line("  " + output.styled(Style::faint, text));
+  };
+  if (const std::size_t rows = entry.transaction.forgotten_rows(); rows > 0) {
+    output.line(fmt::format("  erased the past of {}", program::counted(rows, "row")));
+  }
+  std::map<std::string_view, std::size_t> erased;
+  for (const TableDef* table : entry.erased_changes) ++erased[table->name];
+  for (const auto& [table, count] : erased) {
+    remark(fmt::format("(erased: {} to {})", program::counted(count, "change"), table));
+  }
+  if (entry.transaction.has_expired_changes()) {
+    remark("(expired: its changes to tables with a short history)");
   }
 }
 
@@ -35,6 +60,7 @@ void print_transaction(Output& output, const LogEntry& entry, Hide hide) {
   print_heading(output, entry.transaction);
   print_schema_changes(output, entry.schema_changes);
   for (const Change& change : entry.changes) print_change(output, change, hide);
+  print_erasure_and_expiry(output, entry);
   output.line("");
 }
 

@@ -39,7 +39,8 @@ Command trim_command() {
           .summary = "Discard the history up to a revision",
           .details =
               "REV becomes the floor: the log can be read after it, and the state at it, but\n"
-              "nothing earlier. Rows stay. Disk space is freed a whole segment at a time.",
+              "nothing earlier. Rows stay. Disk space is freed a whole file at a time, and\n"
+ "\"pack\" removes the rest.",
           .parameters = {database_operand,
                          {.name = "--through",
                           .value = "REV",

@@ -4,13 +4,14 @@
 #include <algorithm>
 
 #include "clock_stretches.h"
+#include "history_gaps.h"
 #include "json_number.h"
-#include "log_digest.h"
 #include "parameters.h"
 #include "program/json_input.h"
 #include "program/json_parts.h"
 #include "program/quantities.h"
 #include "program/text_parts.h"
+#include "progress_line.h"
 
 namespace wakedb::cli {
 namespace {
@@ -58,9 +59,11 @@ std::vector<KeptDigest> read_digests(const std::string& path) {
   return digests;
 }
 
-/// A range that was trimmed is reported last, so that it does not hide one that was rewritten.
+/// A range that an erasure voided, or that was trimmed, is reported last, so that it does not hide
+/// one that was rewritten.
 void check_digests(const Database& database, const std::vector<KeptDigest>& digests,
                    ProgressLine& progress) {
+  std::optional<Error> voided;
   std::optional<Error> trimmed;
   for (const KeptDigest& kept : digests) {
     const std::string range = fmt::format("revisions after {} up to {}", kept.after, kept.to);
@@ -68,18 +71,29 @@ void check_digests(const Database& database, const std::vector<KeptDigest>& dige
       throw Error(ErrorCode::damaged,
                   fmt::format("there is a digest of {}, but the log ends at {}", range, last));
     }
+    Digest found;
     try {
-      if (digest_of(database, kept.after, kept.to, progress) == kept.sha256) continue;
+      found = digest(database, kept.after, kept.to, progress.by_share("Hashing"));
     } catch (const Error& error) {
       if (error.code() != ErrorCode::trimmed) throw;
       trimmed = Error(error.code(),
                       fmt::format("the digest of {} cannot be checked: {}", range, error.what()));
       continue;
     }
+    if (found.text == kept.sha256) continue;
+    if (found.voided_at) {
+      voided = Error(ErrorCode::damaged,
+                     fmt::format("{} do not match their digest: a logged erasure has changed "
+                                 "revision {}, which release 1.0 wrote, and that voids every "
+                                 "earlier digest of it. Take a new digest of the range",
+                                 range, *found.voided_at));
+      continue;
+    }
     throw Error(ErrorCode::damaged, fmt::format("{} do not match their digest: the history was "
                                                 "rewritten, or the digest is another database's",
                                                 range));
   }
+  if (voided) throw Error(*voided);
   if (trimmed) throw Error(*trimmed);
 }
 
@@ -89,14 +103,17 @@ void verify_all(const Arguments& arguments, Output& output) {
   ProgressLine progress;
   const Verified verified = verify_database(arguments.text(database_operand.name),
                                             {.progress = progress.by_share("Verifying")});
-  if (!digests.empty()) check_digests(open_to_read(arguments), digests, progress);
+  const Database database = open_to_read(arguments);
+  check_digests(database, digests, progress);
+  const std::optional<Revision> erasure = database.stats().unfinished_erasure;
   progress.clear();
 
   if (!output.for_people()) {
     return output.line(
-        fmt::format(R"({{"revision":{},"floor":{},"rows":{},"index_entries":{},"digests":{}{}}})",
+        fmt::format(R"({{"revision":{},"floor":{},"rows":{},"index_entries":{},"digests":{}{}{}}})",
                     verified.revision, verified.floor, verified.rows, verified.index_entries,
-                    digests.size(), stretches_json(verified.clock_stretches)));
+                    digests.size(), stretches_json(verified.clock_stretches),
+                    erasure ? fmt::format(R"(,"unfinished_erasure":{})", *erasure) : ""));
   }
   output.line(fmt::format("{} revisions {} to {}, and {} with their indexes.",
                           output.styled(Style::green, "No damage in"), verified.floor,
@@ -104,6 +121,7 @@ void verify_all(const Arguments& arguments, Output& output) {
   if (verified.floor > 0) {
     output.line(fmt::format("The floor is {}: earlier history was trimmed.", verified.floor));
   }
+  if (erasure) output.line("There is an unfinished erasure " + unfinished_erasure_text(*erasure) + ".");
   if (!verified.clock_stretches.empty()) {
     output.line("The clock leapt between these stretches of the log, which is not damage:");
   }

@@ -28,6 +28,18 @@ std::string transaction_members(const LogEntry& entry) {
   if (transaction.is_migration()) {
     out += R"(,"migration":true,)" + schema_changes_json(entry.schema_changes);
   }
+  if (const std::size_t rows = transaction.forgotten_rows(); rows > 0) {
+    out += fmt::format(R"(,"forgot":{})", rows);
+  }
+  if (!entry.erased_changes.empty()) {
+    out += R"(,"erased":[)";
+    for (const TableDef* table : entry.erased_changes) {
+      append_json_string(out, table->name);
+      out += ',';
+    }
+    out.back() = ']';
+  }
+  if (transaction.has_expired_changes()) out += R"(,"expired":true)";
   return out;
 }
 

@@ -1,5 +1,6 @@
 #include "nats/message_source.h"
 
+#include <fmt/format.h>
 #include <wakedb/replica.h>
 
 #include <algorithm>
@@ -10,6 +11,15 @@ namespace wakedb::nats {
 namespace {
 
 constexpr int silent_transactions_in_a_call = 4096;
+
+/// Whether its record is no longer the one that was committed.
+bool has_lost_content(const Transaction& transaction) {
+  if (transaction.has_expired_changes() || !transaction.erased_changes().empty()) return true;
+  for (const Change& change : transaction.changes()) {
+    if (change.past_erased()) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -54,6 +64,7 @@ bool MessageSource::begin_next_transaction() {
   before_ = log_.position();
   transaction_ = log_.next(Wait::none());
   if (!transaction_) return false;
+  check_nothing_is_lost();
   // A buffered commit can be read while a power cut could still take it back.
   if (transaction_->revision() > durable_) {
     const Revision visible = database_.revision();
@@ -63,6 +74,20 @@ bool MessageSource::begin_next_transaction() {
   if (feed_.position().revision < transaction_->revision()) batch_ = feed_.next(Wait::none());
   begin_transaction(transaction_->position(), transaction_->record());
   return true;
+}
+
+void MessageSource::check_nothing_is_lost() const {
+  const Revision first = before_.revision + 1;
+  if (replicates_ && has_lost_content(*transaction_)) {
+    throw Error(ErrorCode::trimmed,
+                fmt::format("changes of revision {} {}, so its record cannot be replicated",
+                            first, transaction_->has_expired_changes() ? "have expired" : "were erased"));
+  }
+  // The subscription reads ahead, so it may hold events of a transaction that has expired since.
+  if (batch_ && batch_->revision() >= first && batch_->revision() < transaction_->revision()) {
+    throw Error(ErrorCode::trimmed,
+                fmt::format("revision {} expired before its events were sent", batch_->revision()));
+  }
 }
 
 void MessageSource::begin_transaction(Position position, std::string_view record) {
@@ -89,6 +114,12 @@ void MessageSource::begin_item(std::uint64_t item) {
 
 void MessageSource::skip_through(const Mark& sent) {
   if (sent.item == 0 && !replicates_) return;
+  // The events that are left have other numbers than those that were sent.
+  if (sent.events != message_.mark.events && transaction_ && has_lost_content(*transaction_)) {
+    throw Error(ErrorCode::trimmed,
+                fmt::format("revision {} lost changes to an erasure or a short history while its "
+                            "events were being sent", sent.position.revision));
+  }
   if (sent.item > message_.mark.events) {
     throw Error(ErrorCode::other_history, "it names an event that the transaction does not have");
   }

@@ -29,7 +29,8 @@ class MessageSource {
   MessageSource& operator=(const MessageSource&) = delete;
 
   /// It lives until the next call. Null at the end of the log, and now and then in a long run of
-  /// transactions that make no message.
+  /// transactions that make no message. Throws ErrorCode::trimmed rather than leave out an event
+  /// that has expired, or give a record in which anything has expired or was erased.
   const Outgoing* next();
   /// Every message of the transactions up to here has been given.
   Position passed() const { return has_more() ? before_ : log_.position(); }
@@ -41,6 +42,7 @@ class MessageSource {
  private:
   bool has_more() const { return !message_.mark.ends_transaction(); }
   bool begin_next_transaction();
+  void check_nothing_is_lost() const;
   void begin_transaction(Position position, std::string_view record);
   void begin_item(std::uint64_t item);
   void skip_through(const Mark& sent);

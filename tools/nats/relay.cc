@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -49,6 +50,22 @@ void skip(MessageSource& source, std::uint64_t count, Revision head, RelayState&
     }
   }
   progress.done = source.passed();
+}
+
+/// Throws ErrorCode::trimmed if a relay that began at `start` would come to expired changes.
+void check_nothing_expired(const Database& database, const RelayState& start) {
+  Revision expired_through = 0;
+  {
+    const Snapshot now = database.snapshot();
+    const Schema schema = now.schema();
+    for (const TableDef& table : schema.tables()) {
+      expired_through = std::max(expired_through, now.floor(table));
+    }
+  }
+  if (expired_through <= start.done.revision) return;
+  MessageSource trial(database, {}, start, std::numeric_limits<std::size_t>::max());
+  trial.end_at(expired_through);
+  while (!trial.finished()) trial.next();
 }
 
 class Relay {
@@ -115,12 +132,23 @@ class Relay {
       publish(connection, *source);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::trimmed && error.code() != ErrorCode::other_history) throw;
-      throw Error(error.code(),
-                  fmt::format("cannot continue stream {}: {}. To begin anew, purge the stream and "
-                              "drop consumer '{}'",
-                              options_.address.stream, error.what(), options_.name),
-                  error.floor());
+      throw Error(error.code(), refusal_text(error), error.floor());
     }
+  }
+
+  std::string refusal_text(const Error& cause) const {
+    const std::string_view start =
+        options_.replicate ? "--after now, and each replica from a backup that is taken afterwards"
+                           : "--after now";
+    if (is_new_ && !progress_) {
+      return fmt::format("cannot begin stream {}: {}. Start the relay with {}",
+                         options_.address.stream, cause.what(), start);
+    }
+    std::string text = fmt::format(
+        "cannot continue stream {}: {}. To begin anew, purge the stream and drop consumer '{}'",
+        options_.address.stream, cause.what(), options_.name);
+    if (cause.code() != ErrorCode::trimmed) return text;
+    return fmt::format("{}, and then start the relay with {}", text, start);
   }
 
   StreamInfo open_stream(const Connection& connection) const {
@@ -146,12 +174,17 @@ class Relay {
 
   RelayState beginning() const {
     const Revision after = options_.after.value_or(database_.snapshot().floor());
-    return {.done = database_.read_log(after).position()};
+    const RelayState start{.done = database_.read_log(after).position(),
+                           .replicates = options_.replicate};
+    // Finding out on the way would leave a consumer behind that keeps all history from expiring.
+    check_nothing_expired(database_, start);
+    return start;
   }
 
   std::unique_ptr<MessageSource> resume(const Connection& connection) {
     const StreamInfo stream = open_stream(connection);
     const Resumption found = find_resumption(database_, connection, stream, progress_);
+    is_new_ = !found.from;
     RelayState progress = found.from ? *found.from : beginning();
     progress.sequence = stream.last;
     // The messages that are counted must be made as they were then.
@@ -206,6 +239,8 @@ class Relay {
   std::optional<RelayState> stored_;
   Instant next_store_;
   bool lacks_room_ = false;
+  /// Neither the stream nor the database knew of a relay.
+  bool is_new_ = false;
 };
 
 }  // namespace

@@ -27,7 +27,8 @@ struct RelayOptions {
 
 /// Publishes a database's events, each once and in order, until `to` or a stop request. Returns the
 /// revision up to which the stream has them all, if it came to know. Throws ErrorCode::trimmed or
-/// other_history if the stream cannot be continued without a gap.
+/// other_history if the stream cannot be continued without a gap, or without a record in which
+/// something has expired or was erased.
 std::optional<Revision> relay(const Database& database, const RelayOptions& options);
 
 }  // namespace wakedb::nats

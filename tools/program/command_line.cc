@@ -54,7 +54,7 @@ void refuse_leftovers(const CLI::App& app) {
 }
 
 void check_count(const Parameter& parameter, std::size_t count) {
-  if (count == 0 && (parameter.required || parameter.is_operand())) {
+  if (count == 0 && (parameter.required || (parameter.is_operand() && !parameter.optional))) {
     throw UsageError(fmt::format("{} is missing", parameter.name));
   }
   if (count > 1 && !parameter.repeated && !parameter.value.empty()) {

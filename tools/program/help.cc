@@ -40,7 +40,11 @@ std::string command_help(const Program& program, const Command& command) {
   std::string text = fmt::format("Usage: {} {}", program.name, command.name);
   Entries entries;
   for (const Parameter& parameter : command.parameters) {
-    if (parameter.is_operand() || parameter.required) text += " " + term_for(parameter);
+    if (parameter.optional) {
+      text += " [" + term_for(parameter) + "]";
+    } else if (parameter.is_operand() || parameter.required) {
+      text += " " + term_for(parameter);
+    }
     entries.emplace_back(term_for(parameter), parameter.help);
   }
   entries.emplace_back("--help", "Show this help");

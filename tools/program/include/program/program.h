@@ -14,7 +14,7 @@ namespace wakedb::program {
 /// Completion goes by what an operand or a value is called: FILE is a file, DB and NEW are
 /// directories, TABLE is a table of DB, and "one|other" is a choice.
 struct Parameter {
-  /// "--limit" for an option, or "TABLE" for an operand, which is always required.
+  /// "--limit" for an option, or "TABLE" for an operand, which is required unless `optional`.
   std::string_view name = {};
   /// What an option's value is called, such as "N". Without it the option is a flag.
   std::string_view value = {};
@@ -22,6 +22,8 @@ struct Parameter {
   bool required = false;
   /// It may be given many times. Of the operands, only the last may be.
   bool repeated = false;
+  /// The last operand may be left out.
+  bool optional = false;
 
   bool is_operand() const { return !name.starts_with("--"); }
 };

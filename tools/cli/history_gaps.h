@@ -1,0 +1,20 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include <optional>
+#include <string>
+
+// What the commands say of history that has expired or was erased.
+namespace wakedb::cli {
+
+/// The revision through which the table's changes have expired, if the log reaches further back.
+std::optional<Revision> expired_through(const Snapshot& now, const TableDef& table);
+
+/// `table "beats" keeps 1h of history, and its changes through revision 7 have expired`
+std::string expiry_text(const Snapshot& now, const TableDef& table);
+
+/// `at revision 7: run ...`
+std::string unfinished_erasure_text(Revision revision);
+
+}  // namespace wakedb::cli
