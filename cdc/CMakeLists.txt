@@ -7,6 +7,7 @@ wakedb_add_layer(wakedb_cdc
   events/event.cc
   events/event_json.cc
   events/event_plan.cc
+  events/expiry_guard.cc
   events/filter.cc
   events/forget.cc
   events/mapper.cc

@@ -35,11 +35,19 @@ void BatchBuilder::begin(std::shared_ptr<const EventPlan> plan, const Transactio
 
 void BatchBuilder::add(const Change& change, std::string_view type) {
   Event& event = add_event(event_op(change.op()), type, change.row());
+  event.past_erased_ = change.past_erased();
   if (change.before()) event.before_ = shown(*change.before());
   if (change.after()) event.after_ = shown(*change.after());
   if (change.op() == Change::Op::update && has_changeable_key(change.table())) {
     event.previous_key_ = keep(fields_.key(*change.before()));
   }
+}
+
+void BatchBuilder::add_erased(const TableDef& table) {
+  std::vector<std::string_view>& topics = data_->erased_topics;
+  const std::string_view topic = table.topic;
+  const auto place = std::ranges::lower_bound(topics, topic);
+  if (place == topics.end() || *place != topic) topics.insert(place, topic);
 }
 
 void BatchBuilder::begin(std::shared_ptr<const EventPlan> plan, const Snapshot& snapshot) {

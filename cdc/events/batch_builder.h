@@ -20,6 +20,8 @@ class BatchBuilder {
   void begin(std::shared_ptr<const EventPlan> plan, const Transaction& transaction,
              std::size_t most_events);
   void add(const Change& change, std::string_view type);
+  /// Tells of a change to this table, of the plan's schema, that was erased.
+  void add_erased(const TableDef& table);
 
   /// Begins a batch that copies its rows, so that keeping it pins no pages.
   void begin(std::shared_ptr<const EventPlan> plan, const Snapshot& snapshot);

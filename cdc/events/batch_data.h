@@ -34,6 +34,8 @@ struct BatchData : std::enable_shared_from_this<BatchData> {
                                             std::pmr::new_delete_resource()};
   std::pmr::vector<Event> events{&arena};
   std::vector<RowBuffer> redacted;
+  /// They view the plan's schema.
+  std::vector<std::string_view> erased_topics;
 };
 
 }  // namespace wakedb::detail

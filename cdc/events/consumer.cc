@@ -8,6 +8,7 @@
 
 #include "events/bookkeeper.h"
 #include "events/consumer_notes.h"
+#include "events/resumption.h"
 
 namespace wakedb {
 namespace detail {
@@ -29,14 +30,13 @@ Subscription resume(const Database& db, const ConsumerOptions& options) {
   SubscribeOptions wanted{options.topics, options.namespaces, options.types,
                           options.start,  options.complete,   options.to};
   if (stored) {
-    wanted.start = stored->in_snapshot ? Start::snapshot() : Start::after(stored->position);
+    wanted.start = stored->in_snapshot ? Start::snapshot() : Resumption::after(stored->position);
   }
   while (true) {
     Subscription feed = subscribe(db, wanted);
     bool held = false;
     db.write({}, [&](WriteTxn& txn) {
-      // If a trim has come between, subscribing again either moves the start or reports it.
-      held = feed.position().revision >= txn.floor();
+      held = Resumption::may_store(feed, txn);
       if (held) write_bookmark(txn, options.name, bookmark_of(feed));
     });
     if (held) return feed;

@@ -65,6 +65,8 @@ std::optional<KeyRecord> decode(std::string_view bytes) {
   return record;
 }
 
+std::string note_of(Slot slot) { return fmt::format("{}{}", record_prefix, slot); }
+
 }  // namespace
 
 KeyFailure KeyRecord::as_failure() const {
@@ -73,6 +75,13 @@ KeyFailure KeyRecord::as_failure() const {
 
 ConsumerKind kind_of(const Reader& reader, std::string_view name) {
   return reader.note(name, reconciler_note) ? ConsumerKind::reconciler : ConsumerKind::plain;
+}
+
+bool reconciles_topic(const Reader& reader, std::string_view name, std::string_view topic) {
+  const std::optional<std::string_view> scope = reader.note(name, reconciler_note);
+  if (!scope) return false;
+  const auto has = [&](std::string_view text) { return scope->find(text) != scope->npos; };
+  return !has("\ntopic ") || has("\ntopic *:") || has(fmt::format("\ntopic {}:", topic));
 }
 
 std::optional<Bookmark> read_bookmark(const Reader& reader, std::string_view name) {
@@ -107,6 +116,18 @@ void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind) 
                           kind == ConsumerKind::plain ? "reconciler" : "consumer"));
 }
 
+std::string scope_of(const std::vector<TopicFilter>& topics,
+                     const std::vector<std::string>& namespaces) {
+  std::set<std::string> lines;
+  for (const TopicFilter& filter : topics) {
+    lines.insert(fmt::format("topic {}:{}\n", filter.topic, filter.key));
+  }
+  for (const std::string& name : namespaces) lines.insert(fmt::format("namespace {}\n", name));
+  std::string scope = "scope\n";
+  for (const std::string& line : lines) scope += line;
+  return scope;
+}
+
 void mark_as_reconciler(WriteTxn& txn, std::string_view name, std::string_view scope) {
   if (txn.note(name, reconciler_note) == scope) return;
   txn.set_note(name, reconciler_note, scope);
@@ -122,14 +143,28 @@ void write_bookmark(WriteTxn& txn, std::string_view name, const Bookmark& bookma
   }
 }
 
-void write_records(WriteTxn& txn, std::string_view name, const RecordChanges& changes) {
+void write_records(WriteTxn& txn, std::string_view name, const RecordChanges& changes,
+                   const std::set<Slot>& stored) {
   for (const auto& [slot, record] : changes) {
-    const std::string key = fmt::format("{}{}", record_prefix, slot);
-    if (record) {
-      txn.set_note(name, key, encode(*record));
-    } else {
+    const std::string key = note_of(slot);
+    if (!record) {
       txn.erase_note(name, key);
+    } else if (!stored.contains(slot) || txn.note(name, key)) {
+      txn.set_note(name, key, encode(*record));
     }
+  }
+}
+
+void take_records_away(WriteTxn& txn, std::string_view name, const std::set<std::string>& keys) {
+  const std::optional<std::string_view> scope = txn.note(name, reconciler_note);
+  if (!scope) return;
+  // A running instance would clear the mark of a snapshot, but only a start compares the scope.
+  constexpr std::string_view stale = "stale\n";
+  if (!scope->ends_with(stale)) {
+    txn.set_note(name, reconciler_note, fmt::format("{}{}", *scope, stale));
+  }
+  for (const auto& [slot, record] : read_records(txn, name)) {
+    if (keys.contains(record.key)) txn.erase_note(name, note_of(slot));
   }
 }
 

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace wakedb::detail {
 
@@ -51,16 +53,27 @@ using RecordChanges = std::map<Slot, std::optional<KeyRecord>>;
 enum class ConsumerKind { plain, reconciler };
 
 ConsumerKind kind_of(const Reader& reader, std::string_view name);
+/// Whether it is a reconciler that subscribes to the topic.
+bool reconciles_topic(const Reader& reader, std::string_view name, std::string_view topic);
 std::optional<Bookmark> read_bookmark(const Reader& reader, std::string_view name);
 /// Throws ErrorCode::unsupported_format for a record that it cannot read.
 KeyRecords read_records(const Reader& reader, std::string_view name);
 
 /// Throws ErrorCode::conflict if the name is stored as the other kind.
 void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind);
-/// `scope` tells what it subscribes to. If that has changed, it is marked as in a snapshot.
+/// What a reconciler subscribes to: the same text for the same topics and namespaces, in any order.
+std::string scope_of(const std::vector<TopicFilter>& topics,
+                     const std::vector<std::string>& namespaces);
+/// If its scope has changed, it is marked as in a snapshot.
 void mark_as_reconciler(WriteTxn& txn, std::string_view name, std::string_view scope);
 /// Throws ErrorCode::trimmed for a position below the floor.
 void write_bookmark(WriteTxn& txn, std::string_view name, const Bookmark& bookmark);
-void write_records(WriteTxn& txn, std::string_view name, const RecordChanges& changes);
+/// `stored` is the slots that this instance has found or filled. One of them that is empty was
+/// taken away, and stays empty.
+void write_records(WriteTxn& txn, std::string_view name, const RecordChanges& changes,
+                   const std::set<Slot>& stored);
+/// Erases the records of these keys behind a reconciler's back. Its next start is then a resync,
+/// which finds those of the keys that still have a row.
+void take_records_away(WriteTxn& txn, std::string_view name, const std::set<std::string>& keys);
 
 }  // namespace wakedb::detail

@@ -26,6 +26,7 @@ std::string_view to_string(Event::Op op) {
 }
 
 std::span<const Event> Batch::events() const& { return data_->events; }
+std::span<const std::string_view> Batch::erased_topics() const& { return data_->erased_topics; }
 bool Batch::is_snapshot() const { return !data_->transaction; }
 bool Batch::ends_snapshot() const { return data_->ends_snapshot; }
 

@@ -18,15 +18,11 @@ void append_member(std::string& out, std::string_view opening, std::uint64_t num
   out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
 }
 
-void append_filter_keys(std::string& out, const Event& event) {
-  if (event.table().filter_keys.empty()) {
-    out += "null";
-    return;
-  }
+void append_strings(std::string& out, std::span<const std::string_view> strings) {
   out += '[';
   std::string_view separator;
-  for (const std::string_view key : event.filter_keys()) {
-    append_member(out, separator, key);
+  for (const std::string_view text : strings) {
+    append_member(out, separator, text);
     separator = ",";
   }
   out += ']';
@@ -41,18 +37,31 @@ void append_json(std::string& out, const Event& event) {
   append_member(out, R"(,"Key":)", event.key());
   append_member(out, R"(,"Namespace":)", event.event_namespace());
   out += R"(,"FilterKeys":)";
-  append_filter_keys(out, event);
+  if (event.table().filter_keys.empty()) {
+    out += "null";
+  } else {
+    append_strings(out, event.filter_keys());
+  }
   append_member(out, R"(,"Index":)", event.index());
+  if (event.past_erased()) out += R"(,"Erased":true)";
   append_member(out, R"(,"Payload":{)", event.topic());
   out += ':';
   append_json(out, event.row(), Hide::for_events);
   out += "}}";
 }
 
-void append_json(std::string& out, const Batch& batch) {
+void detail::append_frame_opening(std::string& out, const Batch& batch) {
   append_member(out, R"({"Index":)", batch.index());
   append_member(out, R"(,"Revision":)", batch.revision());
+  if (!batch.erased_topics().empty()) {
+    out += R"(,"Erased":)";
+    append_strings(out, batch.erased_topics());
+  }
   out += R"(,"Events":[)";
+}
+
+void append_json(std::string& out, const Batch& batch) {
+  detail::append_frame_opening(out, batch);
   for (const Event& event : batch) {
     if (&event != batch.begin()) out += ',';
     append_json(out, event);

@@ -69,6 +69,12 @@ bool EventPlan::wants(const Change& change, EventFields& fields) const {
   return complete && change.op() == Change::Op::update && wants(*change.before(), fields);
 }
 
+bool EventPlan::may_have_wanted(const Change& change, const EventTypes& types,
+                                EventFields& fields) const {
+  if (!wants(change.table()) || types.of(Change::Op::update).empty()) return false;
+  return filter_.complete() || wants(change.row(), fields);
+}
+
 bool EventPlan::compare_tables(const TableDef& table, const TableDef& generated) const {
   if (table.name != generated.name) return false;
   const std::lock_guard lock(readable_mutex_);

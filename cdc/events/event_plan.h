@@ -39,6 +39,8 @@ class EventPlan {
   bool wants(const TableDef& table) const { return !tables_[table.ordinal].keys.empty(); }
   bool wants(const Row& row, EventFields& fields) const;
   bool wants(const Change& change, EventFields& fields) const;
+  /// For a change whose past is erased: whether it may have been wanted as the update that it was.
+  bool may_have_wanted(const Change& change, const EventTypes& types, EventFields& fields) const;
 
   /// Whether `table`, of schema(), is the `generated` one. Throws ErrorCode::schema_mismatch if it
   /// is, but neither of their schemas could follow the other.

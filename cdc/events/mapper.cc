@@ -2,22 +2,35 @@
 
 namespace wakedb::detail {
 
-MaybeBatch Mapper::map(const Transaction& transaction) {
-  const Schema& schema = transaction.schema();
+const EventPlan& Mapper::plan_for(const Schema& schema) {
   if (!plan_ || data_of(plan_->schema()) != data_of(schema)) {
     plan_ = std::make_shared<EventPlan>(schema, filter_);
   }
-  const EventTypes types = plan_->types_of(transaction.type());
+  return *plan_;
+}
+
+MaybeBatch Mapper::map(const Transaction& transaction) {
+  const EventPlan& plan = plan_for(transaction.schema());
+  const EventTypes types = plan.types_of(transaction.type());
   if (types.none()) return {};
 
+  const auto begun = [&](std::size_t most_events) -> BatchBuilder& {
+    if (!builder_.begun()) builder_.begin(plan_, transaction, most_events);
+    return builder_;
+  };
   const Transaction::Changes changes = transaction.changes();
   const std::size_t count = changes.size();
   for (std::size_t ordinal = 0; ordinal < count; ++ordinal) {
     const Change change = changes[ordinal];
     const std::string_view type = types.of(change.op());
-    if (type.empty() || !plan_->wants(change, fields_)) continue;
-    if (!builder_.begun()) builder_.begin(plan_, transaction, count - ordinal);
-    builder_.add(change, type);
+    if (!type.empty() && plan.wants(change, fields_)) {
+      begun(count - ordinal).add(change, type);
+    } else if (change.past_erased() && plan.may_have_wanted(change, types, fields_)) {
+      begun(count - ordinal).add_erased(change.table());
+    }
+  }
+  for (const TableDef* table : transaction.erased_changes()) {
+    if (plan.wants(*table)) begun(0).add_erased(*table);
   }
   if (!builder_.begun()) return {};
   return builder_.finish();

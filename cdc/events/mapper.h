@@ -18,12 +18,15 @@ class Mapper {
  public:
   explicit Mapper(Filter filter) : filter_(std::move(filter)) {}
 
-  /// Empty if no change matches. Once it has thrown, it may not be called again.
+  /// Empty if no change matches, or may have matched before it was erased. Once it has thrown, it
+  /// may not be called again.
   MaybeBatch map(const Transaction& transaction);
+  /// The filter as worked out for a schema. It lives until the next call.
+  const EventPlan& plan_for(const Schema& schema);
 
  private:
   Filter filter_;
-  std::shared_ptr<const EventPlan> plan_;  // For the last transaction's schema.
+  std::shared_ptr<const EventPlan> plan_;  // For the last schema.
   EventFields fields_;
   BatchBuilder builder_;
 };

@@ -1,11 +1,14 @@
 #include <fmt/format.h>
 #include <wakedb/subscription.h>
 
+#include <algorithm>
 #include <exception>
 #include <limits>
 
+#include "events/expiry_guard.h"
 #include "events/filter.h"
 #include "events/mapper.h"
+#include "events/resumption.h"
 #include "events/snapshot_batches.h"
 
 namespace wakedb {
@@ -61,7 +64,11 @@ class Feed {
       reader_ = db_.read_log(*revision);
     } else if (const auto* position = std::get_if<Position>(&where)) {
       reader_ = db_.read_log(*position);
+    } else if (const auto* stored = std::get_if<Start::Stored>(&where)) {
+      expiry_.excuse(db_.snapshot());
+      reader_ = db_.read_log(stored->position);
     } else {
+      start_may_move_ = true;
       begin_at(std::get<Start::Place>(where), options);
     }
     position_ = reader_->position();
@@ -87,6 +94,15 @@ class Feed {
   bool finished() const { return !in_snapshot() && position_.revision >= last_; }
   int descriptor() { return reader_->descriptor(); }
 
+  bool may_store(const Reader& txn) {
+    // Subscribing again either moves the start or reports the trim.
+    if (position_.revision < txn.floor()) return false;
+    const std::optional<Error> loss =
+        expiry_.find_loss(txn, mapper_.plan_for(txn.schema()), position_.revision, txn.revision());
+    if (loss && !start_may_move_) throw Error(*loss);
+    return !loss;
+  }
+
  private:
   void begin_at(Start::Place place, const SubscribeOptions& options) {
     Snapshot snapshot = db_.snapshot();
@@ -98,6 +114,7 @@ class Feed {
       if (error.code() != ErrorCode::trimmed || error.floor() <= snapshot.floor()) throw;
       return begin_at(place, options);
     }
+    if (place == Start::Place::floor) expiry_.excuse(snapshot);
     if (place != Start::Place::snapshot) return;
     if (snapshot.revision() > last_) {
       throw Error(ErrorCode::invalid_argument,
@@ -121,24 +138,44 @@ class Feed {
     while (!finished()) {
       const std::optional<Transaction> transaction = patience.read(*reader_);
       if (!transaction) break;
+      Position reached = transaction->position();
+      // A stand-in for expired transactions may jump past the end. Any chain will do inside it.
+      reached.revision = std::min(reached.revision, last_);
+      if (transaction->has_expired_changes()) refuse_gap(*transaction, reached.revision);
       MaybeBatch batch = mapper_.map(*transaction);
       if (batch) before_batch_ = position_;
-      position_ = transaction->position();
+      position_ = reached;
       if (batch) return batch;
       if (patience.over_after_skipping(position_.revision)) break;
     }
     return {};
   }
 
+  void refuse_gap(const Transaction& transaction, Revision to) {
+    const EventPlan& plan = mapper_.plan_for(transaction.schema());
+    const bool has_type = transaction.expired_transactions() == 0;
+    if (has_type && plan.types_of(transaction.type()).none()) return;
+    if (!expiry_.may_have_lost(plan, to)) return;
+    if (const auto loss = expiry_.find_loss(db_.snapshot(), plan, position_.revision, to)) {
+      throw Error(*loss);
+    }
+  }
+
   Database db_;
   Revision last_;
   Mapper mapper_;
+  ExpiryGuard expiry_;
+  bool start_may_move_ = false;
   std::optional<LogReader> reader_;
   std::optional<SnapshotBatches> snapshot_;
   Position position_;
   Position before_batch_;
   std::exception_ptr failure_;
 };
+
+bool Resumption::may_store(const Subscription& feed, const Reader& txn) {
+  return feed.feed_->may_store(txn);
+}
 
 }  // namespace detail
 

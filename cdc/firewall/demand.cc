@@ -27,7 +27,7 @@ const Wants& Demand::at(const Topology& topology) {
   return total_;
 }
 
-// Empty if the log no longer reaches back that far.
+// Empty if the log no longer reaches back that far, or a change in it was erased.
 std::optional<Names> Demand::affected_since(Position last, const Topology& topology) const {
   Names affected;
   const Revision now = topology.position().revision;
@@ -36,7 +36,11 @@ std::optional<Names> Demand::affected_since(Position last, const Topology& topol
     Subscription changes =
         subscribe(db_, {.start = Start::after(last), .complete = true, .to = now});
     while (const MaybeBatch batch = changes.next()) {
-      for (const Event& event : *batch) topology.add_affected(event, affected);
+      if (!batch->erased_topics().empty()) return std::nullopt;
+      for (const Event& event : *batch) {
+        if (event.past_erased()) return std::nullopt;
+        topology.add_affected(event, affected);
+      }
     }
   } catch (const Error& error) {
     if (error.code() != ErrorCode::trimmed) throw;

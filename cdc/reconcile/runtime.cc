@@ -7,9 +7,10 @@
 #include <algorithm>
 #include <condition_variable>
 #include <iterator>
-#include <set>
 #include <stdexcept>
 #include <utility>
+
+#include "events/resumption.h"
 
 namespace wakedb::detail {
 namespace {
@@ -22,18 +23,9 @@ constexpr std::string_view foreign_exception = "an exception that is not a std::
 
 thread_local const Runtime* runtime_of_this_thread = nullptr;
 
-/// The same text for the same topics and namespaces, in any order.
-std::string scope_of(const ReconcilerOptions& options) {
-  std::set<std::string> lines;
-  for (const TopicFilter& filter : options.topics) {
-    lines.insert(fmt::format("topic {}:{}\n", filter.topic, filter.key));
-  }
-  for (const std::string& name : options.namespaces) {
-    lines.insert(fmt::format("namespace {}\n", name));
-  }
-  std::string scope = "scope\n";
-  for (const std::string& line : lines) scope += line;
-  return scope;
+/// Whether forget() has taken an image from it, and so perhaps a key that it affected.
+bool has_lost_images(const Batch& batch) {
+  return !batch.erased_topics().empty() || std::ranges::any_of(batch, &Event::past_erased);
 }
 
 void pause(Duration time, const std::stop_token& stop) {
@@ -129,6 +121,7 @@ bool Runtime::wait_attempted(bool and_none_failing, const Wait& wait) {
 
 bool Runtime::activate(const Wait& wait) {
   const std::string& name = options_.name;
+  const std::string scope = scope_of(options_.topics, options_.namespaces);
   std::optional<Bookmark> bookmark;
   KeyRecords records;
   if (options_.durable) {
@@ -137,7 +130,7 @@ bool Runtime::activate(const Wait& wait) {
     // Only a writer is sure to see the last commit of an instance that died before it was synced.
     db_.write({}, [&](WriteTxn& txn) {
       check_kind(txn, name, ConsumerKind::reconciler);
-      if (txn.consumer_position(name)) mark_as_reconciler(txn, name, scope_of(options_));
+      if (txn.consumer_position(name)) mark_as_reconciler(txn, name, scope);
       bookmark = read_bookmark(txn, name);
       records = read_records(txn, name);
     });
@@ -147,7 +140,7 @@ bool Runtime::activate(const Wait& wait) {
     bookmark = {feed_->position(), true};
     if (options_.durable) {
       db_.write({}, [&](WriteTxn& txn) {
-        mark_as_reconciler(txn, name, scope_of(options_));
+        mark_as_reconciler(txn, name, scope);
         if (bookmark->position.revision >= txn.floor()) write_bookmark(txn, name, *bookmark);
       });
     }
@@ -155,13 +148,14 @@ bool Runtime::activate(const Wait& wait) {
   if (bookmark->in_snapshot || options_.resync_on_start) {
     first_rows_ = subscribe_at(Start::snapshot());
   }
+  for (const auto& [slot, record] : records) stored_slots_.insert(slot);
   board_.activate(*bookmark, records);
   return true;
 }
 
 bool Runtime::resume(Position position) {
   try {
-    feed_ = subscribe_at(Start::after(position));
+    feed_ = subscribe_at(Resumption::after(position));
     return true;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::trimmed) throw;
@@ -221,12 +215,19 @@ void Runtime::keep_trying(const std::function<void()>& writing) {
 
 void Runtime::write(const WorkBoard::Unstored& unstored) {
   db_.write({}, [&](WriteTxn& txn) {
-    write_records(txn, options_.name, unstored.records);
+    write_records(txn, options_.name, unstored.records, stored_slots_);
     // Below the floor, the position that is stored is trimmed too, so a restart will resync.
     if (unstored.bookmark.position.revision >= txn.floor()) {
       write_bookmark(txn, options_.name, unstored.bookmark);
     }
   });
+  for (const auto& [slot, record] : unstored.records) {
+    if (record) {
+      stored_slots_.insert(slot);
+    } else {
+      stored_slots_.erase(slot);
+    }
+  }
 }
 
 // It polls and then sleeps apart, so that transactions which do not match count as progress too.
@@ -251,6 +252,7 @@ bool Runtime::read_some_events() {
       trimmed = true;
     }
     if (!batch) break;
+    if (has_lost_images(*batch)) board_.resync_in_place_of_events(batch->revision());
     const bool own = own_writes_ && own_writes_->contains(batch->position());
     Keys keys = own ? Keys() : keys_of(*batch);
     size += std::max<std::size_t>(keys.size(), 1);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <thread>
 #include <unordered_set>
@@ -80,6 +81,8 @@ class Runtime {
   std::optional<Subscription> feed_;
   /// For the resync of a start. Taking it with the feed keeps the two from overlapping.
   std::optional<Subscription> first_rows_;
+  /// The records that it has found or written, by which it notices one that forget() has erased.
+  std::set<Slot> stored_slots_;
 
   std::mutex keys_mutex_;  // Keeps the reader and the sweeper from calling `keys` at once.
   std::mutex swept_mutex_;

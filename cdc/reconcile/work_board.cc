@@ -68,10 +68,16 @@ void WorkBoard::add_events(std::vector<Affected> transactions, Position read) {
                  [&] { return end_.stop_requested() || queue_.ready() < options_.max_queued; });
 }
 
-void WorkBoard::skip_to(Position read) {
+void WorkBoard::resync_in_place_of_events(Revision revision) {
   const std::lock_guard lock(mutex_);
   request_sweep(in_place_of_events);
-  skipped_to_ = read.revision;
+  skipped_to_ = revision;
+  announce();
+}
+
+void WorkBoard::skip_to(Position read) {
+  resync_in_place_of_events(read.revision);
+  const std::lock_guard lock(mutex_);
   holds_.set_read(read);
   announce();
 }

@@ -51,7 +51,10 @@ class WorkBoard {
 
   /// Queues the keys of all transactions through `read`, and then sleeps while the queue is full.
   void add_events(std::vector<Affected> transactions, Position read);
-  /// A trim has hidden the events up to `read`, so a resync stands in for them.
+  /// Some events up to `revision` are gone, so a resync stands in for them. Call it before
+  /// add_events() passes them.
+  void resync_in_place_of_events(Revision revision);
+  /// The same for all the events up to `read`, which it then passes.
   void skip_to(Position read);
 
   // For the sweeper, which carries out resyncs.

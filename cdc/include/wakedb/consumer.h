@@ -37,7 +37,8 @@ struct ConsumerOptions {
 };
 
 /// A subscription whose position is stored in the database under a name, which keeps the log after
-/// it from being trimmed. Only one instance of a name is open at a time, among all processes.
+/// it from being trimmed or expiring. Only one instance of a name is open at a time, among all
+/// processes.
 ///
 ///     auto counter = wakedb::Consumer::open(db, {.name = "counter"}).value();
 ///     while (counter.consume({}, [](WriteTxn& txn, const Batch& batch) { ... }, stop)) {}
@@ -46,8 +47,9 @@ struct ConsumerOptions {
 class Consumer {
  public:
   /// Stands by until no other instance has the name, and is empty if `wait` ends first. A new name
-  /// is stored before it returns. Throws as subscribe() does, for the stored position too, and
-  /// ErrorCode::conflict if the name is a reconciler's.
+  /// is stored before it returns. Throws as subscribe() does, for the stored position too;
+  /// ErrorCode::trimmed for a Start::after() below the floor of a table that it wants; and conflict
+  /// if the name is a reconciler's.
   static std::optional<Consumer> open(const Database& db, const ConsumerOptions& options,
                                       const Wait& wait = {});
   Consumer(Consumer&&) noexcept;

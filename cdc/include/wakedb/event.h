@@ -52,6 +52,8 @@ class Event {
   /// The after image, or the before image of a delete. The key, namespace and filter keys are its.
   const Row& row() const { return after_ ? *after_ : *before_; }
   const TableDef& table() const { return *row().table; }
+  /// forget() has erased all that the row was before this change, which now reads as its insert.
+  bool past_erased() const { return past_erased_; }
 
   /// An image as a view. Empty if there is no such image, or the event is from another table.
   /// Throws ErrorCode::schema_mismatch if the table's schema would misread this database.
@@ -94,6 +96,7 @@ class Event {
 
   BatchLink batch_;
   Op op_ = Op::insert;
+  bool past_erased_ = false;
   Revision revision_ = 0;
   std::uint64_t index_ = 0;
   std::string_view type_;
@@ -120,8 +123,13 @@ class Batch {
   const Event* end() const& { return begin() + size(); }
   const Event& operator[](std::size_t ordinal) const& { return events()[ordinal]; }
   std::size_t size() const { return events().size(); }
-  /// Only the one batch of a snapshot with no rows is empty.
+  /// A batch is empty only if it has erased_topics(), or is that of a snapshot with no rows.
   bool empty() const { return size() == 0; }
+
+  /// The wanted topics in which forget() has erased a change of this transaction, each once and in
+  /// order of name. Such a change makes no event. Its key and namespace went with it, so it is
+  /// reported whichever of those the subscription asks for.
+  std::span<const std::string_view> erased_topics() const&;
 
   /// Its events are rows that existed at revision(), and not changes.
   bool is_snapshot() const;
@@ -144,6 +152,7 @@ class Batch {
   void begin() const&& = delete;   // Keep the batch in a variable.
   void end() const&& = delete;
   void operator[](std::size_t) const&& = delete;
+  void erased_topics() const&& = delete;
   void actor() const&& = delete;
   void reason() const&& = delete;
 
@@ -154,13 +163,19 @@ class Batch {
   std::shared_ptr<const detail::BatchData> data_;
 };
 
-/// Appends the batch as a frame, on one line: `{"Index":2,"Revision":2,"Events":[...]}`.
+/// Appends the batch as a frame, on one line: `{"Index":2,"Revision":2,"Events":[...]}`. If it
+/// has erased_topics(), they come before the events, as `"Erased":["Task"]`.
 void append_json(std::string& out, const Batch& batch);
 std::string to_json(const Batch& batch);
 
 /// Appends one member of a frame's "Events". Its "Payload" holds row(), and its "FilterKeys" is
-/// null if the table has none.
+/// null if the table has none. It has `"Erased":true` if it is past_erased().
 void append_json(std::string& out, const Event& event);
 std::string to_json(const Event& event);
+
+namespace detail {
+/// Appends a frame up to its first event, for a caller that sends those in pieces and then "]}".
+void append_frame_opening(std::string& out, const Batch& batch);
+}  // namespace detail
 
 }  // namespace wakedb

@@ -17,7 +17,8 @@ namespace wakedb {
 /// If it is interrupted, calling it again or pack() completes it.
 ///
 /// Throws ErrorCode::conflict, naming the consumer, if one has yet to read one of those changes, or
-/// a reconciler has yet to succeed with such a row.
+/// a reconciler has stored a failure of such a row, or a requeue under a key that is to go. With
+/// ForgetOptions::force, the consumer sees the changes as erased, and those records are erased too.
 Forgotten forget(const Database& database, TableRef table,
                  const std::vector<std::vector<Value>>& keys, const ForgetOptions& options);
 

@@ -126,8 +126,8 @@ struct ReconcilerOptions {
   std::optional<RateLimit> retry_limit = {};
 
   /// How often to resync: to reconcile the keys of every matching row, `start_keys` and `existing`.
-  /// There is always a resync when the name is new, its topics have changed or a trim has passed
-  /// it.
+  /// There is always a resync when the name is new, its topics have changed, or events that it had
+  /// yet to read were trimmed, have expired or were erased.
   std::optional<Duration> resync = {};
   /// Lists the keys that exist in the outside world, so that a resync reaches those whose rows are
   /// gone. It runs on a worker. If it throws, it is retried like a key.

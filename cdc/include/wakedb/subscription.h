@@ -17,7 +17,8 @@ namespace wakedb {
 
 namespace detail {
 class Feed;
-}
+struct Resumption;
+}  // namespace detail
 
 /// Matches the events of a topic that have `key` as their key or as one of their filter keys.
 /// Either may be "*", which matches anything.
@@ -39,7 +40,8 @@ class Start {
  public:
   /// With the next commit.
   static Start now() { return Start(Place::now); }
-  /// With the oldest transaction that the log still has.
+  /// With the oldest transaction that the log still has. A table with a short history begins with
+  /// the oldest of its changes that has not expired yet.
   static Start floor() { return Start(Place::floor); }
   /// With an event for each matching row that exists, and then every commit after those rows.
   static Start snapshot() { return Start(Place::snapshot); }
@@ -49,8 +51,12 @@ class Start {
 
  private:
   friend class detail::Feed;
+  friend struct detail::Resumption;
   enum class Place { now, floor, snapshot };
-  using Where = std::variant<Place, Revision, Position>;
+  struct Stored {
+    Position position;
+  };
+  using Where = std::variant<Place, Revision, Position, Stored>;
   explicit Start(Where where) : where_(where) {}
 
   Where where_;
@@ -98,7 +104,8 @@ class Subscription {
   /// ends first, or if finished(). Wait::none() never sleeps, and is empty only once all that was
   /// committed before the call has been read. A stop request ends it even when there is more.
   ///
-  /// Throws ErrorCode::trimmed if a trim has passed it, damaged at a bad record, and misuse once
+  /// Throws ErrorCode::trimmed if a trim has passed it, or if it comes to changes that have expired
+  /// and wants a table whose short history has passed it; damaged at a bad record; and misuse once
   /// the database is closed. Every later call then throws the same, so that no event is skipped.
   MaybeBatch next(const Wait& wait = {});
 
@@ -118,6 +125,7 @@ class Subscription {
   int descriptor();
 
  private:
+  friend struct detail::Resumption;
   friend Subscription subscribe(const Database& db, const SubscribeOptions& options);
   explicit Subscription(std::unique_ptr<detail::Feed> feed);
 

@@ -1,0 +1,45 @@
+#include "events/expiry_guard.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace wakedb::detail {
+
+void ExpiryGuard::excuse(const Reader& now) {
+  const Schema schema = now.schema();
+  for (const TableDef& table : schema.tables()) {
+    if (const Revision floor = now.floor(table.name); floor > now.floor()) {
+      excused_[table.name] = floor;
+    }
+  }
+}
+
+bool ExpiryGuard::may_have_lost(const EventPlan& plan, Revision to) const {
+  return std::ranges::any_of(plan.schema().tables(), [&](const TableDef& table) {
+    return table.history && plan.wants(table) && to > excused_through(table);
+  });
+}
+
+std::optional<Error> ExpiryGuard::find_loss(const Reader& now, const EventPlan& plan,
+                                            Revision after, Revision to) const {
+  for (const TableDef& table : plan.schema().tables()) {
+    if (!plan.wants(table)) continue;
+    const Revision floor = now.floor(table.name);
+    const Revision start = std::max(after, excused_through(table));
+    if (std::min(floor, to) <= start) continue;
+    return Error(ErrorCode::trimmed,
+                 fmt::format("the events of table \"{}\" after revision {} are gone: its short "
+                             "history has expired through revision {}",
+                             table.name, start, floor),
+                 floor);
+  }
+  return std::nullopt;
+}
+
+Revision ExpiryGuard::excused_through(const TableDef& table) const {
+  const auto found = excused_.find(table.name);
+  return found == excused_.end() ? 0 : found->second;
+}
+
+}  // namespace wakedb::detail
