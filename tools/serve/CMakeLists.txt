@@ -33,6 +33,7 @@ add_library(wakedb_serve STATIC
   reply.cc
   routes.cc
   row_routes.cc
+  table_floors.cc
   target.cc
   user_namespace.cc
 )

@@ -6,6 +6,7 @@
 
 #include "inspect/revision_argument.h"
 #include "serve/routes.h"
+#include "serve/table_floors.h"
 
 namespace wakedb::serve {
 namespace {
@@ -19,7 +20,8 @@ constexpr Duration departure_check = 500ms;
 constexpr std::size_t piece_bytes = 64 << 10;
 
 struct Beginning {
-  Start start = Start::floor();
+  /// By default, all that is kept.
+  std::optional<Revision> after = {};
   /// Frames are passed over until one has at least this Index.
   std::uint64_t awaited_index = 0;
 };
@@ -40,7 +42,7 @@ Beginning find_index(const Database& database, std::uint64_t wanted) {
                 floor);
   }
   if (wanted > floor && wanted <= now.revision() && !given_index(wanted)) {
-    return {Start::after(wanted - 1)};
+    return {wanted - 1};
   }
   Revision low = floor;
   Revision high = now.revision();
@@ -52,7 +54,7 @@ Beginning find_index(const Database& database, std::uint64_t wanted) {
       low = middle;
     }
   }
-  return {Start::after(low), low == now.revision() ? wanted : 0};
+  return {low, low == now.revision() ? wanted : 0};
 }
 
 Beginning beginning_for(const Call& call) {
@@ -64,18 +66,30 @@ Beginning beginning_for(const Call& call) {
     return index == 0 ? Beginning() : find_index(database, index);
   }
   if (index != 0) throw program::UsageError("index and after cannot go together");
-  return {Start::after(inspect::after_argument(database, call.query, "after"))};
+  return {inspect::after_argument(database, call.query, "after")};
 }
 
-SubscribeOptions options_for(const Call& call, Start start) {
-  SubscribeOptions options{
-      .namespaces = call.query.all("namespace"), .types = call.query.all("type"), .start = start};
+SubscribeOptions options_for(const Call& call, std::optional<Revision> after) {
+  SubscribeOptions options{.namespaces = call.query.all("namespace"),
+                           .types = call.query.all("type"),
+                           .start = after ? Start::after(*after) : Start::floor()};
   std::erase(options.namespaces, "");
   if (options.namespaces.empty()) options.namespaces = {"default"};
   for (const std::string& topic : call.query.all("topic")) {
     options.topics.push_back(TopicFilter::parse(topic));
   }
   return options;
+}
+
+/// Throws ErrorCode::trimmed if the stream would come to expired events before its first frame. A
+/// client that resumes after its last frame thus gets a status, and not the same last line again.
+void refuse_expired_start(const Call& call, Revision after) {
+  const Database& database = call.site.database;
+  const Revision expired_through = TableFloors(database.snapshot()).highest();
+  if (after >= expired_through) return;
+  SubscribeOptions options = options_for(call, after);
+  options.to = std::min(expired_through, after + call.site.most_searched);
+  subscribe(database, options).next(Wait::none());
 }
 
 /// One of the places under the cap.
@@ -101,7 +115,7 @@ class EventStream {
  public:
   EventStream(const Call& call, const Beginning& beginning)
       : site_(call.site),
-        feed_(subscribe(site_.database, options_for(call, beginning.start))),
+        feed_(subscribe(site_.database, options_for(call, beginning.after))),
         awaited_index_(beginning.awaited_index),
         slot_(site_) {}
 
@@ -139,10 +153,7 @@ class EventStream {
   std::string piece_of_frame() {
     const Batch& batch = *frame_;
     std::string piece;
-    if (!is_within_line_) {
-      piece =
-          fmt::format(R"({{"Index":{},"Revision":{},"Events":[)", batch.index(), batch.revision());
-    }
+    if (!is_within_line_) detail::append_frame_opening(piece, batch);
     for (; sent_events_ < batch.size() && piece.size() < piece_bytes; ++sent_events_) {
       if (sent_events_ > 0) piece += ',';
       append_json(piece, batch[sent_events_]);
@@ -170,7 +181,9 @@ class EventStream {
 }  // namespace
 
 Response get_event_stream(const Call& call) {
-  const auto stream = std::make_shared<EventStream>(call, beginning_for(call));
+  const Beginning beginning = beginning_for(call);
+  if (beginning.after) refuse_expired_start(call, *beginning.after);
+  const auto stream = std::make_shared<EventStream>(call, beginning);
   return {.stream = [stream] { return stream->next_piece(); }};
 }
 

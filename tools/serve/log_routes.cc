@@ -11,6 +11,7 @@
 #include "program/json_string.h"
 #include "serve/paging.h"
 #include "serve/routes.h"
+#include "serve/table_floors.h"
 
 namespace wakedb::serve {
 namespace {
@@ -53,24 +54,41 @@ std::string members_with_changes(const LogEntry& entry, std::size_t limit, bool 
 /// A page of transactions, and the revisions in (after, to] that it has yet to cover.
 class Listing {
  public:
-  Listing(const Call& call, std::size_t changes_limit)
+  /// No `tables` stand for the whole log.
+  Listing(const Call& call, std::vector<std::string> tables, std::size_t changes_limit)
       : reverse(call.flag("reverse")),
         page(page_limit(call.query)),
+        database_(call.site.database),
+        tables_(std::move(tables)),
         changes_limit_(changes_limit),
-        with_diff_(call.flag("diff")) {
-    const Database& database = call.site.database;
+        with_diff_(call.flag("diff")),
+        has_given_start_(call.query.has("after")) {
     const std::optional<Cursor> cursor = Cursor::of(call.query);
     const bool resumes = cursor && !reverse;
-    after = resumes ? cursor->revision : inspect::after_argument(database, call.query, "after");
+    after = resumes ? cursor->revision : inspect::after_argument(database_, call.query, "after");
     // It refuses a start that is trimmed, or that this database never reached.
-    if (resumes || call.query.has("after")) database.read_log(after);
-    const Snapshot now = database.snapshot();
+    if (resumes || has_given_start_) database_.read_log(after);
+    const Snapshot now = database_.snapshot();
+    const TableFloors floors(now, tables_);
+    if (!resumes && !has_given_start_ && !tables_.empty()) after = floors.lowest();
+    start_ = after;
     floor_ = now.floor();
+    table_floors_ = floors.json();
     to = now.revision();
     if (call.query.has("to"))
-      to = std::min(to, inspect::after_argument(database, call.query, "to"));
+      to = std::min(to, inspect::after_argument(database_, call.query, "to"));
     end_ = to;
     if (cursor && reverse) to = std::min(to, cursor->revision);
+  }
+
+  /// Reading passes quietly over what is gone, so call this afterwards. It throws
+  /// ErrorCode::trimmed if the tables that were asked for no longer reach back to the start.
+  void check_start() const {
+    if (tables_.empty()) return;
+    const TableFloors floors(database_.snapshot(), tables_);
+    // With no start given, each table begins at its own floor.
+    if (has_given_start_) floors.require_all(start_);
+    floors.require_any(start_);
   }
 
   bool open() const { return after < to && !page.full(); }
@@ -89,8 +107,10 @@ class Listing {
   Response response() const {
     std::optional<Cursor> next;
     if (after < to) next = {.revision = reverse ? to : after};
-    return {fmt::format("{{\"revision\":{},\"floor\":{},\"transactions\":{},\"next\":{}}}\n", end_,
-                        floor_, page.json(), next_json(next))};
+    return {
+        fmt::format(R"({{"revision":{},"floor":{},"table_floors":{},"transactions":{},"next":{}}})"
+                    "\n",
+                    end_, floor_, table_floors_, page.json(), next_json(next))};
   }
 
   const bool reverse;
@@ -99,9 +119,14 @@ class Listing {
   Page page;
 
  private:
+  const Database& database_;
+  std::vector<std::string> tables_;
   std::size_t changes_limit_;
   bool with_diff_;
+  bool has_given_start_;
   Revision floor_ = 0;
+  std::string table_floors_;
+  Revision start_ = 0;
   Revision end_ = 0;
 };
 
@@ -114,8 +139,13 @@ LogQuery query_for(const Call& call, Revision after, Revision to) {
            .actors = call.query.all("actor")}};
 }
 
-void list_forwards(const Call& call, Listing& listing) {
-  const Revision end = std::min(listing.to, listing.after + call.site.most_searched);
+/// Empty if the filter leaves it out, or it has expired.
+std::optional<LogEntry> entry_at(const Call& call, Revision revision) {
+  return query_for(call, revision - 1, revision).next();
+}
+
+void list_forwards(const Call& call, Listing& listing, Revision stretch) {
+  const Revision end = listing.after + stretch;
   LogQuery query = query_for(call, listing.after, end);
   while (const std::optional<LogEntry> entry = query.next()) {
     listing.add(*entry);
@@ -124,26 +154,49 @@ void list_forwards(const Call& call, Listing& listing) {
   listing.after = end;
 }
 
-// The log reads only forwards, so this goes back over it in ever longer stretches.
-void list_backwards(const Call& call, Listing& listing) {
+void list_backwards(const Call& call, Listing& listing, Revision stretch) {
+  const Revision start = listing.to - stretch;
+  LogQuery query = query_for(call, start, listing.to);
+  // Only revisions are kept, as each transaction may be huge.
+  std::deque<Revision> newest;
+  bool has_older = false;
+  while (const std::optional<LogEntry> entry = query.next()) {
+    newest.push_front(entry->transaction.revision());
+    if (newest.size() <= listing.page.room()) continue;
+    newest.pop_back();
+    has_older = true;
+  }
+  for (const Revision revision : newest) {
+    if (const std::optional<LogEntry> entry = entry_at(call, revision)) listing.add(*entry);
+    if (listing.page.full()) return;
+  }
+  // If some of the newest have just expired, the page still has room for the older ones.
+  listing.to = has_older ? newest.back() - 1 : start;
+}
+
+/// How many records hold the revisions in (after, to], or any number above `most` if it is more. A
+/// run of expired transactions is one record, however long it is.
+Revision count_records(const Database& database, Revision after, Revision to, Revision most) {
+  LogReader log = database.read_log(after);
+  Revision count = 0;
+  while (count <= most && log.position().revision < to && log.next(Wait::none())) ++count;
+  return count;
+}
+
+// The log reads only forwards, so this takes it in ever longer stretches from either end.
+void search_log(const Call& call, Listing& listing) {
+  const Database& database = call.site.database;
+  const Revision expired_through = TableFloors(database.snapshot()).highest();
   Revision allowed = call.site.most_searched;
   Revision stretch = listing.page.room();
   do {
-    stretch = std::min({stretch, allowed, listing.to - listing.after});
-    const Revision start = listing.to - stretch;
-    LogQuery query = query_for(call, start, listing.to);
-    // Only revisions are kept, as each transaction may be huge.
-    std::deque<Revision> newest;
-    while (const std::optional<LogEntry> entry = query.next()) {
-      newest.push_front(entry->transaction.revision());
-      if (newest.size() > listing.page.room()) newest.pop_back();
-    }
-    for (const Revision revision : newest) {
-      listing.add(query_for(call, revision - 1, revision).next().value());
-      if (listing.page.full()) return;
-    }
-    listing.to = start;
-    allowed -= stretch;
+    stretch = std::min(stretch, listing.to - listing.after);
+    const Revision start = listing.reverse ? listing.to - stretch : listing.after;
+    Revision cost = stretch;
+    if (start < expired_through) cost = count_records(database, start, start + stretch, allowed);
+    if (cost > allowed) stretch = cost = allowed;
+    (listing.reverse ? list_backwards : list_forwards)(call, listing, stretch);
+    allowed -= cost;
     stretch *= 2;
   } while (listing.open() && allowed > 0);
 }
@@ -151,10 +204,11 @@ void list_backwards(const Call& call, Listing& listing) {
 }  // namespace
 
 Response get_log(const Call& call) {
-  Listing listing(call, page_limit(call.query, "changes"));
+  Listing listing(call, call.query.all("table"), page_limit(call.query, "changes"));
   // An empty range is searched too, so that a mistyped filter is refused.
   listing.to = std::max(listing.to, listing.after);
-  (listing.reverse ? list_backwards : list_forwards)(call, listing);
+  search_log(call, listing);
+  listing.check_start();
   return listing.response();
 }
 
@@ -163,7 +217,7 @@ Response get_history(const Call& call) {
   const std::string& table = call.table();
   const Schema schema = database.schema();
   const inspect::KeyArgument key(call.query, schema.table(table), "key");
-  Listing listing(call, 1);
+  Listing listing(call, {table}, 1);
   // One more than a page, to tell whether there is a next.
   std::deque<RowVersion> versions;
   database.walk_history(table, key.values(), [&](RowVersion version) {
@@ -178,8 +232,7 @@ Response get_history(const Call& call) {
     if (versions.size() > listing.page.room() + 1) versions.pop_back();
     return true;
   });
-  // The walk ends quietly at the floor, so this refuses a range that a trim has cut meanwhile.
-  database.read_log(listing.after);
+  listing.check_start();
   for (const RowVersion& version : versions) {
     if (listing.page.full()) return listing.response();
     listing.add({version.transaction, {version.change()}, {}});
@@ -194,11 +247,18 @@ Response get_transaction(const Call& call) {
   if (revision == 0 || revision > database.revision()) {
     throw Error(ErrorCode::not_found, fmt::format("there is no transaction \"{}\"", call.subject));
   }
-  const LogEntry entry = LogQuery(database, {.after = revision - 1, .to = revision}).next().value();
+  const auto entry = LogQuery(database, {.after = revision - 1, .to = revision}).next();
+  if (!entry) {
+    throw Error(ErrorCode::trimmed,
+                fmt::format("transaction {} has expired: it changed only tables that keep a short "
+                            "history",
+                            revision),
+                TableFloors(database.snapshot()).highest());
+  }
   std::optional<Cursor> cursor = Cursor::of(call.query).value_or(Cursor());
   const std::string members =
-      members_with_changes(entry, page_limit(call.query), call.flag("diff"), cursor->skip);
-  if (cursor->skip >= entry.changes.size()) cursor.reset();
+      members_with_changes(*entry, page_limit(call.query), call.flag("diff"), cursor->skip);
+  if (cursor->skip >= entry->changes.size()) cursor.reset();
   return {fmt::format("{{{},\"next\":{}}}\n", members, next_json(cursor))};
 }
 

@@ -60,6 +60,7 @@ void add_log(Exposition& out, const Snapshot& now) {
 
 void add_sizes(Exposition& out, const Stats& stats) {
   out.add("log_bytes", "The size of the log's files.", stats.log_bytes);
+  out.add("packed_bytes", "The part of the log's size that is in packs.", stats.packed_bytes);
   out.add("unfolded_bytes", "Log that is not yet in the tables' file.", stats.unfolded_bytes);
   out.add("tables_file_bytes", "The size of the tables' file.", stats.tables_file_bytes);
   out.add("open_snapshots", "Snapshots that are open, in all processes.", stats.open_snapshots);

@@ -3,6 +3,7 @@
 #include "inspect/revision_argument.h"
 #include "program/json_string.h"
 #include "serve/routes.h"
+#include "serve/table_floors.h"
 
 namespace wakedb::serve {
 namespace {
@@ -45,9 +46,11 @@ std::string table_json(const TableDef& table) {
 Response get_status(const Call& call) {
   const Snapshot now = call.site.database.snapshot();
   const std::optional<std::uint64_t> index = now.last_index();
-  return {fmt::format("{{\"revision\":{},\"time\":\"{}\",\"floor\":{},\"last_index\":{}}}\n",
-                      now.revision(), to_string(now.time()), now.floor(),
-                      index ? std::to_string(*index) : "null")};
+  return {
+      fmt::format(R"({{"revision":{},"time":"{}","floor":{},"table_floors":{},"last_index":{}}})"
+                  "\n",
+                  now.revision(), to_string(now.time()), now.floor(), TableFloors(now).json(),
+                  index ? std::to_string(*index) : "null")};
 }
 
 Response get_schema(const Call& call) {

@@ -46,6 +46,7 @@ export function changeItem(change, revision, mayOpen) {
     el('span', `badge ${change.op}`, change.op),
     el('span', 'table-name', change.table),
     rowLink(change.table, change.key, lastSeen),
+    change.erased && el('span', 'erased', 'earlier values erased'),
     el('span', 'fields',
       change.fields ? change.fields.join(', ') : counted(change.diff_count, 'value'))));
   const fill = () => {
@@ -57,11 +58,31 @@ export function changeItem(change, revision, mayOpen) {
   return node;
 }
 
+/**
+ * A line for each table that has lost changes to an erasure, and one if any have expired.
+ * @param {Transaction} transaction
+ */
+function losses({ erased = [], expired }) {
+  const lines = [...new Set(erased)].map((table) => el('p', 'sentence loss',
+    el('span', 'badge', 'erased'),
+    el('span', 'table-name', table),
+    el('span', 'faint', counted(erased.filter((each) => each === table).length, 'change'))));
+  return [...lines, expired && el('p', 'sentence loss',
+    el('span', 'badge', 'expired'),
+    el('span', 'faint', 'Its changes to tables with a short history are gone.'))];
+}
+
+/** @param {Transaction} transaction */
+function titleOf({ schema_changes: isMigration, forgot, type }) {
+  if (isMigration) return 'New schema';
+  return forgot ? 'Erasure' : type || 'Transaction';
+}
+
 /** @param {Transaction} transaction */
 function heading(transaction) {
-  const { type, actor, index } = transaction;
+  const { actor, index } = transaction;
   return el('header', '',
-    el('strong', '', transaction.schema_changes ? 'New schema' : type || 'Transaction'),
+    el('strong', '', titleOf(transaction)),
     actor && el('a', { className: 'actor', href: href('timeline', { actor }) }, actor),
     index !== undefined && el('span', 'faint', `index ${index}`),
     timeLabel(transaction.time));
@@ -73,12 +94,16 @@ function heading(transaction) {
  * @param {...import('./dom.js').Child} content
  */
 export function transactionFrame(transaction, ...content) {
-  const sentences = transaction.schema_changes || [];
+  const { forgot } = transaction;
+  const sentences = forgot
+    ? [`Erased the past of ${counted(forgot, 'row')}.`]
+    : transaction.schema_changes || [];
   return el('li', '', revisionLink(transaction.revision), el('article', 'card',
     heading(transaction),
     transaction.reason && el('p', 'reason', transaction.reason),
     ...sentences.map((sentence) => el('p', 'sentence', sentence)),
-    ...content));
+    ...content,
+    ...losses(transaction)));
 }
 
 /**

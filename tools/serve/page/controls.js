@@ -45,19 +45,21 @@ export function filterBar(view, fixed, ...controls) {
 }
 
 /**
- * A box for the parameter `at`, and a slider that fills it in.
+ * A box for the parameter `at`, and a slider over the table's history that fills it in.
  * @param {URLSearchParams} params
  * @param {Status} status
+ * @param {string} table
  * @param {number} shown The revision that `at` stands for.
  */
-export function revisionControls(params, status, shown) {
+export function revisionControls(params, status, table, shown) {
+  const { floor } = status.table_floors.find((each) => each.table === table) || status;
   const box = textControl('As of', 'at', params, 'now, a revision or a time');
   const slider = el('input', {
-    id: 'slider', type: 'range', min: String(status.floor), max: String(status.revision),
+    id: 'slider', type: 'range', min: String(floor), max: String(status.revision),
   });
   slider.value = String(shown);
   slider.oninput = () => {
     /** @type {HTMLInputElement} */ (box.control).value = slider.value;
   };
-  return [box, el('label', 'wide', `Revisions ${status.floor} to ${status.revision}`, slider)];
+  return [box, el('label', 'wide', `Revisions ${floor} to ${status.revision}`, slider)];
 }

@@ -17,6 +17,7 @@ export class LiveLog {
     this.query = { ...filter, reverse: true, diff: true, limit };
     this.node = el('div', '');
     this.list = el('ol', 'timeline');
+    this.notes = el('div', '');
     this.newest = 0;
   }
 
@@ -32,10 +33,16 @@ export class LiveLog {
     });
     this.list = list;
     this.newest = page.revision;
-    this.node.replaceChildren(list, el('p', 'empty', 'No transactions found.'), older);
-    if (page.floor > 0) {
-      this.node.append(el('p', 'note', `The log is trimmed through revision ${page.floor}.`));
-    }
+    this.node.replaceChildren(list, el('p', 'empty', 'No transactions found.'), older, this.notes);
+    this.showFloors(page);
+  }
+
+  /** @param {Floors} floors */
+  showFloors(floors) {
+    const notes = floors.table_floors.map(({ table, floor }) =>
+      `The changes to ${table} have expired through revision ${floor}.`);
+    if (floors.floor > 0) notes.push(`The log is trimmed through revision ${floors.floor}.`);
+    this.notes.replaceChildren(...notes.map((note) => el('p', 'note', note)));
   }
 
   /**
@@ -44,14 +51,17 @@ export class LiveLog {
    */
   async refresh(status) {
     if (status.revision === this.newest || window.scrollY > 100) return;
-    const canAdd = status.floor <= this.newest && this.newest < status.revision;
+    const floors = [status, ...status.table_floors];
+    const canAdd = floors.every(({ floor }) => floor <= this.newest) && this.newest < status.revision;
     if (!canAdd || this.list.childElementCount > mostKept) return this.load();
     /** @type {LogPage} */
     const page = await get(this.path, { ...this.query, after: this.newest });
-    if (page.next) return this.load();
+    // After an erasure, the list may show values that are gone.
+    if (page.next || page.transactions.some(({ forgot }) => forgot)) return this.load();
     const items = page.transactions.map(transactionItem);
     items.forEach((item) => item.classList.add('fresh'));
     this.list.prepend(...items);
     this.newest = page.revision;
+    this.showFloors(page);
   }
 }

@@ -44,7 +44,7 @@ export async function rowView(params, status) {
     node: el('div', '',
       el('div', 'heading', el('h1', '', title),
         el('a', { href: href('table', { name: table, at }) }, `All of ${table}`)),
-      filterBar('row', { table, key }, ...revisionControls(params, status, shown)),
+      filterBar('row', { table, key }, ...revisionControls(params, status, table, shown)),
       el('div', 'halves',
         el('section', '', el('h2', '', 'History'), history.node),
         el('section', '', el('h2', '', at ? `As of ${at}` : 'Now'), state))),

@@ -81,7 +81,7 @@ export async function tableView(params, status) {
       filterBar('table', { name },
         choiceControl('Order', 'index', params, 'Primary key', indexes.map((index) => index.name)),
         textControl('Beginning with', 'prefix', params, 'Anything'),
-        ...revisionControls(params, status, revision)),
+        ...revisionControls(params, status, name, revision)),
       content)),
   };
 }

@@ -3,9 +3,14 @@
 type Query = Record<string, string | number | boolean | string[] | null | undefined>;
 type Fields = Record<string, unknown>;
 
-interface Status {
-  revision: number;
+/** How far the log is trimmed, and how far each short history has expired beyond that. */
+interface Floors {
   floor: number;
+  table_floors: { table: string; floor: number }[];
+}
+
+interface Status extends Floors {
+  revision: number;
 }
 
 interface Table {
@@ -41,6 +46,7 @@ interface Change {
   op: 'insert' | 'update' | 'delete';
   key: unknown[];
   fields?: string[];
+  erased?: true;
   diff: FieldChange[];
   diff_count: number;
 }
@@ -53,6 +59,10 @@ interface Transaction {
   reason: string;
   index?: unknown;
   schema_changes?: string[];
+  /** The table of each change that was erased. */
+  erased?: string[];
+  forgot?: number;
+  expired?: true;
   changes: Change[];
   change_count: number;
 }
@@ -82,9 +92,8 @@ interface Paged {
   next: string | null;
 }
 
-interface LogPage extends Paged {
+interface LogPage extends Paged, Floors {
   revision: number;
-  floor: number;
   transactions: Transaction[];
 }
 
