@@ -74,9 +74,10 @@ std::optional<LogEntry> LogQuery::select(const Transaction& transaction) const {
   for (const Change& change : transaction.changes()) {
     if (admits(filter_.tables, change.table().name)) entry.changes.push_back(change);
   }
-  const auto is_wanted = [&](const TableDef* table) { return admits(filter_.tables, table->name); };
-  if (entry.changes.empty() && !filter_.tables.empty() &&
-      std::ranges::none_of(transaction.erased_changes(), is_wanted)) {
+  for (const TableDef* table : transaction.erased_changes()) {
+    if (admits(filter_.tables, table->name)) entry.erased_changes.push_back(table);
+  }
+  if (entry.changes.empty() && entry.erased_changes.empty() && !filter_.tables.empty()) {
     return std::nullopt;
   }
   if (transaction.is_migration()) {

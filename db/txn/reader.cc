@@ -24,6 +24,8 @@ Revision Reader::floor(TableRef table) const {
   return detail::Horizon(source().store()).floor_of(source().catalog().table(table).space);
 }
 
+Revision Reader::last_erasure() const { return detail::last_erasure(source().store()); }
+
 std::optional<std::uint64_t> Reader::last_index() const { return source().head().last_index(); }
 
 Schema Reader::schema() const { return source().catalog().schema(); }

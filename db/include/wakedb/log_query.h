@@ -26,6 +26,8 @@ struct LogEntry {
   std::vector<Change> changes;
   /// For a migration, a sentence for each difference from the schema before.
   std::vector<std::string> schema_changes;
+  /// The table of each of its erased changes, of those that are to the filter's tables.
+  std::vector<const TableDef*> erased_changes = {};
 };
 
 /// The transactions that a filter admits, oldest first. One thread at a time may use it. It keeps

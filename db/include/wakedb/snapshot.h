@@ -72,6 +72,8 @@ class Reader {
   Revision floor() const;
   /// The same for one table's changes. It is higher once a short history has begun to expire.
   Revision floor(TableRef table) const;
+  /// The revision of the last forget(), or 0. A state before it may lack rows that it once had.
+  Revision last_erasure() const;
   /// The caller's index of the last transaction that gave one.
   std::optional<std::uint64_t> last_index() const;
   /// The schema in force at that revision, with the fields that are secret now marked so.
