@@ -2,7 +2,6 @@
 
 #include <wakedb/database.h>
 
-#include <filesystem>
 #include <sstream>
 #include <utility>
 
@@ -32,13 +31,6 @@ bool contains(std::string_view text, std::string_view part) {
   for (const std::string& part : parts) matches = matches && contains(result.err, part);
   return ::testing::AssertionResult(matches)
          << "it exited with " << result.exit_code << " and said: " << result.err;
-}
-
-bool any_file_holds(const std::string& directory, std::string_view bytes) {
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(directory)) {
-    if (entry.is_regular_file() && contains(read_file(entry.path()), bytes)) return true;
-  }
-  return false;
 }
 
 CliTest::CliTest(std::string_view schema) { output({"init", "--schema", data_path(schema)}); }

@@ -24,9 +24,6 @@ bool contains(std::string_view text, std::string_view part);
 /// and no secret.
 ::testing::AssertionResult failed_with(const Finished& result, int exit_code, const Words& parts);
 
-/// Whether any file in the directory, at any depth, holds these bytes as they are.
-bool any_file_holds(const std::string& directory, std::string_view bytes);
-
 /// Runs the real program on a new database.
 class CliTest : public ::testing::Test {
  protected:

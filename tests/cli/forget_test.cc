@@ -1,6 +1,10 @@
+#include <wakedb/forget.h>
+
 #include <filesystem>
+#include <stdexcept>
 
 #include "cli/cli_fixture.h"
+#include "support/stored_bytes.h"
 
 namespace wakedb::testing {
 namespace {
@@ -39,7 +43,7 @@ TEST_F(ForgetCommand, ErasesOneRowAndKeepsEarlierDigests) {
             R"("held_back_by":[],"voids_digests_at":[]})"
             "\n");
   EXPECT_FALSE(log_holds("ana@"));
-  EXPECT_FALSE(any_file_holds(database, "ana@"));
+  EXPECT_FALSE(is_stored_anywhere(database, "ana@"));
   EXPECT_TRUE(log_holds("bo@"));
   output({"verify", "--digest", "-"}, digest);
   EXPECT_EQ(on_terminal(forget_with({"tasks", "web", "2"})),
@@ -78,12 +82,11 @@ TEST_F(ForgetCommand, ReadsOfThePastSayThatSomethingWasErased) {
   EXPECT_TRUE(failed_with(attempt({"get", "tasks", "web", "1", "--at", "1"}), 1, {"erased"}));
 
   const Finished rows = attempt({"scan", "tasks", "--at", "1"});
-  EXPECT_TRUE(failed_with(rows, 0, {"erased", "tasks"}));
+  EXPECT_TRUE(failed_with(rows, 0, {"erased", "revision 4"}));
   EXPECT_EQ(rows.out, output({"get", "tasks", "web", "3"}));
   const Finished diff = attempt({"diff", "1", "now"});
-  EXPECT_TRUE(failed_with(diff, 0, {"erased", "tasks"}));
+  EXPECT_TRUE(failed_with(diff, 0, {"erased", "revision 4"}));
   EXPECT_EQ(diff.out, "");
-  output({"scan", "projects", "--at", "1"});
   output({"scan", "tasks", "--at", "4"});
 }
 
@@ -160,6 +163,22 @@ TEST_F(ForgetCommand, WaitsForAConsumerBesideABufferedWriter) {
   EXPECT_EQ(writer.read_line(), R"({"revision":6,"changes":1})");
 }
 
+TEST_F(ForgetCommand, AnUnfinishedErasureIsShownUntilAPackCompletesIt) {
+  {
+    const Database db = Database::open(database);
+    const auto give_up = [](double) { throw std::runtime_error("interrupted"); };
+    EXPECT_THROW(forget(db, "tasks", {{"web", 1}}, {.actor = "dpo", .progress = give_up}),
+                 std::runtime_error);
+  }
+  for (const char* name : {"stats", "verify"}) {
+    EXPECT_TRUE(contains(output({name}), R"("unfinished_erasure":4)")) << name;
+    EXPECT_TRUE(contains(on_terminal({name}), "at revision 4: run `wakedb pack`")) << name;
+  }
+  output({"pack"});
+  EXPECT_FALSE(contains(on_terminal({"stats"}) + output({"verify"}), "unfinished"));
+  EXPECT_FALSE(is_stored_anywhere(database, "ana@"));
+}
+
 class DigestsOfRelease1 : public CliTest {
  protected:
   DigestsOfRelease1() {
@@ -169,8 +188,10 @@ class DigestsOfRelease1 : public CliTest {
   }
 
   /// As release 1.0.0 printed them.
-  const std::string early = R"(@EARLY@)";
-  const std::string late = R"(@LATE@)";
+  const std::string early =
+      R"({"after":4,"to":7,"sha256":"b7a3521fb6e358d162b60331dca96a1e32f426da462b26880fa63bd3f05048bc"})";
+  const std::string late =
+      R"({"after":7,"to":11,"sha256":"a38f41606f6908e5692cdeed59870af692757c8e538b4c332d36463f8e6a06b3"})";
 };
 
 TEST_F(DigestsOfRelease1, VerifyBeforeAndAfterAnUpgradeAndAPack) {

@@ -53,10 +53,17 @@ TEST_F(KeyFile, TakesValuesArraysAndRows) {
 
 TEST_F(KeyFile, GivesTheSameKeysHoweverItWasSaved) {
   const std::string expected = R"(1["a"]3["b"])";
-  EXPECT_EQ(keys_in("people", "\xEF\xBB\xBF" "a\r\n\r\nb\r\n"), expected);
+  EXPECT_EQ(keys_in("people",
+                    "\xEF\xBB\xBF"
+                    "a\r\n\r\nb\r\n"),
+            expected);
   EXPECT_EQ(keys_in("people", "a\r\rb"), expected);
-  EXPECT_EQ(keys_in("people", std::string("\xFF\xFE" "a\0\r\0\n\0\r\0\n\0b\0", 14)), expected);
-  EXPECT_EQ(keys_in("people", "\n{\n\"name\": \"a\"\n}\n{\n\"name\": \"b\"\n}\n"), R"(2["a"]5["b"])");
+  EXPECT_EQ(keys_in("people", std::string("\xFF\xFE"
+                                          "a\0\r\0\n\0\r\0\n\0b\0",
+                                          14)),
+            expected);
+  EXPECT_EQ(keys_in("people", "\n{\n\"name\": \"a\"\n}\n{\n\"name\": \"b\"\n}\n"),
+            R"(2["a"]5["b"])");
   EXPECT_EQ(keys_in("people", "[{\"name\":\"a\"},\n\n{\"name\":\"b\"}]"), expected);
 
   // Line breaks fall on each side of the ends of the blocks in which a file is read.

@@ -59,7 +59,8 @@ TEST_F(Operations, CopiesHaveTheSameLogAndDigest) {
 
 TEST_F(Operations, DigestIsThatOfTheLibrary) {
   const Database db = Database::open(database);
-  EXPECT_EQ(output({"digest"}), R"({"after":0,"to":3,"sha256":")" + digest(db, 0, 3).text + "\"}\n");
+  EXPECT_EQ(output({"digest"}),
+            R"({"after":0,"to":3,"sha256":")" + digest(db, 0, 3).text + "\"}\n");
   EXPECT_EQ(output({"digest", "--after", "1", "--to", "2"}),
             R"({"after":1,"to":2,"sha256":")" + digest(db, 1, 2).text + "\"}\n");
 }

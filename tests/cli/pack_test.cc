@@ -2,6 +2,7 @@
 
 #include "cli/cli_fixture.h"
 #include "support/eventually.h"
+#include "support/stored_bytes.h"
 
 namespace wakedb::testing {
 namespace {
@@ -62,12 +63,12 @@ TEST_F(PackCommand, ATrimmedValueIsInNoNewBackupAndLeavesTheDiskAtThePack) {
                              transaction(R"({"delete":"tasks","key":["web",1]})") +
                              transaction(put_task(2)));
   output({"trim", "--through", "now"});
-  ASSERT_TRUE(any_file_holds(database, "hunter2"));
+  ASSERT_TRUE(is_stored_anywhere(database, "hunter2"));
   output({"backup", directory / "copy"});
-  EXPECT_FALSE(any_file_holds(directory / "copy", "hunter2"));
+  EXPECT_FALSE(is_stored_anywhere(directory / "copy", "hunter2"));
   EXPECT_EQ(run(wakedb_with({"scan", directory / "copy", "tasks"})).out, output({"scan", "tasks"}));
   output({"pack"});
-  EXPECT_FALSE(any_file_holds(database, "hunter2"));
+  EXPECT_FALSE(is_stored_anywhere(database, "hunter2"));
 }
 
 TEST_F(PackCommand, MaxAgeAppliesWhileAQuietProgramHasTheDatabaseOpen) {

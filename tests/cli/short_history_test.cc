@@ -12,8 +12,8 @@ class ExpiredBeats : public CliTest {
                                transaction(put_beat(1, "second-beat") + "," + put_task(1)) +
                                transaction(put_beat(1, "third-beat")) +
                                transaction(put_beat(1, "last-beat")));
-    digests = output({"digest"}) + output({"digest", "--to", "4"}) +
-              output({"digest", "--after", "4"});
+    digests =
+        output({"digest"}) + output({"digest", "--to", "4"}) + output({"digest", "--after", "4"});
     expire_beats_through(5);
   }
 
@@ -36,7 +36,8 @@ TEST_F(ExpiredBeats, TheLogSaysWhatItHasLost) {
   EXPECT_EQ(output({"log", "--after", "1", "--to", "4"}), log[1] + "\n");
   EXPECT_EQ(output({"log", "--after", "3", "--to", "4", "--follow"}), "");
 
-  EXPECT_TRUE(failed_with(attempt({"log", "--table", "beats"}), 0, {"1s of history", "revision 5"}));
+  EXPECT_TRUE(
+      failed_with(attempt({"log", "--table", "beats"}), 0, {"1s of history", "revision 5"}));
   EXPECT_TRUE(failed_with(attempt({"log", "--table", "beats", "--after", "2"}), 4, {"beats"}));
   EXPECT_EQ(output({"log", "--table", "beats", "--after", "5"}), "");
 }
@@ -79,7 +80,8 @@ TEST_F(ExpiredBeats, DigestsStatsAndReplaysAllowForIt) {
   EXPECT_TRUE(contains(output({"schema"}), R"(history: "1s")"));
 
   const std::string past = directory / "past";
-  EXPECT_TRUE(failed_with(attempt({"replay", "--into", past, "--to", "3"}), 4, {"--without-expired"}));
+  EXPECT_TRUE(
+      failed_with(attempt({"replay", "--into", past, "--to", "3"}), 4, {"--without-expired"}));
   EXPECT_EQ(output({"replay", "--into", past, "--to", "3", "--without-expired"}),
             "{\"revision\":3}\n");
   database = past;

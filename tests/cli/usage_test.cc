@@ -40,21 +40,22 @@ TEST_F(Usage, OnlyInitCreatesADatabase) {
   const TempDirectory empty;
   for (const std::string& path : {empty.path(), empty / "missing"}) {
     database = path;
-    for (const Words& words : std::vector<Words>{{"schema"},
-                                                 {"apply", "-"},
-                                                 {"get", "tasks", "a"},
-                                                 {"scan", "tasks"},
-                                                 {"log"},
-                                                 {"events"},
-                                                 {"events", "--consumer", "c"},
-                                                 {"consumers"},
-                                                 {"consumers", "--drop", "c"},
-                                                 {"wait", "c"},
-                                                 {"trim", "--through", "0"},
-                                                 {"retention", "--clear"},
-{"pack"},
-{"forget", "tasks", "a", "--actor", "a", "--reason", "r"},
-                                                 {"stats"}}) {
+    for (const Words& words :
+         std::vector<Words>{{"schema"},
+                            {"apply", "-"},
+                            {"get", "tasks", "a"},
+                            {"scan", "tasks"},
+                            {"log"},
+                            {"events"},
+                            {"events", "--consumer", "c"},
+                            {"consumers"},
+                            {"consumers", "--drop", "c"},
+                            {"wait", "c"},
+                            {"trim", "--through", "0"},
+                            {"retention", "--clear"},
+                            {"pack"},
+                            {"forget", "tasks", "a", "--actor", "a", "--reason", "r"},
+                            {"stats"}}) {
       EXPECT_TRUE(failed_with(attempt(words), 1, {path})) << words[0];
     }
   }

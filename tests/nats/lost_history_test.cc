@@ -1,9 +1,14 @@
 // Relays and replicas of a database whose history expires or is erased.
 
+#include <wakedb/forget.h>
+
 #include <csignal>
+#include <filesystem>
+#include <stdexcept>
 
 #include "nats/nats_fixture.h"
 #include "support/eventually.h"
+#include "support/stored_bytes.h"
 
 namespace wakedb::testing {
 namespace {
@@ -36,14 +41,14 @@ TEST_F(LostHistory, AReplicaRepeatsAnErasure) {
   add_and_delete_ana();
   await_relay();
   await_replica();
-  ASSERT_TRUE(any_file_holds(replica, "ana@"));
+  ASSERT_TRUE(is_stored_anywhere(replica, "ana@"));
 
   EXPECT_EQ(forget_ana().exit_code, 0);
   add_tasks(1);
   await_replica();
   follower.signal(SIGTERM);
   EXPECT_EQ(follower.wait().exit_code, 0);
-  EXPECT_FALSE(any_file_holds(replica, "ana@"));
+  EXPECT_FALSE(is_stored_anywhere(replica, "ana@"));
   EXPECT_TRUE(contains(in_replica("log"), R"("forgot":1)"));
   EXPECT_EQ(in_replica("log"), output({"log"}));
   EXPECT_EQ(digest_of(replica), digest_of(database));
@@ -53,7 +58,20 @@ TEST_F(LostHistory, AReplicaRepeatsAnErasure) {
   replica = directory / "second";
   follow_all();
   EXPECT_EQ(in_replica("log"), output({"log"}));
-  EXPECT_FALSE(any_file_holds(replica, "ana@"));
+  EXPECT_FALSE(is_stored_anywhere(replica, "ana@"));
+}
+
+TEST_F(LostHistory, AFollowerCompletesAnErasureThatWasInterrupted) {
+  add_and_delete_ana();
+  relay_all({"--replicate"});
+  const auto give_up = [](double) { throw std::runtime_error("interrupted"); };
+  EXPECT_THROW(forget(Database::open(database), "tasks", {{"web", 100}}, {.progress = give_up}),
+               std::runtime_error);
+  relay_all({"--replicate"});
+  std::filesystem::copy(database, replica, std::filesystem::copy_options::recursive);
+  ASSERT_TRUE(is_stored_anywhere(replica, "ana@"));
+  follow_all();
+  EXPECT_FALSE(is_stored_anywhere(replica, "ana@"));
 }
 
 TEST_F(LostHistory, ARelayStopsAtARecordThatAForcedErasureChanged) {
@@ -99,9 +117,8 @@ TEST_F(LostHistory, AReplicaExpiresItsOwnShortHistory) {
   relay_all({"--replicate"});
   Process follower(follow());
   await_replica();
-  ASSERT_TRUE(eventually([&] {
-    return Database::open(replica, {.read_only = true}).snapshot().floor("beats") == 4;
-  }));
+  ASSERT_TRUE(eventually(
+      [&] { return Database::open(replica, {.read_only = true}).snapshot().floor("beats") == 4; }));
   EXPECT_FALSE(contains(in_replica("log"), "first-beat"));
   follower.signal(SIGTERM);
   EXPECT_EQ(follower.wait().exit_code, 0);

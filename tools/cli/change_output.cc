@@ -96,8 +96,9 @@ bool print_lines(Output& output, const inspect::FieldChange& change) {
 
 void print_change(Output& output, const Change& change, Hide hide) {
   const std::string row = fmt::format("{} {}", change.table().name, key_text(change.row()));
-  output.line(fmt::format("  {} {}{}", to_string(change.op()), output.styled(Style::bold, row),
-                          change.past_erased() ? output.styled(Style::faint, "  (its past was erased)") : ""));
+  output.line(fmt::format(
+      "  {} {}{}", to_string(change.op()), output.styled(Style::bold, row),
+      change.past_erased() ? output.styled(Style::faint, "  (its past was erased)") : ""));
 
   const std::vector<inspect::FieldChange> fields =
       inspect::diff_fields(change.before(), change.after(), hide);

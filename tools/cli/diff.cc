@@ -42,6 +42,8 @@ void diff(const Arguments& arguments, Output& output) {
   const Revision from = inspect::revision_argument(database, arguments, "FROM");
   const Revision to = inspect::revision_argument(database, arguments, "TO");
   const std::vector<Change> changes = wanted_changes(database, arguments, from, to);
+  const std::string erasure = erasure_text(database, std::min(from, to));
+  if (!erasure.empty()) notice("diff", erasure);
   const Hide hide = hidden_fields(arguments);
   if (output.for_people()) {
     output.line(fmt::format(
@@ -63,13 +65,17 @@ void diff(const Arguments& arguments, Output& output) {
 Command diff_command() {
   return {.name = "diff",
           .summary = "Print the net changes between two states",
-          .details = "They come by table and then by key. TO may be the earlier state. A table is left\n"
- "out if its short history does not reach back that far, and so is a row whose past\n"
- "was erased.",
+          .details =
+              "They come by table and then by key. TO may be the earlier state. A table is left\n"
+              "out if its short history does not reach back that far, and so is a row whose past\n"
+              "was erased.",
           .parameters = {database_operand,
                          {.name = "FROM", .help = "A revision, an RFC 3339 time or \"now\""},
                          {.name = "TO", .help = "Another"},
-                         {.name = "--table", .value = "T", .help = "Only changes to this table", .repeated = true},
+                         {.name = "--table",
+                          .value = "T",
+                          .help = "Only changes to this table",
+                          .repeated = true},
                          reveal_flag},
           .examples = {"wakedb diff state 100 120", "wakedb diff state 2026-12-22T17:00:00Z now"},
           .run = diff};

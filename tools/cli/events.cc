@@ -19,10 +19,11 @@ constexpr std::size_t frames_per_slow_receipt = 4096;
 
 SubscribeOptions subscribe_options(const Database& database, const Arguments& arguments,
                                    const LogRange& range) {
-  SubscribeOptions options{.namespaces = arguments.all("--namespace"),
-                           .types = arguments.all("--type"),
-                           .start = arguments.has(after_option.name) ? Start::after(range.after()) : Start::floor(),
-                           .to = range.to()};
+  SubscribeOptions options{
+      .namespaces = arguments.all("--namespace"),
+      .types = arguments.all("--type"),
+      .start = arguments.has(after_option.name) ? Start::after(range.after()) : Start::floor(),
+      .to = range.to()};
   for (const std::string& topic : arguments.all("--topic")) {
     options.topics.push_back(TopicFilter::parse(topic));
   }

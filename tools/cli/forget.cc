@@ -33,6 +33,13 @@ void check_forget_usage(const Arguments& arguments) {
   }
 }
 
+void say_who_holds_it_back(const Database& database, const TableDef& table, const KeyList& list) {
+  const Forgotten trial = forget(database, table, list.keys, {.dry_run = true});
+  for (const std::string& name : trial.held_back_by) {
+    notice("forget", fmt::format("waiting for consumer '{}' to finish with these rows", name));
+  }
+}
+
 /// Tries again until --timeout for as long as a consumer holds the erasure back.
 Forgotten forget_when_free(const Database& database, const TableDef& table, const KeyList& list,
                            const Arguments& arguments) {
@@ -51,16 +58,14 @@ Forgotten forget_when_free(const Database& database, const TableDef& table, cons
     } catch (const Error& error) {
       if (error.code() != ErrorCode::conflict) throw;
       if (!timeout) {
-        throw Error(error.code(),
-                    fmt::format("{}. Add --timeout D to wait for it, or --force", error.what()));
+        throw Error(error.code(), fmt::format("{} (see --timeout and --force)", error.what()));
       }
       const Duration waited = database.clock().steady() - start;
       if (std::chrono::floor<std::chrono::milliseconds>(waited) >= *timeout) {
-        throw Error(ErrorCode::timed_out,
-                    fmt::format("gave up waiting, and erased nothing: {}", error.what()));
+        throw Error(ErrorCode::timed_out, fmt::format("gave up waiting: {}", error.what()));
       }
       progress.clear();
-      if (is_first) notice("forget", fmt::format("waiting: {}", error.what()));
+      if (is_first) say_who_holds_it_back(database, table, list);
       std::this_thread::sleep_for(time_between_erasure_attempts);
     }
   }
@@ -89,8 +94,9 @@ std::string voided_revisions_text(std::span<const Revision> revisions) {
 
 void print_forgotten(Output& output, const Forgotten& result, bool dry_run) {
   if (!output.for_people()) return output.line(forgotten_json(result, dry_run));
-  const std::string what = fmt::format("the past of {}, in {}", program::counted(result.rows, "row"),
-                                       program::counted(result.changes, "change"));
+  const std::string what =
+      fmt::format("the past of {}, in {}", program::counted(result.rows, "row"),
+                  program::counted(result.changes, "change"));
   if (result.revision) {
     output.line(fmt::format("Erased {}. Revision {} records that.", what, *result.revision));
   } else {
@@ -102,11 +108,11 @@ void print_forgotten(Output& output, const Forgotten& result, bool dry_run) {
                                     : "still needed some of it"));
   }
   if (result.voids_digests_at.empty()) return;
-  output.line(fmt::format(
-      "Release 1.0 wrote some of it, so earlier digests {} if they cover {}: {}.",
-      dry_run ? "would stop matching" : "no longer match",
-      result.voids_digests_at.size() == 1 ? "this revision" : "any of these revisions",
-      voided_revisions_text(result.voids_digests_at)));
+  output.line(
+      fmt::format("Release 1.0 wrote some of it, so earlier digests {} if they cover {}: {}.",
+                  dry_run ? "would stop matching" : "no longer match",
+                  result.voids_digests_at.size() == 1 ? "this revision" : "any of these revisions",
+                  voided_revisions_text(result.voids_digests_at)));
 }
 
 std::string unknown_key_text(const TableDef& table, const std::vector<Value>& key) {
@@ -173,7 +179,9 @@ Command forget_command() {
           {database_operand,
            table_operand,
            key,
-           {.name = "--keys", .value = "FILE", .help = "Many keys, one a line; - is standard input"},
+           {.name = "--keys",
+            .value = "FILE",
+            .help = "Many keys, one a line; - is standard input"},
            {.name = "--actor", .value = "A", .help = "Who erases; required unless --dry-run"},
            {.name = "--reason", .value = "TEXT", .help = "Why; required unless --dry-run"},
            {.name = "--dry-run", .help = "Only say what would be erased"},

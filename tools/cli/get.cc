@@ -2,6 +2,7 @@
 #include <wakedb/json.h>
 
 #include "field_texts.h"
+#include "history_gaps.h"
 #include "inspect/key_argument.h"
 #include "inspect/revision_argument.h"
 #include "inspect/table_view.h"
@@ -20,10 +21,12 @@ void print_fields(Output& output, const Row& row, Hide hide) {
   table.flush();
 }
 
-/// Why a past state may lack a row that existed then, as a clause. Empty if there is no sign of it.
+/// Why a past state may lack a row that existed then, as a clause. Empty if nothing was erased.
 std::string erased_past_clause(const Database& database, const TableDef& table, const KeyRef& key,
                                Revision at) {
-  std::string clause;
+  const std::string erasure = erasure_text(database, at);
+  if (erasure.empty()) return {};
+  std::string clause = "; " + erasure;
   database.walk_history(table, key, [&](const RowVersion& version) {
     const Revision revision = version.transaction.revision();
     if (revision > at && version.change().past_erased()) {
@@ -44,10 +47,11 @@ void get(const Arguments& arguments, Output& output) {
       view.existed() ? view.snapshot().get(table.name, key.values()) : std::nullopt;
   if (!row) {
     const Revision at = view.snapshot().revision();
-    const std::string when = arguments.has(at_option.name)
-                                 ? fmt::format(" at revision {}{}", at,
-                                               erased_past_clause(database, table, key.values(), at))
-                                 : "";
+    const std::string when =
+        arguments.has(at_option.name)
+            ? fmt::format(" at revision {}{}", at,
+                          erased_past_clause(database, table, key.values(), at))
+            : "";
     throw Error(ErrorCode::not_found,
                 fmt::format(R"(table "{}" has no row "{}"{})", table.name, key.text(), when));
   }

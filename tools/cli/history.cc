@@ -24,8 +24,9 @@ void history(const Arguments& arguments, Output& output) {
   const std::vector<RowVersion> versions = database.history(table, key.values());
   const std::string cut = cause_of_cut(database.snapshot(), table);
   if (versions.empty()) {
-    throw Error(ErrorCode::not_found, fmt::format(R"(table "{}" has no history of row "{}"{}{})",
-                                                  table.name, key.text(), cut.empty() ? "" : ": ", cut));
+    throw Error(ErrorCode::not_found,
+                fmt::format(R"(table "{}" has no history of row "{}"{}{})", table.name, key.text(),
+                            cut.empty() ? "" : ": ", cut));
   }
   const Change first = versions.front().change();
   if (!cut.empty() && !first.past_erased()) {

@@ -20,6 +20,13 @@ std::string expiry_text(const Snapshot& now, const TableDef& table) {
                      table.name, keeps, now.floor(table));
 }
 
+std::string erasure_text(const Database& database, Revision state) {
+  const Revision erasure = database.snapshot().last_erasure();
+  if (erasure <= state) return {};
+  return fmt::format("rows whose past was erased, most recently in revision {}, are left out",
+                     erasure);
+}
+
 std::string unfinished_erasure_text(Revision revision) {
   return fmt::format("at revision {}: run `wakedb pack` to remove its values from the files",
                      revision);

@@ -14,6 +14,9 @@ std::optional<Revision> expired_through(const Snapshot& now, const TableDef& tab
 /// `table "beats" keeps 1h of history, and its changes through revision 7 have expired`
 std::string expiry_text(const Snapshot& now, const TableDef& table);
 
+/// Warns that the state at this revision may lack erased rows. Empty if no erasure came after it.
+std::string erasure_text(const Database& database, Revision state);
+
 /// `at revision 7: run ...`
 std::string unfinished_erasure_text(Revision revision);
 

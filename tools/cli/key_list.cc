@@ -141,7 +141,8 @@ class KeyListReader {
     try {
       read_lines();
     } catch (const Error& error) {
-      throw Error(error.code(), fmt::format("{}, line {}: {}", input_.name(), line(), error.what()));
+      throw Error(error.code(),
+                  fmt::format("{}, line {}: {}", input_.name(), line(), error.what()));
     }
     return std::move(list_);
   }

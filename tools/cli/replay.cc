@@ -11,7 +11,7 @@ namespace {
 void replay_into(const Arguments& arguments, Output& output) {
   ProgressLine progress;
   ReplayOptions options{.progress = progress.by_share("Replaying"),
- .without_expired_tables = arguments.has("--without-expired")};
+                        .without_expired_tables = arguments.has("--without-expired")};
   // The database may not open, so it is the replay that finds the revision of a time.
   if (arguments.has(to_option.name))
     options.to = inspect::revision_or_time(arguments, to_option.name);
@@ -39,7 +39,8 @@ Command replay_command() {
                           .help = "A directory that is missing or empty",
                           .required = true},
                          to_option,
- {.name = "--without-expired", .help = "Leave a table empty if its history is too short"}},
+                         {.name = "--without-expired",
+                          .help = "Leave a table empty if its history is too short"}},
           .examples = {"wakedb replay state --into tuesday --to 2026-12-22T18:00:00Z"},
           .run = replay_into};
 }

@@ -4,9 +4,11 @@
 #include <algorithm>
 
 #include "field_texts.h"
+#include "history_gaps.h"
 #include "inspect/revision_argument.h"
 #include "inspect/scan_bounds.h"
 #include "inspect/table_view.h"
+#include "notice.h"
 #include "parameters.h"
 #include "program/quantities.h"
 #include "text_table.h"
@@ -66,6 +68,10 @@ void scan(const Arguments& arguments, Output& output) {
                               order, arguments, "--");
   if (arguments.has("--reverse")) rows = std::move(rows).reverse();
   if (const auto limit = arguments.number("--limit")) rows = std::move(rows).limit(*limit);
+  if (arguments.has(at_option.name)) {
+    const std::string erasure = erasure_text(database, snapshot.revision());
+    if (!erasure.empty()) notice("scan", erasure);
+  }
 
   const Hide hide = hidden_fields(arguments);
   if (output.for_people()) return print_table(output, rows, table, order, hide);

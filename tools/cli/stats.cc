@@ -80,8 +80,9 @@ std::string stats_json(const StatsReport& report) {
       R"("unfinished_erasure":{},"tables_file_bytes":{},"open_snapshots":{},)"
       R"("oldest_snapshot":{},"replica":{},"tables":[)",
       stats.revision, stats.floor, last_index ? std::to_string(*last_index) : "null",
-      stats.folded_revision, stats.unfolded_bytes, stats.log_bytes, stats.log_segments, stats.packs, stats.packed_bytes,
- stats.unfinished_erasure ? std::to_string(*stats.unfinished_erasure) : "null",
+      stats.folded_revision, stats.unfolded_bytes, stats.log_bytes, stats.log_segments, stats.packs,
+      stats.packed_bytes,
+      stats.unfinished_erasure ? std::to_string(*stats.unfinished_erasure) : "null",
       stats.tables_file_bytes, stats.open_snapshots,
       oldest ? fmt::format(R"({{"pid":{},"steps_behind":{}}})", oldest->pid, oldest->steps_behind)
              : "null",
@@ -121,7 +122,7 @@ void print_summary(Output& output, const StatsReport& report) {
                           program::counted(stats.log_segments, "file")});
   if (stats.packs > 0) {
     summary.add({"of it packed", program::size_text(stats.packed_bytes) + " in " +
-                               program::counted(stats.packs, "pack")});
+                                     program::counted(stats.packs, "pack")});
   }
   if (const auto erasure = stats.unfinished_erasure) {
     summary.add({"unfinished erasure", unfinished_erasure_text(*erasure)});

@@ -40,7 +40,7 @@ Command trim_command() {
           .details =
               "REV becomes the floor: the log can be read after it, and the state at it, but\n"
               "nothing earlier. Rows stay. Disk space is freed a whole file at a time, and\n"
- "\"pack\" removes the rest.",
+              "\"pack\" removes the rest.",
           .parameters = {database_operand,
                          {.name = "--through",
                           .value = "REV",

@@ -121,7 +121,8 @@ void verify_all(const Arguments& arguments, Output& output) {
   if (verified.floor > 0) {
     output.line(fmt::format("The floor is {}: earlier history was trimmed.", verified.floor));
   }
-  if (erasure) output.line("There is an unfinished erasure " + unfinished_erasure_text(*erasure) + ".");
+  if (erasure)
+    output.line("There is an unfinished erasure " + unfinished_erasure_text(*erasure) + ".");
   if (!verified.clock_stretches.empty()) {
     output.line("The clock leapt between these stretches of the log, which is not damage:");
   }

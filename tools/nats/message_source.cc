@@ -80,8 +80,8 @@ void MessageSource::check_nothing_is_lost() const {
   const Revision first = before_.revision + 1;
   if (replicates_ && has_lost_content(*transaction_)) {
     throw Error(ErrorCode::trimmed,
-                fmt::format("changes of revision {} {}, so its record cannot be replicated",
-                            first, transaction_->has_expired_changes() ? "have expired" : "were erased"));
+                fmt::format("changes of revision {} {}, so its record cannot be replicated", first,
+                            transaction_->has_expired_changes() ? "have expired" : "were erased"));
   }
   // The subscription reads ahead, so it may hold events of a transaction that has expired since.
   if (batch_ && batch_->revision() >= first && batch_->revision() < transaction_->revision()) {
@@ -118,7 +118,8 @@ void MessageSource::skip_through(const Mark& sent) {
   if (sent.events != message_.mark.events && transaction_ && has_lost_content(*transaction_)) {
     throw Error(ErrorCode::trimmed,
                 fmt::format("revision {} lost changes to an erasure or a short history while its "
-                            "events were being sent", sent.position.revision));
+                            "events were being sent",
+                            sent.position.revision));
   }
   if (sent.item > message_.mark.events) {
     throw Error(ErrorCode::other_history, "it names an event that the transaction does not have");

@@ -1,6 +1,7 @@
 #include "nats/replicator.h"
 
 #include <fmt/format.h>
+#include <wakedb/admin.h>
 #include <wakedb/limits.h>
 #include <wakedb/replica.h>
 
@@ -119,6 +120,9 @@ class Replicator {
     }
     database_ = Database::open(path_, options_.database);
     adopted_ = true;
+    // The next record would complete an erasure that was interrupted, but none may come for long.
+    const bool ends_with_erasure = database_->snapshot().last_erasure() == database_->revision();
+    if (ends_with_erasure && database_->stats().unfinished_erasure) pack(*database_);
   }
 
   void take(const Message& message) {
