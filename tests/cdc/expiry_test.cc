@@ -1,6 +1,7 @@
 #include <semaphore>
 
 #include "cdc/shop_fixture.h"
+#include "support/eventually.h"
 
 namespace wakedb::testing {
 namespace {
@@ -42,6 +43,18 @@ TEST_F(Expiry, ATransactionThatLostSomeChangesIsNotDeliveredInPart) {
   EXPECT_TRUE(misses_beats(both));
   Subscription orders = after(0, {"Order"});
   EXPECT_EQ(drain(orders), Lines{"Order Inserted insert 1"});
+}
+
+TEST_F(Expiry, EventsAreGoneBeforeTheyAreOffTheDisk) {
+  add_beats(2);
+  add({"beats", "orders"});
+  Subscription beats = after(0, {"Beat"});
+  Subscription orders = after(0, {"Order"});
+  clock.advance(std::chrono::hours(2));
+  ASSERT_TRUE(eventually([&] { return floor_of("beats") == 3; }));
+  ASSERT_EQ(db.stats().packs, 0U);
+  EXPECT_TRUE(misses_beats(beats));
+  EXPECT_EQ(drain(orders), Lines{"Order Inserted insert 3"});
 }
 
 TEST_F(Expiry, OtherTablesAreUndisturbedFromEveryPosition) {
