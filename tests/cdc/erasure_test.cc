@@ -8,7 +8,7 @@ using namespace std::chrono_literals;
 
 class Erasure : public ShopTest {
  protected:
-  Lines frames(SubscribeOptions options) const {
+  Lines frames(const SubscribeOptions& options) const {
     Subscription feed = subscribe(db, options);
     Lines lines;
     while (const auto batch = feed.next(Wait::none())) lines.push_back(to_json(*batch));

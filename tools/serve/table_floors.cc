@@ -17,7 +17,7 @@ TableFloors::TableFloors(const Snapshot& now, const std::vector<std::string>& ta
     for (const TableDef& table : schema.tables()) names.insert(table.name);
   }
   for (const std::string& name : names) floors_.push_back({now.floor(name), name});
-  std::ranges::stable_sort(floors_, {}, &Entry::floor);
+  std::ranges::sort(floors_);
 }
 
 void TableFloors::require(const Entry& entry, Revision after) {

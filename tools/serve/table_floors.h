@@ -28,6 +28,8 @@ class TableFloors {
   struct Entry {
     Revision floor = 0;
     std::string table;
+
+    auto operator<=>(const Entry&) const = default;
   };
 
   static void require(const Entry& entry, Revision after);
