@@ -51,8 +51,8 @@ export class LiveLog {
    */
   async refresh(status) {
     if (status.revision === this.newest || window.scrollY > 100) return;
-    const floors = [status, ...status.table_floors];
-    const canAdd = floors.every(({ floor }) => floor <= this.newest) && this.newest < status.revision;
+    const floor = Math.max(status.floor, ...status.table_floors.map((each) => each.floor));
+    const canAdd = floor <= this.newest && this.newest < status.revision;
     if (!canAdd || this.list.childElementCount > mostKept) return this.load();
     /** @type {LogPage} */
     const page = await get(this.path, { ...this.query, after: this.newest });
