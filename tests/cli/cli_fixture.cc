@@ -1,7 +1,11 @@
 #include "cli/cli_fixture.h"
 
+#include <wakedb/database.h>
+
 #include <sstream>
 #include <utility>
+
+#include "support/eventually.h"
 
 namespace wakedb::testing {
 
@@ -57,6 +61,27 @@ std::string CliTest::transaction(std::string_view ops) {
 std::string CliTest::put_task(int id, std::string_view more) {
   return R"({"put":"tasks","row":{"project":"web","id":)" + std::to_string(id) + std::string(more) +
          "}}";
+}
+
+void CliTest::add_beats_table() const {
+  output({"migrate", "--schema", "-"}, read_file(data_path("cli/tasks.fbs")) + R"(
+      table Beat (stored: "beats", primary_key: "id", topic: "Beat", history: "1s") {
+        id: int; note: string;
+      })");
+}
+
+std::string CliTest::put_beat(int id, std::string_view note) {
+  return R"({"put":"beats","row":{"id":)" + std::to_string(id) + R"(,"note":")" +
+         std::string(note) + R"("}})";
+}
+
+void CliTest::expire_beats_through(std::uint64_t revision) const {
+  const auto has_expired = [&] {
+    output({"pack"});
+    return ::testing::Test::HasFailure() ||
+           Database::open(database, {.read_only = true}).snapshot().floor("beats") >= revision;
+  };
+  ASSERT_TRUE(eventually(has_expired, std::chrono::milliseconds(250)));
 }
 
 }  // namespace wakedb::testing

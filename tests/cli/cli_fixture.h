@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,6 +42,12 @@ class CliTest : public ::testing::Test {
   static std::string transaction(std::string_view ops);
   /// An op that puts a task of the project "web". `more` is further members, each after a comma.
   static std::string put_task(int id, std::string_view more = {});
+
+  /// Adds the table "beats", with the topic "Beat" and one second of history, in one revision.
+  void add_beats_table() const;
+  static std::string put_beat(int id, std::string_view note);
+  /// Packs until the changes to "beats" through this revision have expired.
+  void expire_beats_through(std::uint64_t revision) const;
 
   TempDirectory directory;
   std::string database = directory / "state";
