@@ -1,4 +1,5 @@
-add_library(crash_test_support STATIC disk_state.cc ledger.cc simulated_disk.cc workload.cc)
+add_library(crash_test_support STATIC
+  disk_state.cc ledger.cc people.cc simulated_disk.cc workload.cc)
 target_link_libraries(crash_test_support PUBLIC db_test_schema wakedb_test_support)
 # It runs for each of thousands of disk states.
 target_compile_options(crash_test_support PRIVATE -O1)
@@ -13,6 +14,7 @@ wakedb_add_test(crash_test
     full_disk_test.cc
     interleaving_test.cc
     kill_test.cc
+    pack_race_test.cc
     power_loss_test.cc
   LIBRARIES crash_test_lmdb_writes crash_test_support wakedb::wakedb)
 
