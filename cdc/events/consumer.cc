@@ -30,14 +30,17 @@ Subscription resume(const Database& db, const ConsumerOptions& options) {
   SubscribeOptions wanted{options.topics, options.namespaces, options.types,
                           options.start,  options.complete,   options.to};
   if (stored) {
-    wanted.start = stored->in_snapshot ? Start::snapshot() : Resumption::after(stored->position);
+    wanted.start =
+        stored->in_snapshot ? Start::snapshot() : Resumption::after(options.name, stored->position);
   }
   while (true) {
     Subscription feed = subscribe(db, wanted);
     bool held = false;
     db.write({}, [&](WriteTxn& txn) {
       held = Resumption::may_store(feed, txn);
-      if (held) write_bookmark(txn, options.name, bookmark_of(feed));
+      if (!held) return;
+      write_bookmark(txn, options.name, bookmark_of(feed));
+      Resumption::note_ignored_tables(feed, txn, options.name);
     });
     if (held) return feed;
   }

@@ -1,17 +1,23 @@
 #include "events/expiry_guard.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/ignored_tables.h>
 
 #include <algorithm>
 
 namespace wakedb::detail {
 
-void ExpiryGuard::excuse(const Reader& now) {
+void ExpiryGuard::excuse(const Reader& now, std::string_view ignored) {
   const Schema schema = now.schema();
   for (const TableDef& table : schema.tables()) {
-    if (const Revision floor = now.floor(table.name); floor > now.floor()) {
-      excused_[table.name] = floor;
-    }
+    const Revision floor = now.floor(table.name);
+    if (floor > now.floor() && !ignores_table(ignored, table.name)) excused_[table.name] = floor;
+  }
+}
+
+void ExpiryGuard::excuse_unreached(const Reader& now, Revision after) {
+  for (auto& [table, through] : excused_) {
+    if (after <= through) through = now.floor(table);
   }
 }
 

@@ -15,8 +15,12 @@ namespace wakedb::detail {
 /// does not say which table an expired change belonged to, so this goes by the tables' floors.
 class ExpiryGuard {
  public:
-  /// What has expired by `now` is not missed: the subscriber asked only for what is kept.
-  void excuse(const Reader& now);
+  /// What has expired by `now` is not missed, since the subscriber asked only for what is kept.
+  /// That does not hold for the tables in `ignored`, a note of ignored_tables.h.
+  void excuse(const Reader& now, std::string_view ignored = {});
+  /// A table of which the subscriber, at `after`, has not come to any change yet may as well begin
+  /// at its floor of now. That of a busy table rises every second.
+  void excuse_unreached(const Reader& now, Revision after);
 
   /// Whether the revisions through `to` could have lost a wanted change that is not excused. It is
   /// quick, and spares most subscribers the snapshot that find_loss() takes.

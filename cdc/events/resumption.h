@@ -6,11 +6,19 @@ namespace wakedb::detail {
 
 /// What consumers and reconcilers need of a subscription whose position is stored under a name.
 ///
-/// Expiry never passes a stored position. So if a table's floor is above one, it was there before
-/// the position was first stored, and the name has missed nothing by resuming below it.
+/// A table's expiry never passes the stored position of a name that wants it. So if its floor is
+/// above one, it was there before the position was first stored, and nothing is missed by resuming
+/// below it.
 struct Resumption {
-  /// As Start::after(), except that each table starts no lower than its own floor.
-  static Start after(Position stored) { return Start(Start::Stored{stored}); }
+  /// As Start::after(), except that each table which the name wanted starts no lower than its
+  /// floor.
+  /// It views `name`.
+  static Start after(std::string_view name, Position stored) {
+    return Start(Start::Stored{name, stored});
+  }
+
+  /// Lets the tables that `feed` does not want expire without waiting for the name.
+  static void note_ignored_tables(const Subscription& feed, WriteTxn& txn, std::string_view name);
 
   /// Whether the log still has all that `feed` is to deliver, so that its position may be stored in
   /// `txn`. If not, subscribe again. Throws ErrorCode::trimmed if that would not move its start.

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <wakedb/detail/ignored_tables.h>
 #include <wakedb/subscription.h>
 
 #include <algorithm>
@@ -65,7 +66,8 @@ class Feed {
     } else if (const auto* position = std::get_if<Position>(&where)) {
       reader_ = db_.read_log(*position);
     } else if (const auto* stored = std::get_if<Start::Stored>(&where)) {
-      expiry_.excuse(db_.snapshot());
+      const Snapshot now = db_.snapshot();
+      expiry_.excuse(now, now.note(stored->name, ignored_tables_note).value_or(""));
       reader_ = db_.read_log(stored->position);
     } else {
       start_may_move_ = true;
@@ -101,6 +103,20 @@ class Feed {
         expiry_.find_loss(txn, mapper_.plan_for(txn.schema()), position_.revision, txn.revision());
     if (loss && !start_may_move_) throw Error(*loss);
     return !loss;
+  }
+
+  void note_ignored_tables(WriteTxn& txn, std::string_view name) {
+    const EventPlan& plan = mapper_.plan_for(txn.schema());
+    std::string note;
+    for (const TableDef& table : plan.schema().tables()) {
+      if (table.history && !plan.wants(table)) add_ignored_table(note, table.name);
+    }
+    if (txn.note(name, ignored_tables_note).value_or("") == note) return;
+    if (note.empty()) {
+      txn.erase_note(name, ignored_tables_note);
+    } else {
+      txn.set_note(name, ignored_tables_note, note);
+    }
   }
 
  private:
@@ -156,9 +172,9 @@ class Feed {
     const bool has_type = transaction.expired_transactions() == 0;
     if (has_type && plan.types_of(transaction.type()).none()) return;
     if (!expiry_.may_have_lost(plan, to)) return;
-    if (const auto loss = expiry_.find_loss(db_.snapshot(), plan, position_.revision, to)) {
-      throw Error(*loss);
-    }
+    const Snapshot now = db_.snapshot();
+    if (start_may_move_) expiry_.excuse_unreached(now, position_.revision);
+    if (const auto loss = expiry_.find_loss(now, plan, position_.revision, to)) throw Error(*loss);
   }
 
   Database db_;
@@ -175,6 +191,11 @@ class Feed {
 
 bool Resumption::may_store(const Subscription& feed, const Reader& txn) {
   return feed.feed_->may_store(txn);
+}
+
+void Resumption::note_ignored_tables(const Subscription& feed, WriteTxn& txn,
+                                     std::string_view name) {
+  feed.feed_->note_ignored_tables(txn, name);
 }
 
 }  // namespace detail

@@ -145,6 +145,9 @@ bool Runtime::activate(const Wait& wait) {
       });
     }
   }
+  if (options_.durable) {
+    db_.write({}, [&](WriteTxn& txn) { Resumption::note_ignored_tables(*feed_, txn, name); });
+  }
   if (bookmark->in_snapshot || options_.resync_on_start) {
     first_rows_ = subscribe_at(Start::snapshot());
   }
@@ -155,7 +158,7 @@ bool Runtime::activate(const Wait& wait) {
 
 bool Runtime::resume(Position position) {
   try {
-    feed_ = subscribe_at(Resumption::after(position));
+    feed_ = subscribe_at(Resumption::after(options_.name, position));
     return true;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::trimmed) throw;

@@ -44,7 +44,8 @@ class TablesReplacement {
   using Fill = std::function<void(const Checkpoint& tables, Meter& meter)>;
 
   /// Returns the head that the new file has. It starts again, with another call of `fill`, if a
-  /// trim or a pack takes away log that it needs. In the end it keeps writers waiting, so that none can.
+  /// trim or a pack takes away log that it needs. In the end it keeps writers waiting, so that none
+  /// can.
   Head run(const Fill& fill, Meter& meter);
 
   /// For a `fill` that takes long to call now and then: keeps what was logged meanwhile readable,

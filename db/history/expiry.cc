@@ -1,10 +1,12 @@
 #include "history/expiry.h"
 
+#include <wakedb/detail/ignored_tables.h>
+
 #include <algorithm>
 #include <map>
 
 #include "history/retention.h"
-#include "history/trim.h"
+#include "txn/consumer_keys.h"
 #include "txn/horizon.h"
 #include "txn/settings.h"
 
@@ -37,13 +39,22 @@ std::map<Space, ShortEra> short_eras(Engine& engine, const State& state) {
   return eras;
 }
 
+bool waits_for(const State& state, Space table, const ConsumerPosition& consumer) {
+  if (consumer.position.revision < state.head.floor) return false;
+  const auto note = state.view.find(note_key(consumer.name, ignored_tables_note));
+  return !note || !ignores_table(note->data, state.catalog->table_in(table).definition->name);
+}
+
 /// Empty if no table's floor rises.
 std::optional<Horizon> raised(const State& state, const std::map<Space, Revision>& wanted) {
-  const auto slowest = slowest_consumer(state);
+  const std::vector<ConsumerPosition> consumers = consumers_in(state.view);
   Horizon horizon(state.view);
   bool rises = false;
   for (auto [table, through] : wanted) {
-    if (slowest) through = std::min(through, slowest->position.revision);
+    for (const ConsumerPosition& consumer : consumers) {
+      if (waits_for(state, table, consumer))
+        through = std::min(through, consumer.position.revision);
+    }
     if (through <= horizon.floor_of(table)) continue;
     horizon.set(table, through);
     rises = true;

@@ -100,13 +100,18 @@ TEST_F(Expiry, FromTheFloorEachTableStartsAtItsOwn) {
             (Lines{"Order Inserted insert 1", "Load Inserted insert 4", "Beat Inserted insert 5"}));
 }
 
-TEST_F(Expiry, FromTheFloorWhatExpiresLaterIsMissed) {
+TEST_F(Expiry, FromTheFloorATableBeginsWhereverItsFloorIsWhenItIsReached) {
   add({"beats", "orders"});
   expire_beats();
   add({"beats"});
   Subscription feed = subscribe(db, {.start = Start::floor()});
   expire_beats();
+  add({"beats"});
+  add({"beats"});
   EXPECT_EQ(describe(*feed.next(Wait::none())), Lines{"Order Inserted insert 1"});
+  EXPECT_EQ(describe(*feed.next(Wait::none())), Lines{"Beat Inserted insert 3"});
+  // Once it has begun, it has no gap.
+  expire_beats();
   EXPECT_TRUE(misses_beats(feed));
 }
 
@@ -174,6 +179,23 @@ TEST_F(Expiry, RunningConsumersOfOtherTablesHoldNothingBack) {
   ASSERT_TRUE(wait_for_consumer(db, "shipper", 5));
   expire_beats();
   EXPECT_EQ(floor_of("beats"), 5U);
+}
+
+TEST_F(Expiry, StoppedConsumersOfOtherTablesHoldNothingBackAndLearnOfItIfTheyWantMore) {
+  ASSERT_TRUE(Consumer::open(db, {.name = "mailer", .topics = {"Order"}}));
+  CalledKeys called;
+  ASSERT_TRUE(
+      Reconciler(db, {.name = "shipper", .topics = {"Order"}, .reconcile = called.function()})
+          .wait_settled());
+  add_beats(3);
+  add({"orders"});
+  expire_beats();
+  EXPECT_EQ(floor_of("beats"), 4U);
+
+  EXPECT_TRUE(
+      throws(ErrorCode::trimmed, {"beats"}, [&] { Consumer::open(db, {.name = "mailer"}); }));
+  Consumer consumer = Consumer::open(db, {.name = "mailer", .topics = {"Order"}}).value();
+  EXPECT_EQ(acknowledge_all(consumer), Lines{"4"});
 }
 
 TEST_F(Expiry, AStoppedReconcilerIsWaitedFor) {

@@ -41,7 +41,7 @@ class Start {
   /// With the next commit.
   static Start now() { return Start(Place::now); }
   /// With the oldest transaction that the log still has. A table with a short history begins with
-  /// the oldest of its changes that has not expired yet.
+  /// the oldest of its changes that has not expired when the subscription comes to it.
   static Start floor() { return Start(Place::floor); }
   /// With an event for each matching row that exists, and then every commit after those rows.
   static Start snapshot() { return Start(Place::snapshot); }
@@ -54,6 +54,7 @@ class Start {
   friend struct detail::Resumption;
   enum class Place { now, floor, snapshot };
   struct Stored {
+    std::string_view name;
     Position position;
   };
   using Where = std::variant<Place, Revision, Position, Stored>;
