@@ -48,7 +48,7 @@ TEST_F(KeyFile, TakesValuesArraysAndRows) {
   EXPECT_EQ(keys_in("flags", "true\n[false]\n"), "1[true]2[false]");
   EXPECT_EQ(keys_in("tasks", "{\"id\":-7,\"project\":\"web\"}\n[\"a/b\", 8]\n"),
             R"(1["web",-7]2["a/b",8])");
-  EXPECT_EQ(keys_in("people", "\n \n"), "");
+  EXPECT_TRUE(keys_in("people", "\n \n").ends_with("holds no key"));
 }
 
 TEST_F(KeyFile, GivesTheSameKeysHoweverItWasSaved) {
@@ -93,6 +93,7 @@ TEST_F(KeyFile, ABadLineIsRefusedWithItsNumber) {
                                  {"people", "a\n{\"name\":\"b\",\"name\":\"c\"}", "repeated"},
                                  {"people", "a\n" + std::string(385, 'x'), "384"},
                                  {"tasks", "[\"web\",7]\nweb/8", "[project,id]"},
+                                 {"tasks", "[\n[\"web\",7]]", "one a line"},
                                  {"tasks", "[\n{\"id\":7}]", "missing"}};
   for (const Words& one : cases) {
     const std::string refusal = keys_in(one[0], one[1]);

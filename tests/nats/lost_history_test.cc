@@ -133,6 +133,21 @@ TEST_F(LostHistory, AReplicaExpiresItsOwnShortHistory) {
   in_replica("verify");
 }
 
+TEST_F(LostHistory, ARelayOfEventsPassesOverExpiredChangesThatMadeNone) {
+  output({"migrate", "--schema", "-"}, read_file(data_path("cli/tasks.fbs")) + R"(
+      table Beat (stored: "beats", primary_key: "id", history: "1s") { id: int; note: string; })");
+  output({"apply", "-"}, transaction(put_beat(1, "a") + "," + put_task(++tasks)) +
+                             transaction(put_beat(1, "b")) + transaction(put_beat(1, "c")));
+  add_tasks(1);
+  expire_beats_through(4);
+  // Revision 3 lies inside a run that has expired.
+  EXPECT_EQ(run(relay({"--to", "3"})).exit_code, 0);
+  EXPECT_EQ(published_events().size(), 1U);
+  relay_all();
+  EXPECT_EQ(published_events().size(), 2U);
+  EXPECT_EQ(published_events(), events_after(0));
+}
+
 TEST_F(LostHistory, ANewRelayThatWouldMissExpiredChangesSendsAndStoresNothing) {
   add_beats_table();
   add_tasks(1);

@@ -154,7 +154,9 @@ void forget_rows(const Arguments& arguments, Output& output) {
   }
 
   Forgotten result = forget_when_free(database, table, list, arguments);
-  if (list.first_may_be_heading) std::erase(result.unknown_keys, std::size_t{0});
+  if (list.first_may_be_heading && list.keys.size() > 1) {
+    std::erase(result.unknown_keys, std::size_t{0});
+  }
   print_forgotten(output, result, dry_run);
   output.flush();
   report_unknown_keys(table, list, result);

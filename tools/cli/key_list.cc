@@ -144,6 +144,8 @@ class KeyListReader {
       throw Error(error.code(),
                   fmt::format("{}, line {}: {}", input_.name(), line(), error.what()));
     }
+    // An export that failed must not pass for a list that was dealt with.
+    if (list_.keys.empty()) refuse(fmt::format("{} holds no key", input_.name()));
     return std::move(list_);
   }
 
@@ -174,7 +176,19 @@ class KeyListReader {
   void read_objects() {
     lines_.give_back();
     objects_.emplace(input_);
-    while (const auto object = objects_->next()) add(key_within(table_, *object));
+    while (const auto object = next_object()) add(key_within(table_, *object));
+  }
+
+  std::optional<std::string_view> next_object() {
+    try {
+      return objects_->next();
+    } catch (const Error& error) {
+      if (!list_.keys.empty()) throw;
+      throw Error(error.code(),
+                  fmt::format("{}. Only rows may take several lines or share an array; write other "
+                              "keys one a line",
+                              error.what()));
+    }
   }
 
   program::TextInput& input_;

@@ -21,7 +21,8 @@ struct KeyList {
 
 /// Reads keys of `table`, one a line: a JSON array of its parts, a JSON object that has them among
 /// its members, or for a key of one part a JSON string or plain text. Blank lines are passed over.
-/// A file of objects may also be pretty-printed, or be one array. Throws Error, naming the line.
+/// A file of objects may also be pretty-printed, or be one array. Throws Error, naming the line,
+/// and if there is no key at all.
 KeyList read_key_list(program::TextInput& input, const TableDef& table);
 
 }  // namespace wakedb::cli
