@@ -5,6 +5,7 @@ wakedb_find_package(CLI11 2.1)
 add_library(wakedb_bench_trial STATIC
   child.cc
   contents.cc
+  device_text.cc
   model.cc
   row_picker.cc
   run.cc
@@ -35,6 +36,7 @@ add_executable(wakedb-bench
   main.cc
   workloads/bare_log.cc
   workloads/commit_queue.cc
+  workloads/heartbeat.cc
   workloads/log.cc
   workloads/read.cc
   workloads/subscribers.cc

@@ -16,6 +16,8 @@ constexpr std::size_t min_row_bytes = item_fixed_bytes + 8;
 constexpr std::size_t max_row_bytes = std::size_t{64} << 10;
 constexpr std::size_t max_threads = 1000;
 constexpr std::size_t max_repetitions = 1000;
+// The model's offsets into their text have 32 bits.
+constexpr std::size_t max_heartbeat_rows = 4'000'000;
 constexpr std::size_t max_count = 1'000'000'000;
 
 CLI::Option* add_number(CLI::App& app, const std::string& name, std::size_t& number,
@@ -41,6 +43,9 @@ std::optional<CommandLine> parse_command_line(int argc, char** argv) {
   add_number(app, "--threads", settings.threads, 1, max_threads, "Writers in write_threads_N");
   add_number(app, "--log-size", settings.log_mebibytes, 1, max_count,
              "MiB in the longer log, for history, verify and restore");
+  add_number(app, "--heartbeat-rows", settings.heartbeat_rows, largest_transaction,
+             max_heartbeat_rows, "Rows in the table that takes heartbeats");
+  add_number(app, "--heartbeats", settings.heartbeats, 1, max_count, "Changes to that table");
   app.add_option("--distribution", distribution, "How rows are chosen")
       ->check(CLI::IsMember({"uniform", "zipfian"}));
   app.add_option("--directory", settings.directory, "A directory on the disk to measure")

@@ -18,8 +18,12 @@ inline constexpr const char* p999 = "p99.9_us";
 inline constexpr const char* worst = "worst_us";
 inline constexpr const char* heap = "peak_heap_mib";
 inline constexpr const char* kept_bytes = "kept_bytes";
+inline constexpr const char* packed_bytes = "packed_bytes";
 inline constexpr const char* written_bytes = "written_bytes";
 inline constexpr const char* open_time = "open_ms";
+inline constexpr const char* past_get = "past_get_us";
+inline constexpr const char* history_entry = "history_entry_us";
+inline constexpr const char* replay_rate = "replayed_per_second";
 }  // namespace figure
 
 }  // namespace wakedb::bench

@@ -20,7 +20,7 @@ struct Item {
   std::string_view key;
   /// The indexed field.
   std::uint64_t owner = 0;
-  /// How many times the row was updated.
+  /// How many times the row was updated or, in a device's row, the time of its last heartbeat.
   std::uint64_t version = 0;
   std::string_view payload;
 };
@@ -35,9 +35,11 @@ struct Update {
   ItemKey key;
   std::optional<std::uint64_t> new_owner;
   std::string_view payload;
+  /// Of a heartbeat. Only wakedb and RocksDB are given those.
+  std::optional<std::uint64_t> time_stamp = {};
 
   Item apply_to(const Item& old) const {
-    return {view_of(key), new_owner.value_or(old.owner), old.version + 1, payload};
+    return {view_of(key), new_owner.value_or(old.owner), time_stamp.value_or(old.version + 1), payload};
   }
 };
 

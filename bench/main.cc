@@ -38,7 +38,9 @@ Context context_of(const Settings& settings) {
       {"row_size", std::to_string(settings.row_bytes)},
       {"distribution", settings.distribution == Distribution::zipfian ? "zipfian" : "uniform"},
       {"changes", std::to_string(settings.changes)},
-      {"gets", std::to_string(settings.gets)}};
+      {"gets", std::to_string(settings.gets)},
+      {"heartbeat_rows", std::to_string(settings.heartbeat_rows)},
+      {"heartbeats", std::to_string(settings.heartbeats)}};
   for (const EngineKind& kind : engines()) context.emplace_back(kind.name, kind.version);
   return context;
 }

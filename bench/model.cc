@@ -3,27 +3,37 @@
 #include <bit>
 #include <unordered_set>
 
+#include "device_text.h"
+
 namespace wakedb::bench {
 namespace {
 
 constexpr std::size_t payload_offsets = std::size_t{1} << 18;
 constexpr std::uint64_t updates_per_owner_change = 4;
+/// On average, each of 5,000 devices then sends one every 30 seconds.
+constexpr std::uint64_t most_microseconds_between_heartbeats = 12'000;
 
 }  // namespace
 
 Model::Model(const Settings& settings)
     : picker_(settings.rows, settings.distribution),
       payload_bytes_(settings.row_bytes - item_fixed_bytes),
-      noise_(payload_offsets + payload_bytes_, '\0'),
       rows_(settings.rows),
       by_owner_(owner_count) {
-  const auto draw_byte = [this] { return static_cast<char>(random_()); };
-  std::ranges::generate(noise_, draw_byte);
+  const bool devices = settings.payloads == Payloads::text;
+  if (devices) {
+    payloads_ = describe_devices(rows(), payload_bytes_);
+  } else {
+    payloads_.resize(payload_offsets + payload_bytes_);
+    std::ranges::generate(payloads_, [this] { return static_cast<char>(random_()); });
+  }
   for (std::size_t row = 0; row < rows_.size(); ++row) {
     State& state = rows_[row];
     state.key = std::bit_cast<ItemKey>(std::array{random_(), random_()});
     state.owner = draw_below(owner_count);
-    state.payload_offset = draw_below(payload_offsets);
+    state.version = devices ? first_time_stamp : 0;
+    state.payload_offset =
+        devices ? static_cast<std::uint32_t>(row * payload_bytes_) : draw_below(payload_offsets);
     by_owner_[state.owner].add(item(row));
   }
 }
@@ -31,7 +41,7 @@ Model::Model(const Settings& settings)
 Item Model::item(std::size_t row) const {
   const State& state = rows_[row];
   return {view_of(state.key), state.owner, state.version,
-          std::string_view(noise_).substr(state.payload_offset, payload_bytes_)};
+          std::string_view(payloads_).substr(state.payload_offset, payload_bytes_)};
 }
 
 std::vector<Item> Model::items() const {
@@ -42,13 +52,22 @@ std::vector<Item> Model::items() const {
 
 std::vector<Update> Model::plan_updates(std::size_t count, std::size_t transaction_size,
                                         std::size_t stride) {
+  return plan(count, transaction_size, stride, &Model::plan_update);
+}
+
+std::vector<Update> Model::plan_heartbeats(std::size_t count, std::size_t transaction_size) {
+  return plan(count, transaction_size, 1, &Model::plan_heartbeat);
+}
+
+std::vector<Update> Model::plan(std::size_t count, std::size_t transaction_size, std::size_t stride,
+                                Update (Model::*plan_one)(std::size_t row)) {
   std::vector<Update> updates;
   updates.reserve(count);
   std::unordered_set<std::size_t> in_transaction;
   while (updates.size() < count) {
     if (in_transaction.size() == transaction_size) in_transaction.clear();
     const std::size_t row = pick_row() / stride * stride;
-    if (in_transaction.insert(row).second) updates.push_back(plan_update(row));
+    if (in_transaction.insert(row).second) updates.push_back((this->*plan_one)(row));
   }
   return updates;
 }
@@ -83,12 +102,24 @@ Update Model::plan_update(std::size_t row) {
   ++state.version;
   state.payload_offset = draw_below(payload_offsets);
   const Item after = item(row);
+  note_change(before, after);
+  return {state.key, new_owner, after.payload};
+}
+
+Update Model::plan_heartbeat(std::size_t row) {
+  const Item before = item(row);
+  time_stamp_ += 1 + draw_below(most_microseconds_between_heartbeats);
+  rows_[row].version = time_stamp_;
+  note_change(before, item(row));
+  return {key(row), std::nullopt, before.payload, time_stamp_};
+}
+
+void Model::note_change(const Item& before, const Item& after) {
   changes_.add_change(before, after);
   by_owner_[before.owner].remove(before);
   by_owner_[after.owner].add(after);
   all_changes_.add(before, after);
   if (after.owner % 2 == 1) odd_changes_.add(after);
-  return {state.key, new_owner, after.payload};
 }
 
 }  // namespace wakedb::bench

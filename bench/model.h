@@ -15,6 +15,9 @@
 
 namespace wakedb::bench {
 
+/// The time stamp that devices' rows are loaded with, in microseconds since 1970.
+inline constexpr std::uint64_t first_time_stamp = 1'800'000'000'000'000;
+
 /// Makes up a run's operations, and knows what an engine must hold once it has done them all. The
 /// same settings and calls give the same operations. Items and updates view this object.
 class Model {
@@ -35,6 +38,8 @@ class Model {
   /// are multiples of `stride` are chosen.
   std::vector<Update> plan_updates(std::size_t count, std::size_t transaction_size,
                                    std::size_t stride = 1);
+  /// The same, but each update only gives its row a time stamp, which is later than all before it.
+  std::vector<Update> plan_heartbeats(std::size_t count, std::size_t transaction_size);
 
   /// The rows, their index, and a change for each update.
   Contents contents() const;
@@ -49,21 +54,26 @@ class Model {
  private:
   struct State {
     ItemKey key;
+    std::uint64_t version;
     std::uint32_t owner;
-    std::uint32_t version;
     std::uint32_t payload_offset;
   };
 
   std::uint32_t draw_below(std::uint64_t bound);
+  std::vector<Update> plan(std::size_t count, std::size_t transaction_size, std::size_t stride,
+                           Update (Model::*plan_one)(std::size_t row));
   Update plan_update(std::size_t row);
+  Update plan_heartbeat(std::size_t row);
+  void note_change(const Item& before, const Item& after);
 
   std::mt19937_64 random_;
   RowPicker picker_;
   std::size_t payload_bytes_;
-  /// Random bytes, of which every payload is a slice.
-  std::string noise_;
+  /// Every payload is a slice of this.
+  std::string payloads_;
   std::vector<State> rows_;
   std::uint64_t updates_ = 0;
+  std::uint64_t time_stamp_ = first_time_stamp;
   Contents changes_;
   std::vector<Glances> by_owner_;
   Glances all_changes_;

@@ -20,6 +20,12 @@ void Run::time(const std::function<std::size_t()>& work) {
   record(figure::cpu, cpu_microseconds_ / items_);
 }
 
+void Run::record_growth(const std::string& name, std::uint64_t before, std::uint64_t after,
+                        std::size_t changes) {
+  const double growth = static_cast<double>(after) - static_cast<double>(before);
+  record(name, growth / static_cast<double>(changes));
+}
+
 void Run::record_latencies(std::vector<double> microseconds) {
   std::ranges::sort(microseconds);
   record(figure::p50, percentile(microseconds, 500));

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -37,6 +38,9 @@ class Run {
   void time(const std::function<std::size_t()>& work);
 
   void record(const std::string& name, double value) { figures_[name] = value; }
+  /// Records how much a size grew for each of so many changes.
+  void record_growth(const std::string& name, std::uint64_t before, std::uint64_t after,
+                     std::size_t changes);
   void record_latencies(std::vector<double> microseconds);
   const Figures& figures() const { return figures_; }
 

@@ -9,6 +9,9 @@ namespace wakedb::bench {
 
 enum class Distribution { uniform, zipfian };
 
+/// What rows hold: random bytes, or the description of a device.
+enum class Payloads { random, text };
+
 /// The most rows that any workload changes in one transaction, and so the smallest table.
 inline constexpr std::size_t largest_transaction = 1000;
 
@@ -28,6 +31,11 @@ struct Settings {
   std::size_t log_mebibytes = 200;
   /// Where the program makes a directory for its files.
   std::string directory = ".";
+  /// The size of the fleet that sends heartbeats, and how many it sends in all.
+  std::size_t heartbeat_rows = 5000;
+  std::size_t heartbeats = 1'000'000;
+  /// Chosen by the workload.
+  Payloads payloads = Payloads::random;
 
   /// About what an update takes in wakedb's log: both images, and their framing.
   std::size_t logged_change_bytes() const { return 2 * row_bytes + 160; }

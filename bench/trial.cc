@@ -16,7 +16,22 @@ constexpr std::size_t filling_transaction_bytes = std::size_t{512} << 10;
 
 // What the directory of a load holds.
 constexpr const char* database_name = "/database";
-constexpr const char* log_start_name = "/log_start";
+constexpr const char* numbers_name = "/numbers";
+
+std::string name_of_load(const EngineKind& kind, const Settings& settings) {
+  return fmt::format("{}-{}{}", kind.name, settings.rows,
+                     settings.payloads == Payloads::text ? "-text" : "");
+}
+
+/// It packs a copy, since compressed rows would slow an engine's timed runs.
+std::uint64_t size_when_packed(const EngineKind& kind, const std::string& directory) {
+  const std::string copy = directory + "-copy";
+  std::filesystem::create_directory(copy);
+  copy_contents(directory, copy);
+  const std::uint64_t bytes = kind.pack(copy);
+  std::filesystem::remove_all(copy);
+  return bytes;
+}
 
 }  // namespace
 
@@ -27,9 +42,11 @@ void Lookups::add(const Model& model, std::size_t row) {
 
 Trial::Trial(EngineKind kind, const Settings& settings, const Workspace& workspace, Stage stage)
     : kind_(std::move(kind)), model_(settings) {
-  const std::string loaded = workspace.keep(fmt::format("{}-{}", kind_.name, settings.rows),
+  const std::string loaded = workspace.keep(name_of_load(kind_, settings),
                                             [&](const std::string& kept) { load(kept, settings); });
-  require(!(std::ifstream(loaded + log_start_name) >> log_start_).fail(), "a load is incomplete");
+  std::ifstream numbers(loaded + numbers_name);
+  require(!(numbers >> log_start_ >> packed_load_bytes_).fail(), "a load is incomplete");
+  if (stage == Stage::logged && kind_.open_unpacked) kind_.open = kind_.open_unpacked;
 
   std::string original = loaded + database_name;
   if (stage != Stage::loaded) original = advance(original, settings, workspace, stage);
@@ -39,6 +56,11 @@ Trial::Trial(EngineKind kind, const Settings& settings, const Workspace& workspa
 }
 
 void Trial::open(Commits commits) { engine_ = kind_.open(directory_, commits); }
+
+std::uint64_t Trial::pack() {
+  close();
+  return kind_.pack(directory_);
+}
 
 void Trial::write(const std::vector<Update>& updates, std::size_t transaction_size) {
   for_each_batch(updates, transaction_size, [&](auto batch) { engine_->update(batch); });
@@ -52,6 +74,10 @@ void Trial::read(const Lookups& lookups) {
 
 void Trial::scan() { require(engine_->scan() == model_.all_rows(), "a scan returned wrong rows"); }
 
+void Trial::replay() {
+  require(engine_->replay(log_start_) == model_.all_changes(), "a replay gave wrong changes");
+}
+
 void Trial::check() { engine_->contents(log_start_).check_against(model_.contents()); }
 
 void Trial::load(const std::string& kept, const Settings& settings) {
@@ -61,8 +87,10 @@ void Trial::load(const std::string& kept, const Settings& settings) {
   for_each_batch(model_.items(), load_transaction_bytes / settings.row_bytes,
                  [&](auto batch) { engine_->insert(batch); });
   engine_->finish_loading();
-  std::ofstream(kept + log_start_name) << engine_->log_end();
-  engine_.reset();
+  std::ofstream numbers(kept + numbers_name);
+  numbers << engine_->log_end();
+  close();
+  numbers << ' ' << (kind_.pack ? size_when_packed(kind_, directory_) : 0);
 }
 
 // The counts come from the settings alone, so that every engine gets the same updates.
@@ -76,8 +104,7 @@ std::string Trial::advance(const std::string& loaded, const Settings& settings,
   const auto updates = model_.plan_updates(
       logged ? settings.changes : fold_bytes / 2 / change_bytes, transaction_size);
 
-  const std::string name =
-      fmt::format("{}-{}-{}", kind_.name, settings.rows, logged ? "logged" : "unfolded");
+  const std::string name = name_of_load(kind_, settings) + (logged ? "-logged" : "-unfolded");
   return workspace.keep(name, [&](const std::string& kept) {
     directory_ = kept;
     copy_contents(loaded, directory_);
@@ -85,8 +112,8 @@ std::string Trial::advance(const std::string& loaded, const Settings& settings,
     write(updates, transaction_size);
     // Otherwise this process ends with the database open, just as a kill would leave it.
     if (logged) {
-      engine_->finish_loading();
-      engine_.reset();
+      engine_->settle();
+      close();
     }
   });
 }

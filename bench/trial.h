@@ -33,7 +33,7 @@ enum class Stage {
   loaded,
   /// It then took the updates that bring wakedb half way to a fold, and was never closed.
   unfolded,
-  /// Or it then took a run's worth of updates, and finished all work. Runs may only read it.
+  /// Or it then took a run's worth of updates, and finished all work but packing them. Runs may only read it.
   logged,
 };
 
@@ -44,6 +44,12 @@ class Trial {
   Trial(EngineKind kind, const Settings& settings, const Workspace& workspace, Stage stage);
 
   void open(Commits commits = Commits::synced);
+  /// Other handles on the database must have ended.
+  void close() { engine_.reset(); }
+  /// Closes and compresses the database, and returns its size. The engine must have compression.
+  std::uint64_t pack();
+  /// What that gives straight after the load.
+  std::uint64_t packed_load_bytes() const { return packed_load_bytes_; }
 
   Engine& engine() { return *engine_; }
   Model& model() { return model_; }
@@ -55,6 +61,8 @@ class Trial {
   void read(const Lookups& lookups);
   /// Reads every row once, which also fills the engine's caches.
   void scan();
+  /// Reads both images of each change since the load.
+  void replay();
   /// Checks every row and index entry, and each change since the load.
   void check();
 
@@ -67,6 +75,7 @@ class Trial {
   Model model_;
   std::string directory_;
   std::uint64_t log_start_ = 0;
+  std::uint64_t packed_load_bytes_ = 0;
   std::unique_ptr<Engine> engine_;
 };
 

@@ -78,6 +78,11 @@ struct EngineKind {
   std::unique_ptr<Engine> (*open)(const std::string& directory, Commits commits);
   /// Whether threads that commit at once share a sync, with no help from the program.
   bool groups_commits = false;
+  /// Compresses all of a closed database, and returns the size of its files. Null if the engine
+  /// has no compression.
+  std::uint64_t (*pack)(const std::string& directory) = nullptr;
+  /// Like `open`, but the log stays as it is written. Null if it does anyway.
+  decltype(open) open_unpacked = nullptr;
 };
 
 template <typename Concrete>

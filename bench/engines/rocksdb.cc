@@ -1,4 +1,5 @@
 #include <rocksdb/cache.h>
+#include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/snapshot.h>
@@ -8,12 +9,15 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <filesystem>
 #include <stdexcept>
 #include <thread>
 #include <vector>
 
 #include "engines/engine.h"
 #include "engines/packing.h"
+#include "require.h"
+#include "workspace.h"
 
 namespace wakedb::bench {
 namespace {
@@ -28,11 +32,9 @@ void check(const rocksdb::Status& status) {
   if (!status.ok()) throw std::runtime_error("RocksDB: " + status.ToString());
 }
 
-// Payloads are random, so compression would only cost time.
 rocksdb::ColumnFamilyOptions family_options(const rocksdb::BlockBasedTableOptions& table) {
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  options.compression = rocksdb::kNoCompression;
   options.max_write_buffer_number = 4;
   options.level_compaction_dynamic_level_bytes = true;
   return options;
@@ -64,7 +66,9 @@ rocksdb::ColumnFamilyOptions log_options() {
 
 /// What the handles on one database share.
 struct Store {
-  Store(const std::string& directory, Commits commits) {
+  // Timed runs have no compression, which would only cost them time.
+  Store(const std::string& directory, Commits commits,
+        rocksdb::CompressionType compression = rocksdb::kNoCompression) {
     rocksdb::DBOptions options;
     options.create_if_missing = true;
     options.create_missing_column_families = true;
@@ -73,13 +77,14 @@ struct Store {
     options.allow_mmap_reads = true;
     options.IncreaseParallelism(std::max(2, static_cast<int>(std::thread::hardware_concurrency())));
     const rocksdb::BlockBasedTableOptions table = cached_table();
+    std::vector<rocksdb::ColumnFamilyDescriptor> descriptors{
+        {rocksdb::kDefaultColumnFamilyName, point_lookup_options(table)},
+        {"by_owner", family_options(table)},
+        {"changes", log_options()}};
+    for (auto& descriptor : descriptors) descriptor.options.compression = compression;
     std::vector<rocksdb::ColumnFamilyHandle*> families;
     rocksdb::DB* opened = nullptr;
-    check(rocksdb::DB::Open(options, directory,
-                            {{rocksdb::kDefaultColumnFamilyName, point_lookup_options(table)},
-                             {"by_owner", family_options(table)},
-                             {"changes", log_options()}},
-                            &families, &opened));
+    check(rocksdb::DB::Open(options, directory, descriptors, &families, &opened));
     database.reset(opened);
     items.reset(families[0]);
     by_owner.reset(families[1]);
@@ -292,10 +297,48 @@ class RocksdbEngine final : public Engine {
   std::string record_;
 };
 
+void compact_fully(const std::string& directory, rocksdb::CompressionType compression) {
+  const Store store(directory, Commits::synced, compression);
+  rocksdb::CompactRangeOptions options;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  for (auto* family : {store.items.get(), store.by_owner.get(), store.changes.get()}) {
+    check(store.database->CompactRange(options, family, nullptr, nullptr));
+    rocksdb::TablePropertiesCollection files;
+    check(store.database->GetPropertiesOfAllTables(family, &files));
+    for (const auto& [path, file] : files) {
+      require(file->compression_name != "NoCompression", "RocksDB left a file uncompressed");
+    }
+  }
+}
+
+/// The size of the data, without the diary of what RocksDB did, which it calls LOG.
+std::uint64_t bytes_without_diary(const std::string& directory) {
+  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+    if (entry.path().filename().string().starts_with("LOG")) std::filesystem::remove(entry);
+  }
+  return bytes_under(directory);
+}
+
+/// Tries LZ4 and zstd, where the library has them, and gives the smaller size.
+std::uint64_t pack_rocksdb(const std::string& directory) {
+  std::vector<std::uint64_t> sizes;
+  for (const rocksdb::CompressionType compression : rocksdb::GetSupportedCompressions()) {
+    if (compression != rocksdb::kLZ4Compression && compression != rocksdb::kZSTD) continue;
+    compact_fully(directory, compression);
+    sizes.push_back(bytes_without_diary(directory));
+  }
+  require(!sizes.empty(), "this build of RocksDB has neither LZ4 nor zstd");
+  return std::ranges::min(sizes);
+}
+
 }  // namespace
 
 EngineKind rocksdb_engine() {
-  return {"rocksdb", rocksdb::GetRocksVersionAsString(), open_engine<RocksdbEngine>, true};
+  return {.name = "rocksdb",
+          .version = rocksdb::GetRocksVersionAsString(),
+          .open = open_engine<RocksdbEngine>,
+          .groups_commits = true,
+          .pack = pack_rocksdb};
 }
 
 }  // namespace wakedb::bench

@@ -1,3 +1,4 @@
+#include <wakedb/admin.h>
 #include <wakedb/database.h>
 #include <wakedb/version.h>
 
@@ -6,6 +7,8 @@
 
 #include "engines/engine.h"
 #include "engines/item_view.h"
+#include "engines/unpacked_log.h"
+#include "workspace.h"
 
 namespace wakedb::bench {
 namespace {
@@ -91,6 +94,12 @@ class WakedbEngine final : public Engine {
     database_.fold();
   }
 
+  // Otherwise the background would pack the load's log during a timed run.
+  void finish_loading() override {
+    settle();
+    pack(database_);
+  }
+
   Contents contents(std::uint64_t after) override {
     Contents contents;
     const Snapshot snapshot = database_.snapshot();
@@ -152,8 +161,28 @@ class WakedbEngine final : public Engine {
   bench_schema::Item record_{.payload = std::vector<std::uint8_t>()};
 };
 
+std::uint64_t pack_wakedb(const std::string& directory) {
+  const Database database = Database::open(directory);
+  pack(database);
+  database.close();
+  return bytes_under(directory);
+}
+
+std::unique_ptr<Engine> open_unpacked_wakedb(const std::string& directory, Commits commits) {
+  return std::make_unique<WakedbEngine>(
+      Database::open(directory, bench_schema::schema(), without_packing(options_for(commits))),
+      commits);
+}
+
 }  // namespace
 
-EngineKind wakedb_engine() { return {"wakedb", WAKEDB_VERSION, open_engine<WakedbEngine>, true}; }
+EngineKind wakedb_engine() {
+  return {.name = "wakedb",
+          .version = WAKEDB_VERSION,
+          .open = open_engine<WakedbEngine>,
+          .groups_commits = true,
+          .pack = pack_wakedb,
+          .open_unpacked = open_unpacked_wakedb};
+}
 
 }  // namespace wakedb::bench

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "engines/unpacked_log.h"
 #include "item.h"
 #include "items.wakedb.h"
 
@@ -15,7 +16,7 @@ constexpr std::size_t transaction_size = 10;
 
 void write_log(const std::string& directory, const Settings& settings,
                std::uint64_t transactions_a_version) {
-  const Database database = Database::open(directory, bench_schema::schema());
+  const Database database = Database::open(directory, bench_schema::schema(), without_packing());
   std::uint64_t changes = 0;
   std::mt19937_64 random(1);
   bench_schema::Item item{.payload =
@@ -54,7 +55,9 @@ LongLog::LongLog(const Settings& settings, const Workspace& workspace, std::uint
                                                 write_log(directory, settings,
                                                           transactions_a_version_);
                                               }),
-                               {.read_only = true})) {}
+                               {.read_only = true})) {
+  require_unpacked(database_, changes() * settings.row_bytes);
+}
 
 std::uint64_t LongLog::changes() const {
   return versions * transactions_a_version_ * transaction_size;

@@ -11,7 +11,7 @@
 
 namespace wakedb::bench {
 
-/// A database with a log of a chosen length. Among a stream of changes to other rows, each tracked
+/// A database with an unpacked log of a chosen length. Among a stream of changes to other rows, each tracked
 /// row is written `versions` times, at even steps from the log's start to its end.
 class LongLog {
  public:

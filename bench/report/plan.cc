@@ -39,6 +39,35 @@ std::vector<Target> speed_targets(const std::string& write_threads) {
   };
 }
 
+const Quantity kept = cost(figure::kept_bytes, "bytes kept a change");
+const Quantity packed = cost(figure::packed_bytes, "bytes a change when packed");
+const Quantity past_get = cost(figure::past_get, "past get µs");
+const Quantity history_entry = cost(figure::history_entry, "history entry µs");
+const Quantity replayed{figure::replay_rate, "replayed a second"};
+
+std::vector<Target> history_targets(const Names& shared_writes) {
+  std::vector<Target> targets;
+  for (const std::string size : {"1", "100"}) {
+    const std::string name = "heartbeat_" + size + "/wakedb";
+    targets.insert(targets.end(), {{name, {}, 100, {}, packed},
+                                   {name, {"rocksdb"}, 1, {}, packed},
+                                   {name, {}, 1000, {}, past_get},
+                                   {name, {}, 1000, {}, history_entry},
+                                   {name, {}, 1'000'000, {}, replayed},
+                                   {"heartbeat_expired_" + size + "/wakedb", {}, 1, {}, packed}});
+  }
+  for (const std::string& name : shared_writes) {
+    if (engine_of(name) == "wakedb") targets.push_back({name, {"rocksdb"}, 1, {}, packed});
+  }
+  // RocksDB does not run these, but writes the same transactions in another workload.
+  targets.push_back({"write_async_1/wakedb", {"write_buffered_1/rocksdb"}, 1, {}, packed});
+  for (const std::string count : {"1", "10", "100"}) {
+    targets.push_back(
+        {"write_subscribers_" + count + "/wakedb", {"write_durable_100/rocksdb"}, 1, {}, packed});
+  }
+  return targets;
+}
+
 Names pairs(const Names& workloads, const Names& engines) {
   Names names;
   for (const std::string& workload : workloads) {
@@ -74,8 +103,11 @@ Plan standard_plan(const Settings& settings) {
       {"Commit latency", measured, {p50, cost(figure::p99, "p99 µs"), p999, worst}},
       {"Memory and disk",
        measured,
-       {heap, cost(figure::kept_bytes, "bytes kept a change"),
+       {heap, kept, packed,
         cost(figure::written_bytes, "bytes written a change")}},
+      {"Heartbeats",
+       pairs({"heartbeat_1", "heartbeat_100"}, {"wakedb", "rocksdb"}),
+       {kept, packed, past_get, history_entry, replayed}},
       {"Opening after a kill",
        pairs({"open_after_kill"}, {"wakedb", "sqlite", "rocksdb", "lmdb"}),
        {cost(figure::open_time, "ms")}},
@@ -85,6 +117,7 @@ Plan standard_plan(const Settings& settings) {
              {"wakedb"}),
        {{figure::rate, "changes a second"}, p50, p999}},
   };
+  plan.history = history_targets(measured);
   return plan;
 }
 
@@ -99,7 +132,7 @@ std::vector<std::string> Target::rival_names() const {
 std::set<std::string> Plan::benchmarks() const {
   std::set<std::string> names;
   const auto add = [&](const Names& more) { names.insert(more.begin(), more.end()); };
-  for (const auto* targets : {&speed, &latency_and_memory}) {
+  for (const auto* targets : {&speed, &latency_and_memory, &history}) {
     for (const Target& target : *targets) {
       names.insert(target.subject);
       add(target.rival_names());

@@ -44,6 +44,7 @@ struct Plan {
   std::vector<Target> speed;
   std::vector<Target> latency_and_memory = {};
   std::vector<Comparison> comparisons = {};
+  std::vector<Target> history = {};
 
   std::set<std::string> benchmarks() const;
 };

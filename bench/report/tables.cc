@@ -120,6 +120,7 @@ std::string markdown_tables(const Plan& plan, const Results& results) {
   std::string text = rates_section(plan, results);
   text += targets_section("Targets for speed", plan.speed, results);
   text += targets_section("Targets for latency and memory", plan.latency_and_memory, results);
+  text += targets_section("Targets for keeping history", plan.history, results);
   for (const Comparison& comparison : plan.comparisons) {
     text += comparison_section(comparison, results);
   }

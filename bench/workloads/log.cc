@@ -1,6 +1,7 @@
 #include <wakedb/reconciler.h>
 
 #include "engines/item_view.h"
+#include "engines/unpacked_log.h"
 #include "require.h"
 #include "trial.h"
 #include "workloads/workload.h"
@@ -26,15 +27,13 @@ void time_passes(Run& run, const std::function<void()>& pass) {
 void replay_workload(Run& run, const EngineKind& kind) {
   Trial trial(kind, run.settings(), run.workspace(), Stage::logged);
   trial.open();
-  time_passes(run, [&] {
-    require(trial.engine().replay(trial.log_start()) == trial.model().all_changes(),
-            "a replay gave wrong changes");
-  });
+  time_passes(run, [&] { trial.replay(); });
 }
 
 void events_workload(Run& run, const EngineKind& kind) {
   Trial trial(kind, run.settings(), run.workspace(), Stage::logged);
-  const Database database = Database::open(trial.directory());
+  const Database database = Database::open(trial.directory(), without_packing());
+  require_unpacked(database, 2 * run.settings().row_bytes * run.settings().changes);
   const Wait no_wait = Wait::none();
   time_passes(run, [&] {
     Subscription feed = subscribe(
@@ -50,8 +49,8 @@ void events_workload(Run& run, const EngineKind& kind) {
 // The keys come from a backlog of inserts, so that they are distinct and no writer sets the pace.
 void reconcile_workload(Run& run, const EngineKind& kind) {
   const std::string directory = run.workspace().make_scratch();
-  const std::unique_ptr<Engine> engine = kind.open(directory, Commits::pipelined);
-  const Database database = Database::open(directory);
+  const std::unique_ptr<Engine> engine = kind.open_unpacked(directory, Commits::pipelined);
+  const Database database = Database::open(directory, without_packing());
   std::size_t calls = 0;
   const auto catch_up = [&] {
     const auto count_call = [&](const std::string&) {

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "child.h"
+#include "engines/unpacked_log.h"
 #include "nats/message_source.h"
 #include "require.h"
 #include "trial.h"
@@ -69,12 +70,12 @@ class RelayTrial {
  private:
   static Database fill(const Run& run, const EngineKind& kind) {
     const std::string directory = run.workspace().make_scratch();
-    const std::unique_ptr<Engine> engine = kind.open(directory, Commits::pipelined);
+    const std::unique_ptr<Engine> engine = kind.open_unpacked(directory, Commits::pipelined);
     const Model model(run.settings());
     for_each_batch(model.items(), logged_transaction_size,
                    [&](auto rows) { engine->insert(rows); });
     engine->settle();
-    return Database::open(directory);
+    return Database::open(directory, without_packing());
   }
 
   std::string server_directory_;

@@ -52,6 +52,12 @@ std::vector<Benchmark> workload_benchmarks(const std::vector<EngineKind>& engine
     add(fmt::format("write_subscribers_{}", count), alone,
         writing({.transaction_size = 100, .subscribers = count}));
   }
+  for (const std::size_t size : {1UL, 100UL}) {
+    add(fmt::format("heartbeat_{}", size), {"wakedb", "rocksdb"},
+        [size](Run& run, const EngineKind& kind) { heartbeat_workload(run, kind, size); });
+    add(fmt::format("heartbeat_expired_{}", size), alone,
+        [size](Run& run, const EngineKind& kind) { expired_heartbeat_workload(run, kind, size); });
+  }
   add("get", all, get_workload);
   add("get_beside_writer", all, get_beside_writer_workload);
   add("scan", all, scan_workload);

@@ -23,6 +23,9 @@ struct Writes {
 };
 void write_workload(Run& run, const EngineKind& kind, const Writes& writes);
 
+/// What a fleet's heartbeats take of the disk once they are packed, and what reading them costs.
+void heartbeat_workload(Run& run, const EngineKind& kind, std::size_t transaction_size);
+
 void get_workload(Run& run, const EngineKind& kind);
 void get_beside_writer_workload(Run& run, const EngineKind& kind);
 void scan_workload(Run& run, const EngineKind& kind);
@@ -32,6 +35,7 @@ void replay_workload(Run& run, const EngineKind& kind);
 
 // What only wakedb does.
 void events_workload(Run& run, const EngineKind& kind);
+void expired_heartbeat_workload(Run& run, const EngineKind& kind, std::size_t transaction_size);
 void reconcile_workload(Run& run, const EngineKind& kind);
 void relay_workload(Run& run, const EngineKind& kind);
 void wake_workload(Run& run, const EngineKind& kind);

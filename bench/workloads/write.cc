@@ -52,18 +52,14 @@ void record_latencies(Run& run, const std::vector<Writer>& writers) {
 /// Times `work`, and records what each of its changes took of the disk.
 void time_changes(Run& run, const std::string& directory, std::size_t changes,
                   const std::function<void()>& work) {
-  const auto record_growth = [&](const char* name, std::uint64_t before, std::uint64_t after) {
-    const double growth = static_cast<double>(after) - static_cast<double>(before);
-    run.record(name, growth / static_cast<double>(changes));
-  };
   const std::uint64_t kept = bytes_under(directory);
   const std::optional<std::uint64_t> sent = bytes_sent_to_disk();
   run.time([&] {
     work();
     return changes;
   });
-  record_growth(figure::kept_bytes, kept, bytes_under(directory));
-  if (sent) record_growth(figure::written_bytes, *sent, bytes_sent_to_disk().value());
+  run.record_growth(figure::kept_bytes, kept, bytes_under(directory), changes);
+  if (sent) run.record_growth(figure::written_bytes, *sent, bytes_sent_to_disk().value(), changes);
 }
 
 }  // namespace
@@ -102,6 +98,12 @@ void write_workload(Run& run, const EngineKind& kind, const Writes& writes) {
   if (writes.commits != Commits::pipelined) record_latencies(run, writers);
 
   if (subscribers) subscribers->wait();
+  trial.check();
+  if (!kind.pack) return;
+
+  writers.clear();
+  run.record_growth(figure::packed_bytes, trial.packed_load_bytes(), trial.pack(), changes);
+  trial.open();
   trial.check();
 }
 

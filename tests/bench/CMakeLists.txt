@@ -1,10 +1,12 @@
 wakedb_add_test(bench_test
-  SOURCES report_test.cc run_test.cc trial_test.cc LIBRARIES wakedb_bench_report)
+  SOURCES heartbeat_test.cc report_test.cc run_test.cc trial_test.cc
+  LIBRARIES wakedb_bench_report PkgConfig::zstd)
 
 # Each run checks what it wrote and read, and the program fails if any run does.
 function(wakedb_add_bench_run name)
   add_test(NAME Bench.${name}
-    COMMAND wakedb-bench --rows 1000 --changes 120 --gets 1050 --log-size 1 ${ARGN})
+    COMMAND wakedb-bench --rows 1000 --changes 120 --gets 1050 --log-size 1
+      --heartbeat-rows 1000 --heartbeats 1250 ${ARGN})
   set_tests_properties(Bench.${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
