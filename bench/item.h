@@ -39,7 +39,8 @@ struct Update {
   std::optional<std::uint64_t> time_stamp = {};
 
   Item apply_to(const Item& old) const {
-    return {view_of(key), new_owner.value_or(old.owner), time_stamp.value_or(old.version + 1), payload};
+    return {view_of(key), new_owner.value_or(old.owner), time_stamp.value_or(old.version + 1),
+            payload};
   }
 };
 

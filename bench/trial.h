@@ -33,7 +33,8 @@ enum class Stage {
   loaded,
   /// It then took the updates that bring wakedb half way to a fold, and was never closed.
   unfolded,
-  /// Or it then took a run's worth of updates, and finished all work but packing them. Runs may only read it.
+  /// Or it then took a run's worth of updates, and finished all work but packing them. Runs may
+  /// only read it.
   logged,
 };
 

@@ -322,8 +322,9 @@ std::uint64_t bytes_without_diary(const std::string& directory) {
 /// Tries LZ4 and zstd, where the library has them, and gives the smaller size.
 std::uint64_t pack_rocksdb(const std::string& directory) {
   std::vector<std::uint64_t> sizes;
-  for (const rocksdb::CompressionType compression : rocksdb::GetSupportedCompressions()) {
-    if (compression != rocksdb::kLZ4Compression && compression != rocksdb::kZSTD) continue;
+  const auto supported = rocksdb::GetSupportedCompressions();
+  for (const rocksdb::CompressionType compression : {rocksdb::kLZ4Compression, rocksdb::kZSTD}) {
+    if (std::ranges::find(supported, compression) == supported.end()) continue;
     compact_fully(directory, compression);
     sizes.push_back(bytes_without_diary(directory));
   }

@@ -11,8 +11,8 @@
 
 namespace wakedb::bench {
 
-/// A database with an unpacked log of a chosen length. Among a stream of changes to other rows, each tracked
-/// row is written `versions` times, at even steps from the log's start to its end.
+/// A database with an unpacked log of a chosen length. Among a stream of changes to other rows,
+/// each tracked row is written `versions` times, at even steps from the log's start to its end.
 class LongLog {
  public:
   static constexpr std::size_t tracked_rows = 1000;

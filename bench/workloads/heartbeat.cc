@@ -62,7 +62,8 @@ class PastReads {
         const Snapshot past = database.snapshot_at(trial_.log_start() + transactions);
         found = past.get(items, view_of(key)).value().version();
       });
-      const auto later = std::ranges::upper_bound(stamps_by_row_[key], newest_stamps_[transactions]);
+      const auto later =
+          std::ranges::upper_bound(stamps_by_row_[key], newest_stamps_[transactions]);
       require(found == *std::prev(later), "a past get gave the wrong heartbeat");
     }
     return microseconds / past_gets;
@@ -104,9 +105,7 @@ Schema with_short_history(const Schema& schema) {
 
 void wait_for_expiry(const std::string& directory) {
   const Database database = Database::open(directory);
-  const auto all_expired = [](const Snapshot& now) {
-    return now.floor("items") == now.revision();
-  };
+  const auto all_expired = [](const Snapshot& now) { return now.floor("items") == now.revision(); };
   require(database.wait_until(all_expired, std::chrono::minutes(1)), "heartbeats did not expire");
 }
 

@@ -23,8 +23,11 @@ double zstd_ratio(std::string_view text, std::size_t block_bytes) {
 TEST(DeviceText, CompressesAsRealTextDoesInBlocksAndAsAWhole) {
   const std::string text = describe_devices(5000, 992);
   ASSERT_EQ(text.size(), 5000U * 992);
-  EXPECT_NEAR(zstd_ratio(text, std::size_t{64} << 10), 2.5, 0.5);
-  EXPECT_NEAR(zstd_ratio(text, text.size()), 2.5, 0.5);
+  for (const std::size_t block_bytes : {std::size_t{64} << 10, text.size()}) {
+    const double ratio = zstd_ratio(text, block_bytes);
+    RecordProperty("ratio_" + std::to_string(block_bytes), std::to_string(ratio));
+    EXPECT_NEAR(ratio, 2.5, 0.5) << block_bytes;
+  }
 }
 
 TEST(DeviceText, IsTheSameEachTimeAndDiffersFromRowToRow) {
