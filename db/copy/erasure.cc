@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "handle.h"
+#include "history/despite_trims.h"
 #include "history/log_tail.h"
 #include "history/sieve.h"
 #include "migrate/record_check.h"
@@ -184,8 +185,9 @@ Forgotten erase_past(const Database& database, TableRef table,
     engine.check_may_write();
     engine.directory().refuse_if_replica();
   }
-  const RowsToErase wanted(engine, table, keys);
-  Forgotten result = wanted.count(engine.published_state());
+  const RowsToErase wanted =
+      despite_trims(engine, [&] { return RowsToErase(engine, table, keys); });
+  Forgotten result = despite_trims(engine, [&] { return wanted.count(engine.published_state()); });
   if (options.dry_run) {
     const State state = engine.published_state();
     for (ConsumerPosition& consumer : consumers_behind(state, wanted.in(state).rows)) {

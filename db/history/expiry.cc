@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "history/despite_trims.h"
 #include "history/retention.h"
 #include "txn/consumer_keys.h"
 #include "txn/horizon.h"
@@ -62,9 +63,7 @@ std::optional<Horizon> raised(const State& state, const std::map<Space, Revision
   return rises ? std::optional(horizon) : std::nullopt;
 }
 
-}  // namespace
-
-void expire_short_histories(Engine& engine) {
+void expire_what_is_due(Engine& engine) {
   std::map<Space, Revision> wanted;
   {
     const State state = engine.published_state();
@@ -97,6 +96,12 @@ void expire_short_histories(Engine& engine) {
     expiry_end = end = writer.append(payload, LogWriter::Space::position);
   }
   engine.settle(end);
+}
+
+}  // namespace
+
+void expire_short_histories(Engine& engine) {
+  despite_trims(engine, [&] { expire_what_is_due(engine); });
 }
 
 }  // namespace wakedb::detail

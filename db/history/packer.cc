@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "history/pack_plan.h"
+#include "history/despite_trims.h"
 #include "history/retention.h"
 #include "history/sifted_pack.h"
 #include "os/attempt.h"
@@ -117,19 +118,12 @@ Place run_job(Engine& engine, const Basis& basis, const PackJob& job,
   return end;
 }
 
-/// Runs `work` on the present state, and again for as long as trims take files from under it.
 template <typename Work>
 auto with_basis(Engine& engine, const Work& work) {
-  while (true) {
-    const Revision floor = engine.published_state().head.floor;
-    try {
-      const Basis basis(engine, engine.published_state());
-      return work(basis);
-    } catch (const Error& error) {
-      const bool is_gone = error.code() == ErrorCode::damaged || error.code() == ErrorCode::trimmed;
-      if (!is_gone || engine.published_state().head.floor == floor) throw;
-    }
-  }
+  return despite_trims(engine, [&] {
+    const Basis basis(engine, engine.published_state());
+    return work(basis);
+  });
 }
 
 std::optional<PackJob> due_job(Engine& engine, const Basis& basis, bool afresh) {

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "history/clock_watch.h"
+#include "history/despite_trims.h"
 #include "history/record_finder.h"
 #include "history/time_search.h"
 #include "history/trim.h"
@@ -133,7 +134,9 @@ void store_policy(Engine& engine, const RetentionPolicy& policy) {
   engine.settle(end);
 }
 
-void apply_policy(Engine& engine) {
+namespace {
+
+void trim_by_policy(Engine& engine) {
   Revision aged = 0;
   Revision through = 0;
   TrimOptions options{.actor = "retention policy"};
@@ -171,6 +174,12 @@ void apply_policy(Engine& engine) {
   // An age is a promise of what can be read, and a size only of what the disk holds.
   if (through == 0) return raise_floor(engine, aged, options);
   trim(engine, through, options);
+}
+
+}  // namespace
+
+void apply_policy(Engine& engine) {
+  despite_trims(engine, [&] { trim_by_policy(engine); });
 }
 
 }  // namespace wakedb::detail
