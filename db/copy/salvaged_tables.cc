@@ -222,7 +222,7 @@ void SalvagedTables::take_log(Meter& meter) {
       }
       // Below the floor no tombstone would tell that a row was deleted in a later gap.
       const bool may_help = revision > head_.floor || (old_head_ && is_unfolded);
-      if (is_after_gaps || (may_help && backup_.state == nullptr)) take_changes(frame);
+      if (is_after_gaps || (may_help && backup_.state == nullptr)) take_changes(frame, is_unfolded);
     }
     if (!frame.bookkeeping.empty() &&
         (is_after_gaps || (is_unfolded && !backup_.knows_bookkeeping && before.started() &&
@@ -235,7 +235,7 @@ void SalvagedTables::take_log(Meter& meter) {
   writer_.commit();
 }
 
-void SalvagedTables::take_changes(const Frame& frame) {
+void SalvagedTables::take_changes(const Frame& frame, bool is_unfolded) {
   const format::Record& record = record_in(frame.record);
   if (record.changes() == nullptr) return;
   // Before a gap, the old tables may have a later version than the log.
@@ -244,8 +244,9 @@ void SalvagedTables::take_changes(const Frame& frame) {
   for_each_change_in(record, [&](const format::Change& change, Link link) {
     if (change.fate() == format::Fate::erased && backup_.state != nullptr)
       erased_versions_.insert(link_before(change));
-    if (!has_image(change) || link.revision <= map_.horizon.expired_through(change.table_id()))
-      return;
+    // A change can expire before it is folded, and then only the log has the row.
+    const bool has_expired = link.revision <= map_.horizon.expired_through(change.table_id());
+    if (!has_image(change) || (has_expired && !is_unfolded)) return;
     const StoredTable& table = catalog_->table_in(change.table_id());
     const std::string_view key = row_key(table, changed_row(change, table), key_);
     const Entry after{view_of(change.after()), change.created(), link.revision, link.ordinal};

@@ -49,7 +49,7 @@ class SalvagedTables {
 
   void take_backup_bookkeeping();
   void take_log(Meter& meter);
-  void take_changes(const Frame& frame);
+  void take_changes(const Frame& frame, bool is_unfolded);
   void take_bookkeeping(std::string_view bookkeeping);
   void build_indexes();
   void put_index_entries(const StoredTable& table, const Row& row);

@@ -142,7 +142,12 @@ void Crowd::age(const std::string& path) {
     forget_people(db, forgotten, last_person);
     forgotten = last_person;
     if (last_person % 2 == 0) pack(db);
-    check_people(db);
+    try {
+      check_people(db);
+    } catch (const Error& error) {
+      // A trim has passed a history that was being read.
+      if (error.code() != ErrorCode::trimmed) throw;
+    }
     const auto now = digest_so_far();
     require(!now || now == kept, "a digest has changed");
   }

@@ -9,6 +9,7 @@
 #include "crash/people.h"
 #include "crash/skipping_clock.h"
 #include "handle.h"
+#include "history/expiry.h"
 #include "history/packer.h"
 #include "history/trim.h"
 #include "support/errors.h"
@@ -100,6 +101,18 @@ TEST_F(PackRace, NoteThatIsErasedAndPackedDuringACompactionStaysErased) {
           }));
   const Snapshot now = db.snapshot();
   EXPECT_EQ(now.note("keeper", "key"), std::nullopt);
+  verify_database(path);
+}
+
+TEST_F(PackRace, RebuildKeepsARowWhoseLastChangeExpiredBeforeItWasFolded) {
+  write(1, write_next_pulse);
+  db.fold();
+  write(2, write_next_pulse);
+  clock.skip(2h);
+  detail::expire_short_histories(detail::Handle::engine_of(db));
+  ASSERT_EQ(db.snapshot().floor("pulses"), 3U);
+  EXPECT_EQ(rebuild(path), 3U);
+  check_ledger(db);
   verify_database(path);
 }
 

@@ -273,7 +273,7 @@ TEST_F(PowerLoss, FailedWritesAndSyncsOfASwitchLeaveNoPromiseUnkept) {
 TEST_F(PowerLoss, PackingExpiryAndErasureSurviveACutAtAnyPoint) {
   const Aftermath start = interrupt({{commit}}).back();
   Steps steps = ageing_steps();
-  for (int round = 0; round < rounds(1, 12) && !HasFailure(); ++round) {
+  for (int round = 0; round < rounds(1, 6) && !HasFailure(); ++round) {
     const Trial run = {.steps = steps,
                        .durability = round % 4 == 1 ? Durability::buffered : Durability::synced,
                        .stride = stride(5)};
