@@ -54,7 +54,7 @@ bool Sieve::catches_any_of(const LogFile& pack) const {
   const auto has_begun = [this](const ShortSpan& span) {
     return span.first <= horizon_.expired_through(static_cast<Space>(span.table));
   };
-  return (pack.pack->first_revision <= floor() && pack.pack->floor < floor()) ||
+  return trims_in(*pack.pack) ||
          std::ranges::any_of(pack.short_spans, has_begun) || erases_in(*pack.pack);
 }
 
@@ -62,7 +62,14 @@ bool Sieve::catches_much_of(const LogFile& pack) const {
   const auto is_over = [this](const ShortSpan& span) {
     return span.last <= horizon_.expired_through(static_cast<Space>(span.table));
   };
-  return std::ranges::any_of(pack.short_spans, is_over) || erases_in(*pack.pack);
+  // A rebuild would bring a row back from a trimmed change, once its later ones are erased.
+  const bool precedes_erasure = !erased_.empty() && trims_in(*pack.pack);
+  return std::ranges::any_of(pack.short_spans, is_over) || erases_in(*pack.pack) ||
+         precedes_erasure;
+}
+
+bool Sieve::trims_in(const PackSummary& pack) const {
+  return pack.first_revision <= floor() && pack.floor < floor();
 }
 
 bool Sieve::erases_in(const PackSummary& pack) const {

@@ -35,6 +35,7 @@ class Sieve {
   bool catches_much_of(const LogFile& pack) const;
 
  private:
+  bool trims_in(const PackSummary& pack) const;
   bool erases_in(const PackSummary& pack) const;
 
   Horizon horizon_;

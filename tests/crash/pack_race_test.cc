@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "copy/erasure.h"
 #include "crash/ledger.h"
 #include "crash/people.h"
 #include "crash/skipping_clock.h"
@@ -114,6 +115,34 @@ TEST_F(PackRace, RebuildKeepsARowWhoseLastChangeExpiredBeforeItWasFolded) {
   EXPECT_EQ(rebuild(path), 3U);
   check_ledger(db);
   verify_database(path);
+}
+
+TEST_F(PackRace, RebuildDuringAnErasureBringsBackNoRowFromBelowTheFloor) {
+  write(3, write_next_move);
+  write(1, write_next_entry);
+  pack(db);
+  db.trim(4);
+  write(1, write_next_move);
+  db.close();
+  // With so low a limit, the pack that is there is too large to be joined with the next.
+  db = Database::open(path, {.segment_bytes = 16 << 10, .max_unpacked_bytes = 1024});
+  detail::Engine& engine = detail::Handle::engine_of(db);
+  const auto deleted = db.history("people", {"whom-2."}).at(0);
+  {
+    detail::Engine::Writer writer(engine);
+    const auto ordinal = static_cast<std::uint32_t>(deleted.ordinal);
+    detail::log_erasure(engine, writer, {{{{5, ordinal}, false}}}, {});
+    writer.start_segment();
+  }
+  write(1, write_next_entry);
+  db.fold();
+  ASSERT_TRUE(eventually([&] {
+    detail::pack_what_is_due(engine);
+    return db.history("people", {"whom-2."}).empty() && db.stats().packs > 1;
+  }));
+  rebuild(path);
+  const Snapshot now = db.snapshot();
+  EXPECT_FALSE(now.get("people", {"whom-2."}));
 }
 
 TEST_F(PackRace, BackupThatAnErasureOvertakesHoldsNothingOfIt) {
