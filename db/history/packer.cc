@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "history/pack_plan.h"
 #include "history/despite_trims.h"
+#include "history/pack_plan.h"
 #include "history/retention.h"
 #include "history/sifted_pack.h"
 #include "os/attempt.h"

@@ -54,8 +54,8 @@ bool Sieve::catches_any_of(const LogFile& pack) const {
   const auto has_begun = [this](const ShortSpan& span) {
     return span.first <= horizon_.expired_through(static_cast<Space>(span.table));
   };
-  return trims_in(*pack.pack) ||
-         std::ranges::any_of(pack.short_spans, has_begun) || erases_in(*pack.pack);
+  return trims_in(*pack.pack) || std::ranges::any_of(pack.short_spans, has_begun) ||
+         erases_in(*pack.pack);
 }
 
 bool Sieve::catches_much_of(const LogFile& pack) const {

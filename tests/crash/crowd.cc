@@ -167,7 +167,8 @@ void Crowd::visit(const std::string& path) {
     Options visiting = options();
     visiting.read_only = visits % 2 == 0;
     const Database db = Database::open(path, visiting);
-    if (!visiting.read_only) db.write({}, [](WriteTxn& txn) { txn.set_note("visitor", "key", ""); });
+    if (!visiting.read_only)
+      db.write({}, [](WriteTxn& txn) { txn.set_note("visitor", "key", ""); });
     const Snapshot snapshot = db.snapshot();
     witness(snapshot.position());
     check_ledger(snapshot);

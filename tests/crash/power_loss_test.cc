@@ -288,9 +288,8 @@ TEST_F(PowerLoss, PackingExpiryAndErasureSurviveACutAtAnyPoint) {
 // The second call finds some of its work done, but not yet durable.
 TEST_F(PowerLoss, PackOrErasureThatAKillCutShortIsCompletedDurably) {
   const Aftermath start = interrupt({{commit_async, pulse, skip_time, pulse}}).back();
-  const Trial first = {.steps = {pack, forget},
-                       .killed = true,
-                       .stride = static_cast<std::uint64_t>(rounds(6, 1))};
+  const Trial first = {
+      .steps = {pack, forget}, .killed = true, .stride = static_cast<std::uint64_t>(rounds(6, 1))};
   for (const Aftermath& killed : interrupt(first, start)) {
     const Step next = random() % 3 == 0 ? forget : pack;
     expect_recovery(

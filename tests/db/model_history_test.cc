@@ -286,9 +286,10 @@ class AgeingModel : public ::testing::Test {
                            .segment_bytes = 16 << 10,
                            .max_table_bytes = 1 << 30,
                            .clock = &clock,
-                           .on_error = [](const BackgroundError& error) {
-                             ADD_FAILURE() << "in the background: " << error.message;
-                           },
+                           .on_error =
+                               [](const BackgroundError& error) {
+                                 ADD_FAILURE() << "in the background: " << error.message;
+                               },
                            .max_unpacked_bytes = 32 << 10};
   std::vector<Database> handles;
   HistoryModel model;
