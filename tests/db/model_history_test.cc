@@ -139,6 +139,7 @@ class AgeingModel : public ::testing::Test {
     std::vector<RowName> rows = {random_row(table)};
     if (const RowName other = random_row(table); other != rows[0]) rows.push_back(other);
     std::vector<std::vector<Value>> keys;
+    keys.reserve(rows.size());
     for (const RowName& row : rows) keys.push_back({row.second});
     const Database& db = any_handle();
     const Revision floor = db.snapshot().floor(table);
