@@ -4,6 +4,8 @@
 #include <wakedb/limits.h>
 #include <zstd.h>
 
+#include <new>
+
 #include "log/segment.h"
 #include "os/hash.h"
 
@@ -42,7 +44,7 @@ Pack::Pack(std::string path, Mapping content, std::uint64_t bytes,
   }
 }
 
-InflatedBlock Pack::inflate(const PackBlock& block) const {
+InflatedBlock Pack::inflate(const PackBlock& block, std::string_view dictionary) const {
   const std::uint64_t key = checksum_ + block.offset;
   if (InflatedBlock known = cache_ ? cache_->find(key) : InflatedBlock(); known.data) return known;
   const std::string_view stored = checked_bytes(block);
@@ -54,8 +56,12 @@ InflatedBlock Pack::inflate(const PackBlock& block) const {
     refuse();
   }
   InflatedBlock inflated{std::make_shared_for_overwrite<char[]>(block.bytes), block.bytes};
-  if (ZSTD_decompress(inflated.data.get(), block.bytes, stored.data(), stored.size()) !=
-      block.bytes) {
+  const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
+                                                                        ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  if (ZSTD_decompress_usingDict(context.get(), inflated.data.get(), block.bytes, stored.data(),
+                                stored.size(), dictionary.data(),
+                                dictionary.size()) != block.bytes) {
     refuse();
   }
   if (cache_) cache_->add(key, inflated);

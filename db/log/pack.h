@@ -59,7 +59,7 @@ class Pack {
   std::string_view content() const { return content_; }
 
   /// These throw ErrorCode::damaged if a block fails its checksum.
-  InflatedBlock inflate(const PackBlock& block) const;
+  InflatedBlock inflate(const PackBlock& block, std::string_view dictionary = {}) const;
   void check_blocks() const;
 
   [[noreturn]] void report_damage(std::string_view fault) const;

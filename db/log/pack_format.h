@@ -50,9 +50,11 @@ struct PackBlock {
   std::uint32_t bytes = 0;
   /// The place of its first frame, or the number of its first run.
   std::uint64_t first = 0;
-  /// For frames, the last revision so far. For runs, the first block of those that were written
-  /// together, which are all that the frames of that time use.
+  /// For frames, the last revision so far. For runs, the first block of their *section*: of those
+  /// that were written together, which are all that the frames of that time use.
   std::uint64_t mark = 0;
+  /// 1 if it is compressed with the content of that first block as its dictionary.
+  std::uint64_t has_dictionary = 0;
 };
 
 /// The revisions between which a pack has short-lived changes to a table.
@@ -70,7 +72,7 @@ struct RunPlace {
   std::uint32_t offset = 0;
 };
 
-static_assert(sizeof(PackHeader) == 96 && sizeof(PackBlock) == 40 && sizeof(ShortSpan) == 24 &&
+static_assert(sizeof(PackHeader) == 96 && sizeof(PackBlock) == 48 && sizeof(ShortSpan) == 24 &&
               sizeof(RunPlace) == 8);
 
 /// The size that a pack's runs may have before they are written out. It bounds the memory of a

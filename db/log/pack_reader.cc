@@ -5,12 +5,23 @@
 
 #include <algorithm>
 
+#include "os/prefetch.h"
+
 namespace wakedb::detail {
 namespace {
 
 RunPlace run_place_in(std::string_view places, std::uint64_t ordinal) {
   PackBytes::require(ordinal < places.size() / sizeof(RunPlace));
   return from_bytes<RunPlace>({places.data() + ordinal * sizeof(RunPlace), sizeof(RunPlace)});
+}
+
+/// Those of the body of a frame that has a record.
+std::string_view run_places_in(std::string_view frame) {
+  PackBytes body(frame);
+  body.counted();
+  body.take(sizeof(std::uint64_t));
+  body.number();
+  return body.counted();
 }
 
 }  // namespace
@@ -49,6 +60,7 @@ Frame PackReader::read(std::optional<std::uint32_t> only) {
 
 Frame PackReader::next() {
   if (is_spent_) guarded([this] { advance(); });
+  guarded([this] { prefetch_next_frame(); });
   Frame frame = read();
   is_spent_ = true;
   return frame;
@@ -56,11 +68,7 @@ Frame PackReader::next() {
 
 std::optional<PastVersion> PackReader::version_before(std::uint32_t ordinal, Revision revision) {
   return guarded([&]() -> std::optional<PastVersion> {
-    PackBytes body(body_);
-    body.counted();
-    body.take(sizeof(std::uint64_t));
-    body.number();
-    const std::string_view places = body.counted();
+    const std::string_view places = run_places_in(body_);
     if (ordinal >= places.size() / sizeof(RunPlace)) return std::nullopt;
     const RunPlace place = run_place_in(places, ordinal);
     if (place.run == RunPlace::none) return std::nullopt;
@@ -170,6 +178,7 @@ void PackReader::build_record(PackBytes body, std::span<char> record,
     }
     if (std::exchange(ordinal, which / 2) != which / 2) {
       const RunPlace place = run_place_in(places, ordinal);
+      if (!only && ordinal > 0) prefetch_images(run_place_in(places, ordinal - 1));
       images = run(place.run);
       before = RunImage::at(images, place.offset);
     }
@@ -180,24 +189,70 @@ void PackReader::build_record(PackBytes body, std::span<char> record,
 }
 
 // A run block is the offset of each of its runs and of its end, 4 bytes each, and then the runs.
-std::string_view PackReader::run(std::uint32_t number) {
+std::string_view PackReader::find_run(std::uint32_t number) {
   const BlockIndex& blocks = pack_->run_blocks();
   const std::size_t begun =
       blocks.count_while([&](const PackBlock& block) { return block.first <= number; });
   PackBytes::require(begun > 0);
   const PackBlock block = blocks[begun - 1];
   PackBytes::require(block.mark < begun);
-  if (std::exchange(section_, block.mark) != block.mark) section_blocks_.clear();
+  if (std::exchange(section_, block.mark) != block.mark) {
+    section_blocks_.clear();
+    known_runs_.clear();
+  }
   const std::size_t slot = begun - 1 - block.mark;
   if (slot >= section_blocks_.size()) section_blocks_.resize(slot + 1);
   InflatedBlock& inflated = section_blocks_[slot];
-  if (!inflated.data) inflated = pack_->inflate(block);
+  if (!inflated.data) {
+    InflatedBlock& first = section_blocks_[0];
+    if (block.has_dictionary != 0 && !first.data) first = pack_->inflate(blocks[block.mark]);
+    inflated = pack_->inflate(block, block.has_dictionary != 0 ? first.bytes() : "");
+  }
 
   PackBytes offsets(inflated.bytes());
   offsets.take((number - block.first) * sizeof(std::uint32_t));
   const auto [from, to] = from_bytes<std::array<std::uint32_t, 2>>(offsets.take(8));
   PackBytes::require(from <= to && to <= inflated.size);
   return inflated.bytes().substr(from, to - from);
+}
+
+std::string_view PackReader::run(std::uint32_t number) {
+  // A reader that finds only a few would spend more on the table than it saves.
+  if (++runs_found_ < known_run_slots / 16) return find_run(number);
+  if (const std::string_view known = known_run(number); !known.empty()) return known;
+  const std::string_view found = find_run(number);
+  known_runs_.resize(known_run_slots);
+  known_runs_[number % known_run_slots] = {found.data(), static_cast<std::uint32_t>(found.size()),
+                                           number};
+  return found;
+}
+
+std::string_view PackReader::known_run(std::uint32_t number) const {
+  if (known_runs_.empty()) return {};
+  const KnownRun& known = known_runs_[number % known_run_slots];
+  return known.number == number ? std::string_view(known.data, known.size) : std::string_view();
+}
+
+// Neighbouring changes are to rows that lie far apart, so each would wait for memory twice.
+void PackReader::prefetch_images(RunPlace place) const {
+  constexpr std::size_t usual_change_bytes = 96;
+  constexpr std::size_t most_base_bytes = 1024;
+  const std::string_view images = known_run(place.run);
+  if (place.offset >= images.size()) return;
+  prefetch(images.substr(place.offset, usual_change_bytes));
+  prefetch(images.substr(0, most_base_bytes));
+}
+
+void PackReader::prefetch_next_frame() const {
+  if (later_entries_.rest().empty()) return;
+  PackBytes entry = later_entries_;
+  entry.number();
+  if (entry.number() == 0) return;
+  const std::string_view places = run_places_in(entry.counted());
+  // A record is built from its last change to its first.
+  if (const std::size_t count = places.size() / sizeof(RunPlace); count > 0) {
+    prefetch_images(run_place_in(places, count - 1));
+  }
 }
 
 std::span<char> PackReader::allocate(std::size_t bytes) {

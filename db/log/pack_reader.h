@@ -55,6 +55,11 @@ class PackReader {
   Frame build_frame(std::optional<std::uint32_t> only);
   void build_record(PackBytes body, std::span<char> record, std::optional<std::uint32_t> only);
   std::string_view run(std::uint32_t number);
+  std::string_view find_run(std::uint32_t number);
+  /// Empty unless run() has remembered it.
+  std::string_view known_run(std::uint32_t number) const;
+  void prefetch_images(RunPlace place) const;
+  void prefetch_next_frame() const;
   std::span<char> allocate(std::size_t bytes);
 
   std::shared_ptr<const Pack> pack_;
@@ -75,6 +80,16 @@ class PackReader {
   /// and over, so this does not count on a cache that others share.
   std::uint64_t section_ = UINT64_MAX;
   std::vector<InflatedBlock> section_blocks_;
+
+  /// Where some runs of those blocks are, by the low bits of their numbers.
+  struct KnownRun {
+    const char* data = nullptr;
+    std::uint32_t size = 0;
+    std::uint32_t number = 0;
+  };
+  static constexpr std::size_t known_run_slots = 16384;
+  std::vector<KnownRun> known_runs_;
+  std::uint64_t runs_found_ = 0;
 
   /// Frames are built here, and neighbours share one allocation.
   std::shared_ptr<std::uint64_t[]> storage_;

@@ -15,6 +15,7 @@ namespace {
 // Finding one change inflates a block of each kind. Text needs the larger window.
 constexpr std::size_t frame_block_bytes = std::size_t{32} << 10;
 constexpr std::size_t run_block_bytes = std::size_t{64} << 10;
+constexpr std::size_t most_dictionary_bytes = std::size_t{1} << 20;
 /// What a run takes in memory besides its bytes.
 constexpr std::uint64_t run_overhead_bytes = 128;
 
@@ -138,19 +139,12 @@ void PackWriter::write_frames() {
 
 void PackWriter::write_runs() {
   const std::uint64_t section = run_index_.size() / sizeof(PackBlock);
-  while (!runs_.empty()) {
-    std::size_t count = 0;
-    for (std::size_t bytes = 0; count < runs_.size() && bytes < run_block_bytes; ++count) {
-      bytes += runs_[count].bytes().size();
-    }
-    body_.clear();
-    auto offset = static_cast<std::uint32_t>((count + 1) * sizeof(std::uint32_t));
-    body_ += bytes_of(offset);
-    for (std::size_t i = 0; i < count; ++i) {
-      body_ += bytes_of(offset += static_cast<std::uint32_t>(runs_[i].bytes().size()));
-    }
-    for (std::size_t i = 0; i < count; ++i, runs_.pop_front()) body_ += runs_.front().bytes();
-    PackBlock block = write_block(body_);
+  std::size_t first_bytes = run_block_bytes;
+  const Dictionary dictionary = choose_dictionary(first_bytes);
+  for (bool is_first = true; !runs_.empty(); is_first = false) {
+    const std::size_t count = lay_out_runs(0, is_first ? first_bytes : run_block_bytes);
+    runs_.erase(runs_.begin(), runs_.begin() + static_cast<std::ptrdiff_t>(count));
+    PackBlock block = write_block(body_, is_first ? nullptr : dictionary.get());
     block.first = std::exchange(first_run_, first_run_ + static_cast<std::uint32_t>(count));
     block.mark = section;
     run_index_ += bytes_of(block);
@@ -159,18 +153,63 @@ void PackWriter::write_runs() {
   held_bytes_ = 0;
 }
 
-PackBlock PackWriter::write_block(std::string_view bytes) {
+std::size_t PackWriter::lay_out_runs(std::size_t first, std::size_t least_bytes) {
+  std::size_t end = first;
+  for (std::size_t bytes = 0; end < runs_.size() && bytes < least_bytes; ++end) {
+    bytes += runs_[end].bytes().size();
+  }
+  body_.clear();
+  auto offset = static_cast<std::uint32_t>((end - first + 1) * sizeof(std::uint32_t));
+  body_ += bytes_of(offset);
+  for (std::size_t i = first; i < end; ++i) {
+    body_ += bytes_of(offset += static_cast<std::uint32_t>(runs_[i].bytes().size()));
+  }
+  for (std::size_t i = first; i < end; ++i) body_ += runs_[i].bytes();
+  return end - first;
+}
+
+// Rows that lie in different blocks may have much in common, such as a certificate or a template.
+// The first block can then be made large, to be the dictionary of the others. Every read must
+// inflate that too, so it has to save a good deal.
+PackWriter::Dictionary PackWriter::choose_dictionary(std::size_t& first_bytes) {
+  Dictionary dictionary(nullptr, ZSTD_freeCDict);
+  const std::size_t bytes = std::min<std::size_t>(held_bytes_ / 8, most_dictionary_bytes);
+  if (bytes < 2 * run_block_bytes) return dictionary;
+  const std::size_t count = lay_out_runs(0, bytes);
+  dictionary.reset(ZSTD_createCDict(body_.data(), body_.size(), ZSTD_CLEVEL_DEFAULT));
+  lay_out_runs((count + runs_.size()) / 2, run_block_bytes);
+  const std::size_t plain = compress(body_, nullptr).size();
+  if (dictionary && 4 * compress(body_, dictionary.get()).size() < 3 * plain) {
+    first_bytes = bytes;
+  } else {
+    dictionary.reset();
+  }
+  return dictionary;
+}
+
+std::string_view PackWriter::compress(std::string_view bytes, const ZSTD_CDict* dictionary) {
   scratch_.resize(ZSTD_compressBound(bytes.size()));
-  const std::size_t size = ZSTD_compressCCtx(compressor_.get(), scratch_.data(), scratch_.size(),
-                                             bytes.data(), bytes.size(), ZSTD_CLEVEL_DEFAULT);
+  const std::size_t size =
+      dictionary != nullptr
+          ? ZSTD_compress_usingCDict(compressor_.get(), scratch_.data(), scratch_.size(),
+                                     bytes.data(), bytes.size(), dictionary)
+          : ZSTD_compressCCtx(compressor_.get(), scratch_.data(), scratch_.size(), bytes.data(),
+                              bytes.size(), ZSTD_CLEVEL_DEFAULT);
   if (ZSTD_isError(size) != 0) {
     throw Error(ErrorCode::io,
                 fmt::format("cannot compress {}: {}", path_, ZSTD_getErrorName(size)));
   }
-  const std::string_view stored(scratch_.data(), size);
+  return {scratch_.data(), size};
+}
+
+PackBlock PackWriter::write_block(std::string_view bytes, const ZSTD_CDict* dictionary) {
+  const std::string_view stored = compress(bytes, dictionary);
   file_->write_bytes(file_bytes_, stored);
-  const PackBlock block{std::exchange(file_bytes_, file_bytes_ + size), hash(stored),
-                        static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(bytes.size())};
+  const PackBlock block{.offset = std::exchange(file_bytes_, file_bytes_ + stored.size()),
+                        .hash = hash(stored),
+                        .stored_bytes = static_cast<std::uint32_t>(stored.size()),
+                        .bytes = static_cast<std::uint32_t>(bytes.size()),
+                        .has_dictionary = dictionary != nullptr ? 1U : 0U};
   // Syncing in steps keeps the disk's queue short for the commits that run beside this.
   if (file_bytes_ - synced_bytes_ >= (std::uint64_t{2} << 20U)) {
     file_->sync();

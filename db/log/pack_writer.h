@@ -13,6 +13,7 @@
 #include "os/directory.h"
 
 struct ZSTD_CCtx_s;
+struct ZSTD_CDict_s;
 
 namespace wakedb::detail {
 
@@ -39,6 +40,8 @@ class PackWriter {
   void finish(Place end);
 
  private:
+  using Dictionary = std::unique_ptr<ZSTD_CDict_s, std::size_t (*)(ZSTD_CDict_s*)>;
+
   struct LinkHash {
     std::size_t operator()(Link link) const { return link.revision * 1021 + link.ordinal; }
   };
@@ -48,7 +51,13 @@ class PackWriter {
   void note_short_lived(const format::Change& change, Revision revision);
   void write_frames();
   void write_runs();
-  PackBlock write_block(std::string_view bytes);
+  /// Makes `body_` a block of runs from the `first` on, and returns how many it took.
+  std::size_t lay_out_runs(std::size_t first, std::size_t least_bytes);
+  /// Null if none is worthwhile. Otherwise it sets how large the first block must be.
+  Dictionary choose_dictionary(std::size_t& first_bytes);
+  /// The result lives in `scratch_`.
+  std::string_view compress(std::string_view bytes, const ZSTD_CDict_s* dictionary);
+  PackBlock write_block(std::string_view bytes, const ZSTD_CDict_s* dictionary = nullptr);
   void read_back() const;
 
   const Location& location_;

@@ -119,6 +119,23 @@ TEST_F(Packing, OneChangedFieldOfALargeRowKeepsUnderAHundredBytes) {
   }
 }
 
+TEST_F(Packing, WhatDistantRowsHaveInCommonIsStoredOnce) {
+  std::vector<std::vector<std::uint8_t>> certificates(100, std::vector<std::uint8_t>(1000));
+  for (auto& certificate : certificates) {
+    for (std::uint8_t& byte : certificate) byte = static_cast<std::uint8_t>(random());
+  }
+  const std::uint64_t before = pack(db).bytes_after;
+  db.write({}, [&](WriteTxn& txn) {
+    for (std::size_t row = 0; row < 2000; ++row) {
+      txn.put(things::counters,
+              {.name = fmt::format("holder-{}-of-one", row), .payload = certificates[row % 100]});
+    }
+  });
+  const std::vector<std::string> logged = records(db);
+  EXPECT_LT(pack(db).bytes_after - before, 2000U * 200);
+  EXPECT_TRUE(records(db) == logged);
+}
+
 TEST_F(Packing, BackgroundPacksOldLogAndJoinsSmallPacks) {
   ManualClock clock;
   reopen({.max_unfolded_bytes = 64 << 10,

@@ -8,23 +8,13 @@ namespace wakedb::cli {
 namespace {
 
 /// With a forgotten unit, "30" would trim all but the last 30 seconds or bytes, for good.
-bool lacks_unit(std::string_view text) {
-  return text != "0" && text.find_first_not_of("0123456789. ") == std::string_view::npos;
-}
-
-std::optional<std::chrono::seconds> parse_age(std::string_view text) {
-  const auto age = program::parse_duration(text);
-  if (!age) return std::nullopt;
-  return std::chrono::ceil<std::chrono::seconds>(*age);
-}
-
 /// Leaves `limit` alone if the option is not given.
 template <typename Limit>
 void read_limit(const Arguments& arguments, std::string_view name, std::optional<Limit>& limit,
                 std::optional<Limit> (*parse)(std::string_view), std::string_view example) {
   if (!arguments.has(name)) return;
   const std::string& text = arguments.text(name);
-  limit = lacks_unit(text) ? std::nullopt : parse(text);
+  limit = program::lacks_unit(text) ? std::nullopt : parse(text);
   if (limit || text == "none") return;
   throw UsageError(fmt::format("{} takes {}, or none, not \"{}\"", name, example, text));
 }
@@ -32,7 +22,7 @@ void read_limit(const Arguments& arguments, std::string_view name, std::optional
 RetentionPolicy change_policy(const Arguments& arguments) {
   const Database database = open_to_manage(arguments);
   RetentionPolicy policy = arguments.has("--clear") ? RetentionPolicy() : database.retention();
-  read_limit(arguments, "--max-age", policy.max_age, parse_age,
+  read_limit(arguments, "--max-age", policy.max_age, program::parse_age,
              "an age with its unit, such as 12h or 30d");
   read_limit(arguments, "--max-size", policy.max_bytes, program::parse_size,
              "a size with its unit, such as 500MiB");
