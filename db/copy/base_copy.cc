@@ -175,7 +175,7 @@ class BaseCopy {
         ErrorCode::trimmed,
         fmt::format("table \"{}\" keeps a short history, so its rows before revision {} are "
                     "not known: replay to that or later, or leave the table empty with "
-                    "--without-expired (ReplayOptions::without_expired_tables)",
+                    "the option --without-expired",
                     table.definition->name, floor),
         floor);
   }

@@ -62,7 +62,8 @@ LogMap fill_tables(TablesReplacement& replacement, const Checkpoint& tables, Hel
   if (backup != nullptr) {
     const BackupEvidence evidence(*backup, replacement.location(), log, map);
     if (evidence.knows_rows) certain = {&backup->state(), evidence.knows_bookkeeping};
-    result.backup_too_old = !evidence.knows_rows;
+    result.backup_too_old =
+        !evidence.knows_rows || backup->state().head.revision < map.horizon.last_expired();
   }
   if (map.gaps.empty() && !map.has_holes) {
     folds.unlock();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wakedb/change.h>
+
 #include <functional>
 #include <memory>
 #include <mutex>

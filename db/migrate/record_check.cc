@@ -86,10 +86,10 @@ void check_shown(const format::Record& record) {
   const auto* shown = record.shown();
   std::uint32_t count = 0;
   for_each_change_in(record, [&](const format::Change& change, Link link) {
-    require(shown != nullptr ? !has_image(change) ||
-                                   (count < shown->size() && shown->Get(count++) == link.ordinal)
-                             : has_image(change),
-            "it hides a change, or shows one that is gone");
+    const bool is_shown =
+        shown == nullptr || (count < shown->size() && shown->Get(count) == link.ordinal);
+    require(is_shown == has_image(change), "it hides a change, or shows one that is gone");
+    if (is_shown) ++count;
   });
   require(shown == nullptr || (count == shown->size() && record.chain()),
           "it shows a change that is gone");

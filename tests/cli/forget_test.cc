@@ -46,9 +46,12 @@ TEST_F(ForgetCommand, ErasesOneRowAndKeepsEarlierDigests) {
   EXPECT_FALSE(is_stored_anywhere(database, "ana@"));
   EXPECT_TRUE(log_holds("bo@"));
   output({"verify", "--digest", "-"}, digest);
+  const std::string stays =
+      "The present values of 1 live row stay. To erase them too, delete or clear them first.\n";
   EXPECT_EQ(on_terminal(forget_with({"tasks", "web", "2"})),
-            "Erased the past of 1 row, in 2 changes. Revision 5 records that.\n");
-  EXPECT_EQ(on_terminal(forget_with({"tasks", "web", "3"})), "There is nothing to erase.\n");
+            "Erased the past of 1 row, in 2 changes. Revision 5 records that.\n" + stays);
+  EXPECT_EQ(on_terminal(forget_with({"tasks", "web", "3"})),
+            "There is nothing to erase.\n" + stays);
 }
 
 TEST_F(ForgetCommand, TheLogShowsWhatWasErasedAsErased) {

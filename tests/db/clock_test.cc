@@ -90,11 +90,11 @@ TEST_F(Clocks, OneCommitAheadStampsNoOtherAndIsReported) {
   EXPECT_EQ(db.stats().clock_stretches, stretches);
   EXPECT_EQ(verify_database(path).clock_stretches, stretches);
 
-  // Only the step back is more than release 1.0 accepts.
+  // Both leaps are in the records, so that every copy finds them.
   LogReader log = db.read_log(0);
-  for (const unsigned version : {1U, 1U, 2U, 1U}) {
+  for (const bool leapt : {false, true, true, false}) {
     const Transaction transaction = *log.next();
-    EXPECT_EQ(detail::record_in(transaction.record()).version(), version);
+    EXPECT_EQ(detail::record_in(transaction.record()).leapt_from().has_value(), leapt);
   }
   db.trim(3);
   EXPECT_TRUE(db.stats().clock_stretches.empty());

@@ -207,9 +207,11 @@ void HistoryModel::compare_log(const Database& db, LogReader& log, int count) co
     EXPECT_TRUE(found.changes().empty() && found.has_expired_changes());
     for (Revision revision = last + 1; revision <= found.revision(); ++revision) {
       const std::vector<Logged>& changes = log_[revision].changes;
-      EXPECT_TRUE(!changes.empty() && std::ranges::all_of(changes, [&](const Logged& change) {
-        return has_expired(change, revision, now);
-      })) << "a stand-in hides revision " << revision;
+      EXPECT_TRUE(
+          !changes.empty() &&
+          std::ranges::all_of(
+              changes, [&](const Logged& change) { return has_expired(change, revision, now); }))
+          << "a stand-in hides revision " << revision;
     }
   }
 }

@@ -138,6 +138,18 @@ void report_unknown_keys(const TableDef& table, const KeyList& list, const Forgo
                           result.revision ? "; the past of the other rows is erased" : ""));
 }
 
+/// Skipping the delete is an easy mistake, and it leaves the newest values in place.
+void mention_live_rows(Output& output, const Database& database, const TableDef& table,
+                       const KeyList& list) {
+  const Snapshot now = database.snapshot();
+  const auto live = std::ranges::count_if(
+      list.keys, [&](const std::vector<Value>& key) { return now.get(table, key).has_value(); });
+  if (live == 0) return;
+  output.line(
+      fmt::format("The present values of {} stay. To erase them too, delete or clear them first.",
+                  program::counted(static_cast<std::uint64_t>(live), "live row")));
+}
+
 void forget_rows(const Arguments& arguments, Output& output) {
   check_forget_usage(arguments);
   const bool dry_run = arguments.has("--dry-run");
@@ -158,7 +170,12 @@ void forget_rows(const Arguments& arguments, Output& output) {
     std::erase(result.unknown_keys, std::size_t{0});
   }
   print_forgotten(output, result, dry_run);
+  if (output.for_people()) mention_live_rows(output, database, table, list);
   output.flush();
+  if (dry_run && !result.unknown_keys.empty() && database.snapshot().floor() > 0) {
+    notice("forget",
+           "history that was trimmed may still be in the files; `wakedb pack` removes it");
+  }
   report_unknown_keys(table, list, result);
 }
 

@@ -37,8 +37,9 @@ std::string_view step_after_loss(const RepairOptions& options, const Repaired& r
            "back those that are missing";
   }
   if (result.backup_too_old) {
-    return "the backup is older than the log that is kept, so its rows may have changed since and "
-           "none was taken: read them with `wakedb scan BACKUP TABLE`, and put back those that "
+    return "the backup is older than the log that is kept of those tables, so its rows may have "
+           "changed since and none was taken: read them with `wakedb scan BACKUP TABLE`, and put "
+           "back those that "
            "you trust";
   }
   return options.backup ? "the backup could not supply it either: enter it again"

@@ -60,7 +60,9 @@ struct ReplayOptions {
 ///
 /// Once anything was trimmed, has expired or was erased, the log alone is not enough, so it takes
 /// sound tables and a sound log. What was erased stays erased: a replay to before a forget() ends
-/// with one more transaction, which repeats that erasure.
+/// with one more transaction, which repeats that erasure. It throws ErrorCode::conflict if a
+/// forget() is logged meanwhile. If `to` lies among transactions that have expired, it ends at the
+/// last of them.
 Revision replay(const std::string& source, const std::string& target,
                 const ReplayOptions& options = {});
 
@@ -188,7 +190,8 @@ struct Repaired {
   Revision floor = 0;
   /// Empty if everything was saved.
   std::vector<Loss> losses = {};
-  /// The backup is older than the log that is kept, so nothing was taken from it.
+  /// The backup is older than the log that is kept, or than some table's short history. Its rows
+  /// may have changed since, so none was taken from it, or none for that table.
   bool backup_too_old = false;
 };
 
