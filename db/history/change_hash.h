@@ -11,8 +11,8 @@
 //
 //     record's salt -> before image's salt -> after image's salt
 //
-// Each arrow is a hash, and cannot be followed back. So an erasure replaces the record's salt by
-// that of the first image which is left in each change, and takes nothing from the others.
+// Each arrow is a hash, and cannot be followed back. So a record that loses anything has its salt
+// replaced by that of the first image which is left in each change.
 namespace wakedb::detail {
 
 class ChangeHasher {

@@ -68,6 +68,7 @@ Place write_pack(Engine& engine, const Basis& basis, const PackJob& job,
     }
     files.forget_below(end);
   }
+  // This lets go of the last file's blocks, before reading the pack back takes as much again.
   frames = FrameReader(files, end);
   pack.finish(end);
   return end;
@@ -136,8 +137,7 @@ std::optional<PackJob> due_job(Engine& engine, const Basis& basis, bool afresh) 
 }  // namespace
 
 bool pack_what_is_due(Engine& engine) {
-  // Commits come first for the last of the room.
-  if (engine.reserve().is_tight()) return false;
+  if (!engine.reserve().leaves_room_to_pack()) return false;
   if (!with_basis(engine, [&](const Basis& basis) { return due_job(engine, basis, false); })) {
     return false;
   }

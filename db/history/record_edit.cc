@@ -110,31 +110,21 @@ std::string_view edit_record(FlatBufferBuilder& builder, const Frame& frame,
                              const FateOf& fate_of) {
   builder.Clear();
   const format::Record& record = record_in(frame.record);
-  std::vector<Fate> fates;
-  for_each_change_in(record, [&](const format::Change& change, Link link) {
-    fates.push_back(std::max(change.fate(), fate_of(change, link)));
-  });
-  const bool erases = std::ranges::any_of(
-      fates, [](Fate fate) { return fate == Fate::before_erased || fate == Fate::erased; });
-
-  std::optional<ChangeHasher> hasher;
-  // The change whose erasure gave the others their own salts may have expired since.
-  if (erases || record.salt() == nullptr) hasher.emplace();
+  // The record's salt goes whatever it loses, or its hash could confirm a guess at that.
+  ChangeHasher hasher;
   std::vector<Offset<format::Change>> changes;
   std::vector<std::uint32_t> shown;
   for_each_change_in(record, [&](const format::Change& change, Link link) {
-    const Fate fate = fates[link.ordinal];
+    const Fate fate = std::max(change.fate(), fate_of(change, link));
     if (fate < Fate::erased) shown.push_back(link.ordinal);
     changes.push_back(
-        hasher && !change.short_lived()
-            ? add_change(builder, change, fate, hasher->evidence(record, link.ordinal, fate))
-            : add_change(builder, change, fate));
+        change.short_lived()
+            ? add_change(builder, change, fate)
+            : add_change(builder, change, fate, hasher.evidence(record, link.ordinal, fate)));
   });
-  const auto salt = add_unless_empty(builder, erases ? "" : view_of(record.salt()));
   const auto ordinals = shown.size() < changes.size() ? builder.CreateVector(shown) : 0;
   return finish_like(builder, record, changes, [&](format::RecordBuilder& copy) {
     copy.add_chain(frame.header.record_hash);
-    copy.add_salt(salt);
     copy.add_shown(ordinals);
   });
 }

@@ -101,6 +101,11 @@ void Reserve::lend(std::uint64_t kept_bytes, const std::function<void()>& work) 
 
 bool Reserve::is_tight() const { return is_nearly_full(measure()); }
 
+bool Reserve::leaves_room_to_pack() const {
+  const DiskSpace disk = measure();
+  return disk.free_bytes >= std::min(disk.total_bytes / 8, std::uint64_t{128} << 20);
+}
+
 std::uint64_t Reserve::shortfall_bytes() {
   if (!is_tight()) return 0;
   const auto held = lock_.acquire(directory_.lock_wait());

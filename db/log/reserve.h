@@ -39,6 +39,8 @@ class Reserve {
 
   /// Whether the disk is so full that housekeeping should not be left to the background.
   bool is_tight() const;
+  /// Whether a pack can be written without taking room that commits are about to need.
+  bool leaves_room_to_pack() const;
   /// How much more room the next commits need, or 0.
   std::uint64_t shortfall_bytes();
   /// The free space that they need beside the reserve, for new segments.

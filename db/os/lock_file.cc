@@ -66,8 +66,9 @@ bool LockFile::exclusive(Lock lock, const LockWait& wait, std::string_view holde
   // thread waits in the kernel's queue, and is cancelled if we give up.
   std::promise<void> returned;
   const std::future<void> has_returned = returned.get_future();
+  // Not on that thread's stack, where cancelling would leave AddressSanitizer's marks around it.
+  struct flock range = one_byte(lock, F_WRLCK);
   std::jthread waiter = start_quiet_thread([&](const std::stop_token&) {
-    struct flock range = one_byte(lock, F_WRLCK);
     while (::fcntl(descriptor_.number(), F_OFD_SETLKW, &range) != 0 && errno == EINTR) {
     }
     returned.set_value();

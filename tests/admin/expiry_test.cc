@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "admin/histories.h"
+#include "log/record.h"
 #include "support/eventually.h"
 #include "support/manual_clock.h"
 #include "support/stored_bytes.h"
@@ -132,6 +133,16 @@ TEST_F(Expiry, RebuildWithoutTablesListsTheRowsThatOnlyTheyHad) {
   ASSERT_EQ(repaired.losses.size(), 1U);
   EXPECT_EQ(repaired.losses[0].table, "counters");
   EXPECT_EQ(verify_database(path).rows, 1U);
+}
+
+TEST_F(Expiry, TakesTheSaltThatWouldConfirmAGuessAtWhatHasGone) {
+  write_mixed();
+  const Transaction mixed = db.read_log(3).next().value();
+  const std::string salt(detail::view_of(detail::record_in(mixed.record()).salt()));
+  ASSERT_TRUE(is_stored_anywhere(path, salt));
+  clock.advance(2h);
+  pack(db);
+  EXPECT_FALSE(is_stored_anywhere(path, salt));
 }
 
 TEST_F(Expiry, WaitsForConsumers) {

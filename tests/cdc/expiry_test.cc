@@ -51,7 +51,10 @@ TEST_F(Expiry, EventsAreGoneBeforeTheyAreOffTheDisk) {
   Subscription beats = after(0, {"Beat"});
   Subscription orders = after(0, {"Order"});
   clock.advance(std::chrono::hours(2));
-  ASSERT_TRUE(eventually([&] { return floor_of("beats") == 3; }));
+  ASSERT_TRUE(eventually([&] {
+    clock.advance(std::chrono::seconds(1));
+    return floor_of("beats") == 3;
+  }));
   ASSERT_EQ(db.stats().packs, 0U);
   EXPECT_TRUE(misses_beats(beats));
   EXPECT_EQ(drain(orders), Lines{"Order Inserted insert 3"});

@@ -100,7 +100,8 @@ std::map<std::string, int> fail_each_call(const Steps& steps, const Steps& befor
   int reported = 0;
   for (int round = 0; round < rounds(1, ways); ++round) {
     for (std::uint64_t after = first_way % stride;; after += stride) {
-      const std::uint64_t way = (first_way + after / stride + static_cast<std::uint64_t>(round)) % ways;
+      const std::uint64_t way =
+          (first_way + after / stride + static_cast<std::uint64_t>(round)) % ways;
       Outcome outcome;
       try {
         outcome = run_through({kinds.at(way / 2), after, way % 2 == 1}, steps, before);

@@ -115,7 +115,7 @@ TEST(Kills, ProcessesKilledAndPausedAtRandomLoseAndRepeatNothing) {
   Crowd& crowd = *mayhem.crowd;
   EXPECT_TRUE(HasFailure() || eventually([&] {
                 return crowd.trims > 0 && crowd.visits > 0 && crowd.switches > 3 &&
- crowd.forgotten > 3 && crowd.packs > 0 && crowd.expired > 0;
+                       crowd.forgotten > 3 && crowd.packs > 0 && crowd.expired > 0;
               }));
   mayhem.kill_all();
 

@@ -58,9 +58,9 @@ void check_person(const Database& db, const Snapshot& now, std::int64_t number) 
   require(has_gone && is_deleted(number) ? !row
                                          : row && to_json(*row) == person_json(number, !has_gone),
           "a person is missing or wrong");
-  require(now.scan_index("people", "by_email").eq(person_email(number)).count() ==
-              (has_gone ? 0U : 1U),
-          "the index of emails is wrong");
+  require(
+      now.scan_index("people", "by_email").eq(person_email(number)).count() == (has_gone ? 0U : 1U),
+      "the index of emails is wrong");
   if (number > last_person_erased(now) || db.stats().unfinished_erasure) return;
   for (const RowVersion& version : db.history("people", {person_name(number)})) {
     const Change change = version.change();
@@ -172,9 +172,9 @@ void check_no_trace(const std::string& path, std::int64_t last_person, std::int6
             "an erased key is still stored");
   }
   if (last_pulse == 0) return;
-  require(!is_stored_anywhere(path, pulse_text(1)) &&
-              !is_stored_anywhere(path, pulse_text(last_pulse)),
-          "a pulse that has left history is still stored");
+  require(
+      !is_stored_anywhere(path, pulse_text(1)) && !is_stored_anywhere(path, pulse_text(last_pulse)),
+      "a pulse that has left history is still stored");
 }
 
 }  // namespace wakedb::testing

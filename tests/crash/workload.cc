@@ -52,7 +52,7 @@ Steps every_step() {
 
 Steps ageing_steps() {
   using enum Step;
-  return {pulse, commit_async, pack,         forget, pulse, skip_time, pulse, pack,
+  return {pulse, commit_async, pack,         forget, pulse, skip_time, pulse,  pack,
           close, commit_async, commit_async, trim,   pulse, skip_time, forget, close};
 }
 
@@ -192,9 +192,8 @@ void Workload::close() {
 }
 
 void Workload::commit(const Database& db, const Database::TxnFunction& write) {
-  acknowledge(&Progress::revision, advance(&Progress::revision, [&] {
-    return db.write({}, write).revision;
-  }));
+  acknowledge(&Progress::revision,
+              advance(&Progress::revision, [&] { return db.write({}, write).revision; }));
 }
 
 void Workload::commit_async(const Database& db) {

@@ -74,9 +74,13 @@ class SmallDisk : public ::testing::Test {
     return Database::open(path, things::schema(), {.on_error = [](const BackgroundError&) {}});
   }
 
-  /// Puts one of the rows that together take a tenth of the disk.
+  /// Puts one of the rows that together take a tenth of the disk. Packing cannot shrink it away.
   void commit(const Database& db) {
-    set_counter(db, std::to_string(random() % rows), ++commits, row_bytes - 50);
+    things::Counter row{.name = std::to_string(random() % rows),
+                        .value = ++commits,
+                        .payload = std::vector<std::uint8_t>(row_bytes - 50)};
+    for (std::uint8_t& byte : *row.payload) byte = static_cast<std::uint8_t>(random());
+    db.write({}, [&](WriteTxn& txn) { txn.put(things::counters, row); });
   }
   void commit(const Database& db, std::uint64_t count) {
     for (std::uint64_t i = 0; i < count; ++i) commit(db);
@@ -452,6 +456,17 @@ TEST_F(SmallDisk, CompactAndRebuildOnAFullDiskNameAStepThatWorks) {
     std::filesystem::remove(directory / "filler");
     require(compact(path).revision == rows && rebuild(path) == rows, "a commit was lost");
     verify_database(path);
+  });
+}
+
+TEST_F(SmallDisk, LogIsPackedOnADiskThatOtherFilesHalfFill) {
+  on_disk_of(12, [&] {
+    write_file(directory / "other", std::string(7 << 20, 'x'));
+    const Database db = open();
+    commit(db, 1000);
+    db.fold();
+    db.close();
+    require(open().stats().packs > 0, "nothing was packed");
   });
 }
 

@@ -22,8 +22,10 @@ namespace {
 constexpr Revision story_end = 11;
 
 // What `wakedb digest` of release 1.0.0 prints, for all of the log and with `--after 6 --to 9`.
-constexpr std::string_view digest_of_all = "37729e7920ff33e564b5aab00f8e653ec61801989ef270e47a0f15d88f8e4b3f";
-constexpr std::string_view digest_of_middle = "78fda7652852f4e1957c04f5e0428240c218b3c65b3b4f6e222f573de8b6c603";
+constexpr std::string_view digest_of_all =
+    "37729e7920ff33e564b5aab00f8e653ec61801989ef270e47a0f15d88f8e4b3f";
+constexpr std::string_view digest_of_middle =
+    "78fda7652852f4e1957c04f5e0428240c218b3c65b3b4f6e222f573de8b6c603";
 
 /// Every record and every state of the story.
 std::string whole_story(const Database& db) {
@@ -142,7 +144,8 @@ TEST_F(Upgrade, APowerCutAtAnyPointLeavesTheWholeStoryInOneFormatOrTheOther) {
     SimulatedDisk disk(directory.path());
     disk.after_each_change([&] {
       // The cuts up to the first commit are the few that decide the format.
-      const int tries = acknowledged == story_end ? rounds(2, 20) : rounds(random() % 4 == 0 ? 1 : 0, 5);
+      const int tries =
+          acknowledged == story_end ? rounds(2, 20) : rounds(random() % 4 == 0 ? 1 : 0, 5);
       for (int i = 0; i < tries; ++i) {
         cuts.emplace_back(disk.state().after_power_cut(random), acknowledged);
       }

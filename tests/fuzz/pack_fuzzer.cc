@@ -3,7 +3,8 @@
 //
 //   file    a pack from its PackHeader on
 //   blocks  a PackSummary, and then each block before compression. A block is "NEXTPART", a byte
-//           that is 'R' for runs and anything else for frames, its `first` and `mark`, and its content
+//           that is 'R' for runs and anything else for frames, its `first` and `mark`, and its
+//           content
 
 #include <zstd.h>
 
@@ -140,8 +141,8 @@ bool is_sound_record(std::string_view bytes) {
   if (!format::VerifyRecordBuffer(verifier)) return false;
   bool is_sound = true;
   for_each_change_in(record_in(bytes), [&](const format::Change& change, Link) {
-    is_sound = is_sound &&
-               has_image(change) == (change.before() != nullptr || change.after() != nullptr);
+    is_sound =
+        is_sound && has_image(change) == (change.before() != nullptr || change.after() != nullptr);
   });
   return is_sound;
 }
@@ -162,7 +163,8 @@ bool is_sound_log(const PackSummary& summary, const std::vector<Frame>& frames) 
          summary.end - frames.back().place == 8;
 }
 
-void require_same_frames(const std::shared_ptr<const Pack>& pack, const std::vector<Frame>& frames) {
+void require_same_frames(const std::shared_ptr<const Pack>& pack,
+                         const std::vector<Frame>& frames) {
   PackReader reader(pack);
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
     reader.seek(frame->place);

@@ -110,7 +110,7 @@ struct TableDef {
   const ObjectDef* object = nullptr;
   std::vector<FieldPath> primary_key;
   std::vector<IndexDef> indexes;
-  /// The `history` attribute: how long its changes stay in the log. Empty if they are kept for good.
+  /// The `history` attribute: how long its changes stay in the log, if not for good.
   std::optional<std::chrono::seconds> history;
 
   std::string topic;                 ///< Empty when its changes make no events.
