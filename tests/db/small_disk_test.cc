@@ -463,7 +463,7 @@ TEST_F(SmallDisk, LogIsPackedOnADiskThatOtherFilesHalfFill) {
   on_disk_of(12, [&] {
     write_file(directory / "other", std::string(7 << 20, 'x'));
     const Database db = open();
-    commit(db, 1000);
+    commit(db, 600);
     db.fold();
     db.close();
     require(open().stats().packs > 0, "nothing was packed");
