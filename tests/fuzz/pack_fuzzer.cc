@@ -166,11 +166,12 @@ bool is_sound_log(const PackSummary& summary, const std::vector<Frame>& frames) 
 void require_same_frames(const std::shared_ptr<const Pack>& pack,
                          const std::vector<Frame>& frames) {
   PackReader reader(pack);
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    reader.seek(frame->place);
+  for (std::size_t left = frames.size(); left > 0; --left) {
+    const Frame& frame = frames[left - 1];
+    reader.seek(frame.place);
     const Frame found = reader.read();
-    require(found.place == frame->place && found.header.record_hash == frame->header.record_hash);
-    require(found.record == frame->record && found.bookkeeping == frame->bookkeeping);
+    require(found.place == frame.place && found.header.record_hash == frame.header.record_hash);
+    require(found.record == frame.record && found.bookkeeping == frame.bookkeeping);
   }
 }
 
