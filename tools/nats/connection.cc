@@ -151,6 +151,10 @@ std::string_view Message::header(const char* name) const {
 }
 
 struct Connection::Handles {
+  // Before version 3.6.1, libnats may go on delivering to a subscription that it has freed. Closing
+  // waits for the thread that delivers, so it comes first.
+  ~Handles() { natsConnection_Close(connection.get()); }
+
   Owned<natsConnection, natsConnection_Destroy> connection;
   Owned<jsCtx, jsCtx_Destroy> jetstream;
   Owned<natsSubscription, natsSubscription_Destroy> answers;
