@@ -36,6 +36,7 @@ wakedb_add_layer(wakedb_db
   history/log_tail.cc
   history/mended_links.cc
   history/net_bookkeeping.cc
+  history/overdue.cc
   history/pack_plan.cc
   history/packer.cc
   history/past.cc
@@ -45,6 +46,7 @@ wakedb_add_layer(wakedb_db
   history/retention.cc
   history/sieve.cc
   history/sifted_pack.cc
+  history/stored_setting.cc
   history/time_search.cc
   history/transaction.cc
   history/trim.cc

@@ -5,6 +5,7 @@
 #include "history/diff.h"
 #include "history/housekeeping.h"
 #include "history/log_tail.h"
+#include "history/overdue.h"
 #include "history/packer.h"
 #include "history/past.h"
 #include "history/record_finder.h"
@@ -22,7 +23,8 @@
 namespace wakedb {
 namespace {
 
-constexpr detail::Engine::Chores chores{detail::keep_house, detail::pack_what_is_due};
+constexpr detail::Engine::Chores chores{detail::keep_house, detail::pack_what_is_due,
+                                        detail::hide_overdue};
 
 detail::Lock lock_of(std::string_view consumer) {
   detail::check_consumer_name(consumer);
@@ -70,13 +72,16 @@ Database Database::open(const std::string& path, const Schema& schema, const Opt
   rehearse_upgrade(path, &schema, options);
   Database database(detail::Engine::open(path, options, chores));
   detail::admit_program(database.engine(), schema, options);
+  detail::hide_overdue(database.engine());
   return database;
 }
 
 Database Database::open(const std::string& path, const Options& options) {
   detail::check_options(options);
   rehearse_upgrade(path, nullptr, options);
-  return Database(detail::Engine::open(path, options, chores));
+  Database database(detail::Engine::open(path, options, chores));
+  detail::hide_overdue(database.engine());
+  return database;
 }
 
 Database Database::create(const std::string& path, const Schema& schema, const Options& options) {
@@ -105,7 +110,7 @@ PendingCommit Database::write_async(const TxnInfo& info, const TxnFunction& func
 }
 
 Snapshot Database::snapshot() const {
-  return detail::Handle::snapshot_of(engine().published_state());
+  return detail::Handle::snapshot_of(engine().readable_state());
 }
 
 Snapshot Database::snapshot_at(RevisionOrTime point) const {
@@ -135,7 +140,7 @@ LogReader Database::read_log(Position after) const {
 
 Revision Database::revision_at(RevisionOrTime point) const {
   const std::optional<Time> time = point.time();
-  return time ? detail::find_revision(engine(), engine().published_state(), *time)
+  return time ? detail::find_revision(engine(), engine().readable_state(), *time)
               : *point.revision();
 }
 
@@ -176,6 +181,7 @@ Trimmed Database::trim(Revision through, const TrimOptions& options) const {
 void Database::set_retention(const RetentionPolicy& policy) const {
   detail::store_policy(engine(), policy);
   detail::apply_policy(engine());
+  detail::stop_hiding(engine());
 }
 
 RetentionPolicy Database::retention() const {

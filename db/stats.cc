@@ -28,7 +28,7 @@ Stats gather_stats(Engine& engine) {
 
   stats.clock_stretches = present_stretches(engine);
 
-  const State state = engine.published_state();
+  const State state = engine.readable_state();
   const Head& folded = state.view.checkpoint->head();
   stats.revision = state.head.revision;
   stats.floor = state.head.floor;
@@ -44,11 +44,9 @@ Stats gather_stats(Engine& engine) {
     stats.held_back_by = std::move(slowest);
   }
 
-  for (const Place start : engine.segments().list()) {
-    const auto status = engine.location().files.status(engine.segments().path_of(start));
-    if (!status) continue;
+  for (const auto& [start, bytes] : engine.segments().disk_bytes()) {
     ++stats.log_segments;
-    stats.log_bytes += status->size - status->hole_bytes;
+    stats.log_bytes += bytes;
   }
   for (const auto packs = engine.segments().packs(); const LogFile& pack : *packs) {
     ++stats.packs;

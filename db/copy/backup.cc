@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "copy/pack_copy.h"
+#include "copy/scrub.h"
 #include "copy/tables_copy.h"
 #include "migrate/create.h"
 #include "os/bytes.h"
@@ -132,7 +133,7 @@ Revision backup(const std::string& source, const std::string& target, const Admi
   const detail::Place packed = detail::copy_log(held, made->location(), meter);
   detail::report_any_damaged_entry(held);
   detail::copy_tables(held, made->location(), packed, options.database, meter);
-  made->finish();
+  detail::finish_copy(*made, held.overdue(), options.database);
   meter.finish();
   return head.revision;
 }

@@ -25,8 +25,10 @@ class BaseCopy {
         target_(target),
         last_(last),
         sieve_(source.sieve()),
+        readable_(source.horizon()),
         head_{.floor = now_.head.floor, .floor_place = now_.head.floor_place} {
-    base_.revision = std::min(last, sieve_.reach());
+    if (source.overdue()) readable_.raise_tables(*source.overdue());
+    base_.revision = std::min(last, std::max(sieve_.reach(), readable_.last_expired()));
   }
 
   /// Copies the log, and works out the head and the settings at its end.
@@ -45,7 +47,7 @@ class BaseCopy {
     BulkWriter writer(tables);
     const auto catalog = source_.catalog_at(head_.schema_revision);
     for (const StoredTable& table : catalog->tables()) {
-      if (source_.horizon().expired_through(table.space) <= last_) {
+      if (readable_.expired_through(table.space) <= last_) {
         copy_rows(table, writer);
       } else if (!without_expired) {
         refuse_expired(table);
@@ -119,9 +121,7 @@ class BaseCopy {
   std::vector<std::string> last_frames() {
     std::erase_if(settings_, [this](const auto& setting) { return is_erased_note(setting.first); });
     Horizon horizon;
-    for (const auto& [table, through] : source_.horizon().tables()) {
-      horizon.set(table, std::min(through, base_.revision));
-    }
+    horizon.raise_tables(source_.horizon(), base_.revision);
     if (!horizon.tables().empty()) settings_[Horizon::key()] = horizon.setting();
     // An erasure that the copy is about to log will find nothing left to do.
     if (!base_.erased_later.empty()) last_erasure_ = base_.revision + 1;
@@ -170,7 +170,7 @@ class BaseCopy {
   }
 
   [[noreturn]] void refuse_expired(const StoredTable& table) const {
-    const Revision floor = source_.horizon().expired_through(table.space);
+    const Revision floor = readable_.expired_through(table.space);
     throw Error(
         ErrorCode::trimmed,
         fmt::format("table \"{}\" keeps a short history, so its rows before revision {} are "
@@ -186,6 +186,7 @@ class BaseCopy {
   /// What was asked for. The base is later if that lies within a stand-in.
   const Revision last_;
   const Sieve& sieve_;
+  Horizon readable_;
   CopiedBase base_;
   Head head_;
   OwnedSettings settings_;

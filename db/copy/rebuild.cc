@@ -62,8 +62,11 @@ LogMap fill_tables(TablesReplacement& replacement, const Checkpoint& tables, Hel
   if (backup != nullptr) {
     const BackupEvidence evidence(*backup, replacement.location(), log, map);
     if (evidence.knows_rows) certain = {&backup->state(), evidence.knows_bookkeeping};
+    const auto has_changed_unseen = [&](const auto& table) {
+      return backup->state().head.revision < map.horizon.last_lost(table.first);
+    };
     result.backup_too_old =
-        !evidence.knows_rows || backup->state().head.revision < map.horizon.last_expired();
+        !evidence.knows_rows || std::ranges::any_of(map.horizon.tables(), has_changed_unseen);
   }
   if (map.gaps.empty() && !map.has_holes) {
     folds.unlock();

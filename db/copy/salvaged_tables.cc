@@ -345,8 +345,7 @@ void SalvagedTables::put_index_entries(const StoredTable& table, const Row& row)
 }
 
 bool SalvagedTables::backup_knows(Space table) const {
-  return backup_.state != nullptr &&
-         backup_.state->head.revision >= map_.horizon.expired_through(table);
+  return backup_.state != nullptr && backup_.state->head.revision >= map_.horizon.last_lost(table);
 }
 
 // This looks at every key, and not only those in doubt, so that it also brings back what an earlier

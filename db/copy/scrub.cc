@@ -1,3 +1,5 @@
+#include "copy/scrub.h"
+
 #include <wakedb/admin.h>
 
 #include <algorithm>
@@ -6,9 +8,10 @@
 #include "history/expiry.h"
 #include "history/packer.h"
 #include "history/retention.h"
+#include "history/stored_setting.h"
+#include "history/trim.h"
 #include "os/bytes.h"
-#include "txn/horizon.h"
-#include "txn/settings.h"
+#include "txn/spare_schemas.h"
 #include "verify/meter.h"
 
 // Packing the whole log, and clearing every other file of what has left the history.
@@ -18,11 +21,7 @@ namespace {
 
 std::uint64_t log_bytes_on_disk(Engine& engine) {
   std::uint64_t bytes = 0;
-  for (const Place start : engine.segments().list()) {
-    if (const auto file = engine.location().files.status(engine.segments().path_of(start))) {
-      bytes += file->size - file->hole_bytes;
-    }
-  }
+  for (const auto& [start, file_bytes] : engine.segments().disk_bytes()) bytes += file_bytes;
   return bytes;
 }
 
@@ -35,41 +34,24 @@ Place close_log_so_far(Engine& engine) {
 }
 
 void note_scrubbed(Engine& engine, const Scrubbed& done) {
-  Place end = 0;
-  {
-    Engine::Writer writer(engine);
+  store_setting(engine, Scrubbed::key(), LogWriter::Space::reserved, [&](const State& state) {
     // Another handle may have got further meanwhile.
-    const Scrubbed stored = Scrubbed::stored_in(writer.state().view);
+    const Scrubbed stored = Scrubbed::stored_in(state.view);
     const Scrubbed both{std::max(done.erasure, stored.erasure), std::max(done.floor, stored.floor),
                         std::max(done.expired, stored.expired)};
-    if (both == stored) return;
-    Settings settings(writer.state().view);
-    settings.set(Scrubbed::key(), bytes_of(both));
-    flatbuffers::FlatBufferBuilder builder;
-    end = writer.append({.bookkeeping = settings.encode(builder)}, LogWriter::Space::reserved);
-  }
-  engine.syncer().sync_through(end);
+    return std::string(bytes_of(both));
+  });
+  engine.syncer().sync_through(engine.control().written);
 }
 
-}  // namespace
-}  // namespace detail
-
-Packed pack(const Database& database, const ProgressFunction& progress) {
-  using namespace detail;
-  Engine& engine = Handle::engine_of(database);
-  engine.check_may_write();
-  Packed result{.bytes_before = log_bytes_on_disk(engine)};
-  engine.syncer().sync_through(engine.control().written);
-  apply_policy(engine);
-  expire_short_histories(engine);
-  // Another thread may have logged the same floors, and not published them yet.
+void scrub(Engine& engine, Meter& meter) {
+  // Another thread may have logged floors, and not published them yet.
   engine.syncer().sync_through(engine.control().written);
   const Scrubbed due = Scrubbed::due_in(engine.published_state().view);
   const bool has_remains = due != Scrubbed::stored_in(engine.published_state().view);
 
   const Place end = close_log_so_far(engine);
   const double log_share = has_remains ? 0.7 : 0.99;
-  Meter meter(progress);
   meter.begin(log_share, engine.published_state().head.floor_place, end);
   pack_everything(engine, end, [&](Place place) { meter.reach(place); });
   if (has_remains) {
@@ -81,6 +63,48 @@ Packed pack(const Database& database, const ProgressFunction& progress) {
     compact(engine.location().path, {.progress = share, .database = engine.options()});
     note_scrubbed(engine, due);
   }
+}
+
+}  // namespace
+
+void finish_copy(NewDatabase& made, const std::shared_ptr<const Horizon>& overdue,
+                 Options options) {
+  if (!overdue) return made.finish();
+  options.read_only = false;
+  {
+    const auto copy = made.open(options);
+    store_setting(*copy, Horizon::key(), LogWriter::Space::ordinary, [&](const State& state) {
+      Horizon horizon(state.view);
+      horizon.raise_tables(*overdue, state.head.revision);
+      return horizon.setting();
+    });
+    const Revision floor = std::min(overdue->floor(), copy->published_state().head.revision);
+    trim(*copy, floor, {.force = true, .actor = "retention policy"});
+    keep_spare_schemas(made.location(), copy->published_state().view);
+    copy->close();
+  }
+  made.finish();
+  // Only a whole database can be compacted. This handle has no chores, which would set the copy's
+  // ages running.
+  const auto copy = Engine::open(made.location().path, options, {});
+  const ProgressFunction unreported;
+  Meter meter(unreported);
+  scrub(*copy, meter);
+  copy->close();
+}
+
+}  // namespace detail
+
+Packed pack(const Database& database, const ProgressFunction& progress) {
+  using namespace detail;
+  Engine& engine = Handle::engine_of(database);
+  engine.check_may_write();
+  Packed result{.bytes_before = log_bytes_on_disk(engine)};
+  engine.syncer().sync_through(engine.control().written);
+  apply_policy(engine);
+  expire_short_histories(engine);
+  Meter meter(progress);
+  scrub(engine, meter);
   result.bytes_after = log_bytes_on_disk(engine);
   meter.finish();
   return result;

@@ -84,7 +84,7 @@ void add_changes(Engine& engine, const State& now, Revision earlier, Revision la
 
 Diff diff(Engine& engine, Revision from, Revision to) {
   const auto [earlier, later] = std::minmax(from, to);
-  const State now = engine.published_state();
+  const State now = engine.readable_state();
   check_reached(now.head, later);
 
   // The later schema can read every row of the earlier one.
@@ -95,7 +95,7 @@ Diff diff(Engine& engine, Revision from, Revision to) {
   add_changes(engine, now, earlier, later, *owner);
 
   // More may have expired while the log was read.
-  const Horizon horizon(engine.published_state().view);
+  const Horizon horizon(engine.readable_state());
   std::vector<std::string> expired_tables;
   std::vector<bool> is_expired;
   for (const StoredTable& table : owner->catalog->tables()) {

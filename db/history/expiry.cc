@@ -6,10 +6,10 @@
 #include <map>
 
 #include "history/despite_trims.h"
+#include "history/record_finder.h"
 #include "history/retention.h"
+#include "history/stored_setting.h"
 #include "txn/consumer_keys.h"
-#include "txn/horizon.h"
-#include "txn/settings.h"
 
 namespace wakedb::detail {
 namespace {
@@ -46,62 +46,79 @@ bool waits_for(const State& state, Space table, const ConsumerPosition& consumer
   return !note || !ignores_table(note->data, state.catalog->table_in(table).definition->name);
 }
 
-/// Empty if no table's floor rises.
-std::optional<Horizon> raised(const State& state, const std::map<Space, Revision>& wanted) {
-  const std::vector<ConsumerPosition> consumers = consumers_in(state.view);
-  Horizon horizon(state.view);
-  bool rises = false;
-  for (auto [table, through] : wanted) {
-    for (const ConsumerPosition& consumer : consumers) {
-      if (waits_for(state, table, consumer))
-        through = std::min(through, consumer.position.revision);
-    }
-    if (through <= horizon.floor_of(table)) continue;
-    horizon.set(table, through);
-    rises = true;
+/// No further than any consumer that the table waits for has read.
+Revision held_back(const State& state, Space table, Revision through) {
+  for (const ConsumerPosition& consumer : consumers_in(state.view)) {
+    if (waits_for(state, table, consumer)) through = std::min(through, consumer.position.revision);
   }
-  return rises ? std::optional(horizon) : std::nullopt;
+  return through;
 }
 
-void expire_what_is_due(Engine& engine) {
-  std::map<Space, Revision> wanted;
-  {
-    const State state = engine.published_state();
-    const Horizon horizon(state.view);
-    std::optional<ClockWatch> watch;
-    for (const auto& [table, era] : short_eras(engine, state)) {
-      if (era.last <= std::max(era.begun, horizon.floor_of(table))) continue;
-      if (!watch) watch = watch_clock(engine, state);
-      const Revision through = std::min(era.last, last_older_than(engine, state, *watch, era.age));
-      if (through > era.begun) wanted[table] = through;
+/// The table's last change after `after` and up to `through`, or 0. It does not look inside a pack,
+/// and so may give a later revision than that.
+Revision last_change_between(Engine& engine, const State& state, Space table, Revision after,
+                             Revision through) {
+  Revision last = 0;
+  for (Revision next = after + 1; next <= through;) {
+    const FoundRecord found = find_record(engine, state, next, no_change);
+    if (const auto& pack = found.segment->pack) {
+      for (const ShortSpan& span : pack->short_spans()) {
+        if (span.table == table && span.first <= through && span.last >= next) last = span.last;
+      }
+      next = pack->summary().last_revision + 1;
+      continue;
     }
-    if (wanted.empty() || !raised(state, wanted)) return;
+    FrameReader frames(engine.segments(), found.frame.place);
+    while (next <= through && frames.place() < found.segment->end) {
+      const Frame frame = frames.next(next);
+      if (frame.record.empty()) continue;
+      const format::Record& record = record_in(frame.record);
+      for_each_change_in(record, [&](const format::Change& change, Link link) {
+        if (change.table_id() == table) last = link.revision;
+      });
+      next = record.revision() + 1;
+    }
   }
+  return last;
+}
 
-  Place end = 0;
-  {
-    Engine::Writer writer(engine);
-    // A consumer may have been added meanwhile.
-    const std::optional<Horizon> horizon = raised(writer.state(), wanted);
-    if (!horizon) return;
-    const std::string value = horizon->setting();
-    Settings settings(writer.state().view);
-    settings.set(Horizon::key(), value);
-    flatbuffers::FlatBufferBuilder builder;
-    const Payload payload{.bookkeeping = settings.encode(builder)};
-    // The frame may begin the next segment. If this process dies now, readers go on looking for it
-    // until the log gets that far.
-    std::atomic<Place>& expiry_end = engine.control().expiry_end;
-    expiry_end = engine.segments().containing(writer.state().head.end)->end + frame_bytes(payload);
-    expiry_end = end = writer.append(payload, LogWriter::Space::position);
-  }
-  engine.settle(end);
+void log_expiry(Engine& engine, const Horizon& due) {
+  store_setting(engine, Horizon::key(), LogWriter::Space::position, [&](const State& state) {
+    Horizon horizon(state.view);
+    for (const StoredTable& table : state.catalog->tables()) {
+      // A consumer may have been added since `due` was worked out.
+      const Revision through = due.expired_through(table.space);
+      horizon.raise(table.space, held_back(state, table.space, through),
+                    due.last_lost(table.space));
+    }
+    return horizon.tables().empty() ? std::nullopt : std::optional(horizon.setting());
+  });
 }
 
 }  // namespace
 
+Horizon due_horizon(Engine& engine, const State& state, const std::function<ClockWatch()>& watch) {
+  Horizon horizon(state.view);
+  std::optional<ClockWatch> watched;
+  for (const auto& [table, era] : short_eras(engine, state)) {
+    const Revision floor = std::max(era.begun, horizon.floor_of(table));
+    if (era.last <= floor) continue;
+    if (!watched) watched = watch();
+    const Revision through = held_back(
+        state, table, std::min(era.last, last_older_than(engine, state, *watched, era.age)));
+    if (through <= floor) continue;
+    horizon.raise(table, through, last_change_between(engine, state, table, floor, through));
+  }
+  return horizon;
+}
+
 void expire_short_histories(Engine& engine) {
-  despite_trims(engine, [&] { expire_what_is_due(engine); });
+  const std::optional<Horizon> due = despite_trims(engine, [&] {
+    const State state = engine.published_state();
+    Horizon aged = due_horizon(engine, state, [&] { return watch_clock(engine, state); });
+    return aged != Horizon(state.view) ? std::optional(std::move(aged)) : std::nullopt;
+  });
+  if (due) log_expiry(engine, *due);
 }
 
 }  // namespace wakedb::detail

@@ -7,6 +7,7 @@
 
 #include "history/condense.h"
 #include "history/expiry.h"
+#include "history/overdue.h"
 #include "history/record_finder.h"
 #include "history/retention.h"
 #include "history/trim.h"
@@ -74,6 +75,7 @@ void keep_house(Engine& engine) {
   const std::uint32_t removals = control.removals;
   apply_policy(engine);
   engine.errors().attempt(BackgroundTask::retention, [&] { expire_short_histories(engine); });
+  stop_hiding(engine);
   Reserve& reserve = engine.reserve();
   const bool commits_need_room = reserve.take_demand();
   if (reserve.shortfall_bytes() == 0) return;

@@ -9,7 +9,7 @@ namespace detail {
 
 LogTail::LogTail(std::shared_ptr<Engine> engine, Revision after, std::optional<std::uint64_t> chain)
     : engine_(std::move(engine)), control_(engine_->control()), frames_(engine_->segments(), 0) {
-  const State state = engine_->published_state();
+  const State state = engine_->readable_state();
   take_horizon(state);
   position_ = {after, state.head.chain};
   Place place = state.head.end;
@@ -77,13 +77,13 @@ std::optional<Transaction> LogTail::read_published() {
 }
 
 void LogTail::take_horizon(const State& state) {
-  horizon_ = Horizon(state.view);
+  horizon_ = Horizon(state);
   horizon_end_ = state.head.end;
 }
 
 std::string_view LogTail::take(const Frame& frame) {
   if (horizon_end_ < std::min<Place>(control_.expiry_end, control_.published)) {
-    take_horizon(engine_->published_state());
+    take_horizon(engine_->readable_state());
   }
   const format::Record& record = record_in(frame.record);
   if (record.revision() <= horizon_.last_expired()) {

@@ -37,7 +37,7 @@ class PastSource final : public Source, public std::enable_shared_from_this<Past
       : Source(state_as_of(*engine, now, revision)),
         engine_(std::move(engine)),
         now_(std::move(now)),
-        horizon_(now_.view) {}
+        horizon_(now_) {}
 
   std::optional<Entry> find_row(std::string_view key) override {
     check_reaches(catalog().table_in(space_of(key)));
@@ -225,7 +225,7 @@ void for_each_past_entry(const std::shared_ptr<Engine>& engine, const State& now
 }
 
 std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision revision) {
-  State now = engine->published_state();
+  State now = engine->readable_state();
   if (revision == now.head.revision) return std::make_shared<Source>(std::move(now));
   check_reached(now.head, revision);
   return std::make_shared<PastSource>(std::move(engine), std::move(now), revision);
@@ -233,9 +233,9 @@ std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision rev
 
 void walk_history(Engine& engine, TableRef table, const KeyRef& key,
                   const std::function<bool(RowVersion)>& visit) {
-  const State now = engine.published_state();
+  const State now = engine.readable_state();
   const StoredTable& stored = now.catalog->table(table);
-  const auto horizon = std::make_shared<const Horizon>(now.view);
+  const auto horizon = std::make_shared<const Horizon>(now);
   std::string encoded;
   Entry link = last_change_of(now.view, row_key(stored, key, encoded)).value_or(Entry());
 

@@ -6,9 +6,10 @@
 #include "history/clock_watch.h"
 #include "history/despite_trims.h"
 #include "history/record_finder.h"
+#include "history/stored_setting.h"
 #include "history/time_search.h"
 #include "history/trim.h"
-#include "txn/settings.h"
+#include "os/bytes.h"
 
 namespace wakedb::detail {
 namespace {
@@ -43,13 +44,20 @@ Revision last_followed_by(Engine& engine, const State& state, std::uint64_t byte
 
 std::string watch_key() { return make_key(spaces::settings, clock_setting); }
 
+/// The stored value begins with the id of the database that it was stored in. A copy has another.
+constexpr std::size_t watch_owner_bytes = sizeof(Location::database_id);
+
+bool is_own_watch(Engine& engine, const Entry& stored) {
+  return stored.data.starts_with(bytes_of(engine.location().database_id));
+}
+
 /// Brings the stored watch up to the present, and says whether it should be stored again.
-std::pair<ClockWatch, bool> present_watch(const State& state, const Clock& clock) {
-  const auto now = ClockWatch::Reading::of(clock);
+std::pair<ClockWatch, bool> present_watch(Engine& engine, const State& state) {
+  const auto now = ClockWatch::Reading::of(engine.location().clock);
   if (const auto stored = state.view.find(watch_key())) {
-    ClockWatch watch(stored->data);
+    ClockWatch watch(stored->data.substr(watch_owner_bytes));
     const bool changed = watch.observe(now);
-    return {std::move(watch), changed};
+    return {std::move(watch), changed || !is_own_watch(engine, *stored)};
   }
   // So far only the last commit bears witness to the time.
   const Time last = time_from(state.head.time_microseconds);
@@ -60,24 +68,23 @@ std::pair<ClockWatch, bool> present_watch(const State& state, const Clock& clock
 }
 
 void store_watch(Engine& engine) {
-  Place end = 0;
-  {
-    Engine::Writer writer(engine);
-    const auto [watch, changed] = present_watch(writer.state(), engine.location().clock);
-    if (!changed) return;
-    const std::string value = watch.encode();
-    Settings settings(writer.state().view);
-    settings.set(watch_key(), value);
-    flatbuffers::FlatBufferBuilder builder;
-    end = writer.append({.bookkeeping = settings.encode(builder)}, LogWriter::Space::position);
-  }
-  engine.settle(end);
+  store_setting(engine, watch_key(), LogWriter::Space::position, [&](const State& state) {
+    const auto [watch, changed] = present_watch(engine, state);
+    const std::string owner(bytes_of(engine.location().database_id));
+    return changed ? std::optional(owner + watch.encode()) : std::nullopt;
+  });
 }
 
 }  // namespace
 
+std::optional<ClockWatch> running_watch(Engine& engine, const State& state) {
+  const auto stored = state.view.find(watch_key());
+  if (!stored || !is_own_watch(engine, *stored)) return std::nullopt;
+  return present_watch(engine, state).first;
+}
+
 ClockWatch watch_clock(Engine& engine, const State& state) {
-  auto [watch, changed] = present_watch(state, engine.location().clock);
+  auto [watch, changed] = present_watch(engine, state);
   try {
     if (changed) store_watch(engine);
   } catch (const Error& error) {
@@ -119,19 +126,8 @@ void store_policy(Engine& engine, const RetentionPolicy& policy) {
   if (policy.max_bytes) stored.add_max_bytes(*policy.max_bytes);
   if (policy.cap_bytes) stored.add_cap_bytes(*policy.cap_bytes);
   value.Finish(stored.Finish());
-
-  Place end = 0;
-  {
-    Engine::Writer writer(engine);
-    end = writer.state().head.end;
-    Settings settings(writer.state().view);
-    settings.set(policy_key(), view_of(value));
-    flatbuffers::FlatBufferBuilder builder;
-    if (const std::string_view bookkeeping = settings.encode(builder); !bookkeeping.empty()) {
-      end = writer.append({.bookkeeping = bookkeeping}, LogWriter::Space::reserved);
-    }
-  }
-  engine.settle(end);
+  store_setting(engine, policy_key(), LogWriter::Space::reserved,
+                [&](const State&) { return std::string(view_of(value)); });
 }
 
 namespace {

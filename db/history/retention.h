@@ -14,6 +14,9 @@ void store_policy(Engine& engine, const RetentionPolicy& policy);
 /// Looks at the clock. What it learns is logged after a leap, and otherwise once an hour, so the
 /// caller must not hold the writer lock.
 ClockWatch watch_clock(Engine& engine, const State& state);
+/// The same, but it logs nothing. Empty until a writer has looked at the clock for this very copy
+/// of the database, so that ages do not run in a backup that is only read.
+std::optional<ClockWatch> running_watch(Engine& engine, const State& state);
 /// The last revision that is at least `age` old by the time that `watch` believes, or else the
 /// floor.
 Revision last_older_than(Engine& engine, const State& state, const ClockWatch& watch,

@@ -4,8 +4,6 @@
 #include <wakedb/detail/in_quotes.h>
 #include <wakedb/limits.h>
 
-#include <map>
-
 #include "history/packer.h"
 #include "history/record_finder.h"
 #include "txn/consumer_keys.h"
@@ -36,17 +34,6 @@ Place log_floor(Engine& engine, Engine::Writer& writer, Revision through,
   return writer.append({.bookkeeping = view_of(builder)}, LogWriter::Space::reserved);
 }
 
-/// The disk space that each segment takes, by its start.
-std::map<Place, std::uint64_t> segment_sizes(Engine& engine) {
-  std::map<Place, std::uint64_t> sizes;
-  for (const Place start : engine.segments().list()) {
-    if (const auto status = engine.location().files.status(engine.segments().path_of(start))) {
-      sizes[start] = status->size - status->hole_bytes;
-    }
-  }
-  return sizes;
-}
-
 }  // namespace
 
 void raise_floor(Engine& engine, Revision through, const TrimOptions& options) {
@@ -74,7 +61,7 @@ void raise_floor(Engine& engine, Revision through, const TrimOptions& options) {
 
 Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {
   // Once the trim is in the log, any handle's background thread may be first to remove a segment.
-  auto gone = segment_sizes(engine);
+  auto gone = engine.segments().disk_bytes();
   raise_floor(engine, through, options);
   // Removing what is already folded comes first, as it may be what gives the fold room.
   remove_trimmed_segments(engine);

@@ -125,6 +125,16 @@ std::shared_ptr<const Segment> Segments::map(Place start) const {
   return std::make_shared<const Segment>(std::move(segment));
 }
 
+std::map<Place, std::uint64_t> Segments::disk_bytes() const {
+  std::map<Place, std::uint64_t> sizes;
+  for (const Place start : list()) {
+    if (const auto status = location_.files.status(path_of(start))) {
+      sizes[start] = status->size - status->hole_bytes;
+    }
+  }
+  return sizes;
+}
+
 std::vector<LogFile> Segments::survey(const std::function<bool(const Segment&)>& is_last) const {
   const std::vector<Place> starts = list();
   std::vector<LogFile> files;

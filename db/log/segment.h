@@ -91,6 +91,8 @@ class Segments {
   std::shared_ptr<const Segment> map(Place start) const;
   /// The starts of the files that are there now, in order.
   std::vector<Place> list() const;
+  /// The same, with the disk space that each takes.
+  std::map<Place, std::uint64_t> disk_bytes() const;
   /// The same, with what their headers say, up to the first file for which `is_last` holds.
   std::vector<LogFile> survey(const std::function<bool(const Segment&)>& is_last) const;
   /// The packs among them, which always come before the segments. The list is made again for each

@@ -183,8 +183,7 @@ void Directory::claim_durability(Durability durability) {
 
 void Directory::freeze() {
   freeze_ = std::make_shared<LockFile>(location_ / names::identity, false);
-  if (!freeze_->try_shared(Lock::frozen) || locks_.held_by_another(Lock::synced) ||
-      locks_.held_by_another(Lock::buffered)) {
+  if (!freeze_->try_shared(Lock::frozen) || has_other_writer()) {
     throw Error(
         ErrorCode::busy,
         fmt::format("{} is open for writing, and reading beside a writer needs write access "

@@ -64,6 +64,10 @@ class Directory {
   bool alone() const { return alone_; }
   /// This handle cannot write the control file. It has a private one, and keeps writers out.
   bool frozen() const { return frozen_; }
+  /// Whether any other handle is open for writing.
+  bool has_other_writer() const {
+    return locks_.held_by_another(Lock::synced) || locks_.held_by_another(Lock::buffered);
+  }
   bool replica() const { return replica_; }
   /// For a replica, throws ErrorCode::read_only. A database becomes one only while it has no
   /// writer, so what was found at opening holds.

@@ -6,6 +6,7 @@
 
 #include "log/recovery.h"
 #include "os/attempt.h"
+#include "txn/horizon.h"
 
 namespace wakedb::detail {
 namespace {
@@ -64,7 +65,7 @@ Engine::Engine(const std::string& path, const Options& options, const Chores& ch
                        [this] { sync_in_background(); }),
       chores_(chores),
       housekeeper_(location().clock, errors_, BackgroundTask::retention, chore_period,
-                   [this] { chores_.keep_house(*this); }),
+                   [this] { (read_only_ ? chores_.hide_overdue : chores_.keep_house)(*this); }),
       packer_(location().clock, errors_, BackgroundTask::pack, chore_period,
               [this] { pack_in_background(); }),
       releaser_(control(), segments_, tables_, follower_, syncer_, log_),
@@ -75,13 +76,13 @@ Engine::Engine(const std::string& path, const Options& options, const Chores& ch
   // Nothing is removed beside a frozen handle.
   if (!directory_.frozen())
     errors_.attempt(BackgroundTask::retention, [this] { releaser_.start(); });
-  if (read_only_) return;
-
-  // The creator may have died between naming the database and syncing that name.
-  location().files.sync_directory(location().path);
-  // A buffered writer that died may have published more than is durable.
-  if (!buffered_) syncer_.sync_through(control().published);
-  if (directory_.alone() && control().dirty_end > control().written) const Writer cuts_it(*this);
+  if (!read_only_) {
+    // The creator may have died between naming the database and syncing that name.
+    location().files.sync_directory(location().path);
+    // A buffered writer that died may have published more than is durable.
+    if (!buffered_) syncer_.sync_through(control().published);
+    if (directory_.alone() && control().dirty_end > control().written) const Writer cuts_it(*this);
+  }
   // History grows old whether or not anything is written.
   housekeeper_.start();
 }
@@ -217,6 +218,27 @@ State Engine::state_at(Place place) {
   state.head = state.view.head();
   state.catalog = catalogs_.at(state.view, state.head.schema_revision);
   return state;
+}
+
+State Engine::readable_state() {
+  // This comes first, so that the state has reached every floor in it.
+  auto overdue = hidden();
+  State state = published_state();
+  if (overdue) state.head.floor = std::max(state.head.floor, overdue->floor());
+  state.overdue = std::move(overdue);
+  return state;
+}
+
+void Engine::hide(std::shared_ptr<const Horizon> overdue) {
+  const std::lock_guard lock(hidden_mutex_);
+  hides_ = overdue != nullptr;
+  hidden_ = std::move(overdue);
+}
+
+std::shared_ptr<const Horizon> Engine::hidden() const {
+  if (!hides_) return nullptr;
+  const std::lock_guard lock(hidden_mutex_);
+  return hidden_;
 }
 
 Engine::Writer::Writer(Engine& engine) : Writer(engine, engine.write_wait(), false) {}

@@ -22,11 +22,15 @@ namespace wakedb::detail {
 /// Throws ErrorCode::invalid_argument for a value out of range.
 void check_options(const Options& options);
 
+class Horizon;
+
 /// The database at one place in the log.
 struct State {
   StoreView view;
   Head head;
   std::shared_ptr<const Catalog> catalog;
+  /// See Engine::readable_state().
+  std::shared_ptr<const Horizon> overdue = {};
 };
 
 /// What stands behind a Database and its copies. Any thread may call it.
@@ -41,13 +45,14 @@ struct State {
 /// follower's come last.
 class Engine {
  public:
-  /// Work for the layers above, which a handle that may write does every second, and at close if it
-  /// has written.
+  /// Work for the layers above, which a handle does every second, and at close if it has written.
   struct Chores {
     /// Any writer also does this before a commit to a nearly full disk.
     void (*keep_house)(Engine&) = [](Engine&) {};
     /// Does one step, and returns whether there was any to do.
     bool (*pack)(Engine&) = [](Engine&) { return false; };
+    /// The only chore of a read-only handle.
+    void (*hide_overdue)(Engine&) = [](Engine&) {};
   };
 
   /// Opens an existing database, and recovers it if no other handle is live.
@@ -68,11 +73,15 @@ class Engine {
 
   /// `place` must be written, and the state may be of a later one that is published.
   State state_at(Place place);
-  /// What snapshots see.
   State published_state() {
     publish_beneath_own_write(directory_);
     return state_at(control().published);
   }
+  /// What snapshots see. It is the published state, but with the floors that hide() was given.
+  State readable_state();
+  /// Has this handle's readers refuse history that no logged floor covers yet. Null undoes it.
+  void hide(std::shared_ptr<const Horizon> overdue);
+  std::shared_ptr<const Horizon> hidden() const;
   /// A write builds on commits that may still be syncing, and whatever its thread reads meanwhile
   /// must have them too. If this thread is in a write to that database, this waits for them.
   static void publish_beneath_own_write(const Directory& directory);
@@ -174,6 +183,9 @@ class Engine {
   FoldScheduler folds_;
   Worker background_sync_;
   const Chores chores_;
+  mutable std::mutex hidden_mutex_;
+  std::shared_ptr<const Horizon> hidden_;
+  std::atomic<bool> hides_ = false;
   Worker housekeeper_;
   /// When to pack again after a failure. Only `packer_` uses it.
   std::optional<Instant> next_pack_;

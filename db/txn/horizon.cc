@@ -6,39 +6,60 @@
 #include <array>
 
 #include "os/bytes.h"
+#include "txn/engine.h"
 
 namespace wakedb::detail {
 namespace {
 
-/// A table's id, and the revision through which it has expired.
-using TableFloor = std::array<std::uint64_t, 2>;
+/// A table's id, the revision through which it has expired, and Horizon::last_lost().
+using TableFloor = std::array<std::uint64_t, 3>;
+
+Revision revision_for(Space table, const std::map<Space, Revision>& revisions) {
+  const auto found = revisions.find(table);
+  return found != revisions.end() ? found->second : 0;
+}
 
 }  // namespace
 
 Horizon::Horizon(const StoreView& view)
     : Horizon(view.head().floor, view.find(key()).value_or(Entry()).data) {}
 
+Horizon::Horizon(const State& state) : Horizon(state.view) {
+  if (!state.overdue) return;
+  raise_floor(state.overdue->floor());
+  raise_tables(*state.overdue);
+}
+
 Horizon::Horizon(Revision floor, std::string_view setting) : floor_(floor) {
   for (; setting.size() >= sizeof(TableFloor); setting.remove_prefix(sizeof(TableFloor))) {
-    const auto [table, revision] = from_bytes<TableFloor>(setting);
-    set(static_cast<Space>(table), revision);
+    const auto [table, through, last] = from_bytes<TableFloor>(setting);
+    raise(static_cast<Space>(table), through, last);
   }
 }
 
 std::string Horizon::setting() const {
   std::string value;
-  for (const auto& [table, revision] : tables_) value += bytes_of(TableFloor{table, revision});
+  for (const auto& [table, through] : tables_) {
+    value += bytes_of(TableFloor{table, through, last_lost(table)});
+  }
   return value;
 }
 
-Revision Horizon::expired_through(Space table) const {
-  const auto found = tables_.find(table);
-  return found != tables_.end() ? found->second : 0;
+Revision Horizon::expired_through(Space table) const { return revision_for(table, tables_); }
+
+Revision Horizon::last_lost(Space table) const { return revision_for(table, last_lost_); }
+
+void Horizon::raise(Space table, Revision expired_through, Revision last_lost) {
+  if (expired_through <= this->expired_through(table)) return;
+  tables_[table] = expired_through;
+  last_lost_[table] = std::max(last_lost_[table], std::min(last_lost, expired_through));
+  last_expired_ = std::max(last_expired_, expired_through);
 }
 
-void Horizon::set(Space table, Revision expired_through) {
-  tables_[table] = expired_through;
-  last_expired_ = std::max(last_expired_, expired_through);
+void Horizon::raise_tables(const Horizon& other, Revision limit) {
+  for (const auto& [table, through] : other.tables_) {
+    raise(table, std::min(through, limit), other.last_lost(table));
+  }
 }
 
 void report_expired(std::string_view table, Revision revision, Revision floor) {

@@ -12,11 +12,16 @@
 // What the store knows of the history that has left it: by a trim, by expiry or by an erasure.
 namespace wakedb::detail {
 
+struct State;
+
 /// How far back the log reaches, as a whole and for each table with a short history.
 class Horizon {
  public:
   Horizon() = default;
+  /// As it is logged.
   explicit Horizon(const StoreView& view);
+  /// With all that the state hides as overdue.
+  explicit Horizon(const State& state);
   /// `setting` is the value under key().
   Horizon(Revision floor, std::string_view setting);
 
@@ -30,17 +35,27 @@ class Horizon {
   /// The highest of any table, or 0.
   Revision last_expired() const { return last_expired_; }
   const std::map<Space, Revision>& tables() const { return tables_; }
+  /// No change of the table that has expired is later than this. A table that is left alone has a
+  /// floor that goes on rising, but this stays.
+  Revision last_lost(Space table) const;
 
   bool has_expired(const format::Change& change, Revision revision) const {
     return change.short_lived() && revision <= expired_through(change.table_id());
   }
 
-  void set(Space table, Revision expired_through);
+  void raise_floor(Revision floor) { floor_ = std::max(floor_, floor); }
+  /// Lowers nothing.
+  void raise(Space table, Revision expired_through, Revision last_lost);
+  /// Raises each table's floor to that of `other`, but to no more than `limit`.
+  void raise_tables(const Horizon& other, Revision limit = UINT64_MAX);
+
+  bool operator==(const Horizon&) const = default;
 
  private:
   Revision floor_ = 0;
   Revision last_expired_ = 0;
   std::map<Space, Revision> tables_;
+  std::map<Space, Revision> last_lost_;
 };
 
 /// Throws ErrorCode::trimmed for a read of a table at a revision below its own floor.

@@ -21,7 +21,7 @@ Time Reader::time() const { return Time(Time::duration(source().head().time_micr
 Revision Reader::floor() const { return source().head().floor; }
 
 Revision Reader::floor(TableRef table) const {
-  return detail::Horizon(source().store()).floor_of(source().catalog().table(table).space);
+  return source().horizon().floor_of(source().catalog().table(table).space);
 }
 
 Revision Reader::last_erasure() const { return detail::last_erasure(source().store()); }

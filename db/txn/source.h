@@ -9,6 +9,7 @@
 
 #include "os/fork_guard.h"
 #include "txn/engine.h"
+#include "txn/horizon.h"
 
 namespace wakedb::detail {
 
@@ -30,6 +31,7 @@ class Source {
   const Head& head() const { return state_.head; }
   const Catalog& catalog() const { return *state_.catalog; }
   const ForkGuard& fork_guard() const { return fork_guard_; }
+  Horizon horizon() const { return Horizon(state_); }
 
   /// The entry of the row with this key in the store.
   virtual std::optional<Entry> find_row(std::string_view key) {

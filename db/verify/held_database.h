@@ -54,6 +54,8 @@ class HeldDatabase {
                        const std::function<void(Place)>& reached = {});
 
   const Horizon& horizon() const { return horizon_; }
+  /// What the log still has, but a reader may not see. Null if there is no such thing.
+  const std::shared_ptr<const Horizon>& overdue() const { return overdue_; }
   const std::map<Link, bool>& erased_rows() const { return erased_rows_; }
   /// Whether the log should have the change that made this version of a row, and the tables its
   /// entry if it is the last.
@@ -72,6 +74,7 @@ class HeldDatabase {
 
   const std::optional<DamagedEntry> damaged_entry_;
   const Database database_;
+  const std::shared_ptr<const Horizon> overdue_ = engine().hidden();
   const LogPin pin_{engine().location()};
   Segments segments_;
   State state_;

@@ -51,6 +51,12 @@ class Expiry : public AdminTest {
     }));
   }
 
+  /// The same time passes with no handle open. Closing has a writer look at the clock first.
+  void grow_old_while_closed() {
+    db.close();
+    clock.advance(61min);
+  }
+
   static void expect_only_tasks_have_a_past(const Database& opened) {
     const Snapshot past = opened.snapshot_at(2);
     EXPECT_EQ(past.get(things::tasks, "web", 1)->note(), "first");
@@ -78,6 +84,7 @@ class Expiry : public AdminTest {
   ManualClock clock;
   Schema schema = short_counters();
   Options options{.clock = &clock};
+  Options reading{.read_only = true, .clock = &clock};
 };
 
 TEST_F(Expiry, IsUnreadableAtOnceAndLeavesTheDiskAtTheNextPack) {
@@ -197,6 +204,102 @@ TEST_F(Expiry, ReplicaIsRefusedARecordThatHasLostChanges) {
   const std::vector<std::string> kept = records(db);
   append_record(replica, kept.at(0));
   EXPECT_TRUE(throws(ErrorCode::trimmed, {"backup"}, [&] { append_record(replica, kept.at(1)); }));
+}
+
+TEST_F(Expiry, AReaderAloneIsRefusedWhatIsOverdueAndChangesNoFile) {
+  write_mixed();
+  grow_old_while_closed();
+  const auto files = files_of(path);
+  expect_only_tasks_have_a_past(Database::open(path, reading));
+  verify_database(path);
+  EXPECT_EQ(files_of(path), files);
+  expect_only_tasks_have_a_past(Database::open(path, options));
+}
+
+TEST_F(Expiry, HistoryGrowsOldUnderAReaderThatStaysOpen) {
+  write_mixed();
+  db.set_retention({.max_age = 10min});
+  db.close();
+  const Database reader = Database::open(path, reading);
+  EXPECT_EQ(reader.history(things::tasks, "web", 1).size(), 3U);
+  clock.advance(11min);
+  ASSERT_TRUE(eventually([&] {
+    clock.advance(1s);
+    return reader.snapshot().floor() == 5;
+  }));
+  EXPECT_EQ(reader.stats().floor, 5U);
+  EXPECT_TRUE(reader.history(things::tasks, "web", 1).empty());
+  EXPECT_TRUE(throws(ErrorCode::trimmed, {}, [&] { std::ignore = reader.snapshot_at(4); }));
+  EXPECT_TRUE(throws(ErrorCode::trimmed, {}, [&] { std::ignore = reader.read_log(4); }));
+  EXPECT_TRUE(throws(ErrorCode::trimmed, {}, [&] { std::ignore = reader.diff(1, 5); }));
+  EXPECT_TRUE(throws(ErrorCode::trimmed, {},
+                     [&] { replay(path, target, {.to = 4, .database = options}); }));
+}
+
+TEST_F(Expiry, NoCopyHasWhatIsOverdueAndACopyThatIsOnlyReadGrowsNoOlder) {
+  write_mixed();
+  grow_old_while_closed();
+  const std::string replayed = directory / "replay";
+  backup(path, target, {.database = options});
+  replay(path, replayed, {.database = options});
+  for (const std::string& copy : {target, replayed}) {
+    SCOPED_TRACE(copy);
+    EXPECT_FALSE(is_stored_anywhere(copy, "gone-by-now"));
+    verify_database(copy);
+    expect_only_tasks_have_a_past(Database::open(copy, reading));
+  }
+
+  const std::string early = directory / "early";
+  EXPECT_TRUE(throws(ErrorCode::trimmed, {"counters", "--without-expired"},
+                     [&] { replay(path, early, {.to = 4, .database = options}); }));
+  replay(path, early, {.to = 4, .database = options, .without_expired_tables = true});
+  EXPECT_EQ(verify_database(early).rows, 1U);
+  EXPECT_FALSE(is_stored_anywhere(early, "gone-by-now"));
+}
+
+TEST_F(Expiry, MaxAgeReachesNewBackupsButNotOldOnes) {
+  put({.project = "web", .id = 1, .note = "gone-by-now"});
+  put({.project = "web", .id = 1, .note = "second"});
+  db.set_retention({.max_age = 10min});
+  const std::string old = directory / "old";
+  backup(path, old, {.database = options});
+  grow_old_while_closed();
+  backup(path, target, {.database = options});
+  EXPECT_FALSE(is_stored_anywhere(target, "gone-by-now"));
+  verify_database(target);
+  EXPECT_EQ(Database::open(target, reading).snapshot().floor(), 2U);
+  EXPECT_EQ(Database::open(old, reading).history(things::tasks, "web", 1).size(), 2U);
+
+  // Nothing is lost until a writer applies the policy.
+  db = Database::open(path, options);
+  db.set_retention({});
+  EXPECT_EQ(db.history(things::tasks, "web", 1).size(), 2U);
+}
+
+TEST_F(Expiry, ABackupKnowsTheRowsOfATableThatHasNotChangedSince) {
+  set_counter(db, "beat", 1);
+  backup(path, target, {.database = options});
+  put({.project = "web", .id = 1});
+  grow_old();
+  pack(db);
+  const auto rebuild_from_backup = [&] {
+    db.close();
+    std::filesystem::remove(tables);
+    const Repaired repaired = repair(path, {.backup = target});
+    db = Database::open(path, options);
+    return repaired;
+  };
+  const Repaired whole = rebuild_from_backup();
+  EXPECT_TRUE(whole.losses.empty());
+  EXPECT_FALSE(whole.backup_too_old);
+  EXPECT_EQ(counter(db.snapshot(), "beat"), 1);
+
+  set_counter(db, "beat", 2);
+  put({.project = "web", .id = 2});
+  grow_old();
+  pack(db);
+  EXPECT_TRUE(rebuild_from_backup().backup_too_old);
+  EXPECT_EQ(verify_database(path).rows, 2U);
 }
 
 TEST_F(Expiry, MaxAgeActsOnAQuietDatabaseThatIsOnlyOpen) {

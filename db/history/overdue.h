@@ -1,0 +1,17 @@
+#pragma once
+
+#include "txn/engine.h"
+
+// Only a handle that may write can log a floor, but history also grows old while none is open. A
+// handle therefore hides from its own readers what such a handle would have let go of by now. This
+// changes no file.
+namespace wakedb::detail {
+
+/// Does that, unless another handle is open for writing. Every handle calls it when it opens, and
+/// a read-only one each second.
+void hide_overdue(Engine& engine);
+
+/// For a handle that has just logged the floors that are due.
+void stop_hiding(Engine& engine);
+
+}  // namespace wakedb::detail
