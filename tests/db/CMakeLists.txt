@@ -23,7 +23,8 @@ wakedb_add_test(db_test
     waiting_test.cc
   LIBRARIES db_test_schema)
 
-wakedb_add_test(small_disk_test SOURCES small_disk_test.cc LIBRARIES db_test_schema fmt::fmt wakedb::lmdb)
+wakedb_add_test(small_disk_test SOURCES btrfs_test.cc overlayfs_test.cc small_disk_test.cc
+  LIBRARIES db_test_schema fmt::fmt wakedb::lmdb)
 
 wakedb_add_test(history_test SOURCES migration_test.cc past_test.cc LIBRARIES db_test_schema wakedb::wakedb)
 wakedb_add_schema(history_test orders.fbs)

@@ -1,23 +1,13 @@
-#include <fcntl.h>
-#include <fmt/format.h>
-#include <sys/mount.h>
-#include <unistd.h>
+// The ways out of a full disk, on tmpfs.
+
+#include "db/small_disk.h"
+
 #include <wakedb/admin.h>
 #include <wakedb/consumer.h>
 
-#include <cstdlib>
-#include <filesystem>
-#include <random>
-
-#include "db/fixture.h"
 #include "handle.h"
 #include "history/condense.h"
-#include "os/disk_space.h"
-#include "store/lmdb_environment.h"
-#include "support/child.h"
 #include "support/eventually.h"
-#include "support/process.h"
-#include "support/seed.h"
 
 namespace wakedb::testing {
 namespace {
@@ -26,102 +16,6 @@ std::string relay_note(const Database& db) {
   const Snapshot snapshot = db.snapshot();
   return std::string(snapshot.note("relay", "state").value_or(""));
 }
-
-/// Each test runs in a child, on file systems that only that child sees.
-class SmallDisk : public ::testing::Test {
- protected:
-  static constexpr int cannot_mount = 77;
-  static constexpr std::size_t row_bytes = 1000;
-
-  static void in_own_namespace(const std::function<void()>& body) {
-    Child child([&] {
-      if (!enter_own_mount_namespace()) ::_exit(cannot_mount);
-      body();
-    });
-    if (child.wait() == cannot_mount && std::getenv("CI") == nullptr)
-      GTEST_SKIP() << "this machine forbids such mounts";
-    EXPECT_EQ(child.wait(), 0);
-  }
-
-  void on_disk_of(std::uint64_t mebibytes, const std::function<void()>& body) {
-    SCOPED_TRACE(fmt::format("on a disk of {} MiB", mebibytes));
-    rows = (mebibytes << 20U) / 10 / row_bytes;
-    in_own_namespace([&] {
-      const std::string size = fmt::format("size={}m", mebibytes);
-      if (::mount("none", directory.path().c_str(), "tmpfs", 0, size.c_str()) != 0)
-        ::_exit(cannot_mount);
-      body();
-    });
-  }
-
-  void on_btrfs(const std::function<void()>& body) {
-    const TempDirectory roomy;
-    const std::string image = roomy / "image";
-    Child child([&] {
-      if (!enter_own_mount_namespace() || run({"truncate", "-s", "128M", image}).exit_code != 0 ||
-          run({"mkfs.btrfs", image}).exit_code != 0 ||
-          run({"mount", "-o", "loop", image, directory.path()}).exit_code != 0) {
-        ::_exit(cannot_mount);
-      }
-      body();
-    });
-    if (child.wait() == cannot_mount)
-      GTEST_SKIP() << "it needs root, btrfs-progs and a loop device";
-    EXPECT_EQ(child.wait(), 0);
-  }
-
-  Database open() const {
-    return Database::open(path, things::schema(), {.on_error = [](const BackgroundError&) {}});
-  }
-
-  /// Puts one of the rows that together take a tenth of the disk. Packing cannot shrink it away.
-  void commit(const Database& db) {
-    things::Counter row{.name = std::to_string(random() % rows),
-                        .value = ++commits,
-                        .payload = std::vector<std::uint8_t>(row_bytes - 50)};
-    for (std::uint8_t& byte : *row.payload) byte = static_cast<std::uint8_t>(random());
-    db.write({}, [&](WriteTxn& txn) { txn.put(things::counters, row); });
-  }
-  void commit(const Database& db, std::uint64_t count) {
-    for (std::uint64_t i = 0; i < count; ++i) commit(db);
-  }
-  void commit_until_full(const Database& db) {
-    require(throws(ErrorCode::no_space, {"disk is full", "wakedb trim"},
-                   [&] {
-                     while (true) commit(db);
-                   }),
-            "no typed error");
-  }
-
-  /// Stands for another program, which takes all the space that is free.
-  void fill_disk() const {
-    const int file = ::open((directory / "filler").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    off_t bytes = ::lseek(file, 0, SEEK_END);
-    for (off_t step = 1 << 20; step >= 4096; step /= 2) {
-      while (::posix_fallocate(file, bytes, step) == 0) bytes += step;
-    }
-    ::close(file);
-  }
-  void write_back() const {
-    const int disk = ::open(directory.path().c_str(), O_RDONLY | O_CLOEXEC);
-    ::syncfs(disk);
-    ::close(disk);
-  }
-  /// btrfs finds more room once it has written out what it holds.
-  void fill_btrfs() const {
-    for (int round = 0; round < 2; ++round) {
-      fill_disk();
-      write_back();
-    }
-  }
-  std::uint64_t free_bytes() const { return std::filesystem::space(directory.path()).available; }
-
-  TempDirectory directory;
-  std::string path = directory / "db";
-  std::mt19937_64 random{seed()};
-  std::uint64_t rows = 0;
-  std::int64_t commits = 0;
-};
 
 TEST_F(SmallDisk, DatabaseThatFilledItsDiskAlwaysComesBackByATrim) {
   for (const std::uint64_t mebibytes : {1U, 3U, 12U}) {
@@ -357,92 +251,6 @@ TEST_F(SmallDisk, TrimFreesItsSpaceBesideAnIdleProcessWhoseReadsStayValid) {
   });
 }
 
-// btrfs needs free space to change a block, unless its file is marked to be overwritten in place.
-TEST_F(SmallDisk, FullBtrfsCanBeReadVerifiedAndTrimmed) {
-  on_btrfs([&] {
-    rows = 500;
-    commit(Database::open(path, things::schema(), {.durability = Durability::buffered}), 3000);
-    fill_btrfs();
-    const Database db = open();
-    write_back();
-    require(db.stats().revision == 3000, "a commit was lost");
-    verify_database(path);
-    db.write({}, [](WriteTxn& txn) { txn.set_consumer_position("reader", txn.position()); });
-    write_back();
-    require(db.trim(db.revision()).freed_bytes > 0, "the trim freed nothing");
-    commit(db, 100);
-  });
-}
-
-TEST_F(SmallDisk, CopyOnBtrfsGetsTheMarkOnItsSharedFilesAndCanBeReadWhenFull) {
-  on_btrfs([&] {
-    const std::string original = directory / "original";
-    set_counter(Database::open(original, things::schema()), "n", 1);
-    std::filesystem::copy(original, path, std::filesystem::copy_options::recursive);
-    const auto unmarked = [&] {
-      return int{detail::is_copied_on_write(path + "/control")} +
-             int{detail::is_copied_on_write(path + "/tables.mdb-lock")};
-    };
-    require(unmarked() == 2, "the copy has the mark");
-    Database::open(path, {.read_only = true}).close();
-    require(unmarked() == 0, "a file was not made anew");
-
-    fill_btrfs();
-    const Database db = Database::open(path, {.read_only = true});
-    write_back();
-    require(db.stats().revision == 1, "a commit was lost");
-    verify_database(path);
-  });
-}
-
-TEST_F(SmallDisk, CopyThatIsFirstOpenedOnAFullBtrfsWorksOrSaysSoAndLeavesNothingBehind) {
-  on_btrfs([&] {
-    const std::string original = directory / "original";
-    set_counter(Database::open(original, things::schema()), "n", 1);
-    std::filesystem::copy(original, path, std::filesystem::copy_options::recursive);
-    fill_btrfs();
-    try {
-      require(Database::open(path, {.read_only = true}).revision() == 1, "a commit was lost");
-    } catch (const Error& error) {
-      require(error.code() == ErrorCode::no_space, error.what());
-    }
-    for (const std::filesystem::path& file : std::filesystem::directory_iterator(path))
-      require(file.extension() != ".unfinished", "a file was left");
-  });
-}
-
-TEST_F(SmallDisk, StoreIntoASharedFileThatAFullBtrfsRefusesSaysThatTheDiskIsFull) {
-  for (const std::string name : {"control", "tables.mdb-lock"}) {
-    SCOPED_TRACE(name);
-    const TempDirectory roomy;
-    const std::string errors = roomy / "errors";
-    on_btrfs([&] {
-      Child program([&] {
-        ::dup2(::open(errors.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
-        const Database db = open();
-        const auto lmdb = detail::LmdbEnvironment::share(detail::Location(path, {}),
-                                                         path + "/tables.mdb", {}, false);
-        require(run({"btrfs", "subvolume", "snapshot", directory.path(), directory / "snapshot"})
-                        .exit_code == 0,
-                "no snapshot was made");
-        fill_btrfs();
-        if (name == "control") {
-          ++detail::Handle::engine_of(db).control().removals;
-        } else {
-          MDB_txn* txn = nullptr;
-          mdb_txn_begin(lmdb->handle(), nullptr, 0, &txn);
-        }
-        ::_exit(0);
-      });
-      require(program.wait() == 1, "it did not exit as for a full disk");
-    });
-    if (IsSkipped()) return;
-    const std::string said = read_file(errors);
-    EXPECT_NE(said.find(name + ": the disk is full"), std::string::npos) << said;
-    EXPECT_NE(said.find("Free some space"), std::string::npos);
-  }
-}
-
 TEST_F(SmallDisk, CompactAndRebuildOnAFullDiskNameAStepThatWorks) {
   on_disk_of(8, [&] {
     commit(open(), rows);
@@ -477,35 +285,6 @@ TEST_F(SmallDisk, ReserveOfAClosedDatabaseIsSmall) {
   EXPECT_GT(std::filesystem::file_size(path + "/log/reserve"), 2U << 20);
   db.close();
   EXPECT_LT(std::filesystem::file_size(path + "/log/reserve"), 256U << 10);
-}
-
-TEST_F(SmallDisk, DatabaseInALowerLayerIsSharedByAReaderThatCameFirstAndAWriter) {
-  on_disk_of(16, [&] {
-    for (const char* name : {"lower", "upper", "work", "merged"})
-      std::filesystem::create_directory(directory / name);
-    set_counter(Database::open(directory / "lower/db", things::schema()), "n", 1);
-    const std::string layers =
-        fmt::format("lowerdir={0}/lower,upperdir={0}/upper,workdir={0}/work", directory.path());
-    if (::mount("overlay", (directory / "merged").c_str(), "overlay", 0, layers.c_str()) != 0)
-      ::_exit(cannot_mount);
-    path = directory / "merged/db";
-
-    const Database reader = Database::open(path, {.read_only = true});
-    LogReader log = reader.read_log(0);
-    log.next();
-    const Database db = open();
-    for (std::int64_t value = 2; value < 100; ++value) {
-      set_counter(db, "n", value, 2000);
-      if (value % 10 == 0) db.fold();
-      require(counter(reader.snapshot(), "n") == value, "the reader is behind");
-      require(log.next(Wait::none()).has_value(), "the log is behind");
-    }
-    db.write({}, [&](WriteTxn&) {
-      require(throws(ErrorCode::misuse, {}, [&] { open().write({}, [](WriteTxn&) {}); }),
-              "two handles took one database for two");
-    });
-    verify_database(path);
-  });
 }
 
 }  // namespace
