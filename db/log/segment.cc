@@ -9,11 +9,18 @@
 #include "log/frame.h"
 #include "os/attempt.h"
 #include "os/bytes.h"
+#include "os/mapping_watch.h"
 
 namespace wakedb::detail {
 namespace {
 
 std::string name_of(Place start) { return fmt::format("{:016x}.log", start); }
+
+Mapping map_watched(const File& file, std::uint64_t bytes, const std::string& path) {
+  const std::string fault =
+      path + " was cut short while in use, or the disk cannot read it; run `wakedb verify`";
+  return MappingWatch::watched(file.map(bytes), bytes, MappingWatch::Ending::damaged(fault));
+}
 
 }  // namespace
 
@@ -108,7 +115,7 @@ std::shared_ptr<const Segment> Segments::map(Place start) const {
   const auto file = location_.files.open(path, FileSystem::Access::read);
   if (!file) return nullptr;
   const std::uint64_t bytes = file->size();
-  segment.content = bytes > 0 ? file->map(bytes) : nullptr;
+  segment.content = bytes > 0 ? map_watched(*file, bytes, path) : nullptr;
   const std::string_view content(segment.content.get(), bytes);
   const bool is_pack = from_bytes<FileHeader>(content).kind == FileKind::pack;
   FileHeader::read(content, is_pack ? FileKind::pack : FileKind::segment, path,

@@ -25,11 +25,17 @@ struct BusHandler {
 
   static inline std::atomic<Slot*> slots = nullptr;
   static inline struct sigaction previous{};
+  /// The program would have the default action by now, if it were not for this handler.
+  static inline std::atomic<bool> previous_is_gone = false;
   static inline std::uintptr_t page_bytes = 0;
 
   static int install() {
     page_bytes = static_cast<std::uintptr_t>(::getpagesize());
     if (::sigaction(SIGBUS, nullptr, &previous) != 0) return errno;
+    return take_signal();
+  }
+
+  static int take_signal() {
     struct sigaction own{};
     own.sa_sigaction = handle;
     own.sa_mask = previous.sa_mask;
@@ -37,10 +43,20 @@ struct BusHandler {
     return ::sigaction(SIGBUS, &own, nullptr) == 0 ? 0 : errno;
   }
 
+  /// A program may reset every signal, as a daemon does after a fork. A handler that has replaced
+  /// this one must stay, since it may call this one, and the two would then call each other.
+  static void take_signal_back() {
+    struct sigaction current{};
+    if (::sigaction(SIGBUS, nullptr, &current) != 0 || current.sa_handler != SIG_DFL) return;
+    previous_is_gone = true;
+    take_signal();
+  }
+
   static Slot* watch(std::uintptr_t begin, std::uintptr_t end, long thread, int descriptor,
                      MappingWatch::Ending ending) {
     static const int error = install();
     if (error != 0) throw_system_error(error, "install", "a handler for SIGBUS");
+    take_signal_back();
     Slot* slot = slots;
     while (slot != nullptr && (slot->taken || slot->taken.exchange(true))) slot = slot->next;
     if (slot == nullptr) {
@@ -52,8 +68,9 @@ struct BusHandler {
     slot->ending = std::move(ending);
     slot->descriptor = descriptor;
     slot->faulted = false;
-    slot->thread = thread;
+    // In this order, find() cannot pair the new thread with the old range.
     slot->begin = begin;
+    slot->thread = thread;
     slot->end = end;
     return slot;
   }
@@ -96,18 +113,19 @@ struct BusHandler {
 
   static void pass_on(int number, siginfo_t* info, void* context) {
     const bool was_sent = info->si_code <= 0;
-    if (previous.sa_handler == SIG_IGN && was_sent) return;
-    if (previous.sa_handler == SIG_IGN || previous.sa_handler == SIG_DFL) {
+    const auto handler = previous_is_gone ? SIG_DFL : previous.sa_handler;
+    if (handler == SIG_IGN && was_sent) return;
+    if (handler == SIG_IGN || handler == SIG_DFL) {
       std::ignore = std::signal(number, SIG_DFL);
       std::ignore = std::raise(number);
       return;
     }
     const auto flags = static_cast<unsigned>(previous.sa_flags);
-    if ((flags & SA_RESETHAND) != 0) std::ignore = std::signal(number, SIG_DFL);
+    if ((flags & SA_RESETHAND) != 0) previous_is_gone = true;
     if ((flags & SA_SIGINFO) != 0) {
       previous.sa_sigaction(number, info, context);
     } else {
-      previous.sa_handler(number);
+      handler(number);
     }
   }
 };
@@ -137,7 +155,8 @@ MappingWatch::~MappingWatch() {
   slot_->taken = false;
 }
 
-// Views of those pages may be in the program's hands, and must not show it zeros.
+// Views of those pages may be in the program's hands, and must fault again instead of showing
+// zeros.
 void MappingWatch::Slot::remove_zeros() const {
   BusHandler::map_over(begin, end - begin, MAP_SHARED, descriptor);
 }
@@ -147,7 +166,8 @@ Mapping MappingWatch::watched(Mapping mapping, std::size_t bytes, const Ending& 
   return {std::make_shared<MappingWatch>(std::move(mapping), bytes, ending), start};
 }
 
-std::vector<Mapping> MappingWatch::others_like(const Mapping& probe, const Ending& ending) {
+std::vector<Mapping> MappingWatch::others_like(const Mapping& probe, std::size_t least_bytes,
+                                               const Ending& ending) {
   struct Range {
     std::uintptr_t begin = 0;
     std::uintptr_t end = 0;
@@ -171,6 +191,7 @@ std::vector<Mapping> MappingWatch::others_like(const Mapping& probe, const Endin
   std::vector<Mapping> others;
   for (const Range& range : ranges) {
     if (own == ranges.end() || range.begin == own->begin || range.file != own->file) continue;
+    if (range.end - range.begin < least_bytes) continue;
     const Mapping unowned(Mapping(), std::bit_cast<char*>(range.begin));
     others.push_back(watched(unowned, range.end - range.begin, ending));
   }

@@ -14,7 +14,8 @@ namespace wakedb::detail {
 /// The kernel raises SIGBUS where a mapped page cannot be read, or has no room on the disk. While
 /// a watch lives, such a fault in its range ends the process with a message and an exit code
 /// instead, unless the thread is in a Reading. The first watch installs the process's handler,
-/// which passes any other SIGBUS to the handler that was there before.
+/// which passes any other SIGBUS to the handler that was there before. Later ones put it back if
+/// the signal has been reset to its default.
 class MappingWatch {
   struct Slot;
 
@@ -42,7 +43,9 @@ class MappingWatch {
   static Mapping watched(Mapping mapping, std::size_t bytes, const Ending& ending);
   /// Watches the mappings of a file that a library has made and does not show. The result must go
   /// before they do. `probe` is the caller's own mapping of that file. It finds none without /proc.
-  static std::vector<Mapping> others_like(const Mapping& probe, const Ending& ending);
+  /// Those shorter than `least_bytes` are someone else's, who may remove them at any time.
+  static std::vector<Mapping> others_like(const Mapping& probe, std::size_t least_bytes,
+                                          const Ending& ending);
 
   /// While this lives, a page that faults on this thread reads as zeros. So it is only for code
   /// that is safe on any bytes, and that asks faulted() before it believes what it has read.

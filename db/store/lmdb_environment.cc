@@ -120,7 +120,7 @@ LmdbEnvironment::LmdbEnvironment(const Location& location, std::string path, con
     check(open(map_bytes), "open");
   }
   ::fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
-  watched_ = tables_.watch_lmdb_mapping();
+  watched_ = tables_.watch_lmdb_mapping(map_bytes);
   if (lock_file_) std::ranges::move(lock_file_->watch_lmdb_mapping(), std::back_inserter(watched_));
   idle_.reserve(max_idle_transactions);
   clear_dead_readers();

@@ -109,7 +109,8 @@ std::unique_ptr<MappingWatch> LmdbLockFile::watch_this_thread() const {
 }
 
 std::vector<Mapping> LmdbLockFile::watch_lmdb_mapping() const {
-  return MappingWatch::others_like(mappings_.front(), MappingWatch::Ending::full_disk(path_));
+  return MappingWatch::others_like(mappings_.front(), lock_file_bytes(1),
+                                   MappingWatch::Ending::full_disk(path_));
 }
 
 }  // namespace wakedb::detail

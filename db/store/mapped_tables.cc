@@ -48,8 +48,8 @@ MetaPages MappedTables::check_meta_pages() const {
   return pages;
 }
 
-std::vector<Mapping> MappedTables::watch_lmdb_mapping() const {
-  return MappingWatch::others_like(file_->map(1), ending_for_cut_tables(path_));
+std::vector<Mapping> MappedTables::watch_lmdb_mapping(std::uint64_t bytes) const {
+  return MappingWatch::others_like(file_->map(1), bytes, ending_for_cut_tables(path_));
 }
 
 std::shared_ptr<const KnownVersion> MappedTables::known_version(std::uint64_t id) const {

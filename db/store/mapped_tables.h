@@ -26,8 +26,8 @@ class MappedTables {
   /// from touching one that was cut off.
   void check_length() const;
   MetaPages check_meta_pages() const;
-  /// Watches LMDB's mapping of the file, which must be the only one so far.
-  std::vector<Mapping> watch_lmdb_mapping() const;
+  /// Watches LMDB's mapping of the file, which is told from others by its length.
+  std::vector<Mapping> watch_lmdb_mapping(std::uint64_t bytes) const;
 
   /// Null unless that is the version which was learnt last.
   std::shared_ptr<const KnownVersion> known_version(std::uint64_t id) const;

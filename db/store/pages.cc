@@ -158,16 +158,18 @@ Pages::Pages(std::string path, Mapping content, std::uint64_t file_bytes, const 
 
 void Pages::exclude(PageSet pages) {
   excluded_ = std::move(pages);
-  last_in_use_ = count_ - 1;
-  while (last_in_use_ > 1 && !is_usable(last_in_use_) && last_in_use_ != meta_.free.root) {
-    --last_in_use_;
-  }
+  // A free page may be a hole, and on a full tmpfs even reading a hole is a fault.
+  std::uint64_t last = count_ - 1;
+  while (last > 1 && !is_usable(last) && last != meta_.free.root) --last;
+  const std::string_view page = unchecked(last);
+  const std::size_t offset = page.find_last_not_of('\0');
+  last_byte_ = page.data() + (offset == std::string_view::npos ? 0 : offset);
+  last_value_ = offset == std::string_view::npos ? '\0' : page[offset];
 }
 
 void Pages::check_not_cut() const {
   const PageReading reading(*this);
-  const volatile char* const last = start() + (last_in_use_ + 1) * page_bytes() - 1;
-  [[maybe_unused]] const char touched = *last;
+  if (*last_byte_ == 0 && last_value_ != 0) report_cut();
   reading.confirm();
 }
 

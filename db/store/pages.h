@@ -229,8 +229,9 @@ class Pages {
   std::uint64_t page_bytes() const { return meta_.free.page_bytes; }
   std::uint64_t count() const { return count_; }
 
-  /// Makes sure that the last page in use is still there, without a system call. It is for a caller
+  /// Makes sure that the last byte in use is still there, without a system call. It is for a caller
   /// that is about to read unchecked, such as LMDB, or to use an entry that it found some time ago.
+  /// exclude() must have been called.
   void check_not_cut() const;
 
   /// Refuses these pages from now on. A free page is often an earlier copy of one that is in use,
@@ -280,8 +281,10 @@ class Pages {
   MetaPage meta_;
   std::uint64_t count_;
   PageSet excluded_;
-  /// A free page may be a hole, and on a full tmpfs even reading a hole is a fault.
-  std::uint64_t last_in_use_ = 1;
+  /// The last byte in use that is not zero, and its value. A cut that loses anything makes it zero,
+  /// or a fault. If the last page in use is all zeros, this is its first byte.
+  const volatile char* last_byte_ = nullptr;
+  char last_value_ = 0;
 };
 
 /// While this lives, a page that was cut off the file reads as zeros on this thread. The checks

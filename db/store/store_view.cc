@@ -70,7 +70,7 @@ void StoreCursor::advance() {
   if (from_layers_) {
     layers_.advance();
     // The entry below was checked some steps ago, and may be shown next.
-    if (!layers_.valid()) view_.checkpoint->pages().check_not_cut();
+    view_.checkpoint->pages().check_not_cut();
   } else {
     below_.advance();
   }

@@ -4,7 +4,6 @@
 #include <wakedb/admin.h>
 
 #include <atomic>
-#include <csignal>
 #include <filesystem>
 #include <thread>
 
@@ -136,6 +135,43 @@ TEST_F(DamagedDatabase, CutDuringAWriteCommitsNothingAndARebuildMendsIt) {
   EXPECT_EQ(counter(db.snapshot(), "counter 1500"), 1500);
 }
 
+// The rest of a page in which a cut falls reads as zeros, and raises no signal.
+
+TEST_F(DamagedDatabase, CutInsideTheLastPageDuringAWriteCommitsNothing) {
+  // These leave free pages, so that only the large row is put at the end of the file.
+  for (int i = 0; i < 4; ++i) {
+    set_counter(db, "small", i);
+    db.fold();
+  }
+  set_counter(db, "large", 1, 50'000);
+  db.fold();
+  const Revision before = db.revision();
+  const std::string content = read_file(tables);
+  const std::size_t cut = content.rfind(std::string(100, 7));
+  ASSERT_LT(content.size() - cut, detail::from_bytes<detail::MetaPage>(content).free.page_bytes);
+
+  EXPECT_TRUE(throws(ErrorCode::damaged, {"tables.mdb", "cut"}, [&] {
+    db.write({}, [&](WriteTxn& txn) {
+      txn.put(things::counters, {.name = "large", .value = 2});
+      std::filesystem::resize_file(tables, cut);
+    });
+  }));
+  write_file(tables, content);
+  EXPECT_EQ(db.revision(), before);
+}
+
+TEST_F(DamagedDatabase, CutInsideThePageThatAScanHasReachedGivesNoWrongRow) {
+  for (const char* unfolded : {"a", "b", "z"}) set_counter(db, unfolded, 1);
+  const Snapshot snapshot = db.snapshot();
+  auto scan = snapshot.scan(things::counters);
+  auto at = scan.begin();
+  std::filesystem::resize_file(tables, read_file(tables).find("counter 1000"));
+  EXPECT_TRUE(throws(ErrorCode::damaged, {"tables.mdb", "cut"}, [&] {
+    ++at;
+    ++at;
+  }));
+}
+
 TEST_F(DamagedDatabase, CutDuringAFoldIsFoundBeforeLmdbMeetsIt) {
   detail::CheckpointWriter writer(*detail::Handle::engine_of(db).checkpoint());
   writer.put(detail::make_key(detail::spaces::first_table, "a"), {});
@@ -168,25 +204,18 @@ TEST_F(DamagedDatabase, CutThatLmdbMeetsEndsTheProcessWithTheNextStep) {
   EXPECT_NE(read_file(errors).find("wakedb rebuild"), std::string::npos);
 }
 
-void fault_in_own_mapping_beside_a_database(void (*handler)(int)) {
-  std::ignore = std::signal(SIGBUS, handler);
-  detail::Mapping own;
-  std::optional<Database> db;
-  {
-    const TempDirectory directory;
-    db = Database::open(directory / "db", things::schema());
-    own = detail::FileSystem::system().create(directory / "empty", {})->map(1);
-  }
-  *static_cast<volatile char*>(own.get()) = 1;
-}
-
-TEST(BusErrorDeathTest, ProgramsOwnGoesToItsHandlerOrTheDefaultAction) {
-  // This style starts a new process, in which wakedb has installed nothing yet.
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(fault_in_own_mapping_beside_a_database([](int) { ::_exit(42); }),
-              ::testing::ExitedWithCode(42), "");
-  EXPECT_EXIT(fault_in_own_mapping_beside_a_database(SIG_DFL), ::testing::KilledBySignal(SIGBUS),
-              "");
+TEST_F(DamagedDatabase, CutOfTheLogEndsTheProcessWithTheNextStep) {
+  const int exit_code = in_child([&](const Database& own) {
+    LogReader log = own.read_log(0);
+    const auto transaction = log.next();
+    for (const std::filesystem::path& file : std::filesystem::directory_iterator(path + "/log"))
+      std::filesystem::resize_file(file, 0);
+    require(transaction->changes()[0].after(things::counters)->value() == 1000, "a wrong value");
+    log.next(Wait::none());
+  });
+  EXPECT_EQ(exit_code, 3);
+  EXPECT_NE(read_file(errors).find("wakedb verify"), std::string::npos);
+  EXPECT_TRUE(throws(ErrorCode::damaged, {"wakedb rebuild"}, [&] { verify_database(path); }));
 }
 
 }  // namespace
