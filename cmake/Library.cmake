@@ -42,7 +42,9 @@ set_target_properties(wakedb_shared PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/exports.map")
+# It is never unloaded, since the handler that it installs for SIGBUS would be left dangling.
 target_link_options(wakedb_shared PRIVATE
+  LINKER:-z,nodelete
   "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map"
   LINKER:-Bsymbolic-functions)
 

@@ -175,7 +175,7 @@ std::unique_ptr<RowCursor> PastSource::open(const ScanPlan& plan) {
     return std::make_unique<PastCursor>(shared_from_this(), table, plan);
   // Indexes hold only the present.
   PastCursor all(shared_from_this(), table, {});
-  return sort_by_index(all, plan);
+  return sort_by_index(store(), all, plan);
 }
 
 /// The entry of a row's history for the change `link`, which `found` has at least that much of.

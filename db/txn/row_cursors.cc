@@ -71,7 +71,8 @@ class IndexCursor final : public RowCursor {
 
 class SortedCursor final : public RowCursor {
  public:
-  SortedCursor(RowCursor& rows, const ScanPlan& plan) {
+  SortedCursor(const StoreView& view, RowCursor& rows, const ScanPlan& plan)
+      : tables_(view.checkpoint) {
     const KeyRange range = range_of(plan, 0);
     IndexEntries entries;
     std::string primary_key;
@@ -94,12 +95,15 @@ class SortedCursor final : public RowCursor {
 
   bool next(Row& row) override {
     if (remaining_.empty()) return false;
+    // The row was found a while ago.
+    tables_->pages().check_not_cut();
     row = remaining_.back().second;
     remaining_.pop_back();
     return true;
   }
 
  private:
+  const std::shared_ptr<const CheckpointReader> tables_;
   std::vector<std::pair<std::string, Row>> remaining_;
 };
 
@@ -134,8 +138,9 @@ std::unique_ptr<RowCursor> scan_index(StoreView view, const StoredTable& table,
   return std::make_unique<IndexCursor>(std::move(view), table, index, plan);
 }
 
-std::unique_ptr<RowCursor> sort_by_index(RowCursor& rows, const ScanPlan& plan) {
-  return std::make_unique<SortedCursor>(rows, plan);
+std::unique_ptr<RowCursor> sort_by_index(const StoreView& view, RowCursor& rows,
+                                         const ScanPlan& plan) {
+  return std::make_unique<SortedCursor>(view, rows, plan);
 }
 
 std::unique_ptr<RowCursor> Source::open(const ScanPlan& plan) {
@@ -147,7 +152,7 @@ std::unique_ptr<RowCursor> Source::open(const ScanPlan& plan) {
     }
   }
   // A program built with an older schema may use an index that has since been dropped.
-  return sort_by_index(*scan_table(store(), table, {}), plan);
+  return sort_by_index(store(), *scan_table(store(), table, {}), plan);
 }
 
 }  // namespace wakedb::detail

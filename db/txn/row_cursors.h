@@ -23,6 +23,7 @@ std::unique_ptr<RowCursor> scan_table(StoreView view, const StoredTable& table,
 std::unique_ptr<RowCursor> scan_index(StoreView view, const StoredTable& table,
                                       const IndexDef& index, const ScanPlan& plan);
 /// The same order for an index that is not stored, by reading all of `rows` and sorting.
-std::unique_ptr<RowCursor> sort_by_index(RowCursor& rows, const ScanPlan& plan);
+std::unique_ptr<RowCursor> sort_by_index(const StoreView& view, RowCursor& rows,
+                                         const ScanPlan& plan);
 
 }  // namespace wakedb::detail
