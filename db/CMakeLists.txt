@@ -89,6 +89,8 @@ wakedb_add_layer(wakedb_db
   os/worker.cc
   store/checkpoint.cc
   store/free_pages.cc
+  store/key_file.cc
+  store/key_file_writer.cc
   store/key_order.cc
   store/keys.cc
   store/layer_cursor.cc
@@ -113,6 +115,7 @@ wakedb_add_layer(wakedb_db
   txn/consumer_keys.cc
   txn/engine.cc
   txn/file_releaser.cc
+  txn/filing.cc
   txn/fold.cc
   txn/fold_scheduler.cc
   txn/follower.cc

@@ -24,7 +24,7 @@ namespace wakedb {
 namespace {
 
 constexpr detail::Engine::Chores chores{detail::keep_house, detail::pack_what_is_due,
-                                        detail::hide_overdue};
+                                        detail::keep_hiding};
 
 detail::Lock lock_of(std::string_view consumer) {
   detail::check_consumer_name(consumer);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "handle.h"
+#include "txn/commit.h"
 
 namespace wakedb::detail {
 
@@ -13,6 +14,15 @@ void report_error(const Database& database, BackgroundTask task, std::string_vie
 
 bool is_in_own_write(const Database& database) noexcept {
   return Handle::any_engine_of(database).is_in_own_write();
+}
+
+PendingCommit write_ahead_of_readers(const Database& database, const TxnInfo& info,
+                                     const Database::TxnFunction& function) {
+  Engine& engine = Handle::engine_of(database);
+  const LoggedCommit logged = log_transaction(engine, info, function);
+  engine.promise_to_readers(logged.end);
+  engine.settle_later(logged.end);
+  return Handle::pending(database, logged.commit, logged.end);
 }
 
 std::shared_ptr<OwnWrites> track_own_writes(const Database& database, std::string actor) {

@@ -55,6 +55,7 @@ class NamedFeed {
       : db_(std::move(db)),
         clock_(db_.clock()),
         name_(options.name),
+        last_wanted_(options.to.value_or(UINT64_MAX)),
         lock_(std::move(lock)),
         feed_(resume(db_, options)),
         starts_snapshot_(feed_.in_snapshot()),
@@ -67,12 +68,27 @@ class NamedFeed {
     if (is_in_own_write(db_)) bookkeeper_.interrupt();
     bookkeeper_.stop();
     if (handled_ != stored_ && !handled_.in_snapshot) try_to_store(false);
+    try {
+      if (unsettled_) unsettled_->wait();
+    } catch (const std::exception& error) {
+      report_error(db_, BackgroundTask::consumer, name_, error);
+    }
   }
 
   bool consume(const TxnInfo& info, const Consumer::BatchFunction& function, const Wait& wait) {
     const MaybeBatch batch = in_hand_ ? in_hand_ : next(wait);
-    if (batch) commit(info, [&](WriteTxn& txn) { function(txn, *batch); });
-    return batch.has_value();
+    if (!batch) return false;
+    const Database::TxnFunction handle = [&](WriteTxn& txn) { function(txn, *batch); };
+    // A power cut may take such a commit back, but only together with its position.
+    const auto pipeline = [&](const Database::TxnFunction& all) {
+      unsettled_ = write_ahead_of_readers(db_, info, all);
+    };
+    if (is_behind(*batch)) {
+      commit_by(pipeline, handle);
+    } else {
+      commit(info, handle);
+    }
+    return true;
   }
 
   // It polls and then sleeps apart, so that transactions which do not match move the position too.
@@ -88,27 +104,17 @@ class NamedFeed {
         return in_hand_;
       }
       advance(bookmark());
+      // The consumer's own commits may have events for it.
+      if (settle()) continue;
       if (feed_.finished() || deadline.over()) return {};
       db_.wait_past(feed_.position().revision, deadline.rest());
     }
   }
 
   Commit commit(const TxnInfo& info, const Database::TxnFunction& function) {
-    check_in_hand();
     Commit commit;
-    try {
-      commit = db_.write(info, [&](WriteTxn& txn) {
-        function(txn);
-        write_bookmark(txn, name_, bookmark());
-      });
-    } catch (const Error& error) {
-      // Only the stored position can tell whether to repeat the batch.
-      if (error.code() == ErrorCode::outcome_unknown) fail(std::current_exception());
-      throw;
-    }
-    put_down();
-    const std::lock_guard lock(mutex_);
-    stored_ = handled_ = bookmark();
+    commit_by([&](const Database::TxnFunction& all) { commit = db_.write(info, all); }, function);
+    unsettled_.reset();
     return commit;
   }
 
@@ -129,6 +135,47 @@ class NamedFeed {
 
  private:
   Bookmark bookmark() const { return bookmark_of(feed_); }
+
+  /// Whether later transactions were already waiting when the consumer last looked. It looks again
+  /// only once it is past those, since by then its own commits have raised the revision.
+  bool is_behind(const Batch& batch) {
+    if (batch.is_snapshot()) return false;
+    if (batch.revision() > backlog_end_) backlog_end_ = std::min(db_.revision(), last_wanted_);
+    return batch.revision() < backlog_end_;
+  }
+
+  /// False if there was nothing to wait for.
+  bool settle() {
+    if (!unsettled_) return false;
+    unless_outcome_unknown([&] { std::exchange(unsettled_, std::nullopt)->wait(); });
+    return true;
+  }
+
+  /// Has `write` commit `function` together with the position of the batch in hand.
+  template <typename Write>
+  void commit_by(const Write& write, const Database::TxnFunction& function) {
+    check_in_hand();
+    unless_outcome_unknown([&] {
+      write([&](WriteTxn& txn) {
+        function(txn);
+        write_bookmark(txn, name_, bookmark());
+      });
+    });
+    put_down();
+    const std::lock_guard lock(mutex_);
+    stored_ = handled_ = bookmark();
+  }
+
+  template <typename Write>
+  void unless_outcome_unknown(const Write& write) {
+    try {
+      write();
+    } catch (const Error& error) {
+      // Only the stored position can tell whether to repeat a batch.
+      if (error.code() == ErrorCode::outcome_unknown) fail(std::current_exception());
+      throw;
+    }
+  }
 
   void put_down() {
     in_hand_.reset();
@@ -198,10 +245,13 @@ class NamedFeed {
   const Database db_;
   const Clock& clock_;
   const std::string name_;
+  const Revision last_wanted_;
   const ConsumerLock lock_;
   Subscription feed_;
   MaybeBatch in_hand_;
   bool starts_snapshot_;
+  Revision backlog_end_ = 0;
+  std::optional<PendingCommit> unsettled_;
   std::optional<Instant> held_up_since_;
 
   std::mutex mutex_;  // For the next three, which the bookkeeper shares.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "copy/pack_copy.h"
-#include "copy/scrub.h"
 #include "copy/tables_copy.h"
 #include "migrate/create.h"
 #include "os/bytes.h"
@@ -123,6 +122,10 @@ void copy_tables(HeldDatabase& source, const Location& target, Place packed, con
 Revision backup(const std::string& source, const std::string& target, const AdminOptions& options) {
   detail::check_options(options.database);
   detail::HeldDatabase held(source, options.database, detail::HeldDatabase::Use::copy);
+  // The copy needs floors that the source has not logged, and a replay writes its own.
+  if (held.engine().hidden()) {
+    return replay(source, target, {.progress = options.progress, .database = options.database});
+  }
   const detail::Head& head = held.state().head;
   // The copy should hold nothing that the source could still lose.
   held.engine().syncer().sync_through(head.end);
@@ -133,7 +136,7 @@ Revision backup(const std::string& source, const std::string& target, const Admi
   const detail::Place packed = detail::copy_log(held, made->location(), meter);
   detail::report_any_damaged_entry(held);
   detail::copy_tables(held, made->location(), packed, options.database, meter);
-  detail::finish_copy(*made, held.overdue(), options.database);
+  made->finish();
   meter.finish();
   return head.revision;
 }

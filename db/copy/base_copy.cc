@@ -25,10 +25,8 @@ class BaseCopy {
         target_(target),
         last_(last),
         sieve_(source.sieve()),
-        readable_(source.horizon()),
         head_{.floor = now_.head.floor, .floor_place = now_.head.floor_place} {
-    if (source.overdue()) readable_.raise_tables(*source.overdue());
-    base_.revision = std::min(last, std::max(sieve_.reach(), readable_.last_expired()));
+    base_.revision = std::min(last, sieve_.reach());
   }
 
   /// Copies the log, and works out the head and the settings at its end.
@@ -47,7 +45,7 @@ class BaseCopy {
     BulkWriter writer(tables);
     const auto catalog = source_.catalog_at(head_.schema_revision);
     for (const StoredTable& table : catalog->tables()) {
-      if (readable_.expired_through(table.space) <= last_) {
+      if (source_.horizon().expired_through(table.space) <= last_) {
         copy_rows(table, writer);
       } else if (!without_expired) {
         refuse_expired(table);
@@ -170,7 +168,7 @@ class BaseCopy {
   }
 
   [[noreturn]] void refuse_expired(const StoredTable& table) const {
-    const Revision floor = readable_.expired_through(table.space);
+    const Revision floor = source_.horizon().expired_through(table.space);
     throw Error(
         ErrorCode::trimmed,
         fmt::format("table \"{}\" keeps a short history, so its rows before revision {} are "
@@ -186,7 +184,6 @@ class BaseCopy {
   /// What was asked for. The base is later if that lies within a stand-in.
   const Revision last_;
   const Sieve& sieve_;
-  Horizon readable_;
   CopiedBase base_;
   Head head_;
   OwnedSettings settings_;

@@ -102,7 +102,9 @@ class RowsToErase {
   /// finds the last of each stretch of those.
   void search_log(const State& state, const StoredTable& table) {
     const std::set<std::string, std::less<>> wanted(keys_.begin(), keys_.end());
-    LogTail log(std::shared_ptr<Engine>(std::shared_ptr<void>(), &engine_), state.head.floor, {});
+    // What is overdue goes with the pack that ends an erasure.
+    const Revision floor = std::max(state.head.floor, engine_.readable_state().head.floor);
+    LogTail log(std::shared_ptr<Engine>(std::shared_ptr<void>(), &engine_), floor, {});
     std::string key;
     while (log.position().revision < state.head.revision) {
       const Transaction transaction = log.next({}).value();

@@ -5,7 +5,6 @@
 #include "copy/base_copy.h"
 #include "copy/bookkeeping_copy.h"
 #include "copy/erasure.h"
-#include "copy/scrub.h"
 #include "handle.h"
 #include "history/time_search.h"
 #include "migrate/create.h"
@@ -103,22 +102,16 @@ Options for_building(Options options) {
   return options;
 }
 
-void complete(NewDatabase& made, Database database, const std::shared_ptr<const Horizon>& overdue,
-              Meter& meter) {
-  const Options options = Handle::engine_of(database).options();
-  {
-    const Database last_handle = std::move(database);
-    const StoreView last = Handle::engine_of(last_handle).published_state().view;
-    last_handle.close();
-    keep_spare_schemas(made.location(), last);
-  }
-  finish_copy(made, overdue, options);
+void complete(NewDatabase& made, const Database& database, Meter& meter) {
+  const StoreView last = Handle::engine_of(database).published_state().view;
+  database.close();
+  keep_spare_schemas(made.location(), last);
+  made.finish();
   meter.finish();
 }
 
 Plan replay_from_beginning(BareLog& log, Plan plan, const std::string& target,
-                           const std::shared_ptr<const Horizon>& overdue, const Options& options,
-                           Meter& meter) {
+                           const Options& options, Meter& meter) {
   // The copy should hold nothing that the source could still lose. It may be on read-only media.
   attempt([&] {
     log.segments().open(*log.segments().containing(plan.end - 1), FileSystem::Access::read)->sync();
@@ -126,16 +119,16 @@ Plan replay_from_beginning(BareLog& log, Plan plan, const std::string& target,
   const auto made = NewDatabase::copy_of(log.location(), target, options);
   const Frame first = FrameReader(log.segments(), 0).next(0);
   made->start_log({.record = first.record});
-  Database database = Handle::wrap(made->open(options));
+  const Database database = Handle::wrap(made->open(options));
   append_all(log.segments(), first.end, database, plan, meter);
-  complete(*made, std::move(database), overdue, meter);
+  complete(*made, database, meter);
   return plan;
 }
 
 /// What the log has lost comes from the source's tables, so the source must open.
 Plan replay_from_base(const std::string& source, const std::string& target,
                       const ReplayOptions& options, Meter& meter) {
-  HeldDatabase held(source, options.database, HeldDatabase::Use::copy);
+  HeldDatabase held(source, options.database, HeldDatabase::Use::replay);
   const Head& head = held.state().head;
   const RevisionOrTime to = options.to.value_or(head.revision);
   Plan plan{to.revision().value_or(head.revision), head.end, std::nullopt};
@@ -143,7 +136,7 @@ Plan replay_from_base(const std::string& source, const std::string& target,
     plan.last = std::min(plan.last, find_revision(held.engine(), held.state(), *time));
   }
   check_reached(head, plan.last);
-  check_readable(held.engine().readable_state().head, plan.last);
+  check_readable(head, plan.last);
   held.engine().syncer().sync_through(head.end);
 
   const Options building = for_building(options.database);
@@ -155,7 +148,7 @@ Plan replay_from_base(const std::string& source, const std::string& target,
     throw Error(ErrorCode::conflict,
                 fmt::format("something was forgotten in {} during the replay: try again", source));
   }
-  Database database = Handle::wrap(made->open(building));
+  const Database database = Handle::wrap(made->open(building));
   // Transactions that have expired together cannot be told apart.
   plan.last = std::max(plan.last, base.revision);
   append_all(held.segments(), base.next, database, plan, meter);
@@ -165,7 +158,7 @@ Plan replay_from_base(const std::string& source, const std::string& target,
                 {.actor = "replay", .reason = "repeats a later erasure of the source"});
     ++plan.last;
   }
-  complete(*made, std::move(database), held.overdue(), meter);
+  complete(*made, database, meter);
   return plan;
 }
 
@@ -175,17 +168,18 @@ Revision replay_log(const std::string& source, const std::string& target,
   check_options(reading);
   reading.read_only = true;
   const Place synced = synced_according_to_tables(source, reading);
-  std::shared_ptr<const Horizon> overdue;
+  bool has_overdue = false;
   // The log alone may do for a database that will not open.
-  attempt([&] { overdue = Handle::engine_of(Database::open(source, reading)).hidden(); });
+  attempt([&] {
+    has_overdue = Handle::engine_of(Database::open(source, reading)).hidden() != nullptr;
+  });
   BareLog log(Directory(source, reading), synced);
   Meter meter(options.progress);
   const std::optional<Plan> whole = make_plan(log, options, meter);
-  const bool log_will_do =
-      whole && (!overdue || whole->last >= std::max(overdue->floor(), overdue->last_expired()));
-  const Plan plan = log_will_do ? replay_from_beginning(log, *whole, target, overdue,
-                                                        for_building(reading), meter)
-                                : replay_from_base(source, target, options, meter);
+  // Only the first way can save what comes before damage.
+  const Plan plan = whole && (!has_overdue || whole->damage)
+                        ? replay_from_beginning(log, *whole, target, for_building(reading), meter)
+                        : replay_from_base(source, target, options, meter);
   if (plan.damage) report_loss(log, plan, target);
   return plan.last;
 }

@@ -203,10 +203,7 @@ void make_replica(const std::string& path, const Options& options) {
   writing.read_only = false;
   // It keeps the gate to the end, so no writer can open without seeing the mark.
   const detail::Directory directory(path, writing);
-  const detail::LockFile& locks = directory.locks();
-  const bool has_writer =
-      locks.held_by_another(detail::Lock::synced) || locks.held_by_another(detail::Lock::buffered);
-  if (has_writer && !detail::is_replica(directory.location())) {
+  if (directory.has_other_writer() && !detail::is_replica(directory.location())) {
     throw Error(ErrorCode::busy,
                 fmt::format("{} is open for writing, so it cannot become a replica", path));
   }

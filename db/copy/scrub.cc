@@ -1,5 +1,3 @@
-#include "copy/scrub.h"
-
 #include <wakedb/admin.h>
 
 #include <algorithm>
@@ -9,9 +7,7 @@
 #include "history/packer.h"
 #include "history/retention.h"
 #include "history/stored_setting.h"
-#include "history/trim.h"
 #include "os/bytes.h"
-#include "txn/spare_schemas.h"
 #include "verify/meter.h"
 
 // Packing the whole log, and clearing every other file of what has left the history.
@@ -66,33 +62,6 @@ void scrub(Engine& engine, Meter& meter) {
 }
 
 }  // namespace
-
-void finish_copy(NewDatabase& made, const std::shared_ptr<const Horizon>& overdue,
-                 Options options) {
-  if (!overdue) return made.finish();
-  options.read_only = false;
-  {
-    const auto copy = made.open(options);
-    store_setting(*copy, Horizon::key(), LogWriter::Space::ordinary, [&](const State& state) {
-      Horizon horizon(state.view);
-      horizon.raise_tables(*overdue, state.head.revision);
-      return horizon.setting();
-    });
-    const Revision floor = std::min(overdue->floor(), copy->published_state().head.revision);
-    trim(*copy, floor, {.force = true, .actor = "retention policy"});
-    keep_spare_schemas(made.location(), copy->published_state().view);
-    copy->close();
-  }
-  made.finish();
-  // Only a whole database can be compacted. This handle has no chores, which would set the copy's
-  // ages running.
-  const auto copy = Engine::open(made.location().path, options, {});
-  const ProgressFunction unreported;
-  Meter meter(unreported);
-  scrub(*copy, meter);
-  copy->close();
-}
-
 }  // namespace detail
 
 Packed pack(const Database& database, const ProgressFunction& progress) {

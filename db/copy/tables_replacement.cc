@@ -83,8 +83,9 @@ class TablesReplacement::Catcher {
 
  private:
   void fold(Place place) {
-    follower_.end_generation(place);
-    fold_up_to(place, follower_, tables_, fold_step_bytes(owner_.options_.max_unfolded_bytes));
+    const auto overlay = follower_.end_generation(place).overlay;
+    fold_up_to(place, overlay, owner_.segments_, tables_,
+               fold_step_bytes(owner_.options_.max_unfolded_bytes));
     folded_ = place;
     hold_new_log();
   }

@@ -97,25 +97,25 @@ void log_expiry(Engine& engine, const Horizon& due) {
 
 }  // namespace
 
-Horizon due_horizon(Engine& engine, const State& state, const std::function<ClockWatch()>& watch) {
-  Horizon horizon(state.view);
+void raise_by_age(Horizon& horizon, Engine& engine, const State& state,
+                  const std::function<ClockWatch()>& watch, std::chrono::seconds grace) {
   std::optional<ClockWatch> watched;
   for (const auto& [table, era] : short_eras(engine, state)) {
     const Revision floor = std::max(era.begun, horizon.floor_of(table));
     if (era.last <= floor) continue;
     if (!watched) watched = watch();
     const Revision through = held_back(
-        state, table, std::min(era.last, last_older_than(engine, state, *watched, era.age)));
+        state, table, std::min(era.last, last_older_than(engine, state, *watched, era.age, grace)));
     if (through <= floor) continue;
     horizon.raise(table, through, last_change_between(engine, state, table, floor, through));
   }
-  return horizon;
 }
 
 void expire_short_histories(Engine& engine) {
   const std::optional<Horizon> due = despite_trims(engine, [&] {
     const State state = engine.published_state();
-    Horizon aged = due_horizon(engine, state, [&] { return watch_clock(engine, state); });
+    Horizon aged(state.view);
+    raise_by_age(aged, engine, state, [&] { return watch_clock(engine, state); });
     return aged != Horizon(state.view) ? std::optional(std::move(aged)) : std::nullopt;
   });
   if (due) log_expiry(engine, *due);

@@ -8,9 +8,10 @@
 
 namespace wakedb::detail {
 
-/// The logged horizon, with each table's floor as high as its age and the consumers allow. `watch`
-/// is called only if some table has changes that could expire.
-Horizon due_horizon(Engine& engine, const State& state, const std::function<ClockWatch()>& watch);
+/// Raises each table's floor in `horizon` as far as its age and the consumers allow. `watch` is
+/// called only if some table has changes that could expire. `grace` is added to each age.
+void raise_by_age(Horizon& horizon, Engine& engine, const State& state,
+                  const std::function<ClockWatch()>& watch, std::chrono::seconds grace = {});
 
 /// Raises the floor of each table with a short history as far as its age and the consumers allow.
 /// What lies below cannot be read from then on, and leaves the disk when it is packed.

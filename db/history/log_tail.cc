@@ -41,8 +41,10 @@ std::optional<Transaction> LogTail::next(const Wait& wait) {
   return found;
 }
 
-void LogTail::check_floor() const {
-  if (const Revision floor = control_.floor; position_.revision < floor) {
+void LogTail::check_floor() {
+  if (engine_->hidden() != overdue_) take_horizon(engine_->readable_state());
+  if (const Revision floor = std::max<Revision>(control_.floor, horizon_.floor());
+      position_.revision < floor) {
     report_trimmed(position_.revision, floor);
   }
 }
@@ -79,6 +81,7 @@ std::optional<Transaction> LogTail::read_published() {
 void LogTail::take_horizon(const State& state) {
   horizon_ = Horizon(state);
   horizon_end_ = state.head.end;
+  overdue_ = state.overdue;
 }
 
 std::string_view LogTail::take(const Frame& frame) {
@@ -106,7 +109,7 @@ void LogTail::update_owner(const std::shared_ptr<Keeper>& keeper, Revision schem
       owner_ && owner_->catalog->revision() == schema_revision && owner_schema_end_ == schema_end;
   if (same_catalog && owner_->keeper == keeper) return;
 
-  RecordOwner owner{keeper, same_catalog ? owner_->catalog : nullptr, keeper == frames_.segment()};
+  RecordOwner owner{keeper, same_catalog ? owner_->catalog : nullptr};
   if (!same_catalog) {
     const State now = engine_->published_state();
     owner.catalog = engine_->catalogs().at(now.view, schema_revision, now.head.schema_revision);

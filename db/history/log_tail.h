@@ -26,7 +26,7 @@ class LogTail {
 
  private:
   std::optional<Transaction> read_published();
-  void check_floor() const;
+  void check_floor();
   void take_horizon(const State& state);
   /// The frame's record as a reader may see it, which `owner_` is made to keep alive.
   std::string_view take(const Frame& frame);
@@ -39,6 +39,7 @@ class LogTail {
   FrameReader frames_;
   Position position_;
   Horizon horizon_;
+  std::shared_ptr<const Horizon> overdue_;
   /// The place of the state that it was read from.
   Place horizon_end_ = 0;
 

@@ -7,9 +7,10 @@
 // changes no file.
 namespace wakedb::detail {
 
-/// Does that, unless another handle is open for writing. Every handle calls it when it opens, and
-/// a read-only one each second.
+/// Every handle calls this when it opens.
 void hide_overdue(Engine& engine);
+/// A read-only handle calls this each second. It leaves the matter to a writer, if there is one.
+void keep_hiding(Engine& engine);
 
 /// For a handle that has just logged the floors that are due.
 void stop_hiding(Engine& engine);

@@ -22,10 +22,8 @@ PackLimits limits_for(Engine& engine, const State& state) {
   limits.unpacked_bytes =
       std::min(engine.options().max_unpacked_bytes, engine.reserve().room_bytes() / 8);
   // A trim frees whole files, so each must be small beside the disk and beside what is to be kept.
-  const RetentionPolicy policy = stored_policy(state.view);
-  limits.file_bytes =
-      std::min({pack_section_bytes, limits.unpacked_bytes / 2,
-                policy.max_bytes.value_or(policy.cap_bytes.value_or(UINT64_MAX)) / 8});
+  limits.file_bytes = std::min(
+      {pack_section_bytes, limits.unpacked_bytes / 2, small_part_of(stored_policy(state.view))});
   return limits;
 }
 

@@ -40,8 +40,6 @@ struct Excerpt {
 struct RecordOwner {
   std::shared_ptr<const void> keeper;
   std::shared_ptr<const Catalog> catalog;
-  /// The record lies in a segment, where the next follows it.
-  bool is_in_place = false;
   /// Null if the transaction views its whole record.
   std::unique_ptr<const Excerpt> excerpt = {};
 };

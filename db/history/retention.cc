@@ -95,9 +95,9 @@ ClockWatch watch_clock(Engine& engine, const State& state) {
 }
 
 Revision last_older_than(Engine& engine, const State& state, const ClockWatch& watch,
-                         std::chrono::seconds age) {
+                         std::chrono::seconds age, std::chrono::seconds grace) {
   // No history is older, and much more would overflow.
-  age = std::min<std::chrono::seconds>(age, std::chrono::years(100000));
+  age = std::min<std::chrono::seconds>(age, std::chrono::years(100000)) + grace;
   const auto now = std::chrono::floor<std::chrono::seconds>(watch.believed(age));
   return last_surely_made_by(engine, state, now - age, engine.location().clock.now());
 }
@@ -111,6 +111,10 @@ RetentionPolicy stored_policy(const StoreView& view) {
   policy.max_bytes = stored.max_bytes();
   policy.cap_bytes = stored.cap_bytes();
   return policy;
+}
+
+std::uint64_t small_part_of(const RetentionPolicy& policy) {
+  return policy.max_bytes.value_or(policy.cap_bytes.value_or(UINT64_MAX)) / 8;
 }
 
 void store_policy(Engine& engine, const RetentionPolicy& policy) {
@@ -144,6 +148,7 @@ void trim_by_policy(Engine& engine) {
       if (starts.size() > 1 && starts[1] <= head.floor_place) remove_trimmed_segments(engine);
     }
     const RetentionPolicy policy = stored_policy(state.view);
+    engine.folds().limit_wait(small_part_of(policy));
     if (policy.max_age) {
       aged = last_older_than(engine, state, watch_clock(engine, state), *policy.max_age);
     }

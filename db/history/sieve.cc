@@ -34,7 +34,7 @@ void for_each_change_to_erase(Engine& engine, const State& state, std::map<Link,
 }
 
 Sieve::Sieve(Engine& engine, const State& state)
-    : horizon_(state.view),
+    : horizon_(state),
       folded_floor_(state.view.checkpoint->head().floor),
       last_erasure_(last_erasure(state.view)) {
   for_each_change_to_erase(

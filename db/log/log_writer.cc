@@ -74,14 +74,22 @@ Place LogWriter::append(const Payload& payload, Space space) {
   if (!spare_requested_ && end - tail_->start > (tail_->end - tail_->start) / 2) {
     spare_requested_ = true;
     // The frame is in the log, so nothing may throw.
-    attempt([this] {
+    attempt([&] {
       // Room that is so short is better left for whatever needs it first.
       if (reserve_.segment_limit_bytes() <= Segment::block_bytes) return;
       spare_bytes_ = next_segment_bytes();
+      spare_.choose(suitable_blanking(end));
       spare_maker_.request();
     });
   }
   return end;
+}
+
+// Zeroing saves each sync about as much time as writing 32 KiB takes.
+Blanking LogWriter::suitable_blanking(Place end) const {
+  const std::uint64_t syncs = control_.syncs - syncs_at_opening_ + 1;
+  return (end - written_at_opening_) / syncs < (32U << 10U) ? Blanking::zeroed
+                                                            : Blanking::allocated;
 }
 
 void LogWriter::make_room(std::uint64_t bytes, Space space) {
@@ -108,6 +116,11 @@ void LogWriter::make_room(std::uint64_t bytes, Space space) {
       roll_if_full();
     });
   }
+}
+
+void LogWriter::start_sync(std::uint64_t bytes) {
+  const std::lock_guard guard(tail_mutex_);
+  file_->start_sync(control_.written - bytes - tail_->start, bytes);
 }
 
 Place LogWriter::start_segment() {
@@ -144,6 +157,8 @@ void LogWriter::open_tail() {
   file_ = segments_.open(*tail, FileSystem::Access::write);
   tail_ = std::move(tail);
   spare_requested_ = false;
+  written_at_opening_ = written;
+  syncs_at_opening_ = control_.syncs;
 }
 
 void LogWriter::roll(std::uint64_t needed_bytes, std::uint64_t wanted_bytes) {

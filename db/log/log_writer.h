@@ -38,6 +38,9 @@ class LogWriter {
   /// ErrorCode::outcome_unknown, the frame is not in the log.
   Place append(const Payload& payload, Space space = Space::ordinary);
 
+  /// Sets the last `bytes` that were appended on their way to the disk.
+  void start_sync(std::uint64_t bytes);
+
   /// Ends the present segment, unless it is empty, and goes on in one of the smallest size. Returns
   /// where that starts.
   Place start_segment();
@@ -56,6 +59,7 @@ class LogWriter {
  private:
   void prepare_spare();
   void open_tail();
+  Blanking suitable_blanking(Place end) const;
   void make_room(std::uint64_t bytes, Space space);
   void roll(std::uint64_t needed_bytes, std::uint64_t wanted_bytes);
   Place write(const Payload& payload);
@@ -74,6 +78,9 @@ class LogWriter {
   std::shared_ptr<const Segment> tail_;
   std::unique_ptr<File> file_;
   bool spare_requested_ = false;
+  /// When this handle opened the tail.
+  Place written_at_opening_ = 0;
+  std::uint32_t syncs_at_opening_ = 0;
   Place last_early_sync_ = 0;
 
   SpareSegment spare_;

@@ -14,24 +14,28 @@
 namespace wakedb::detail {
 namespace {
 
-std::string name_of(Place start) { return fmt::format("{:016x}.log", start); }
+std::string name_of(Place place, std::string_view suffix) {
+  return fmt::format("{:016x}{}", place, suffix);
+}
 
-Mapping map_watched(const File& file, std::uint64_t bytes, const std::string& path) {
+}  // namespace
+
+Mapping map_log_file(const File& file, std::uint64_t bytes, const std::string& path) {
   const std::string fault =
       path + " was cut short while in use, or the disk cannot read it; run `wakedb verify`";
   return MappingWatch::watched(file.map(bytes), bytes, MappingWatch::Ending::damaged(fault));
 }
 
-}  // namespace
-
-void write_blank_segment(const Location& location, const std::string& path, std::uint64_t bytes) {
+void write_blank_segment(const Location& location, const std::string& path, std::uint64_t bytes,
+                         Blanking blanking) {
   // Syncing in steps keeps the disk's queue short for the commits that run beside this.
-  constexpr std::uint64_t step = std::uint64_t{2} << 20;
+  constexpr std::uint64_t step = std::uint64_t{512} << 10;
   location.files.remove(path);
   try {
     const auto file = location.files.create(path, location.permissions);
     file->write_bytes(0,
                       bytes_of(FileHeader::make(FileKind::segment, location.database_id, bytes)));
+    if (blanking == Blanking::allocated && file->allocate(bytes)) return file->sync();
     for (std::uint64_t done = sizeof(FileHeader); done < bytes;) {
       const std::uint64_t next = std::min(bytes, (done / step + 1) * step);
       file->write_zeros(done, next - done);
@@ -49,7 +53,10 @@ void Segments::keep_up() {
   if (std::exchange(generation_, now) == now) return;
   packs_ = nullptr;
   // Only what is folded is ever replaced.
-  by_end_.erase(by_end_.begin(), by_end_.upper_bound(control_->checkpoint));
+  const auto unfolded = by_end_.upper_bound(control_->checkpoint);
+  for (auto known = by_end_.begin(); known != unfolded; known = by_end_.erase(known)) {
+    retired_.push_back(std::move(known->second));
+  }
 }
 
 std::shared_ptr<const Segment> Segments::containing(Place place) {
@@ -115,7 +122,7 @@ std::shared_ptr<const Segment> Segments::map(Place start) const {
   const auto file = location_.files.open(path, FileSystem::Access::read);
   if (!file) return nullptr;
   const std::uint64_t bytes = file->size();
-  segment.content = bytes > 0 ? map_watched(*file, bytes, path) : nullptr;
+  segment.content = bytes > 0 ? map_log_file(*file, bytes, path) : nullptr;
   const std::string_view content(segment.content.get(), bytes);
   const bool is_pack = from_bytes<FileHeader>(content).kind == FileKind::pack;
   FileHeader::read(content, is_pack ? FileKind::pack : FileKind::segment, path,
@@ -185,13 +192,13 @@ std::shared_ptr<const std::vector<LogFile>> Segments::packs(bool afresh) {
   return found;
 }
 
-std::vector<Place> Segments::list() const {
+std::vector<Place> Segments::list(std::string_view suffix) const {
   std::vector<Place> starts;
   if (!location_.files.status(directory())) return starts;
   for (const std::string& name : location_.files.list(directory())) {
     Place start = 0;
     std::from_chars(name.data(), name.data() + name.size(), start, 16);
-    if (name == name_of(start)) starts.push_back(start);
+    if (name == name_of(start, suffix)) starts.push_back(start);
   }
   std::ranges::sort(starts);
   // A name that is replaced while the directory is read may come twice.
@@ -202,10 +209,16 @@ std::vector<Place> Segments::list() const {
 void Segments::forget_below(Place place) {
   const std::lock_guard guard(mutex_);
   by_end_.erase(by_end_.begin(), by_end_.upper_bound(place));
+  retired_.clear();
 }
 
 bool Segments::forget_removed(Place folded) {
   const std::lock_guard releasing(release_mutex_);
+  {
+    std::vector<std::shared_ptr<const Segment>> to_unmap;
+    const std::lock_guard guard(mutex_);
+    to_unmap.swap(retired_);
+  }
   std::unique_lock guard(mutex_);
   bool found_any = false;
   // NOLINTNEXTLINE(modernize-loop-convert): `lent_` may grow while the mutex is released.
@@ -257,6 +270,8 @@ std::unique_ptr<File> Segments::open(const Segment& segment, FileSystem::Access 
   return file;
 }
 
-std::string Segments::path_of(Place start) const { return directory() + "/" + name_of(start); }
+std::string Segments::path_of(Place start, std::string_view suffix) const {
+  return directory() + "/" + name_of(start, suffix);
+}
 
 }  // namespace wakedb::detail

@@ -59,8 +59,16 @@ inline constexpr std::string_view after_damaged_log =
     "; run `wakedb rebuild --drop-history`, with `--from BACKUP` if you have one, to keep the rows "
     "without the history up to there";
 
-/// Writes a segment of zeros under a name that no reader looks for, and syncs it.
-void write_blank_segment(const Location& location, const std::string& path, std::uint64_t bytes);
+/// Maps a file of the log's directory, so that a cut under the mapping is named as the cause.
+Mapping map_log_file(const File& file, std::uint64_t bytes, const std::string& path);
+
+/// How a new segment gets its blocks. Zeroing writes them all twice, but spares each later sync a
+/// change to the file system's own records.
+enum class Blanking { zeroed, allocated };
+
+/// Makes a segment of zeros under a name that no reader looks for, and syncs it.
+void write_blank_segment(const Location& location, const std::string& path, std::uint64_t bytes,
+                         Blanking blanking = Blanking::zeroed);
 
 /// Finds segments, and keeps them mapped. Any thread may call it.
 class Segments {
@@ -76,7 +84,7 @@ class Segments {
   /// It keeps up with the files that any handle replaces, and has a cache for the blocks of packs.
   explicit Segments(const Directory& directory)
       : location_(directory.location()),
-        control_(&directory.control()),
+        control_(directory.shared_control()),
         cache_(std::make_shared<BlockCache>()) {}
 
   /// Once this has changed, a segment that was found earlier may hold what must not be shown.
@@ -90,7 +98,7 @@ class Segments {
   /// Maps a segment afresh, which may be one that no seal names. Null if there is none.
   std::shared_ptr<const Segment> map(Place start) const;
   /// The starts of the files that are there now, in order.
-  std::vector<Place> list() const;
+  std::vector<Place> list(std::string_view suffix = ".log") const;
   /// The same, with the disk space that each takes.
   std::map<Place, std::uint64_t> disk_bytes() const;
   /// The same, with what their headers say, up to the first file for which `is_last` holds.
@@ -107,8 +115,11 @@ class Segments {
   void move_removed_to_memory();
 
   std::unique_ptr<File> open(const Segment& segment, FileSystem::Access access) const;
-  std::string path_of(Place start) const;
+  std::string path_of(Place start, std::string_view suffix = ".log") const;
   std::string directory() const { return location_ / names::log; }
+  const Location& location() const { return location_; }
+  /// Null unless it was made from a Directory.
+  const std::shared_ptr<Control>& control() const { return control_; }
 
  private:
   /// A segment that was handed out, and may be in use after it is forgotten.
@@ -125,12 +136,15 @@ class Segments {
   void keep_up();
 
   const Location location_;
-  const Control* const control_ = nullptr;
+  const std::shared_ptr<Control> control_;
   const std::shared_ptr<BlockCache> cache_;
   std::mutex mutex_;
   std::uint32_t generation_ = 0;
   std::shared_ptr<const std::vector<LogFile>> packs_;
   std::map<Place, std::shared_ptr<const Segment>> by_end_;
+  /// Those that may have been replaced. Whoever unmaps a removed file last waits for the disk to
+  /// free it, so that is left to forget_removed(), which no commit calls.
+  std::vector<std::shared_ptr<const Segment>> retired_;
   std::vector<Lent> lent_;
   /// Held while `lent_` is gone through without `mutex_`. Meanwhile it may only grow.
   std::mutex release_mutex_;

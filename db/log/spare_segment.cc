@@ -57,7 +57,7 @@ void SpareSegment::prepare_locked(std::uint64_t bytes) {
   if (usable_bytes(location, path_) >= bytes) return;
   const std::string unfinished = path_ + ".unfinished";
   location.files.remove(path_);
-  write_blank_segment(location, unfinished, bytes);
+  write_blank_segment(location, unfinished, bytes, blanking_);
   location.files.rename(unfinished, path_);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 
@@ -8,12 +9,14 @@
 
 namespace wakedb::detail {
 
-/// The next segment, zeroed and synced ahead of use, because a sync that must also allocate blocks
+/// The next segment, made and synced ahead of use, because a sync that must also allocate blocks
 /// takes about twice as long. All handles share the one spare. Any thread may call this.
 class SpareSegment {
  public:
   SpareSegment(Directory& directory, Segments& segments);
 
+  /// It holds for the spares that this handle makes from now on.
+  void choose(Blanking blanking) { blanking_ = blanking; }
   /// Makes sure that there is a spare of at least `bytes`.
   void prepare(std::uint64_t bytes);
   /// Makes the spare the segment at `start`, durably, or a new one of `bytes` if the spare has
@@ -29,6 +32,7 @@ class SpareSegment {
   Segments& segments_;
   ExclusiveLock lock_;
   const std::string path_;
+  std::atomic<Blanking> blanking_ = Blanking::zeroed;
 };
 
 }  // namespace wakedb::detail

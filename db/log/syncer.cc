@@ -117,6 +117,7 @@ void Syncer::sync_written() {
   }
   control_.sync_failed = 0;
   control_.set_synced(to);
+  ++control_.syncs;
   // The failure may also have hit an append that is still under way, and so was not rewritten.
   if (!in_doubt || appending_to <= to) control_.sync_in_doubt = 0;
   control_.publish(to);

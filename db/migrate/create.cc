@@ -36,8 +36,10 @@ bool is_vacant(const Location& location) {
   if (!std::ranges::all_of(names, is_ours)) return false;
   if (std::ranges::count(names, names::log) == 0) return true;
   return std::ranges::all_of(location.files.list(location / names::log), [](std::string_view name) {
-    return (name.ends_with(".log") && name.find_first_not_of("0123456789abcdef") == 16) ||
-           name == "spare" || name == "spare.unfinished" || name == "reserve";
+    const bool is_named_by_place = name.find_first_not_of("0123456789abcdef") == 16;
+    return (is_named_by_place && (name.ends_with(".log") || name.ends_with(".keys"))) ||
+           name == "keys.unfinished" || name == "spare" || name == "spare.unfinished" ||
+           name == "reserve";
   });
 }
 

@@ -76,6 +76,8 @@ struct Control {
   /// Woken when a record is published, and when any frame is.
   WakeWord on_record;
   WakeWord on_frame;
+  /// Counts the syncs of the log.
+  std::atomic<std::uint32_t> syncs = 0;
 
   // Changed under the gate.
 
@@ -83,6 +85,10 @@ struct Control {
   std::atomic<std::uint64_t> tables_generation = 0;
   /// The inode of the new tables' file while it is being switched to, and otherwise 0.
   std::atomic<std::uint64_t> incoming_tables = 0;
+
+  /// Where the key files end, if that is past the checkpoint. It is raised under the folder's lock,
+  /// and whoever finds one of them damaged sets it to 0.
+  std::atomic<Place> filed = 0;
 
   // Kept by the ErrorReporter of any handle.
 
@@ -116,7 +122,8 @@ static_assert(sizeof(Control) == 512 && offsetof(Control, header) == 0 &&
 
 static_assert(offsetof(Control, on_removal) == 156 && offsetof(Control, covered) == 160 &&
               offsetof(Control, removals) == 168 && offsetof(Control, expiry_end) == 184 &&
-              offsetof(Control, packed) == 176);
+              offsetof(Control, packed) == 176 && offsetof(Control, syncs) == 220 &&
+              offsetof(Control, filed) == 240);
 
 /// Raises `value` to `at_least`, and returns what it was.
 inline std::uint64_t raise_to(std::atomic<std::uint64_t>& value, std::uint64_t at_least) {

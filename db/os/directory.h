@@ -89,6 +89,7 @@ class Directory {
 
   const Location& location() const { return location_; }
   Control& control() const { return *reinterpret_cast<Control*>(control_.get()); }
+  std::shared_ptr<Control> shared_control() const { return {control_, &control()}; }
   LockFile& locks() { return locks_; }
   const LockFile& locks() const { return locks_; }
   /// The same for every path to this database.

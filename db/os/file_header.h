@@ -15,7 +15,8 @@ enum class FileKind : std::uint32_t {
   control = 2,
   segment = 3,
   tables = 4,
-  pack = 5
+  pack = 5,
+  keys = 6
 };
 
 /// How every file of a database begins. The tables' file keeps it under a key instead.

@@ -53,6 +53,20 @@ class PosixFile final : public File {
     if (::fdatasync(descriptor_.number()) != 0) throw_system_error(errno, "sync", path_);
   }
 
+  // With this flag alone it does not take the report of a failed write, which sync() must get.
+  void start_sync(std::uint64_t offset, std::uint64_t bytes) override {
+    ::sync_file_range(descriptor_.number(), static_cast<off_t>(offset), static_cast<off_t>(bytes),
+                      SYNC_FILE_RANGE_WRITE);
+  }
+
+  bool allocate(std::uint64_t bytes) override {
+    while (::fallocate(descriptor_.number(), 0, 0, static_cast<off_t>(bytes)) != 0) {
+      if (errno == EOPNOTSUPP || errno == ENOSYS) return false;
+      if (errno != EINTR) throw_system_error(errno, "write", path_);
+    }
+    return true;
+  }
+
   std::uint64_t size() const override {
     struct stat status{};
     if (::fstat(descriptor_.number(), &status) != 0) throw_system_error(errno, "examine", path_);

@@ -51,6 +51,11 @@ class File {
   virtual void write(std::uint64_t offset, std::span<const std::string_view> parts) = 0;
   /// Makes the content and size durable, but not the name.
   virtual void sync() = 0;
+  /// Sets these bytes on their way to the disk, and promises nothing.
+  virtual void start_sync(std::uint64_t /*offset*/, std::uint64_t /*bytes*/) {}
+  /// Lengthens it to `bytes` with blocks that read as zeros, without writing those. False if the
+  /// file system cannot do that.
+  virtual bool allocate(std::uint64_t bytes) = 0;
   virtual std::uint64_t size() const = 0;
   /// A copy of the first `bytes` of the file, or of all if it is shorter.
   virtual std::string read_start(std::size_t bytes) const = 0;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <vector>
 
 #include "log/segment.h"
+#include "store/key_file.h"
 #include "store/versioned_map.h"
 
 namespace wakedb::detail {
@@ -21,15 +23,32 @@ struct Generation {
   std::atomic<Place> end;
 };
 
-/// All that the log has done since `base`, which is or was the checkpoint. The list never changes,
-/// though its newest generation grows.
+/// All that the log has done since `base`, which is or was the checkpoint: the older part in key
+/// files, and the newest in memory. The lists never change, though the newest generation grows.
 ///
-/// Laid over any checkpoint from `base` on, it gives the state at any place from that checkpoint's
-/// reach to its own end.
+/// Laid over any checkpoint from `base` on, it gives the state at any place up to its own end that
+/// is not before that checkpoint's reach, or before filed().
 struct Overlay {
+  /// Where the key files end, or 0.
+  Place filed() const { return files.empty() ? 0 : files.front()->end(); }
+  Place end() const {
+    return generations.empty() ? std::max(base, filed()) : generations.front()->end.load();
+  }
+
+  /// At least as many keys as it has up to `place`, where a generation must have ended.
+  std::uint64_t keys_before(Place place) const {
+    std::uint64_t keys = 0;
+    for (const auto& generation : generations) {
+      if (generation->begin < place) keys += generation->map.size();
+    }
+    for (const auto& file : files) keys += file->keys();
+    return keys;
+  }
+
   Place base = 0;
   /// Newest first.
-  std::vector<std::shared_ptr<Generation>> generations;
+  std::vector<std::shared_ptr<Generation>> generations = {};
+  KeyFiles files = {};
 };
 
 }  // namespace wakedb::detail

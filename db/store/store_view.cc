@@ -6,7 +6,7 @@
 namespace wakedb::detail {
 namespace {
 
-/// The key's version in the layers above the checkpoint, or null.
+/// The key's version in the layers that are in memory, or null.
 const Version* find_above(const StoreView& view, std::string_view key, std::uint64_t key_hash) {
   const auto* version =
       view.pending ? view.pending->find(key, key_hash, view.pending_stamp) : nullptr;
@@ -23,6 +23,26 @@ std::optional<Entry> entry_of(const Version& version) {
   return version.entry;
 }
 
+std::optional<Version> find_filed(const KeyFiles& files, std::string_view key,
+                                  std::uint64_t key_hash) {
+  for (const auto& file : files) file->filter().expect(key_hash);
+  for (const auto& file : files) {
+    if (!file->filter().may_have(key_hash)) continue;
+    if (const auto version = file->find(key)) return version;
+  }
+  return std::nullopt;
+}
+
+template <typename FindFolded>
+std::optional<Entry> find_in(const StoreView& view, std::string_view key, std::uint64_t key_hash,
+                             const FindFolded& find_folded) {
+  if (const Version* version = find_above(view, key, key_hash)) return entry_of(*version);
+  if (const KeyFiles& files = view.overlay->files; !files.empty()) {
+    if (const auto version = find_filed(files, key, key_hash)) return entry_of(*version);
+  }
+  return find_folded();
+}
+
 std::vector<Layer> all_layers(const StoreView& view) {
   std::vector<Layer> layers = layers_of(*view.overlay, view.place);
   if (view.pending) layers.insert(layers.begin(), {&view.pending->in_order(), view.pending_stamp});
@@ -33,23 +53,22 @@ std::vector<Layer> all_layers(const StoreView& view) {
 
 std::vector<Layer> layers_of(const Overlay& overlay, Place place) {
   std::vector<Layer> layers;
-  layers.reserve(overlay.generations.size() + 1);
+  layers.reserve(overlay.generations.size() + overlay.files.size() + 1);
   for (const auto& generation : overlay.generations) {
     if (generation->begin < place) layers.push_back({&generation->map.in_order(), place});
   }
+  for (const auto& file : overlay.files) layers.push_back({.file = file.get()});
   return layers;
 }
 
 std::optional<Entry> StoreView::find(std::string_view key) const {
-  const Version* version = find_above(*this, key, hash(key));
-  return version != nullptr ? entry_of(*version) : checkpoint->find(key);
+  return find_in(*this, key, hash(key), [&] { return checkpoint->find(key); });
 }
 
 std::optional<Entry> StoreView::find_again(std::string_view key) const {
   const std::uint64_t key_hash = hash(key);
   checkpoint->expect_again(key_hash);
-  const Version* version = find_above(*this, key, key_hash);
-  return version != nullptr ? entry_of(*version) : checkpoint->find_again(key, key_hash);
+  return find_in(*this, key, key_hash, [&] { return checkpoint->find_again(key, key_hash); });
 }
 
 Head StoreView::head() const {
@@ -67,14 +86,20 @@ StoreCursor::StoreCursor(StoreView view, KeyRange range, Direction direction)
 }
 
 void StoreCursor::advance() {
-  if (from_layers_) {
-    layers_.advance();
-    // The entry below was checked some steps ago, and may be shown next.
-    view_.checkpoint->pages().check_not_cut();
-  } else {
-    below_.advance();
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    if (from_layers_) {
+      layers_.advance();
+      // The entry below was checked some steps ago, and may be shown next.
+      view_.checkpoint->pages().check_not_cut();
+    } else {
+      below_.advance();
+    }
+    settle();
+  } catch (...) {
+    failure_ = std::current_exception();
+    throw;
   }
-  settle();
 }
 
 void StoreCursor::settle() {

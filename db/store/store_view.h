@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -48,9 +49,11 @@ class StoreCursor {
   LayerCursor layers_;
   CheckpointCursor below_;
   bool from_layers_ = false;
+  /// A caller that goes on after damage meets it again, rather than a gap.
+  std::exception_ptr failure_;
 };
 
-/// The overlay's generations as they were at `place`.
+/// The overlay's generations as they were at `place`, and then its key files.
 std::vector<Layer> layers_of(const Overlay& overlay, Place place);
 
 }  // namespace wakedb::detail

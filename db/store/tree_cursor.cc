@@ -19,8 +19,13 @@ std::optional<std::string_view> search_tree(const Pages& pages, std::string_view
     number = branch.child(branch.child_for(key));
   }
   const Page leaf = pages.page(number, 0);
+  leaf.expect_search();
   const std::size_t index = leaf.lower_bound(key);
-  if (index < leaf.size() && compare_keys(leaf.key(index), key) == 0) return leaf.value(index);
+  if (index < leaf.size() && compare_keys(leaf.key(index), key) == 0) {
+    const std::string_view value = leaf.value(index);
+    prefetch(value);
+    return value;
+  }
 
   // A damaged key is not found, and misleads the search for others; but such a search ends beside
   // it.

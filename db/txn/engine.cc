@@ -6,6 +6,7 @@
 
 #include "log/recovery.h"
 #include "os/attempt.h"
+#include "txn/filing.h"
 #include "txn/horizon.h"
 
 namespace wakedb::detail {
@@ -20,6 +21,7 @@ constexpr Duration chore_period = 1s;
 constexpr Duration pause_after_failed_pack = 1min;
 constexpr Duration background_sync_pause = 1ms;
 constexpr Duration buffered_sync_period = 500ms;
+constexpr std::uint64_t long_frame_bytes = std::uint64_t{32} << 10;
 
 thread_local const Engine::Writer* innermost_writer = nullptr;
 
@@ -58,8 +60,8 @@ Engine::Engine(const std::string& path, const Options& options, const Chores& ch
       packer_lock_(directory_.locks(), Lock::packer, "the packing of the log"),
       files_lock_(directory_.locks(), Lock::files, "a change to the log's files"),
       log_(directory_, errors_, segments_, syncer_, options.segment_bytes),
-      folds_(directory_, errors_, syncer_, tables_, follower_, options.max_unfolded_bytes,
-             log_.reserve(), [this] { chores_.keep_house(*this); }),
+      folds_(directory_, errors_, syncer_, tables_, follower_, options, log_.reserve(),
+             [this] { chores_.keep_house(*this); }),
       background_sync_(location().clock, errors_, BackgroundTask::sync,
                        buffered_ ? std::optional(buffered_sync_period) : std::nullopt,
                        [this] { sync_in_background(); }),
@@ -94,10 +96,13 @@ Engine::~Engine() {
 void Engine::recover() {
   const CheckpointReader tables(*tables_.opened_first());
   const Head& folded = tables.head();
-  const LogEnd found = find_log_end(segments_, folded.end, folded.revision,
+  const auto key_file = find_last_key_file(segments_, folded.end);
+  const Head known = key_file ? key_file->head() : folded;
+  const LogEnd found = find_log_end(segments_, known.end, known.revision,
                                     std::max(tables.reach(), directory_.synced_before()));
   adopt_log_end(directory_, segments_, found);
   control().checkpoint = folded.end;
+  control().filed = known.end;
   if (found.debris_end != 0) torn_tail_ = {found.revision, found.debris_end - found.end};
 }
 
@@ -223,6 +228,7 @@ State Engine::state_at(Place place) {
 State Engine::readable_state() {
   // This comes first, so that the state has reached every floor in it.
   auto overdue = hidden();
+  if (const Place promised = promised_; promised > control().published) settle(promised);
   State state = published_state();
   if (overdue) state.head.floor = std::max(state.head.floor, overdue->floor());
   state.overdue = std::move(overdue);
@@ -272,6 +278,11 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   }
   if (buffered && engine_.log_.wants_early_sync()) engine_.background_sync_.request();
   engine_.folds_.wrote(frame_bytes(payload));
+  // The next writer would have to apply the frame. That can be done while the disk is at work.
+  if (!buffered && frame_bytes(payload) >= long_frame_bytes) {
+    engine_.log_.start_sync(frame_bytes(payload));
+    attempt([&] { engine_.follower_.view_at(end); });
+  }
   return end;
 }
 

@@ -122,6 +122,8 @@ class Engine {
   bool is_settled(Place place) const;
   /// Has that done in the background.
   void settle_later(Place place);
+  /// Has readable_state() first settle the log up to `place`.
+  void promise_to_readers(Place place) { raise_to(promised_, place); }
 
   /// Sleeps on `word` until `condition` holds, or returns false when the deadline passes.
   /// Inside a write nobody can commit, so there a sleep with no timeout throws ErrorCode::misuse.
@@ -186,6 +188,7 @@ class Engine {
   mutable std::mutex hidden_mutex_;
   std::shared_ptr<const Horizon> hidden_;
   std::atomic<bool> hides_ = false;
+  std::atomic<Place> promised_ = 0;
   Worker housekeeper_;
   /// When to pack again after a failure. Only `packer_` uses it.
   std::optional<Instant> next_pack_;

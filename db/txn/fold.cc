@@ -73,14 +73,6 @@ void mark_floor(Segments& segments, const StoreView& view, CheckpointWriter& wri
   if (place) writer.put(revision_key(spaces::marks, floor), {bytes_of(*place)});
 }
 
-std::uint64_t keys_before(Place place, const Overlay& overlay) {
-  std::uint64_t keys = 0;
-  for (const auto& generation : overlay.generations) {
-    if (generation->begin < place) keys += generation->map.size();
-  }
-  return keys;
-}
-
 /// Keys are taken to be spread evenly: each has a page to itself until there are more than pages.
 std::uint64_t keys_a_step(std::uint64_t keys, std::uint64_t table_bytes, std::uint64_t step_bytes) {
   constexpr std::uint64_t page_bytes = 4096;
@@ -94,13 +86,13 @@ std::uint64_t fold_step_bytes(std::uint64_t max_unfolded_bytes) {
   return std::clamp<std::uint64_t>(max_unfolded_bytes / 4, 16 << 10, 4 << 20);
 }
 
-void fold_up_to(Place place, Follower& follower, const Checkpoint& checkpoint,
-                std::uint64_t step_bytes, const std::function<void(std::uint32_t)>& progress) {
+void fold_up_to(Place place, const std::shared_ptr<const Overlay>& overlay, Segments& segments,
+                const Checkpoint& checkpoint, std::uint64_t step_bytes,
+                const std::function<void(std::uint32_t)>& progress) {
   // No reader of the checkpoint is kept, so that each step can reuse the pages that others freed.
   const Place folded = CheckpointReader(checkpoint).head().end;
   const Place reached = CheckpointReader(checkpoint).reach();
-  const std::shared_ptr<const Overlay> overlay = follower.view_at(place).overlay;
-  const std::uint64_t all_keys = keys_before(place, *overlay);
+  const std::uint64_t all_keys = overlay->keys_before(place);
   const std::uint64_t most_keys = keys_a_step(all_keys, checkpoint.live_bytes(), step_bytes);
 
   std::optional<CheckpointWriter> writer(std::in_place, checkpoint);
@@ -115,9 +107,9 @@ void fold_up_to(Place place, Follower& follower, const Checkpoint& checkpoint,
     if (version.stamp <= folded) continue;
     if (written - committed >= most_keys || writer->bytes_put() >= step_bytes) {
       writer->commit();
-      writer.emplace(checkpoint);
       committed = written;
       if (progress) progress(static_cast<std::uint32_t>(100 * committed / all_keys));
+      writer.emplace(checkpoint);
     }
     ++written;
     if (version.erased) {
@@ -128,13 +120,13 @@ void fold_up_to(Place place, Follower& follower, const Checkpoint& checkpoint,
     }
   }
 
-  const StoreView view = follower.view_at(place);
+  const StoreView view{std::make_shared<const CheckpointReader>(checkpoint), overlay, place};
   const Head head = view.head();
   writer->put(Head::key, {bytes_of(head)});
   clear_dropped_indexes(view, *writer);
   clear_tombstones(view, *writer);
-  clear_marks(view, follower.segments().durably_packed(), *writer);
-  mark_floor(follower.segments(), view, *writer);
+  clear_marks(view, segments.durably_packed(), *writer);
+  mark_floor(segments, view, *writer);
   writer->commit();
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "store/key_file_writer.h"
 #include "txn/fold.h"
 #include "txn/spare_schemas.h"
 
@@ -18,20 +19,29 @@ constexpr std::uint64_t worth_folding_bytes = std::uint64_t{256} << 10;
 constexpr Duration idle_after = 2s;
 /// What a writer is expected to log, before its transaction has run.
 constexpr std::uint64_t usual_commit_bytes = 4096;
+constexpr std::uint64_t most_awaited_bytes = std::uint64_t{4} << 30;
+
+/// How much a byte delays its writer once `backlog` has passed `share` of its bound. It is more the
+/// less room is left.
+double nanoseconds_a_byte(std::uint64_t backlog, std::uint64_t bound, double share) {
+  const double fullness =
+      (static_cast<double>(backlog) / static_cast<double>(bound) - share) / (1 - share);
+  return fullness <= 0 || fullness >= 1 ? 0 : 20 * fullness / (1.01 - fullness);
+}
 
 }  // namespace
 
 FoldScheduler::FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer& syncer,
-                             LiveTables& tables, Follower& follower,
-                             std::uint64_t max_unfolded_bytes, Reserve& reserve,
-                             std::function<void()> free_space)
+                             LiveTables& tables, Follower& follower, const Options& options,
+                             Reserve& reserve, std::function<void()> free_space)
     : directory_(directory),
       errors_(errors),
       control_(directory.control()),
       syncer_(syncer),
       tables_(tables),
       follower_(follower),
-      bound_bytes_(max_unfolded_bytes),
+      bound_bytes_(options.max_unfolded_bytes),
+      segment_bytes_(options.segment_bytes),
       reserve_(reserve),
       free_space_(std::move(free_space)),
       lock_(directory.locks(), Lock::folder, "another fold"),
@@ -41,17 +51,31 @@ void FoldScheduler::fold(std::uint64_t min_bytes, const LockWait& wait) {
   const auto held = lock_.acquire(wait);
   const auto checkpoint = tables_.current();
   raise_to(control_.checkpoint, CheckpointReader(*checkpoint).head().end);
-  if (unfolded_bytes() < min_bytes) return;
+  // A kill, a compaction or a copy of the directory may have left some that lead nowhere.
+  const auto remove_folded_files = [this] {
+    remove_key_files(follower_.segments(), [this](Place end) {
+      return end <= control_.checkpoint || end > control_.filed;
+    });
+  };
+  if (unfolded_bytes() < min_bytes) return remove_folded_files();
 
   control_.fold_percent = 0;
-  const Place end = follower_.end_generation(control_.written).place;
+  // Such a fold is long, so what is written meanwhile must be filed. No file may straddle its end.
+  awaited_bytes_ = worth_waiting_for();
+  bool is_filing = awaited_bytes_ > 0 && unfolded_bytes() >= start_bytes() && file(0);
+  const Place filed = control_.filed;
+  is_filing = is_filing && filed > control_.checkpoint;
+  const Place end = is_filing ? filed : follower_.end_generation(control_.written).place;
   // The checkpoint must never be ahead of the log on disk.
   syncer_.sync_through(end);
+  const std::shared_ptr<const Overlay> overlay = follower_.view_at(end).overlay;
   const auto fold_in_steps = [&] {
     // A step takes new pages for all that it changes, and frees the old ones two steps later.
     const std::uint64_t step = fold_step_bytes(std::min(bound_bytes_, reserve_.room_bytes() / 8));
-    fold_up_to(end, follower_, *checkpoint, step,
-               [this](std::uint32_t percent) { control_.fold_percent = percent; });
+    fold_up_to(end, overlay, follower_.segments(), *checkpoint, step, [&](std::uint32_t percent) {
+      control_.fold_percent = percent;
+      if (is_filing && is_time_to_file()) is_filing = file(end);
+    });
     raise_to(control_.checkpoint, end);
   };
   const bool is_tight = reserve_.is_tight();
@@ -60,12 +84,24 @@ void FoldScheduler::fold(std::uint64_t min_bytes, const LockWait& wait) {
     if (is_tight) reserve_.fit();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::no_space) throw;
+    is_filing = false;
     reserve_.lend_all(fold_in_steps);
   }
   control_.fold_percent = 0;
   // Frees the folded generations here, rather than in the way of a writer.
   const StoreView folded = follower_.view_at(end);
   errors_.attempt(BackgroundTask::fold, [&] { keep_spare_schemas(directory_.location(), folded); });
+  remove_folded_files();
+}
+
+bool FoldScheduler::file(Place earliest_begin) {
+  try {
+    file_the_log(follower_, syncer_, {earliest_begin, awaited_bytes_ / 4});
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::no_space) errors_.report(BackgroundTask::fold, {}, error);
+    return false;
+  }
 }
 
 void FoldScheduler::change_checkpoint(const std::function<void(CheckpointWriter&)>& change) {
@@ -77,19 +113,15 @@ void FoldScheduler::change_checkpoint(const std::function<void(CheckpointWriter&
 
 void FoldScheduler::wrote(std::uint64_t bytes) {
   const std::uint64_t unfolded = unfolded_bytes();
-  if (unfolded < start_bytes()) return;
+  const std::uint64_t unfiled = unfiled_bytes();
+  if (unfolded < std::max(start_bytes(), awaited_bytes_.load()) && !is_time_to_file()) return;
   worker_.request();
 
-  // The second half is shared out over the fold. A writer that is ahead of its share pays for each
-  // byte, and more the less room is left.
+  // The second half is shared out over the fold, and a writer that is ahead of its share pays.
   const double share = 0.6 + 0.0035 * control_.fold_percent;
-  const double fullness =
-      (static_cast<double>(unfolded) / static_cast<double>(bound_bytes_) - share) / (1 - share);
-  if (fullness <= 0 || fullness >= 1) return;
-  constexpr double nanoseconds_a_byte = 20;
-  const double delay =
-      static_cast<double>(bytes) * nanoseconds_a_byte * fullness / (1.01 - fullness);
-  debt_ += static_cast<Duration::rep>(delay);
+  double delay = nanoseconds_a_byte(unfolded, unfolded_bound(), share);
+  if (awaited_bytes_ > 0) delay += nanoseconds_a_byte(unfiled, bound_bytes_, 0.6);
+  debt_ += static_cast<Duration::rep>(static_cast<double>(bytes) * delay);
 }
 
 void FoldScheduler::pace_writer() {
@@ -99,7 +131,7 @@ void FoldScheduler::pace_writer() {
     next_look_at_disk_ = control_.written + usual_commit_bytes;
     make_disk_room();
   }
-  if (unfolded_bytes() >= bound_bytes_) {
+  if (is_at_bound()) {
     wait_for_room();
   } else if (Duration(debt_.load()) > 20us) {
     const Duration delay = std::min<Duration>(Duration(debt_.exchange(0)), 20ms);
@@ -126,7 +158,10 @@ void FoldScheduler::finish() {
   }
   tended_.notify_all();
   worker_.stop();
-  if (unfolded_bytes() >= worth_folding_bytes) {
+  // A fold of large tables takes long, and a command should not do that for a program that stays.
+  const bool is_left_to_another =
+      unfiled_bytes() < unfolded_bytes() && directory_.has_other_writer();
+  if (unfolded_bytes() >= worth_folding_bytes && !is_left_to_another) {
     errors_.attempt(BackgroundTask::fold,
                     [this] { fold(worth_folding_bytes, directory_.no_wait()); });
   }
@@ -140,6 +175,28 @@ std::uint64_t FoldScheduler::unfolded_bytes() const {
   return control_.written - checkpoint;
 }
 
+std::uint64_t FoldScheduler::unfiled_bytes() const {
+  const Place done = std::max<Place>(control_.checkpoint, control_.filed);
+  return control_.written - done;
+}
+
+bool FoldScheduler::is_time_to_file() const {
+  return awaited_bytes_ > 0 && unfiled_bytes() >= bound_bytes_ / 4;
+}
+
+bool FoldScheduler::is_at_bound() const {
+  return unfiled_bytes() >= bound_bytes_ || unfolded_bytes() >= unfolded_bound();
+}
+
+std::uint64_t FoldScheduler::worth_waiting_for() const {
+  // A fold may rewrite all of the tables, so it should wait for about as much log. But each handle
+  // keeps all of that log mapped, and the reserve grows with it.
+  const std::uint64_t bytes = std::min(
+      {tables_.current()->live_bytes() / 4 * 3, reserve_.room_bytes() / 16,
+       Segments::max_mapped / 4 * segment_bytes_, wait_limit_bytes_.load(), most_awaited_bytes});
+  return bytes >= bound_bytes_ ? bytes : 0;
+}
+
 std::uint64_t FoldScheduler::start_bytes() const {
   return std::min(bound_bytes_ / 2, std::max(reserve_.room_bytes() / 16, Segment::block_bytes));
 }
@@ -148,12 +205,17 @@ void FoldScheduler::tend() {
   const Instant now = directory_.location().clock.steady();
   const Place written = control_.written;
   if (std::exchange(last_seen_written_, written) != written) last_growth_ = now;
-  std::uint64_t threshold = start_bytes();
   const bool is_idle = now - last_growth_ >= idle_after;
-  if (is_idle) threshold = std::min(threshold, worth_folding_bytes);
 
   std::optional<Error> failure;
   try {
+    if (unfolded_bytes() >= start_bytes()) awaited_bytes_ = worth_waiting_for();
+    std::uint64_t threshold = std::max(start_bytes(), awaited_bytes_.load());
+    if (is_idle) threshold = std::min(start_bytes(), worth_folding_bytes);
+    if (unfolded_bytes() < threshold && is_time_to_file()) {
+      const auto held = lock_.acquire(directory_.no_wait());
+      if (is_time_to_file() && !file(0)) threshold = start_bytes();
+    }
     if (unfolded_bytes() >= threshold) fold(threshold, directory_.no_wait());
     if (is_idle && std::exchange(reserve_fitted_at_, written) != written) reserve_.fit();
   } catch (const Error& error) {
@@ -173,11 +235,13 @@ void FoldScheduler::tend() {
 }
 
 void FoldScheduler::wait_for_room() {
+  // A handle that has just opened does not know yet that the tables are large.
+  awaited_bytes_ = worth_waiting_for();
   const LockWait wait = directory_.lock_wait();
   std::unique_lock guard(mutex_);
   // A run that is under way may have begun before the fault was mended.
   const std::uint64_t fresh_run = runs_ + 2;
-  while (unfolded_bytes() >= bound_bytes_ && !finished_) {
+  while (is_at_bound() && !finished_) {
     if (runs_ >= fresh_run && last_failure_) {
       const ErrorCode code = last_failure_->code();
       throw Error(code == ErrorCode::outcome_unknown ? ErrorCode::io : code,
@@ -185,12 +249,13 @@ void FoldScheduler::wait_for_room() {
                               last_failure_->what()));
     }
     guard.unlock();
+    worker_.request();
     if (wait.over("the log to be folded")) {
       throw Error(ErrorCode::timed_out, "gave up waiting for the log to be folded");
     }
-    worker_.request();
     guard.lock();
-    if (unfolded_bytes() >= bound_bytes_) tended_.wait_for(guard, wait.slice());
+    // Filing makes room in the middle of a fold, too.
+    if (is_at_bound()) tended_.wait_for(guard, std::min<Duration>(wait.slice(), 5ms));
   }
 }
 

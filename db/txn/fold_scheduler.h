@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -10,18 +11,22 @@
 #include "log/reserve.h"
 #include "log/syncer.h"
 #include "os/worker.h"
+#include "txn/filing.h"
 #include "txn/follower.h"
 #include "txn/live_tables.h"
 
 namespace wakedb::detail {
 
-/// Moves the overlay into the checkpoint, and holds writers back when they outrun that.
-/// Any thread may call it.
+/// Moves the overlay into the checkpoint, and holds writers back when they outrun that. Any thread
+/// may call it.
+///
+/// A fold rewrites each page that has a change. So where the tables are large, it waits until there
+/// are several changes for each, and meanwhile the overlay is *filed*: moved into key files.
 class FoldScheduler {
  public:
   /// `free_space` is called, with no lock held, when a writer finds the disk nearly full.
   FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer& syncer, LiveTables& tables,
-                Follower& follower, std::uint64_t max_unfolded_bytes, Reserve& reserve,
+                Follower& follower, const Options& options, Reserve& reserve,
                 std::function<void()> free_space);
 
   /// Folds all that was written. A failure loses nothing.
@@ -35,6 +40,9 @@ class FoldScheduler {
   /// before taking the writer lock.
   void pace_writer();
 
+  /// A fold waits for no more log than this. What is not folded can be neither packed nor trimmed.
+  void limit_wait(std::uint64_t bytes) { wait_limit_bytes_ = bytes; }
+
   /// Starts the background work, which also folds a backlog that has stopped growing.
   void start() {
     started_ = true;
@@ -46,10 +54,20 @@ class FoldScheduler {
 
  private:
   std::uint64_t unfolded_bytes() const;
+  /// The part of that which is not filed either, and which each handle must hold in memory.
+  std::uint64_t unfiled_bytes() const;
   /// Does nothing if there is less than `min_bytes` to fold.
   void fold(std::uint64_t min_bytes, const LockWait& wait);
-  /// The backlog at which a fold starts.
+  /// False if that cannot be done, so that only a fold will help. It needs the lock.
+  bool file(Place earliest_begin);
+  /// The backlog at which a fold of small tables starts.
   std::uint64_t start_bytes() const;
+  /// The backlog that a fold should wait for, or 0 if the tables are too small to gain from that.
+  std::uint64_t worth_waiting_for() const;
+  /// Where writers stop, if the log is filed in time.
+  std::uint64_t unfolded_bound() const { return std::max(bound_bytes_, 2 * awaited_bytes_); }
+  bool is_time_to_file() const;
+  bool is_at_bound() const;
   void make_disk_room();
   void tend();
   void wait_for_room();
@@ -61,11 +79,15 @@ class FoldScheduler {
   LiveTables& tables_;
   Follower& follower_;
   const std::uint64_t bound_bytes_;
+  const std::uint64_t segment_bytes_;
   Reserve& reserve_;
   const std::function<void()> free_space_;
   /// It elects the folder. LMDB's own write lock would, but cannot time out.
   ExclusiveLock lock_;
 
+  std::atomic<std::uint64_t> wait_limit_bytes_ = UINT64_MAX;
+  /// What worth_waiting_for() gave last.
+  std::atomic<std::uint64_t> awaited_bytes_ = 0;
   /// The delay that writers have earned and not yet served.
   std::atomic<Duration::rep> debt_ = 0;
   std::atomic<Place> next_look_at_disk_ = 0;

@@ -9,8 +9,11 @@
 namespace wakedb::detail {
 namespace {
 
-bool has_folded_generation(const Overlay& overlay, Place checkpoint) {
-  return !overlay.generations.empty() && overlay.generations.back()->end <= checkpoint;
+bool is_tidy(const Overlay& overlay, Place folded, Place filed) {
+  if (overlay.filed() != (filed > folded ? filed : 0)) return false;
+  if (!overlay.files.empty()) return overlay.files.back()->end() > folded;
+  return overlay.generations.empty() ? overlay.base >= folded
+                                     : overlay.generations.back()->end > folded;
 }
 
 void note_index(Head& head, flatbuffers::Optional<std::uint64_t> index) {
@@ -75,29 +78,30 @@ Follower::Follower(Segments& segments, Tables tables, Catalogs& catalogs,
       frames_(segments, 0),
       overlay_(std::make_shared<const Overlay>()) {}
 
-StoreView Follower::view_at(Place place) {
+StoreView Follower::view_at(Place place, bool must_tidy) {
   while (true) {
-    // The caller chose `place` first, so the checkpoint has every index built for a schema up to
-    // it.
-    StoreView view{std::make_shared<const CheckpointReader>(*tables_()), nullptr, 0};
+    // Both places are chosen first, so the checkpoint has every index built for a schema up to
+    // them.
+    const Place filed_end = filed();
+    StoreView view{std::make_shared<const CheckpointReader>(*tables_()), overlay(), 0};
     const Place folded = view.checkpoint->head().end;
-    view.place = std::max(place, view.checkpoint->reach());
+    view.place = std::max({place, filed_end, view.checkpoint->reach()});
+    // Another thread may have seen a later checkpoint or key file, and dropped what this view
+    // needs.
+    const auto suits = [&] {
+      return view.overlay->base <= folded && view.overlay->filed() <= view.place;
+    };
 
     std::unique_lock applying(apply_mutex_, std::defer_lock);
-    if (applied_ >= view.place) {
-      view.overlay = overlay();
-      if (has_folded_generation(*view.overlay, folded)) std::ignore = applying.try_lock();
-    } else {
+    if (must_tidy || view.overlay->end() < view.place || !suits()) {
       applying.lock();
+    } else if (is_tidy(*view.overlay, folded, filed_end) || !applying.try_lock()) {
+      return view;
     }
-    if (applying.owns_lock()) {
-      drop_folded(view.checkpoint->head());
-      view.overlay = overlay();
-      if (view.overlay->base <= folded && !catch_up(view)) continue;
-      view.overlay = overlay();
-    }
-    // Otherwise another thread saw a later checkpoint, and dropped what this one lacks.
-    if (view.overlay->base <= folded) return view;
+    if (overlay_->base > folded || filed() != filed_end) continue;
+    if (!tidy(view.checkpoint->head(), filed_end) || !catch_up(view)) continue;
+    view.overlay = overlay_;
+    return view;
   }
 }
 
@@ -108,7 +112,11 @@ StoreView Follower::end_generation(Place place) {
     open_generation_ = nullptr;
     place = head_.end;
   }
-  return view_at(place);
+  return view_at(place, true);
+}
+
+Place Follower::filed() const {
+  return segments_.control() ? segments_.control()->filed.load() : 0;
 }
 
 std::shared_ptr<const Overlay> Follower::overlay() const {
@@ -123,24 +131,33 @@ void Follower::set_overlay(Overlay overlay) {
   overlay_.swap(other);
 }
 
-void Follower::drop_folded(const Head& checkpoint) {
-  if (checkpoint.end > head_.end) {
-    // Another handle has folded past this one, which can skip ahead.
-    set_overlay({.base = checkpoint.end, .generations = {}});
-    open_generation_ = nullptr;
-    head_ = checkpoint;
-    frames_ = FrameReader(segments_, head_.end);
-    applied_ = head_.end;
-  } else if (has_folded_generation(*overlay_, checkpoint.end)) {
-    Overlay rest = *overlay_;
-    while (has_folded_generation(rest, checkpoint.end)) {
-      rest.base = rest.generations.back()->end;
-      rest.generations.pop_back();
+bool Follower::tidy(const Head& checkpoint, Place filed) {
+  if (is_tidy(*overlay_, checkpoint.end, filed)) return true;
+  Overlay next{.base = checkpoint.end, .generations = overlay_->generations};
+  Head below = checkpoint;
+  try {
+    next.files = open_key_files(segments_, checkpoint.end, filed, overlay_->files);
+    if (!next.files.empty()) below = next.files.front()->head();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::damaged) throw;
+    // Unless a fold or a newer key file has replaced it, the log must stand in for it.
+    if (CheckpointReader(*tables_()).head().end == checkpoint.end) {
+      segments_.control()->filed.compare_exchange_strong(filed, 0);
     }
-    const bool dropped_all = rest.generations.empty();
-    set_overlay(std::move(rest));
-    if (dropped_all) open_generation_ = nullptr;
+    return false;
   }
+
+  auto& generations = next.generations;
+  std::erase_if(generations, [&](const auto& generation) { return generation->end <= below.end; });
+  // Another handle may have got past this one, or the key files may have been given up.
+  if (generations.empty() || generations.back()->begin > below.end) {
+    generations.clear();
+    open_generation_ = nullptr;
+    head_ = below;
+    frames_ = FrameReader(segments_, head_.end);
+  }
+  set_overlay(std::move(next));
+  return true;
 }
 
 bool Follower::catch_up(const StoreView& view) {
@@ -176,8 +193,8 @@ Generation& Follower::generation_for(const Frame& frame) {
   return *open_generation_;
 }
 
-// If this throws, the versions that it added are stamped past `applied_`, so nobody sees them, and
-// the frame is applied again in full next time.
+// If this throws, the versions that it added are stamped past the generation's end, so nobody sees
+// them, and the frame is applied again in full next time.
 void Follower::apply(const Frame& frame, const StoreView& view) {
   Generation& generation = generation_for(frame);
   const Head head = head_after(head_, frame);
@@ -188,7 +205,6 @@ void Follower::apply(const Frame& frame, const StoreView& view) {
   last_generation_keys_ = generation.map.size();
   head_ = head;
   generation.end = frame.end;
-  applied_ = frame.end;
 }
 
 void Follower::apply_record(const Frame& frame, const StoreView& view, VersionedMap& map) {

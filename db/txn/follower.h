@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -26,23 +25,28 @@ class Follower {
 
   Follower(Segments& segments, Tables tables, Catalogs& catalogs, std::uint64_t generation_bytes);
 
-  /// The store at `place`, which must have been written, or at the checkpoint's reach if that is
-  /// later.
-  StoreView view_at(Place place);
+  /// The store at `place`, which must have been written. If the checkpoint's reach or the end of
+  /// the key files is later, the store there.
+  StoreView view_at(Place place) { return view_at(place, false); }
   /// Applies the log up to `place`, and ends the newest generation there or later, so that it can
-  /// be dropped once it is folded. Returns the store at that end.
+  /// be dropped once it is folded or filed. Returns the store at that end, with the latest key
+  /// files.
   StoreView end_generation(Place place);
 
   Segments& segments() const { return segments_; }
 
  private:
+  /// Unless `must_tidy`, it leaves the overlay as it is if another thread is changing that.
+  StoreView view_at(Place place, bool must_tidy);
+  Place filed() const;
   std::shared_ptr<const Overlay> overlay() const;
   void set_overlay(Overlay overlay);
 
   // These need `apply_mutex_`.
-  /// False if it must start again from a later checkpoint.
+  // The first two return false if the caller must start again, from a later checkpoint or file.
   bool catch_up(const StoreView& view);
-  void drop_folded(const Head& checkpoint);
+  /// Takes in the key files up to `filed`, and drops what they or the checkpoint make needless.
+  bool tidy(const Head& checkpoint, Place filed);
   Generation& generation_for(const Frame& frame);
   void apply(const Frame& frame, const StoreView& view);
   void apply_record(const Frame& frame, const StoreView& view, VersionedMap& map);
@@ -64,7 +68,6 @@ class Follower {
   /// Readers need only these, so that they do not wait for frames that they will not see.
   mutable std::mutex overlay_mutex_;
   std::shared_ptr<const Overlay> overlay_;
-  std::atomic<Place> applied_ = 0;
 };
 
 }  // namespace wakedb::detail

@@ -26,24 +26,31 @@ HeldDatabase::HeldDatabase(const std::string& path, const Options& options, Use 
     : damaged_entry_(check_pages(path, options)),
       database_(Database::open(path, read_only(options))),
       segments_(engine().location()) {
-  hold();
-  if (use != Use::copy) return;
+  hold(use);
+  if (use == Use::check) return;
   // A sieve follows an erasure through the live files, and leaves out what is done there already.
   std::unique_lock<ExclusiveLock> files;
   const bool is_erasing = last_erasure(state_.view) > Scrubbed::stored_in(state_.view).erasure;
   if (is_erasing && !engine().directory().frozen()) {
     files = engine().files_lock().acquire(engine().directory().lock_wait());
-    hold();
+    hold(use);
   }
   sieve_.emplace(engine(), state_);
 }
 
-void HeldDatabase::hold() {
+void HeldDatabase::hold(Use use) {
+  std::optional<FoundRecord> overdue_floor;
   // A file that is replaced after the state is taken may have lost what that state still has.
   for (bool failed_before = false;;) {
     segments_.forget_below(UINT64_MAX);
     const std::uint32_t generation = engine().segments().generation();
-    const State before = std::exchange(state_, engine().published_state());
+    const State before = std::exchange(
+        state_, use == Use::replay ? engine().readable_state() : engine().published_state());
+    overdue_floor.reset();
+    if (state_.overdue && state_.head.floor > state_.view.head().floor) {
+      overdue_floor = find_record(engine(), state_, state_.head.floor, no_change);
+      state_.head.floor_place = overdue_floor->segment->start;
+    }
     // If nothing has moved on that explains a missing file, a walk will say what is wrong.
     const bool is_stuck = failed_before && first_kept_place(before) == first_kept_place(state_);
     // That place may name a file which a pack has replaced, and which is still there.
@@ -53,14 +60,16 @@ void HeldDatabase::hold() {
     if (engine().segments().generation() == generation && (!failed_before || is_stuck)) break;
   }
   try {
-    horizon_ = Horizon(state_.view);
+    horizon_ = Horizon(state_);
     erased_rows_ = detail::erased_rows(state_.view);
   } catch (const Error&) {
     // Reporting that entry comes first, and can name its row.
     if (!damaged_entry_) throw;
   }
   const Head& folded = state_.view.checkpoint->head();
-  if (state_.head.floor > 0) {
+  if (overdue_floor) {
+    floor_record_ = overdue_floor->frame.place;
+  } else if (state_.head.floor > 0) {
     // If that record is damaged, a walk from the start of its segment says so.
     floor_record_ = state_.head.floor_place;
     attempt([&] { floor_record_ = find_floor_record(segments_, state_.view).value(); });

@@ -21,7 +21,8 @@ namespace wakedb::detail {
 /// go on to do. It may be damaged in any way. One thread at a time may use it.
 class HeldDatabase {
  public:
-  enum class Use { check, copy };
+  /// Only for a replay does it take the floors that are overdue as if they were logged.
+  enum class Use { check, copy, replay };
 
   /// Throws ErrorCode::damaged if it will not open, or LMDB cannot safely read its tables.
   HeldDatabase(const std::string& path, const Options& options, Use use = Use::check);
@@ -54,8 +55,6 @@ class HeldDatabase {
                        const std::function<void(Place)>& reached = {});
 
   const Horizon& horizon() const { return horizon_; }
-  /// What the log still has, but a reader may not see. Null if there is no such thing.
-  const std::shared_ptr<const Horizon>& overdue() const { return overdue_; }
   const std::map<Link, bool>& erased_rows() const { return erased_rows_; }
   /// Whether the log should have the change that made this version of a row, and the tables its
   /// entry if it is the last.
@@ -64,17 +63,16 @@ class HeldDatabase {
   void note_severed(Link link) { severed_.insert(link); }
 
   Segments& segments() { return segments_; }
-  /// What a copy of those files must leave out. It needs Use::copy.
+  /// What a copy of those files must leave out. It is not there for Use::check.
   const Sieve& sieve() const { return sieve_.value(); }
 
  private:
-  void hold();
+  void hold(Use use);
   /// Runs `read`, which may find segments gone if there were too many to hold.
   void unless_trimmed(const std::function<void()>& read);
 
   const std::optional<DamagedEntry> damaged_entry_;
   const Database database_;
-  const std::shared_ptr<const Horizon> overdue_ = engine().hidden();
   const LogPin pin_{engine().location()};
   Segments segments_;
   State state_;

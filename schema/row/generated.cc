@@ -62,9 +62,14 @@ Offset Builder::add_vector(std::size_t count, std::size_t size, std::size_t alig
   // The length goes right before the elements, so they are aligned for it too.
   const std::size_t boundary = std::max(alignment, sizeof(std::uint32_t));
   buffer.TrackMinAlign(boundary);
-  buffer.Pad(flatbuffers::PaddingBytes(buffer.GetSize() + bytes, boundary) + bytes);
-  const Offset vector{buffer.PushElement(static_cast<std::uint32_t>(count))};
-  elements = reinterpret_cast<char*>(buffer.GetCurrentBufferPointer()) + sizeof(std::uint32_t);
+  buffer.Pad(flatbuffers::PaddingBytes(buffer.GetSize() + bytes, boundary));
+  std::uint8_t* first = nullptr;
+  const Offset vector{buffer.CreateUninitializedVector(bytes, &first).o};
+  // That has made a vector of bytes, and may have moved the buffer since it set `first`.
+  std::uint8_t* const length = buffer.GetCurrentBufferPointer();
+  flatbuffers::WriteScalar(length, static_cast<std::uint32_t>(count));
+  elements = reinterpret_cast<char*>(length) + sizeof(std::uint32_t);
+  std::fill_n(elements, bytes, '\0');
   return vector;
 }
 

@@ -63,6 +63,9 @@ class Consumer {
   /// Exactly once: takes the next batch, and commits what `function` writes together with the
   /// position, which then goes with those rows into replicas and replays. If that throws, the next
   /// call gets the same batch. False if `wait` ends first, or if finished().
+  ///
+  /// While later transactions are waiting, it returns before the commit is durable. Snapshots of
+  /// the same Database have it all the same, and flush() waits for it.
   bool consume(const TxnInfo& info, const BatchFunction& function, const Wait& wait = {});
 
   /// As Subscription::next(). The batch is then in hand until commit() or acknowledge(), and asking
@@ -75,8 +78,8 @@ class Consumer {
   /// At least once: the batch in hand has been dealt with. It returns at once, and the position is
   /// stored within moments, in one write for many batches.
   void acknowledge();
-  /// Returns once all that was acknowledged is stored. If storing has failed in the background,
-  /// this and the calls above throw that error, and the consumer must be opened anew.
+  /// Returns once all that was acknowledged or consumed is stored. If storing has failed in the
+  /// background, this and the calls above throw that error, and the consumer must be opened anew.
   void flush();
 
   /// The batch in hand is the first of a snapshot. A snapshot that was cut short begins again, so

@@ -48,8 +48,9 @@ struct Options {
   /// The mode of a new database's files. Directories can be entered by whoever can read them.
   unsigned permissions = 0600;
 
-  /// Writers slow down as this much log is waiting to be folded into the tables. It bounds memory,
-  /// and the time to open after a crash.
+  /// The most log that a handle keeps track of in memory, and reads when it opens. Writers slow
+  /// down near it. Tables that are larger than this are folded less often, and more log then waits
+  /// on the disk.
   std::uint64_t max_unfolded_bytes = std::uint64_t{64} << 20;
 
   /// The size that log files grow to. A trim frees whole files.
