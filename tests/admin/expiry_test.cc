@@ -222,12 +222,14 @@ TEST_F(Expiry, HistoryGrowsOldUnderAReaderThatStaysOpen) {
   db.close();
   const Database reader = Database::open(path, reading);
   EXPECT_EQ(reader.history(things::tasks, "web", 1).size(), 3U);
+  LogReader paused = reader.read_log(0);
   clock.advance(11min);
   ASSERT_TRUE(eventually([&] {
     clock.advance(1s);
     return reader.snapshot().floor() == 5;
   }));
   EXPECT_EQ(reader.stats().floor, 5U);
+  EXPECT_TRUE(throws(ErrorCode::trimmed, {}, [&] { paused.next(); }));
   EXPECT_TRUE(reader.history(things::tasks, "web", 1).empty());
   EXPECT_TRUE(throws(ErrorCode::trimmed, {}, [&] { std::ignore = reader.snapshot_at(4); }));
   EXPECT_TRUE(throws(ErrorCode::trimmed, {}, [&] { std::ignore = reader.read_log(4); }));
@@ -259,7 +261,9 @@ TEST_F(Expiry, NoCopyHasWhatIsOverdueAndACopyThatIsOnlyReadGrowsNoOlder) {
 
 TEST_F(Expiry, MaxAgeReachesNewBackupsButNotOldOnes) {
   put({.project = "web", .id = 1, .note = "gone-by-now"});
+  pack(db);
   put({.project = "web", .id = 1, .note = "second"});
+  db.write({}, [](WriteTxn& txn) { txn.set_consumer_position("mailer", txn.position()); });
   db.set_retention({.max_age = 10min});
   const std::string old = directory / "old";
   backup(path, old, {.database = options});
@@ -267,13 +271,39 @@ TEST_F(Expiry, MaxAgeReachesNewBackupsButNotOldOnes) {
   backup(path, target, {.database = options});
   EXPECT_FALSE(is_stored_anywhere(target, "gone-by-now"));
   verify_database(target);
-  EXPECT_EQ(Database::open(target, reading).snapshot().floor(), 2U);
+  const Snapshot copied = Database::open(target, reading).snapshot();
+  EXPECT_EQ(copied.floor(), 2U);
+  EXPECT_EQ(copied.consumer_position("mailer")->revision, 2U);
   EXPECT_EQ(Database::open(old, reading).history(things::tasks, "web", 1).size(), 2U);
 
   // Nothing is lost until a writer applies the policy.
   db = Database::open(path, options);
   db.set_retention({});
   EXPECT_EQ(db.history(things::tasks, "web", 1).size(), 2U);
+}
+
+TEST_F(Expiry, NothingOverdueIsReadBesideAWriterThatHasOnlyJustOpened) {
+  write_mixed();
+  grow_old_while_closed();
+  db = Database::open(path, options);
+  expect_only_tasks_have_a_past(Database::open(path, reading));
+  backup(path, target, {.database = options});
+  EXPECT_FALSE(is_stored_anywhere(target, "gone-by-now"));
+}
+
+TEST_F(Expiry, ARowCanBeForgottenWhileMaxAgeIsOverdue) {
+  db.close();
+  std::filesystem::remove_all(path);
+  db = Database::create(path, things::schema(), options);
+  set_counter(db, "gone-by-now", 1);
+  db.migrate(schema);
+  db.write({}, [](WriteTxn& txn) { txn.erase(things::counters, "gone-by-now"); });
+  db.set_retention({.max_age = 10min});
+  grow_old_while_closed();
+  db = Database::open(path, options);
+  forget(db, "counters", {{"gone-by-now"}}, {.actor = "dpo", .reason = "asked"});
+  EXPECT_FALSE(is_stored_anywhere(path, "gone-by-now"));
+  verify_database(path);
 }
 
 TEST_F(Expiry, ABackupKnowsTheRowsOfATableThatHasNotChangedSince) {

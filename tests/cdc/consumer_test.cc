@@ -56,6 +56,41 @@ TEST_F(Consuming, ABatchCannotBeSkippedOrCommittedTwice) {
   EXPECT_TRUE(throws(ErrorCode::misuse, {}, [&] { consumer.acknowledge(); }));
 }
 
+TEST_F(Consuming, OneThatIsBehindSharesSyncsAndItsHandleSeesEachCommit) {
+  constexpr int backlog = 300;
+  for (int person = 0; person < backlog; ++person) add_person(std::to_string(person));
+  db.close();
+  // Those that the consumer itself has to wait for.
+  std::atomic<int> syncs = 0;
+  HookedFiles counted;
+  counted.on_sync = [&, own = std::this_thread::get_id()](const HookedFiles::Call& call) {
+    syncs += std::this_thread::get_id() == own ? 1 : 0;
+    call.proceed();
+  };
+  db = Database::open(directory / "db", {.file_system = &counted});
+  {
+    Consumer consumer = open();
+    const auto copy = [](WriteTxn& txn, const Batch& batch) {
+      txn.put(drafts, {.name = std::string(batch[0].key())});
+    };
+    const auto copies = [&] {
+      const Snapshot now = db.snapshot();
+      return now.scan(drafts).count();
+    };
+    for (std::size_t done = 1; done <= 5; ++done) {
+      ASSERT_TRUE(consumer.consume({.type = Tidy}, copy));
+      EXPECT_EQ(copies(), done);
+    }
+    syncs = 0;
+    while (consumer.consume({.type = Tidy}, copy, Wait::none())) {
+    }
+    EXPECT_LT(syncs, backlog / 10);
+    EXPECT_EQ(Database::open(directory / "db", {.read_only = true}).revision(), 2U * backlog);
+    EXPECT_EQ(copies(), std::size_t{backlog});
+  }
+  db.close();
+}
+
 TEST_F(Consuming, AnAbortedBatchComesAgainAndMovesNothing) {
   add_person("ana");
   Consumer consumer = open();

@@ -1,5 +1,6 @@
 #include "crash/crowd.h"
 
+#include <unistd.h>
 #include <wakedb/admin.h>
 #include <wakedb/consumer.h>
 
@@ -29,6 +30,8 @@ std::int64_t entry_in(const Batch& batch) { return batch[0].after(things::tasks)
 
 Options Crowd::options() const {
   Options options = small_limits;
+  // Half of the processes take the tables for large, and file the log between folds.
+  if (::getpid() % 2 == 0) options.max_unfolded_bytes = 2 * tiny_backlog_bytes;
   options.clock = &clock_;
   options.max_unpacked_bytes = options.segment_bytes;
   return options;

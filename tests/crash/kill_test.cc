@@ -89,6 +89,7 @@ TEST(Kills, ProcessesKilledAndPausedAtRandomLoseAndRepeatNothing) {
   };
   Mayhem mayhem;
   int pauses = 0;
+  int beside_key_files = 0;
   int kills_of_one = 0;
   for (int round = 1; kills_of_one < rounds(60, 2000) && !HasFailure(); ++round) {
     mayhem.replace_the_dead();
@@ -105,6 +106,7 @@ TEST(Kills, ProcessesKilledAndPausedAtRandomLoseAndRepeatNothing) {
       let_them_run();
     }
     mayhem.kill(random() % Mayhem::parts);
+    beside_key_files += key_files_in(mayhem.directory.path()).empty() ? 0 : 1;
     ++kills_of_one;
     if (paused < Mayhem::parts) mayhem.signal(paused, SIGCONT);
     if (round % 2 == 0) {
@@ -120,10 +122,10 @@ TEST(Kills, ProcessesKilledAndPausedAtRandomLoseAndRepeatNothing) {
   mayhem.kill_all();
 
   crowd.conclude(mayhem.directory.path());
-  std::cout << mayhem.kills << " kills (" << kills_of_one << " with survivors), " << pauses
-            << " pauses, " << crowd.delivered() << " entries, " << crowd.trims << " trims, "
-            << crowd.switches << " new tables' files, " << crowd.forgotten << " people forgotten, "
-            << crowd.packs << " packs on request\n";
+  std::cout << mayhem.kills << " kills (" << kills_of_one << " with survivors, " << beside_key_files
+            << " beside key files), " << pauses << " pauses, " << crowd.delivered() << " entries, "
+            << crowd.trims << " trims, " << crowd.switches << " new tables' files, "
+            << crowd.forgotten << " people forgotten, " << crowd.packs << " packs on request\n";
 }
 
 TEST(Kills, ProcessesThatOpenWhileTheLastOtherClosesAreNotRefused) {

@@ -6,6 +6,7 @@
 
 #include "crash/simulated_disk.h"
 #include "crash/workload.h"
+#include "db/fixture.h"
 #include "os/control.h"
 #include "support/files.h"
 #include "support/seed.h"
@@ -35,6 +36,8 @@ struct Trial {
   /// It is interrupted at only one change in this many.
   std::uint64_t stride = 1;
   bool tables_syncs_work = true;
+  /// The backlog is so short that the log is filed between folds.
+  bool files_keys = false;
 };
 
 class PowerLoss : public ::testing::Test {
@@ -53,6 +56,7 @@ class PowerLoss : public ::testing::Test {
     Options options = ledger_options();
     options.durability = run.durability;
     options.max_unfolded_bytes = run.failure_odds == 0 ? 64 << 10 : 1 << 20;
+    if (run.files_keys) options.max_unfolded_bytes = tiny_backlog_bytes;
     options.file_system = &disk;
     Workload workload(directory / "db", options, start.promises);
 
@@ -305,6 +309,30 @@ TEST_F(PowerLoss, FailedWritesAndSyncsOfAPackOrAnErasureLeaveNoPromiseUnkept) {
                                .stride = static_cast<std::uint64_t>(rounds(8, 2))},
                               start));
   }
+}
+
+TEST_F(PowerLoss, FilingAndMergingKeyFilesSurviveACutOrAKillAtAnyPoint) {
+  const Aftermath start = interrupt({.steps = Steps(5, commit_async), .stride = 100}).back();
+  Steps steps = {commit_async, commit_async, note,   commit_async, migrate,      commit_async,
+                 forget,       commit_async, commit, commit_async, commit_async, trim};
+  int with_key_files = 0;
+  for (int round = 0; round < rounds(2, 40) && !HasFailure(); ++round) {
+    const std::vector<Aftermath> aftermaths =
+        interrupt({.steps = steps,
+                   .durability = round % 4 == 1 ? Durability::buffered : Durability::synced,
+                   .killed = round % 3 == 1,
+                   .stride = stride(8),
+                   .files_keys = true},
+                  start);
+    expect_recovery(aftermaths);
+    for (const Aftermath& aftermath : aftermaths) {
+      const auto is_key_file = [](const auto& name) { return name.first.ends_with(".keys"); };
+      with_key_files += std::ranges::any_of(aftermath.disk.names(), is_key_file) ? 1 : 0;
+    }
+    std::ranges::shuffle(steps, random);
+  }
+  EXPECT_GT(with_key_files, 0);
+  std::cout << with_key_files << " with key files\n";
 }
 
 TEST_F(PowerLoss, TablesAreDamagedWhenTheyAreNotSynced) {

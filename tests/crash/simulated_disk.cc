@@ -52,6 +52,13 @@ class SimulatedDisk::TrackedFile final : public detail::File {
     if (fails) fail();
   }
 
+  // After a power cut, allocated blocks are no different from ones that were being zeroed.
+  bool allocate(std::uint64_t bytes) override {
+    const std::uint64_t before = size();
+    write_bytes(before, std::string(bytes - before, '\0'));
+    return true;
+  }
+
   std::uint64_t size() const override { return real_->size(); }
   std::string read_start(std::size_t bytes) const override { return real_->read_start(bytes); }
   detail::Mapping map(std::size_t bytes) const override { return real_->map(bytes); }

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <wakedb/database.h>
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,17 @@ namespace wakedb::testing {
 
 /// Small enough that a short test rolls segments and folds.
 inline const Options small_limits = {.max_unfolded_bytes = 64 << 10, .segment_bytes = 32 << 10};
+
+/// Beside this, tables of some dozen kilobytes are large, so that the log is filed between folds.
+inline constexpr std::uint64_t tiny_backlog_bytes = 8 << 10;
+
+inline std::vector<std::string> key_files_in(const std::string& database) {
+  std::vector<std::string> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(database + "/log")) {
+    if (entry.path().extension() == ".keys") paths.push_back(entry.path());
+  }
+  return paths;
+}
 
 /// The schema of things.fbs, with one piece of its text replaced.
 inline Schema things_with(std::string_view piece, std::string_view replacement) {

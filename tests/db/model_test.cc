@@ -144,17 +144,17 @@ Model replay(const Database& db) {
   return model;
 }
 
-TEST(Model, RandomOperationsAgreeWithAMapAcrossFoldsPacksHandlesAndReopens) {
+/// Sets `most_key_files` to the most that it saw at once.
+void run_against_model(Options options, int round_count, std::size_t& most_key_files) {
   RandomTasks random(seed());
   const TempDirectory directory;
   std::vector<Database> handles;
   std::deque<std::pair<Snapshot, Model>> old_snapshots;
   Model model;
   Revision revision = 0;
-  Options options = small_limits;
   options.max_unpacked_bytes = 128 << 10;
 
-  for (int round = rounds(1200, 40000); round > 0 && !HasFailure(); --round) {
+  for (int round = round_count; round > 0 && !::testing::Test::HasFailure(); --round) {
     if (random.below(150) == 0) handles.clear();
     while (handles.size() < 2) {
       handles.push_back(Database::open(directory.path(), things::schema(), options));
@@ -175,6 +175,7 @@ TEST(Model, RandomOperationsAgreeWithAMapAcrossFoldsPacksHandlesAndReopens) {
       ASSERT_EQ(db.revision(), revision);
     }
 
+    most_key_files = std::max(most_key_files, key_files_in(directory.path()).size());
     if (random.below(40) == 0) db.fold();
     if (random.below(400) == 0) pack(db);
     if (random.below(5) == 0) compare(handles[0].snapshot(), model, random);
@@ -185,6 +186,18 @@ TEST(Model, RandomOperationsAgreeWithAMapAcrossFoldsPacksHandlesAndReopens) {
     }
   }
   EXPECT_TRUE(replay(handles[0]) == model);
+}
+
+TEST(Model, RandomOperationsAgreeWithAMapAcrossFoldsPacksHandlesAndReopens) {
+  std::size_t key_files = 0;
+  run_against_model(small_limits, rounds(1200, 40000), key_files);
+}
+
+TEST(Model, TheyAgreeWhenTheLogIsFiledBetweenFolds) {
+  std::size_t key_files = 0;
+  run_against_model({.max_unfolded_bytes = tiny_backlog_bytes, .segment_bytes = 32 << 10},
+                    rounds(500, 40000), key_files);
+  EXPECT_GE(key_files, 3U);
 }
 
 }  // namespace

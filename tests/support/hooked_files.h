@@ -70,6 +70,12 @@ class HookedFiles final : public detail::FileSystem {
     void sync() override {
       files_.on_sync({path_, 0, 0, [&] { real_->sync(); }});
     }
+    bool allocate(std::uint64_t bytes) override {
+      const std::uint64_t before = size();
+      bool is_done = false;
+      files_.on_write({path_, before, bytes - before, [&] { is_done = real_->allocate(bytes); }});
+      return is_done;
+    }
     std::uint64_t size() const override { return real_->size(); }
     std::string read_start(std::size_t bytes) const override {
       files_.before_read(path_);
