@@ -37,6 +37,7 @@ add_executable(wakedb-bench
   workloads/bare_log.cc
   workloads/commit_queue.cc
   workloads/heartbeat.cc
+  workloads/late_opener.cc
   workloads/log.cc
   workloads/read.cc
   workloads/subscribers.cc

@@ -46,6 +46,7 @@ std::optional<CommandLine> parse_command_line(int argc, char** argv) {
   add_number(app, "--heartbeat-rows", settings.heartbeat_rows, largest_transaction,
              max_heartbeat_rows, "Rows in the table that takes heartbeats");
   add_number(app, "--heartbeats", settings.heartbeats, 1, max_count, "Changes to that table");
+  app.add_flag("--skip-sizes", settings.skips_sizes, "Do not compress and size what a run wrote");
   app.add_option("--distribution", distribution, "How rows are chosen")
       ->check(CLI::IsMember({"uniform", "zipfian"}));
   app.add_option("--directory", settings.directory, "A directory on the disk to measure")

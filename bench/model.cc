@@ -9,6 +9,8 @@ namespace wakedb::bench {
 namespace {
 
 constexpr std::size_t payload_offsets = std::size_t{1} << 18;
+/// A larger table repeats them, but so far apart that no compression can tell.
+constexpr std::size_t most_descriptions = 200'000;
 constexpr std::uint64_t updates_per_owner_change = 4;
 /// On average, each of 5,000 devices then sends one every 30 seconds.
 constexpr std::uint64_t most_microseconds_between_heartbeats = 12'000;
@@ -22,7 +24,7 @@ Model::Model(const Settings& settings)
       by_owner_(owner_count) {
   const bool devices = settings.payloads == Payloads::text;
   if (devices) {
-    payloads_ = describe_devices(rows(), payload_bytes_);
+    payloads_ = describe_devices(std::min(rows(), most_descriptions), payload_bytes_);
   } else {
     payloads_.resize(payload_offsets + payload_bytes_);
     std::ranges::generate(payloads_, [this] { return static_cast<char>(random_()); });
@@ -33,7 +35,8 @@ Model::Model(const Settings& settings)
     state.owner = draw_below(owner_count);
     state.version = devices ? first_time_stamp : 0;
     state.payload_offset =
-        devices ? static_cast<std::uint32_t>(row * payload_bytes_) : draw_below(payload_offsets);
+        devices ? static_cast<std::uint32_t>(row % most_descriptions * payload_bytes_)
+                : draw_below(payload_offsets);
     by_owner_[state.owner].add(item(row));
   }
 }

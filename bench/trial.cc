@@ -19,18 +19,14 @@ constexpr const char* database_name = "/database";
 constexpr const char* numbers_name = "/numbers";
 
 std::string name_of_load(const EngineKind& kind, const Settings& settings) {
-  return fmt::format("{}-{}{}", kind.name, settings.rows,
+  return fmt::format("{}-{}x{}{}", kind.name, settings.rows, settings.row_bytes,
                      settings.payloads == Payloads::text ? "-text" : "");
 }
 
-/// It packs a copy, since compressed rows would slow an engine's timed runs.
-std::uint64_t size_when_packed(const EngineKind& kind, const std::string& directory) {
-  const std::string copy = directory + "-copy";
-  std::filesystem::create_directory(copy);
-  copy_contents(directory, copy);
-  const std::uint64_t bytes = kind.pack(copy);
-  std::filesystem::remove_all(copy);
-  return bytes;
+std::uint64_t number_in(const std::string& directory) {
+  std::uint64_t number = 0;
+  require(!(std::ifstream(directory + numbers_name) >> number).fail(), "a load is incomplete");
+  return number;
 }
 
 }  // namespace
@@ -41,15 +37,23 @@ void Lookups::add(const Model& model, std::size_t row) {
 }
 
 Trial::Trial(EngineKind kind, const Settings& settings, const Workspace& workspace, Stage stage)
-    : kind_(std::move(kind)), model_(settings) {
-  const std::string loaded = workspace.keep(name_of_load(kind_, settings),
-                                            [&](const std::string& kept) { load(kept, settings); });
-  std::ifstream numbers(loaded + numbers_name);
-  require(!(numbers >> log_start_ >> packed_load_bytes_).fail(), "a load is incomplete");
+    : workspace_(workspace),
+      kind_(std::move(kind)),
+      load_name_(name_of_load(kind_, settings)),
+      model_(settings) {
+  if (settings.payloads == Payloads::text && kind_.open_for_text) kind_.open = kind_.open_for_text;
+  if (stage == Stage::empty) {
+    directory_ = workspace.make_scratch();
+    workspace.sync();
+    return;
+  }
+  const std::string loaded =
+      workspace.keep(load_name_, [&](const std::string& kept) { load(kept, settings); });
+  log_start_ = number_in(loaded);
+  loaded_ = loaded + database_name;
   if (stage == Stage::logged && kind_.open_unpacked) kind_.open = kind_.open_unpacked;
 
-  std::string original = loaded + database_name;
-  if (stage != Stage::loaded) original = advance(original, settings, workspace, stage);
+  const std::string original = stage == Stage::loaded ? loaded_ : advance(settings, stage);
   directory_ = stage == Stage::logged ? original : workspace.make_scratch();
   if (directory_ != original) copy_contents(original, directory_);
   workspace.sync();
@@ -60,6 +64,15 @@ void Trial::open(Commits commits) { engine_ = kind_.open(directory_, commits); }
 std::uint64_t Trial::pack() {
   close();
   return kind_.pack(directory_);
+}
+
+// It packs a copy, since rows that are compressed so hard would slow an engine's timed runs.
+std::uint64_t Trial::packed_load_bytes() const {
+  return number_in(workspace_.keep(load_name_ + "-packed", [&](const std::string& kept) {
+    const std::string copy = workspace_.make_scratch();
+    copy_contents(loaded_, copy);
+    std::ofstream(kept + numbers_name) << kind_.pack(copy);
+  }));
 }
 
 void Trial::write(const std::vector<Update>& updates, std::size_t transaction_size) {
@@ -87,15 +100,12 @@ void Trial::load(const std::string& kept, const Settings& settings) {
   for_each_batch(model_.items(), load_transaction_bytes / settings.row_bytes,
                  [&](auto batch) { engine_->insert(batch); });
   engine_->finish_loading();
-  std::ofstream numbers(kept + numbers_name);
-  numbers << engine_->log_end();
+  std::ofstream(kept + numbers_name) << engine_->log_end();
   close();
-  numbers << ' ' << (kind_.pack ? size_when_packed(kind_, directory_) : 0);
 }
 
 // The counts come from the settings alone, so that every engine gets the same updates.
-std::string Trial::advance(const std::string& loaded, const Settings& settings,
-                           const Workspace& workspace, Stage stage) {
+std::string Trial::advance(const Settings& settings, Stage stage) {
   const bool logged = stage == Stage::logged;
   const std::size_t change_bytes = settings.logged_change_bytes();
   const std::size_t transaction_size =
@@ -104,10 +114,10 @@ std::string Trial::advance(const std::string& loaded, const Settings& settings,
   const auto updates = model_.plan_updates(
       logged ? settings.changes : fold_bytes / 2 / change_bytes, transaction_size);
 
-  const std::string name = name_of_load(kind_, settings) + (logged ? "-logged" : "-unfolded");
-  return workspace.keep(name, [&](const std::string& kept) {
+  const std::string name = load_name_ + (logged ? "-logged" : "-unfolded");
+  return workspace_.keep(name, [&](const std::string& kept) {
     directory_ = kept;
-    copy_contents(loaded, directory_);
+    copy_contents(loaded_, directory_);
     open(logged ? Commits::buffered : Commits::synced);
     write(updates, transaction_size);
     // Otherwise this process ends with the database open, just as a kill would leave it.

@@ -29,6 +29,8 @@ struct Lookups {
 
 /// What a database has been through when a run begins.
 enum class Stage {
+  /// Nothing: it has yet to be created.
+  empty,
   /// Its rows were loaded, and no background work is left.
   loaded,
   /// It then took the updates that bring wakedb half way to a fold, and was never closed.
@@ -49,8 +51,8 @@ class Trial {
   void close() { engine_.reset(); }
   /// Closes and compresses the database, and returns its size. The engine must have compression.
   std::uint64_t pack();
-  /// What that gives straight after the load.
-  std::uint64_t packed_load_bytes() const { return packed_load_bytes_; }
+  /// What that gives straight after the load. It may fork, so call it before open().
+  std::uint64_t packed_load_bytes() const;
 
   Engine& engine() { return *engine_; }
   Model& model() { return model_; }
@@ -69,14 +71,15 @@ class Trial {
 
  private:
   void load(const std::string& kept, const Settings& settings);
-  std::string advance(const std::string& loaded, const Settings& settings,
-                      const Workspace& workspace, Stage stage);
+  std::string advance(const Settings& settings, Stage stage);
 
+  const Workspace& workspace_;
   EngineKind kind_;
+  const std::string load_name_;
+  std::string loaded_;
   Model model_;
   std::string directory_;
   std::uint64_t log_start_ = 0;
-  std::uint64_t packed_load_bytes_ = 0;
   std::unique_ptr<Engine> engine_;
 };
 

@@ -1,6 +1,9 @@
 #include "usage.h"
 
+#include <fmt/format.h>
 #include <malloc.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <fstream>
@@ -40,8 +43,15 @@ double HeapWatch::peak_mebibytes() const {
   return static_cast<double>(peak - first_kibibytes_) / 1024;
 }
 
-std::optional<std::uint64_t> bytes_sent_to_disk() {
-  return number_after("write_bytes:", "/proc/self/io");
+std::optional<std::uint64_t> bytes_sent_to_device(const std::string& directory) {
+  struct stat status{};
+  if (::stat(directory.c_str(), &status) != 0) return std::nullopt;
+  std::ifstream counters(
+      fmt::format("/sys/dev/block/{}:{}/stat", major(status.st_dev), minor(status.st_dev)));
+  // The seventh is the sectors written, which are of 512 bytes on every device.
+  std::uint64_t sectors = 0;
+  for (int field = 0; field < 7; ++field) counters >> sectors;
+  return counters ? std::optional(512 * sectors) : std::nullopt;
 }
 
 }  // namespace wakedb::bench

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <thread>
 
 /// What this process takes from the machine.
@@ -22,7 +23,8 @@ class HeapWatch {
   std::jthread sampler_;
 };
 
-/// How much this process has sent to disks, if the kernel counts that.
-std::optional<std::uint64_t> bytes_sent_to_disk();
+/// How much the device that holds `directory` has been sent, by any process. Empty if that is no
+/// block device of its own, as with btrfs, overlayfs and tmpfs.
+std::optional<std::uint64_t> bytes_sent_to_device(const std::string& directory);
 
 }  // namespace wakedb::bench

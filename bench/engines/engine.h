@@ -83,6 +83,8 @@ struct EngineKind {
   std::uint64_t (*pack)(const std::string& directory) = nullptr;
   /// Like `open`, but the log stays as it is written. Null if it does anyway.
   decltype(open) open_unpacked = nullptr;
+  /// Like `open`, with the compression that suits rows of text. Null if that makes no difference.
+  decltype(open) open_for_text = nullptr;
 };
 
 template <typename Concrete>

@@ -66,7 +66,7 @@ rocksdb::ColumnFamilyOptions log_options() {
 
 /// What the handles on one database share.
 struct Store {
-  // Timed runs have no compression, which would only cost them time.
+  // Compressing random bytes would only cost time.
   Store(const std::string& directory, Commits commits,
         rocksdb::CompressionType compression = rocksdb::kNoCompression) {
     rocksdb::DBOptions options;
@@ -83,9 +83,13 @@ struct Store {
         {"changes", log_options()}};
     for (auto& descriptor : descriptors) descriptor.options.compression = compression;
     std::vector<rocksdb::ColumnFamilyHandle*> families;
+#if ROCKSDB_MAJOR >= 10
+    check(rocksdb::DB::Open(options, directory, descriptors, &families, &database));
+#else
     rocksdb::DB* opened = nullptr;
     check(rocksdb::DB::Open(options, directory, descriptors, &families, &opened));
     database.reset(opened);
+#endif
     items.reset(families[0]);
     by_owner.reset(families[1]);
     changes.reset(families[2]);
@@ -189,7 +193,7 @@ class RocksdbEngine final : public Engine {
 
   void settle() override {
     check(database_->Flush({}, {items_, by_owner_, changes_}));
-    // This version has no call that waits for compactions.
+    // Version 7 has no call that waits for compactions.
     using Properties = rocksdb::DB::Properties;
     while (is_nonzero(Properties::kCompactionPending) ||
            is_nonzero(Properties::kNumRunningCompactions)) {
@@ -297,6 +301,11 @@ class RocksdbEngine final : public Engine {
   std::string record_;
 };
 
+std::unique_ptr<Engine> open_with_lz4(const std::string& directory, Commits commits) {
+  return std::make_unique<RocksdbEngine>(
+      std::make_shared<Store>(directory, commits, rocksdb::kLZ4Compression));
+}
+
 void compact_fully(const std::string& directory, rocksdb::CompressionType compression) {
   const Store store(directory, Commits::synced, compression);
   rocksdb::CompactRangeOptions options;
@@ -339,7 +348,8 @@ EngineKind rocksdb_engine() {
           .version = rocksdb::GetRocksVersionAsString(),
           .open = open_engine<RocksdbEngine>,
           .groups_commits = true,
-          .pack = pack_rocksdb};
+          .pack = pack_rocksdb,
+          .open_for_text = open_with_lz4};
 }
 
 }  // namespace wakedb::bench

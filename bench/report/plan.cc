@@ -13,15 +13,21 @@ Quantity cost(const char* figure, const char* label) { return {figure, label, tr
 std::vector<Target> speed_targets(const std::string& write_threads) {
   const Names peers{"sqlite", "rocksdb"};
   return {
-      {"write_durable_1/wakedb", {"limit"}, 0.8, 0.95},
+      {"write_durable_1/wakedb", {"limit"}, 0.85, 0.95},
       {"write_durable_1/wakedb", {"sqlite", "rocksdb", "lmdb"}, level},
-      {"write_durable_10/wakedb", peers, 1.5, 3},
-      {"write_durable_100/wakedb", peers, 1.5, 3},
-      {"write_durable_1000/wakedb", peers, 1.5, 3},
-      {write_threads + "/wakedb", peers, 1.5, 3},
+      {"write_durable_10/wakedb", peers, 1.8, 3},
+      {"write_durable_100/wakedb", peers, 1.8, 3},
+      {"write_durable_1000/wakedb", peers, 1.8, 3},
+      {write_threads + "/wakedb", peers, 1.8, 3},
       {"write_async_1/wakedb", {"write_durable_1/wakedb"}, 10, 20},
-      {"write_buffered_1/wakedb", peers, 1.5, 3},
+      {"write_buffered_1/wakedb", peers, 1.8, 3},
       {"write_large_100/wakedb", {"rocksdb"}, level, 1.5},
+      {"text_small_1/wakedb", {"rocksdb"}, 1.6},
+      {"text_small_100/wakedb", {"rocksdb"}, 2},
+      {"text_large_100/wakedb", {"rocksdb"}, 1.3},
+      {"text_huge_100/wakedb", {"rocksdb"}, level},
+      {"load/wakedb", {"rocksdb"}, 1.2},
+      {"get_first/wakedb", {"rocksdb"}, 2.5},
       {"get/wakedb", peers, 2},
       {"get/wakedb", {"lmdb"}, 0.7, 0.9},
       {"get_beside_writer/wakedb", peers, 2},
@@ -34,6 +40,7 @@ std::vector<Target> speed_targets(const std::string& write_threads) {
       {"replay/wakedb", {"rocksdb"}, level},
       {"events/wakedb", {"replay/wakedb"}, 0.5, 0.8},
       {"wake/wakedb", {"limit"}, 3, 1.5, cost(figure::p50, "median µs")},
+      {"consume/wakedb", {}, 50'000},
       {"reconcile/wakedb", {"events/wakedb"}, 0.05, 0.15},
       {"relay/wakedb", {"limit"}, 0.5},
   };
@@ -85,38 +92,43 @@ Plan standard_plan(const Settings& settings) {
   const Quantity p50 = cost(figure::p50, "p50 µs");
   const Quantity p999 = cost(figure::p999, "p99.9 µs");
   const Quantity worst = cost(figure::worst, "worst µs");
+  const Quantity written = cost(figure::written_bytes, "bytes written a change");
+  const Quantity open_time = cost(figure::open_time, "ms to open");
   const Quantity heap = cost(figure::heap, "peak heap MiB");
 
   Names measured = pairs(writes, {"wakedb", "sqlite", "rocksdb"});
   measured.insert(measured.end(), {"write_large_100/wakedb", "write_large_100/rocksdb"});
 
   Plan plan{speed_targets(write_threads)};
+  plan.history = history_targets(measured);
+  const Names texts{"text_small_1", "text_small_100", "text_large_100", "text_huge_100", "load"};
+  for (const std::string& name : pairs(texts, {"wakedb", "rocksdb"})) measured.push_back(name);
   for (const std::string& name : measured) {
     if (engine_of(name) != "wakedb") continue;
-    plan.latency_and_memory.push_back({name, {"rocksdb"}, 2, {}, p999});
+    plan.latency_and_memory.push_back({name, {"rocksdb"}, name == "load/wakedb" ? 1 : 2, {}, p999});
     plan.latency_and_memory.push_back({name, {"rocksdb"}, 5, {}, worst});
+    plan.latency_and_memory.push_back({name, {}, 150, {}, heap});
   }
-  for (const char* name : {"write_durable_100/wakedb", "write_large_100/wakedb"}) {
-    plan.latency_and_memory.push_back({name, {}, 256, {}, heap});
-  }
+  plan.latency_and_memory.insert(plan.latency_and_memory.end(),
+                                 {{"text_small_100/wakedb", {"rocksdb"}, 1, {}, written},
+                                  {"text_large_100/wakedb", {"rocksdb"}, 2, {}, written},
+                                  {"open_beside_writer/wakedb", {}, 100'000, {}, worst},
+                                  {"open_after_kill/wakedb", {"rocksdb"}, 1, {}, open_time}});
   plan.comparisons = {
       {"Commit latency", measured, {p50, cost(figure::p99, "p99 µs"), p999, worst}},
-      {"Memory and disk",
-       measured,
-       {heap, kept, packed, cost(figure::written_bytes, "bytes written a change")}},
+      {"Memory and disk", measured, {heap, kept, packed, written}},
       {"Heartbeats",
        pairs({"heartbeat_1", "heartbeat_100"}, {"wakedb", "rocksdb"}),
        {kept, packed, past_get, history_entry, replayed}},
       {"Opening after a kill",
        pairs({"open_after_kill"}, {"wakedb", "sqlite", "rocksdb", "lmdb"}),
-       {cost(figure::open_time, "ms")}},
+       {open_time}},
       {"What subscribers cost a writer",
        pairs({"write_durable_100", "write_subscribers_1", "write_subscribers_10",
               "write_subscribers_100"},
              {"wakedb"}),
        {{figure::rate, "changes a second"}, p50, p999}},
   };
-  plan.history = history_targets(measured);
   return plan;
 }
 

@@ -15,15 +15,8 @@ namespace {
 
 using bench_schema::items;
 
-constexpr std::size_t device_row_bytes = 1024;
 constexpr std::size_t past_gets = 1000;
 constexpr std::size_t histories = 50;
-
-Settings fleet_settings(const Run& run) {
-  return {.rows = run.settings().heartbeat_rows,
-          .row_bytes = device_row_bytes,
-          .payloads = Payloads::text};
-}
 
 /// Leaves the database closed.
 void time_heartbeats(Run& run, Trial& trial, const std::vector<Update>& heartbeats,
@@ -113,14 +106,15 @@ void wait_for_expiry(const std::string& directory) {
 
 void heartbeat_workload(Run& run, const EngineKind& kind, std::size_t transaction_size) {
   const std::size_t count = run.settings().heartbeats;
-  Trial trial(kind, fleet_settings(run), run.workspace(), Stage::loaded);
+  Trial trial(kind, run.settings().with(Table::fleet), run.workspace(), Stage::loaded);
   const auto heartbeats = trial.model().plan_heartbeats(count, transaction_size);
+  const std::uint64_t loaded_bytes = trial.packed_load_bytes();
   time_heartbeats(run, trial, heartbeats, transaction_size);
   const std::uint64_t unaided_bytes = bytes_under(trial.directory());
-  run.record_growth(figure::packed_bytes, trial.packed_load_bytes(), trial.pack(), count);
+  run.record_growth(figure::packed_bytes, loaded_bytes, trial.pack(), count);
 
   if (kind.name == "wakedb") {
-    run.record_growth(figure::kept_bytes, trial.packed_load_bytes(), unaided_bytes, count);
+    run.record_growth(figure::kept_bytes, loaded_bytes, unaided_bytes, count);
     // Each kind of read opens the database anew, and so finds nothing in wakedb's caches.
     PastReads reads(trial, heartbeats, transaction_size);
     run.record(figure::past_get, reads.microseconds_a_get());
@@ -133,7 +127,7 @@ void heartbeat_workload(Run& run, const EngineKind& kind, std::size_t transactio
 }
 
 void expired_heartbeat_workload(Run& run, const EngineKind& kind, std::size_t transaction_size) {
-  Trial trial(kind, fleet_settings(run), run.workspace(), Stage::loaded);
+  Trial trial(kind, run.settings().with(Table::fleet), run.workspace(), Stage::loaded);
   Database::open(trial.directory()).migrate(with_short_history(bench_schema::schema()));
 
   // A pack after an expiry also compacts the tables. The size to compare with must have had that

@@ -1,3 +1,5 @@
+#include <wakedb/admin.h>
+#include <wakedb/consumer.h>
 #include <wakedb/reconciler.h>
 
 #include "engines/item_view.h"
@@ -44,6 +46,31 @@ void events_workload(Run& run, const EngineKind& kind) {
     }
     require(seen == trial.model().odd_changes(), "a subscription gave wrong events");
   });
+}
+
+// The consumer counts the events in one row of its own, and stops before its own changes.
+void consume_workload(Run& run, const EngineKind& kind) {
+  const std::string directory = run.workspace().make_scratch();
+  const std::unique_ptr<Engine> engine = kind.open(directory, Commits::pipelined);
+  const Model model(run.settings());
+  for_each_batch(model.items(), 1, [&](auto row) { engine->insert(row); });
+  engine->settle();
+  const Database database = Database::open(directory);
+  pack(database);
+  run.workspace().sync();
+
+  const auto count = [](WriteTxn& txn, const Batch& batch) {
+    txn.upsert(items, "count", [&](bench_schema::Item& total) { total.version += batch.size(); });
+  };
+  run.time([&] {
+    Consumer counter =
+        Consumer::open(database, {.name = "bench", .to = database.revision()}).value();
+    while (counter.consume({}, count)) {
+    }
+    return model.rows();
+  });
+  const Snapshot now = database.snapshot();
+  require(now.get(items, "count").value().version() == model.rows(), "the count is wrong");
 }
 
 // The keys come from a backlog of inserts, so that they are distinct and no writer sets the pace.

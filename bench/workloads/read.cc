@@ -102,6 +102,19 @@ void get_workload(Run& run, const EngineKind& kind) {
   });
 }
 
+// Most rows are read once at most, so what an engine remembers of earlier gets helps little.
+void first_get_workload(Run& run, const EngineKind& kind) {
+  Trial trial(kind, run.settings().with(Table::large_text), run.workspace(), Stage::loaded);
+  const Lookups lookups = draw_lookups(trial.model(), run.settings().gets);
+  trial.open();
+  trial.engine().favour_reads(false);
+  trial.scan();
+  run.time([&] {
+    trial.read(lookups);
+    return lookups.keys.size();
+  });
+}
+
 void scan_workload(Run& run, const EngineKind& kind) {
   time_rounds(run, kind, run.settings().sequential_reads(), 0, [](Trial& trial) {
     return [&trial, expected = trial.model().all_rows()] {

@@ -23,7 +23,9 @@ struct Writer {
 /// Each row belongs to one writer, so the outcome does not depend on how they interleave.
 std::vector<Writer> plan_writers(Model& model, std::size_t changes, const Writes& writes) {
   std::vector<Writer> writers(writes.threads);
-  for (const Update& update : model.plan_updates(changes, writes.transaction_size)) {
+  for (const Update& update : writes.table >= Table::fleet
+                                  ? model.plan_heartbeats(changes, writes.transaction_size)
+                                  : model.plan_updates(changes, writes.transaction_size)) {
     const std::size_t hash = std::hash<std::string_view>()(view_of(update.key));
     writers[hash % writers.size()].updates.push_back(update);
   }
@@ -53,22 +55,27 @@ void record_latencies(Run& run, const std::vector<Writer>& writers) {
 void time_changes(Run& run, const std::string& directory, std::size_t changes,
                   const std::function<void()>& work) {
   const std::uint64_t kept = bytes_under(directory);
-  const std::optional<std::uint64_t> sent = bytes_sent_to_disk();
+  const std::optional<std::uint64_t> sent = bytes_sent_to_device(directory);
   run.time([&] {
     work();
     return changes;
   });
   run.record_growth(figure::kept_bytes, kept, bytes_under(directory), changes);
-  if (sent) run.record_growth(figure::written_bytes, *sent, bytes_sent_to_disk().value(), changes);
+  if (!sent) return;
+  run.workspace().sync();
+  run.record_growth(figure::written_bytes, *sent, bytes_sent_to_device(directory).value(), changes);
 }
 
 }  // namespace
 
 void write_workload(Run& run, const EngineKind& kind, const Writes& writes) {
-  Settings settings = run.settings();
-  settings.rows *= writes.table_scale;
-  const std::size_t changes = batches_in(settings.changes, writes.shortening);
+  const Settings settings = run.settings().with(writes.table);
+  const std::size_t changes = batches_in(settings.changes * writes.lengthening, writes.shortening);
   Trial trial(kind, settings, run.workspace(), Stage::loaded);
+  // The heartbeat workloads tell what changes to text keep.
+  const bool is_sized =
+      kind.pack != nullptr && !settings.skips_sizes && settings.payloads == Payloads::random;
+  const std::uint64_t loaded_bytes = is_sized ? trial.packed_load_bytes() : 0;
   const Glances loaded_rows = trial.model().all_rows();
   std::vector<Writer> writers = plan_writers(trial.model(), changes, writes);
 
@@ -99,12 +106,29 @@ void write_workload(Run& run, const EngineKind& kind, const Writes& writes) {
 
   if (subscribers) subscribers->wait();
   trial.check();
-  if (!kind.pack) return;
+  if (!is_sized) return;
 
   writers.clear();
-  run.record_growth(figure::packed_bytes, trial.packed_load_bytes(), trial.pack(), changes);
+  run.record_growth(figure::packed_bytes, loaded_bytes, trial.pack(), changes);
   trial.open();
   trial.check();
+}
+
+void load_workload(Run& run, const EngineKind& kind) {
+  Trial trial(kind, run.settings().with(Table::large_text), run.workspace(), Stage::empty);
+  const std::vector<Item> items = trial.model().items();
+  std::vector<double> latencies;
+  const HeapWatch heap;
+  trial.open();
+  time_changes(run, trial.directory(), items.size(), [&] {
+    for_each_batch(items, largest_transaction, [&](auto batch) {
+      latencies.push_back(microseconds_for([&] { trial.engine().insert(batch); }));
+    });
+    trial.engine().settle();
+  });
+  run.record(figure::heap, heap.peak_mebibytes());
+  run.record_latencies(std::move(latencies));
+  trial.scan();
 }
 
 }  // namespace wakedb::bench
