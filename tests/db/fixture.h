@@ -22,7 +22,9 @@ inline constexpr std::uint64_t tiny_backlog_bytes = 8 << 10;
 
 inline std::vector<std::string> key_files_in(const std::string& database) {
   std::vector<std::string> paths;
-  for (const auto& entry : std::filesystem::directory_iterator(database + "/log")) {
+  std::error_code not_created_yet;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(database + "/log", not_created_yet)) {
     if (entry.path().extension() == ".keys") paths.push_back(entry.path());
   }
   return paths;
