@@ -7,10 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <fstream>
+#include <optional>
 #include <string>
 
 #include "support/sanitizers.h"
@@ -29,9 +32,46 @@ void avoid_stacks_of_parent() {
   ::pthread_attr_destroy(&attributes);
 }
 
+/// How often each of the other threads has gone to sleep. Empty if any is awake.
+std::optional<std::string> sleeps_of_other_threads() {
+  std::string sleeps;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (thread.path().filename() == std::to_string(::gettid())) continue;
+    std::ifstream status(thread.path() / "status");
+    for (std::string line; std::getline(status, line);) {
+      if (line.starts_with("State:") && line.find("sleeping") == std::string::npos) return {};
+      if (line.starts_with("voluntary_ctxt_switches:")) sleeps += line;
+    }
+  }
+  return sleeps;
+}
+
+/// GCC's AddressSanitizer does not take its allocator's locks around a fork, so a child would wait
+/// for ever for one that another thread held. This keeps only a child that was made while all the
+/// other threads slept, unless they never do.
+int fork_while_others_sleep() {
+  constexpr int most_tries = 2000;
+  const auto may_start = make_shared_with_children<std::atomic<bool>>();
+  for (int tries = 0; tries < most_tries; ++tries, ::usleep(100)) {
+    const std::optional<std::string> before = sleeps_of_other_threads();
+    if (!before) continue;
+    const int id = ::fork();
+    if (id == 0) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    while (id == 0 && !*may_start) ::usleep(50);
+    if (id <= 0 || sleeps_of_other_threads() == before) {
+      *may_start = true;
+      return id;
+    }
+    ::kill(id, SIGKILL);
+    ::waitpid(id, nullptr, 0);
+  }
+  return ::fork();
+}
+
 }  // namespace
 
-Child::Child(const std::function<void()>& body) : id_(::fork()) {
+Child::Child(const std::function<void()>& body)
+    : id_(sanitized && !thread_sanitized ? fork_while_others_sleep() : ::fork()) {
   if (id_ < 0) throw std::runtime_error("cannot fork");
   if (id_ > 0) return;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
