@@ -61,6 +61,8 @@ function(wakedb_bench_add_peer name module)
   string(TOUPPER ${name} upper_name)
   target_sources(wakedb-bench PRIVATE engines/${name}.cc)
   target_link_libraries(wakedb-bench PRIVATE PkgConfig::${module})
+  # One that lies in a prefix of its own may need the newer C++ library that lies beside it.
+  target_link_directories(wakedb-bench PRIVATE ${${module}_LIBRARY_DIRS})
   set_property(SOURCE main.cc APPEND PROPERTY COMPILE_DEFINITIONS WAKEDB_BENCH_${upper_name})
 endfunction()
 
