@@ -16,8 +16,9 @@ namespace {
 constexpr std::size_t frame_block_bytes = std::size_t{32} << 10;
 constexpr std::size_t run_block_bytes = std::size_t{64} << 10;
 constexpr std::size_t most_dictionary_bytes = std::size_t{1} << 20;
-/// What a run takes in memory besides its bytes.
-constexpr std::uint64_t run_overhead_bytes = 128;
+/// What a run takes in memory besides its bytes: its builder, its entry among the ends, and the
+/// spare room of its string.
+constexpr std::uint64_t run_overhead_bytes = 320;
 
 std::uint64_t hash_after(std::uint64_t before, Place place, const Payload& payload,
                          std::uint64_t chain) {
