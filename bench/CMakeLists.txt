@@ -32,6 +32,7 @@ add_executable(wakedb-bench
   engines/packing.cc
   engines/wakedb.cc
   history/history_benchmarks.cc
+  history/index_benchmarks.cc
   history/long_log.cc
   main.cc
   workloads/bare_log.cc
@@ -46,6 +47,7 @@ add_executable(wakedb-bench
   workloads/write.cc
 )
 wakedb_add_schema(wakedb-bench engines/items.fbs)
+wakedb_add_schema(wakedb-bench history/meters.fbs)
 target_link_libraries(wakedb-bench PRIVATE
   wakedb_bench_report wakedb::lmdb benchmark::benchmark CLI11::CLI11 fmt::fmt)
 # For workloads/wake.cc, which says why.

@@ -8,6 +8,7 @@
 #include "child.h"
 #include "command_line.h"
 #include "history/history_benchmarks.h"
+#include "history/index_benchmarks.h"
 #include "report/report.h"
 #include "workloads/workload.h"
 
@@ -29,6 +30,7 @@ std::vector<EngineKind> engines() {
 std::vector<Benchmark> all_benchmarks(const Settings& settings) {
   std::vector<Benchmark> all = workload_benchmarks(engines(), settings);
   for (Benchmark& benchmark : history_benchmarks(settings)) all.push_back(std::move(benchmark));
+  for (Benchmark& benchmark : index_benchmarks()) all.push_back(std::move(benchmark));
   return all;
 }
 

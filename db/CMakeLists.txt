@@ -65,8 +65,9 @@ wakedb_add_layer(wakedb_db
   log/spare_segment.cc
   log/syncer.cc
   migrate/create.cc
-  migrate/index_builder.cc
+  migrate/index_build.cc
   migrate/migrate.cc
+  migrate/new_indexes.cc
   migrate/record_check.cc
   os/clock.cc
   os/control.cc
@@ -74,6 +75,7 @@ wakedb_add_layer(wakedb_db
   os/directory.cc
   os/disk_space.cc
   os/error_reporter.cc
+  os/external_sort.cc
   os/file_header.cc
   os/file_system.cc
   os/fork_guard.cc
@@ -83,6 +85,7 @@ wakedb_add_layer(wakedb_db
   os/mapping_watch.cc
   os/ready_signal.cc
   os/secrecy.cc
+  os/spool.cc
   os/system_error.cc
   os/time_text.cc
   os/wake_word.cc
@@ -132,6 +135,7 @@ wakedb_add_layer(wakedb_db
   txn/shared_consumers.cc
   txn/sound_frames.cc
   txn/spare_schemas.cc
+  txn/unused_spaces.cc
   txn/write_set.cc
   txn/write_txn.cc
   verify/bare_log.cc

@@ -175,7 +175,10 @@ Migration Database::migrate(const Schema& schema, const MigrationOptions& option
 }
 
 Trimmed Database::trim(Revision through, const TrimOptions& options) const {
-  return detail::trim(engine(), through, options);
+  const Trimmed trimmed = detail::trim(engine(), through, options);
+  // The background would free a dropped table in time, but this may be a command that ends here.
+  engine().errors().attempt(BackgroundTask::fold, [this] { engine().folds().sweep(); });
+  return trimmed;
 }
 
 void Database::set_retention(const RetentionPolicy& policy) const {

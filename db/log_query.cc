@@ -13,6 +13,11 @@ bool admits(const std::vector<std::string>& wanted, std::string_view name) {
   return wanted.empty() || std::ranges::find(wanted, name) != wanted.end();
 }
 
+bool admits(const std::vector<std::string>& wanted, const TableDef& table) {
+  const auto is_its_name = [&](const std::string& name) { return table.is_called(name); };
+  return wanted.empty() || std::ranges::any_of(wanted, is_its_name);
+}
+
 Revision revision_of(const Database& database, const RevisionOrTime& bound) {
   try {
     return database.revision_at(bound);
@@ -50,9 +55,13 @@ LogQuery::LogQuery(Database database, LogFilter filter)
       to_(filter_.to ? revision_of(database_, *filter_.to) : database_.revision()) {
   // A mistyped name is refused, or it would pass for a quiet log.
   const Schema schema = database_.schema();
-  for (const std::string& table : filter_.tables) schema.table(table);
+  for (const std::string& table : filter_.tables) schema.table_in_history(table);
   if (schema.messages().empty()) return;
-  for (const std::string& type : filter_.types) schema.message(type);
+  for (const std::string& type : filter_.types) {
+    if (std::ranges::count(schema.retired_messages(), type, &MessageDef::name) == 0) {
+      schema.message(type);
+    }
+  }
 }
 
 std::optional<LogEntry> LogQuery::next(const Wait& wait) {
@@ -72,10 +81,10 @@ std::optional<LogEntry> LogQuery::select(const Transaction& transaction) const {
   }
   LogEntry entry{transaction, {}, {}};
   for (const Change& change : transaction.changes()) {
-    if (admits(filter_.tables, change.table().name)) entry.changes.push_back(change);
+    if (admits(filter_.tables, change.table())) entry.changes.push_back(change);
   }
   for (const TableDef* table : transaction.erased_changes()) {
-    if (admits(filter_.tables, table->name)) entry.erased_changes.push_back(table);
+    if (admits(filter_.tables, *table)) entry.erased_changes.push_back(table);
   }
   if (entry.changes.empty() && entry.erased_changes.empty() && !filter_.tables.empty()) {
     return std::nullopt;

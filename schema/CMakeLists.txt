@@ -1,10 +1,15 @@
 # The loader stands apart, so that the generator need not wait for the rest of the library.
 wakedb_add_layer(wakedb_schema_loader
+  load/attribute_rules.cc
   load/compatibility.cc
+  load/copied_fields.cc
+  load/declarations.cc
   load/error.cc
-  load/later_secrets.cc
+  load/field_attributes.cc
   load/loader.cc
   load/nearest_name.cc
+  load/other_versions.cc
+  load/parsing.cc
   load/quantities.cc
   load/schema.cc
   load/schema_codec.cc
@@ -23,12 +28,15 @@ target_include_directories(wakedb_schema_loader
 target_link_libraries(wakedb_schema_loader PRIVATE flatbuffers::flatbuffers fmt::fmt)
 
 wakedb_add_layer(wakedb_schema
+  json/given_fields.cc
   json/json_reader.cc
   json/json_writer.cc
   row/base64.cc
+  row/copied_values.cc
   row/generated.cc
   row/json_text.cc
   row/key_codec.cc
+  row/moment.cc
   row/refusal.cc
   row/row_builder.cc
   row/row_compare.cc
@@ -37,6 +45,7 @@ wakedb_add_layer(wakedb_schema
   row/row_redact.cc
   row/row_verify.cc
   row/scalar.cc
+  row/time_field.cc
   row/utf8.cc
   row/value_text.cc
 )

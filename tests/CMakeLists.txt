@@ -17,6 +17,7 @@ endfunction()
 
 add_subdirectory(schema)
 add_subdirectory(db)
+add_subdirectory(migrate)
 add_subdirectory(admin)
 add_subdirectory(cdc)
 add_subdirectory(format)

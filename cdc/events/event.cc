@@ -7,8 +7,8 @@ namespace wakedb {
 Event::BatchLink::BatchLink(const BatchLink& other)
     : data(other.data), owner(data->shared_from_this()) {}
 
-bool Event::is_in(const TableDef& generated) const {
-  return batch_.data->plan->is_same_table(table(), generated);
+bool Event::can_view(const Row& image, const TableDef& generated) const {
+  return batch_.data->plan->can_view(image, generated);
 }
 
 std::string_view to_string(Event::Op op) {

@@ -51,7 +51,9 @@ class EventFields {
  private:
   std::string_view text(const FieldPath& path, const Value& value) {
     const auto* string = std::get_if<std::string_view>(&value.variant());
-    if (string != nullptr && path.leaf().kind == Kind::string) return *string;
+    const FieldDef& field = path.leaf();
+    // Text that a copied field makes of a number does not lie in the row.
+    if (string != nullptr && field.kind == Kind::string && !field.copied_from) return *string;
     buffer_.clear();
     append_text(buffer_, path.leaf(), value);
     return buffer_;

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <map>
 #include <mutex>
 #include <string_view>
 #include <vector>
@@ -42,17 +43,19 @@ class EventPlan {
   /// For a change whose past is erased: whether it may have been wanted as the update that it was.
   bool may_have_wanted(const Change& change, const EventTypes& types, EventFields& fields) const;
 
-  /// Whether `table`, of schema(), is the `generated` one. Throws ErrorCode::schema_mismatch if it
-  /// is, but neither of their schemas could follow the other.
-  bool is_same_table(const TableDef& table, const TableDef& generated) const {
-    return tables_[table.ordinal].last_read_as.load(std::memory_order_relaxed) == &generated ||
-           compare_tables(table, generated);
+  /// Whether `image`, of schema(), is a row of the `generated` table. Throws
+  /// ErrorCode::schema_mismatch if it is, but would be misread as one.
+  bool can_view(const Row& image, const TableDef& generated) const {
+    return tables_[image.table->ordinal].last_read_as.load(std::memory_order_relaxed) ==
+               &generated ||
+           compare_tables(image, generated);
   }
 
  private:
   // Generated schemas are never freed, so their addresses stay theirs.
   struct TablePlan {
     NameSet keys;
+    NameSet namespaces;
     /// The filter keys, and the key itself if it has one part, that can be among `keys`.
     std::vector<WantedValues> by_field;
     /// Whether the key has several parts and some wanted key has too, so that they must be joined.
@@ -61,7 +64,7 @@ class EventPlan {
   };
 
   EventTypes wanted_among(EventTypes types) const;
-  bool compare_tables(const TableDef& table, const TableDef& generated) const;
+  bool compare_tables(const Row& image, const TableDef& generated) const;
 
   Schema schema_;
   Filter filter_;
@@ -70,7 +73,9 @@ class EventPlan {
   EventTypes untyped_;
 
   mutable std::mutex readable_mutex_;
-  mutable std::vector<const SchemaData*> readable_;
+  /// For each generated table that fits: whether it lacks a field that is copied from one of its
+  /// own.
+  mutable std::map<const TableDef*, bool> misses_copies_;
 };
 
 }  // namespace wakedb::detail

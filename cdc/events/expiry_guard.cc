@@ -9,9 +9,9 @@ namespace wakedb::detail {
 
 void ExpiryGuard::excuse(const Reader& now, std::string_view ignored) {
   const Schema schema = now.schema();
-  for (const TableDef& table : schema.tables()) {
-    const Revision floor = now.floor(table.name);
-    if (floor > now.floor() && !ignores_table(ignored, table.name)) excused_[table.name] = floor;
+  for (const TableDef* table : schema.tables_in_history()) {
+    const Revision floor = now.floor(table->name);
+    if (floor > now.floor() && !ignores_table(ignored, *table)) excused_[table->name] = floor;
   }
 }
 
@@ -44,8 +44,10 @@ std::optional<Error> ExpiryGuard::find_loss(const Reader& now, const EventPlan& 
 }
 
 Revision ExpiryGuard::excused_through(const TableDef& table) const {
-  const auto found = excused_.find(table.name);
-  return found == excused_.end() ? 0 : found->second;
+  for (const auto& [name, through] : excused_) {
+    if (table.is_called(name)) return through;
+  }
+  return 0;
 }
 
 }  // namespace wakedb::detail

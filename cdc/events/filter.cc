@@ -35,7 +35,7 @@ std::string describe_unknown(std::string_view kind, std::string_view name, const
 
 void check_topics(const SubscribeOptions& options, const Schema& schema) {
   Names topics;
-  for (const TableDef& table : schema.tables()) topics.insert(table.topic);
+  for (const TableDef* table : schema.tables_in_history()) topics.insert(table->topic);
   topics.erase("");
   for (const TopicFilter& wanted : options.topics) {
     if (wanted.topic == wildcard || topics.contains(wanted.topic)) continue;
@@ -52,8 +52,9 @@ void check_topics(const SubscribeOptions& options, const Schema& schema) {
 void check_types(const SubscribeOptions& options, const Schema& schema) {
   if (schema.messages().empty()) return;
   Names types;
-  for (const MessageDef& message : schema.messages()) {
-    types.insert(event_type_of(message, options.complete));
+  for (const auto messages : {schema.messages(), schema.retired_messages()}) {
+    for (const MessageDef& message : messages)
+      types.insert(event_type_of(message, options.complete));
   }
   types.erase("");
   for (const std::string& type : options.types) {

@@ -51,7 +51,7 @@ RowNames names_of(const Database& database, const Snapshot& now, const TableDef&
     if (image && !image->table->topic.empty()) into.emplace(fields.key(*image));
   };
   for (const std::vector<Value>& key : keys) {
-    const std::optional<Row> live = now.get(table, key);
+    const std::optional<Row> live = table.dropped ? std::nullopt : now.get(table, key);
     const RowBuffer bare = detail::row_with_key(table, key);
     KeyNames& into = live ? names.staying : names.ever;
     into.insert({key_text(bare.row()), key_to_json(bare.row())});
@@ -112,7 +112,7 @@ Forgotten forget(const Database& database, TableRef table, const RowKeys& keys,
     const Snapshot now = database.snapshot();
     const Schema schema = now.schema();
     const TableDef& stored =
-        schema.table(table.definition != nullptr ? table.definition->name : table.name);
+        schema.table_in_history(table.definition != nullptr ? table.definition->name : table.name);
     const std::vector<Watcher> watchers = watchers_of(now, stored);
     if (std::ranges::any_of(watchers, [](const Watcher& one) { return !one.records.empty(); })) {
       records = records_about(names_of(database, now, stored, keys), watchers);

@@ -6,9 +6,9 @@
 #include "copy/tables_copy.h"
 #include "migrate/create.h"
 #include "os/bytes.h"
+#include "os/meter.h"
 #include "txn/spare_schemas.h"
 #include "verify/entry_names.h"
-#include "verify/meter.h"
 
 namespace wakedb {
 namespace detail {

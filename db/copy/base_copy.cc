@@ -44,7 +44,8 @@ class BaseCopy {
   void copy_tables(const Checkpoint& tables, bool without_expired) {
     BulkWriter writer(tables);
     const auto catalog = source_.catalog_at(head_.schema_revision);
-    for (const StoredTable& table : catalog->tables()) {
+    for (const StoredTable& table : catalog->tables_in_history()) {
+      if (source_.horizon().has_let_go(table.space, table.dropped_at)) continue;
       if (source_.horizon().expired_through(table.space) <= last_) {
         copy_rows(table, writer);
       } else if (!without_expired) {
@@ -100,13 +101,20 @@ class BaseCopy {
       if (fate == format::Fate::erased) erased_.insert(link);
     });
     if (record.erasure() == nullptr) return;
-    last_erasure_ = record.revision();
     for (const format::ErasedRow* row : *record.erasure()) {
       const auto named = base_.erased_later.find({row->revision(), row->ordinal()});
       if (named != base_.erased_later.end() && (named->second || row->keeps_image() == 0)) {
         base_.erased_later.erase(named);
       }
     }
+  }
+
+  /// The tables know of it even if its record was trimmed.
+  Revision last_erasure_in_base() const {
+    const StoreCursor last(
+        now_.view, {make_key(spaces::erasures), revision_key(spaces::erasures, base_.revision + 1)},
+        Direction::backward);
+    return last.valid() ? revision_in(last.key()) : 0;
   }
 
   bool is_erased_note(std::string_view key) const {
@@ -121,9 +129,10 @@ class BaseCopy {
     Horizon horizon;
     horizon.raise_tables(source_.horizon(), base_.revision);
     if (!horizon.tables().empty()) settings_[Horizon::key()] = horizon.setting();
-    // An erasure that the copy is about to log will find nothing left to do.
-    if (!base_.erased_later.empty()) last_erasure_ = base_.revision + 1;
-    settings_[Scrubbed::key()] = bytes_of(Scrubbed{.erasure = last_erasure_});
+    // No erasure finds anything left to do in the copy, not even one that it is about to log.
+    const Revision last_erasure =
+        base_.erased_later.empty() ? last_erasure_in_base() : base_.revision + 1;
+    settings_[Scrubbed::key()] = bytes_of(Scrubbed{.erasure = last_erasure});
 
     flatbuffers::FlatBufferBuilder builder;
     std::vector<flatbuffers::Offset<format::Setting>> settings;
@@ -188,7 +197,6 @@ class BaseCopy {
   Head head_;
   OwnedSettings settings_;
   std::string trim_;
-  Revision last_erasure_ = 0;
   std::set<Link> erased_;
 };
 

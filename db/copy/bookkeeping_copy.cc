@@ -1,6 +1,7 @@
 #include "copy/bookkeeping_copy.h"
 
 #include "os/bytes.h"
+#include "txn/consumer_keys.h"
 #include "txn/settings.h"
 
 namespace wakedb::detail {
@@ -22,7 +23,7 @@ std::optional<std::string> value_before(const format::Setting& setting) {
 
 }  // namespace
 
-void copy_bookkeeping(std::string_view bookkeeping, Engine& target) {
+void copy_bookkeeping(std::string_view bookkeeping, bool erasure_follows, Engine& target) {
   const format::Bookkeeping& logged = bookkeeping_in(bookkeeping);
   target.folds().pace_writer();
   Engine::Writer writer(target);
@@ -30,6 +31,8 @@ void copy_bookkeeping(std::string_view bookkeeping, Engine& target) {
   if (logged.settings() != nullptr) {
     for (const format::Setting* setting : *logged.settings()) {
       const std::string key(view_of(setting->key()));
+      if (erasure_follows && space_of(key) == spaces::notes && is_key_record(note_in(key)))
+        continue;
       if (goes_to_copies(key)) settings.set(key, optional_view_of(setting->value()));
     }
   }

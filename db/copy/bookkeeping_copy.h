@@ -11,8 +11,9 @@
 // trims and mended links are its own.
 namespace wakedb::detail {
 
-/// Makes the changes of one frame's bookkeeping, which was checked.
-void copy_bookkeeping(std::string_view bookkeeping, Engine& target);
+/// Makes the changes of one frame's bookkeeping, which was checked. If an erasure follows the
+/// frame, what reconcilers noted of keys is left out, as it is from the source once that is packed.
+void copy_bookkeeping(std::string_view bookkeeping, bool erasure_follows, Engine& target);
 
 /// A value is empty where there is no such key.
 using OwnedSettings = std::map<std::string, std::optional<std::string>>;

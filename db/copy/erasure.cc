@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <wakedb/detail/erasure.h>
+#include <wakedb/detail/evolution.h>
 #include <wakedb/detail/in_quotes.h>
 #include <wakedb/limits.h>
 
@@ -24,7 +25,7 @@ bool has_mixed_history(Engine& engine, const State& state, const StoredTable& ta
   for (StoreCursor schemas(state.view, KeyRange::starting_with(spaces::schemas)); schemas.valid();
        schemas.advance()) {
     const auto catalog = engine.catalogs().at(state.view, revision_in(schemas.key()));
-    const TableDef* then = catalog->schema().find_table(table.definition->name);
+    const TableDef* then = version_in(catalog->schema(), *table.definition);
     if (then != nullptr && then->history.has_value() != table.definition->history.has_value())
       return true;
   }
@@ -37,7 +38,7 @@ class RowsToErase {
   RowsToErase(Engine& engine, TableRef table, const std::vector<std::vector<Value>>& keys)
       : engine_(engine) {
     const State state = engine.published_state();
-    const StoredTable& stored = state.catalog->table(table);
+    const StoredTable& stored = state.catalog->table_in_history(table);
     table_ = stored.space;
     std::string key;
     for (const std::vector<Value>& parts : keys) keys_.emplace_back(row_key(stored, parts, key));
@@ -90,8 +91,9 @@ class RowsToErase {
     const auto last = last_change_of(state.view, key);
     if (!last) return ends;
     const Link link{last->modified, last->ordinal};
-    if (last->data.empty() || last->created != last->modified || tombstone_of(state.view, key)) {
-      ends[link] = !last->data.empty();
+    const bool is_live = !last->data.empty() && state.catalog->table_in(table_).dropped_at == 0;
+    if (!is_live || last->created != last->modified || tombstone_of(state.view, key)) {
+      ends[link] = is_live;
     } else {
       ends.erase(link);
     }

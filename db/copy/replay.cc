@@ -24,6 +24,8 @@ struct Plan {
   Place end = 0;
   /// What keeps it from going as far as was asked.
   std::optional<std::string> damage;
+  /// The last in the source, or 0.
+  Revision last_erasure = 0;
 };
 
 /// Empty if the log has lost some of its history.
@@ -79,7 +81,8 @@ void append_all(Segments& source, Place from, const Database& target, Plan& plan
       return;
     }
     if (!frame.record.empty()) ++next;
-    if (!frame.bookkeeping.empty()) copy_bookkeeping(frame.bookkeeping, Handle::engine_of(target));
+    if (!frame.bookkeeping.empty())
+      copy_bookkeeping(frame.bookkeeping, next <= plan.last_erasure, Handle::engine_of(target));
     meter.reach(frame.end);
   }
 }
@@ -131,7 +134,8 @@ Plan replay_from_base(const std::string& source, const std::string& target,
   HeldDatabase held(source, options.database, HeldDatabase::Use::replay);
   const Head& head = held.state().head;
   const RevisionOrTime to = options.to.value_or(head.revision);
-  Plan plan{to.revision().value_or(head.revision), head.end, std::nullopt};
+  Plan plan{to.revision().value_or(head.revision), head.end, std::nullopt,
+            last_erasure(held.state().view)};
   if (const auto time = to.time()) {
     plan.last = std::min(plan.last, find_revision(held.engine(), held.state(), *time));
   }

@@ -10,7 +10,7 @@
 #include "history/mended_links.h"
 #include "history/record_finder.h"
 #include "migrate/create.h"
-#include "migrate/migrate.h"
+#include "migrate/index_build.h"
 #include "migrate/record_check.h"
 #include "txn/horizon.h"
 #include "txn/shared_consumers.h"
@@ -124,8 +124,7 @@ void check_unique_indexes(const State& state, const format::Record& record) {
   }
 }
 
-Place log_record(Engine& engine, Engine::Writer& writer, const GivenRecord& given) {
-  const State& state = writer.state();
+void check_comes_next(Engine& engine, const State& state, const GivenRecord& given) {
   const format::Record& record = given.record();
   if (record.chain()) {
     throw Error(ErrorCode::trimmed,
@@ -136,9 +135,27 @@ Place log_record(Engine& engine, Engine::Writer& writer, const GivenRecord& give
   }
   if (record.revision() <= state.head.revision) refuse_repeat(engine, state, given);
   check_follows(state.head, record);
-  if (record.schema_change() != nullptr) {
-    return log_schema(engine, writer, *checked_catalog(record, state.catalog.get()), given.bytes());
-  }
+}
+
+Place log_migration(Engine& engine, const GivenRecord& given) {
+  SchemaLock lock(engine);
+  const Schema next = [&] {
+    const State state = lock.state();
+    check_comes_next(engine, state, given);
+    return checked_catalog(given.record(), state.catalog.get())->schema();
+  }();
+  const ProgressFunction silent;
+  Meter unseen(silent);
+  return lock.log(next, unseen, [&](Engine::Writer& writer) {
+    check_comes_next(engine, writer.state(), given);
+    return writer.append({.record = given.bytes()});
+  });
+}
+
+Place log_record(Engine& engine, Engine::Writer& writer, const GivenRecord& given) {
+  const State& state = writer.state();
+  const format::Record& record = given.record();
+  check_comes_next(engine, state, given);
   if (record.erasure() != nullptr) return writer.append({.record = given.bytes()});
   check_changes(record, *state.catalog);
   check_before_images(state, record);
@@ -218,21 +235,31 @@ PendingCommit append_record(const Database& database, std::string_view record) {
   detail::Engine& engine = detail::Handle::engine_of(database);
   engine.check_may_write();
   const detail::GivenRecord given(record);
-  // The last program to append may have been stopped half way through an erasure.
-  if (!engine.has_written()) detail::finish_any_erasure(database);
+  // An earlier call may have been stopped, or have failed, half way through an erasure.
+  if (engine.may_owe_an_erasure()) {
+    detail::finish_any_erasure(database);
+    engine.may_owe_an_erasure() = false;
+  }
   engine.folds().pace_writer();
   detail::Place end = 0;
   try {
-    detail::Engine::Writer writer(engine);
-    end = writer.state().head.end;
-    end = detail::log_record(engine, writer, given);
+    if (given.record().schema_change() != nullptr) {
+      end = detail::log_migration(engine, given);
+    } else {
+      detail::Engine::Writer writer(engine);
+      end = writer.state().head.end;
+      end = detail::log_record(engine, writer, given);
+    }
   } catch (const Error&) {
     // The refusal may rest on commits that a crash could still take back.
     engine.settle(end);
     throw;
   }
   engine.settle_later(end);
-  if (given.record().erasure() != nullptr) pack(database);
+  if (given.record().erasure() != nullptr) {
+    engine.may_owe_an_erasure() = true;
+    pack(database);
+  }
   const auto* changes = given.record().changes();
   return detail::Handle::pending(
       database, {given.record().revision(), changes != nullptr ? changes->size() : 0}, end);

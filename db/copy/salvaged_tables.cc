@@ -96,13 +96,19 @@ void SalvagedTables::take_old_entry(std::string_view key, const Entry& entry) {
   if (prefers_backup_ || is_logged(space, entry.modified)) return;
   // A fold that was cut short has left rows of records that are lost from the end of the log.
   head_.revision = std::max(head_.revision, entry.modified);
-  for (const StoredTable& table : catalog_->tables()) {
+  for (const StoredTable& table : catalog_->tables_in_history()) {
+    if (has_let_go(table)) continue;
     if (space == table.space && !is_row_of(table, key, entry)) {
       doubts_.push_back({std::string(key), std::string(key).append(8, '\0')});
     } else if (space == table.space || space == spaces::tombstones_of(table.space)) {
       writer_.put(key, entry);
     }
   }
+}
+
+bool SalvagedTables::has_let_go(const StoredTable& table) const {
+  return table.dropped_at != 0 &&
+         table.dropped_at <= std::max(head_.floor, map_.horizon.expired_through(table.space));
 }
 
 bool SalvagedTables::is_logged(Space space, Revision revision) const {
@@ -216,6 +222,9 @@ void SalvagedTables::take_log(Meter& meter) {
       }
       if (record.erasure() != nullptr) {
         writer_.put(revision_key(spaces::erasures, revision), {erasure_entry(record)});
+        for (const format::ErasedRow* row : *record.erasure()) {
+          if (row->keeps_image() == 0) erased_versions_.insert({row->revision(), row->ordinal()});
+        }
       }
       if (const auto leap = leap_in(record)) {
         writer_.put(revision_key(spaces::leaps, revision), {bytes_of(*leap)});
@@ -352,9 +361,9 @@ bool SalvagedTables::backup_knows(Space table) const {
 // repair had to leave out.
 void SalvagedTables::take_backup_rows() {
   const CheckpointReader saved(tables_);
-  for (const StoredTable& kept : backup_.state->catalog->tables()) {
+  for (const StoredTable& kept : backup_.state->catalog->tables_in_history()) {
     const StoredTable& table = catalog_->table_in(kept.space);
-    if (!backup_knows(table.space)) continue;
+    if (!backup_knows(table.space) || has_let_go(table)) continue;
     for (StoreCursor rows(backup_.state->view, KeyRange::starting_with(table.space)); rows.valid();
          rows.advance()) {
       if (saved.find(rows.key()) || last_change_in(saved, rows.key()) > rows.entry().modified ||
@@ -389,10 +398,10 @@ bool SalvagedTables::breaks_unique_index(const CheckpointReader& saved, const St
 
 void SalvagedTables::list_lost_rows() {
   const CheckpointReader saved(tables_);
-  for (const StoredTable& table : catalog_->tables()) {
+  for (const StoredTable& table : catalog_->tables_in_history()) {
     const bool has_all =
         table.space >= first_logged_space_ && map_.horizon.expired_through(table.space) == 0;
-    if (has_all || backup_knows(table.space)) continue;
+    if (has_all || backup_knows(table.space) || has_let_go(table)) continue;
     for (const KeyRange& range : doubts_) {
       if (!overlap(range, KeyRange::starting_with(table.space))) continue;
       if (is_single_key(range) && is_logged(table.space, last_change_in(saved, range.low)))

@@ -40,6 +40,8 @@ class SalvagedTables {
  private:
   void take_old_entry(std::string_view key, const Entry& entry);
   /// Whether the log has the changes that a table, or its tombstones, had at that revision.
+  /// See Horizon::has_let_go().
+  bool has_let_go(const StoredTable& table) const;
   bool is_logged(Space space, Revision revision) const;
   /// Once the old head and schemas are known.
   void settle_head();

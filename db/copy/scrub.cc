@@ -8,7 +8,7 @@
 #include "history/retention.h"
 #include "history/stored_setting.h"
 #include "os/bytes.h"
-#include "verify/meter.h"
+#include "os/meter.h"
 
 // Packing the whole log, and clearing every other file of what has left the history.
 namespace wakedb {

@@ -1,6 +1,7 @@
 #include "copy/tables_copy.h"
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "os/bytes.h"
@@ -14,11 +15,22 @@ void for_each_needed(const State& state, Place packed, const Visit& visit) {
   const NeedlessTombstones needless(state.view);
   std::vector<Space> needed;
   for (Space space = spaces::head; space < spaces::first_table; ++space) needed.push_back(space);
-  for (const StoredTable& table : state.catalog->tables()) {
+  const Horizon horizon(state.view);
+  std::set<Space> dropped;
+  for (const StoredTable& table : state.catalog->tables_in_history()) {
+    if (horizon.has_let_go(table.space, table.dropped_at)) continue;
+    if (table.dropped_at != 0) dropped.insert(table.space);
     needed.insert(needed.end(), {table.space, spaces::tombstones_of(table.space)});
     needed.insert(needed.end(), table.index_spaces.begin(), table.index_spaces.end());
   }
   std::ranges::sort(needed);
+  // A key that was deleted and used again has a tombstone as well as its row.
+  const auto is_erased = [&](std::string_view key) {
+    const auto table = static_cast<Space>(space_of(key) & ~spaces::tombstones_of(0));
+    if (!dropped.contains(table)) return false;
+    const auto row = state.view.find(make_key(table, body_of(key)));
+    return row && needless.has_erased(*row);
+  };
   for (const Space space : needed) {
     for (StoreCursor cursor(state.view, KeyRange::starting_with(space)); cursor.valid();
          cursor.advance()) {
@@ -27,7 +39,7 @@ void for_each_needed(const State& state, Place packed, const Visit& visit) {
           space == spaces::marks
               ? from_bytes<Place>(entry.data) < std::max(state.head.floor_place, packed)
               : space >= spaces::tombstones_of(0) && needless.has(cursor.key(), entry);
-      if (!is_needless) visit(cursor.key(), entry);
+      if (!is_needless && !is_erased(cursor.key())) visit(cursor.key(), entry);
     }
   }
 }

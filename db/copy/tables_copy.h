@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "os/meter.h"
 #include "verify/held_database.h"
-#include "verify/meter.h"
 
 namespace wakedb::detail {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "copy/log_mending.h"
-#include "migrate/index_builder.h"
+#include "migrate/new_indexes.h"
 #include "os/attempt.h"
 #include "txn/engine.h"
 #include "txn/fold.h"
@@ -81,6 +81,14 @@ class TablesReplacement::Catcher {
     }
   }
 
+  /// A migration that was killed may have written all of its record, which the next writer accepts.
+  void prepare_for_unfinished_frame() {
+    const std::optional<Frame> frame = FrameReader(owner_.segments_, folded_).try_next();
+    if (!frame || frame->record.empty()) return;
+    const format::Record& record = record_in(frame->record);
+    if (record.schema_change() != nullptr) build_indexes(record, folded_);
+  }
+
  private:
   void fold(Place place) {
     const auto overlay = follower_.end_generation(place).overlay;
@@ -101,11 +109,14 @@ class TablesReplacement::Catcher {
   /// A migration wrote these straight into the old file, and not to the log.
   void build_indexes(const format::Record& record, Place before) {
     const StoreView view = follower_.view_at(before);
-    const NewIndexes indexes(view, *catalogs_.at(view, view.head().schema_revision),
-                             Catalog(record));
-    CheckpointWriter writer(tables_);
-    indexes.write(writer);
-    writer.commit();
+    const Catalog next(record);
+    const ProgressFunction silent;
+    Meter unseen(silent);
+    NewIndexes(*catalogs_.at(view, view.head().schema_revision), next, [&] { return view; })
+        .build(
+            view, owner_.location().path,
+            [this](const std::vector<IndexEdit>& edits) { write_edits(edits, tables_); }, unseen,
+            [this] { owner_.hold_new_log(); });
   }
 
   TablesReplacement& owner_;
@@ -196,18 +207,26 @@ Head TablesReplacement::build_and_switch(const Fill& fill, Meter& meter, bool st
   const Place first_goal = control.published;
   meter.begin(0.99, catcher->folded(), first_goal);
   catcher->reach(first_goal, &meter);
-  for (int round = 0; round < max_rounds; ++round) {
-    // Writers should not have to wait for a fold of the old file as well.
-    stop_folds().unlock();
-    if (control.published - catcher->folded() <= small_rest_bytes) break;
-    catcher->reach(control.published);
+  while (!writers) {
+    for (int round = 0; round < max_rounds; ++round) {
+      // Writers should not have to wait for a fold of the old file as well.
+      stop_folds().unlock();
+      if (control.published - catcher->folded() <= small_rest_bytes) break;
+      catcher->reach(control.published);
+    }
+    writers = writer_lock_.acquire(directory_.lock_wait());
+    // Nor should they wait while the indexes of a migration are built again.
+    if (const Place migrated = std::min<Place>(control.schema_end, control.written);
+        migrated > catcher->folded()) {
+      writers = {};
+      catcher->reach(migrated);
+    }
   }
-
-  // The writer lock also keeps out a migration that has built an index and not yet logged it.
-  if (!writers) writers = writer_lock_.acquire(directory_.lock_wait());
+  // A migration that is still building an index will find the file replaced, and start again.
   const auto folds = stop_folds();
   syncer_.check_tail();
   catcher->reach(control.written);
+  if (control.dirty_end > control.written) catcher->prepare_for_unfinished_frame();
   const Head head = catcher->view().head();
   keep_spare_schemas(location(), catcher->view());
   // This process shares an open file by its inode, and must not go on with the wrong lock file.

@@ -8,10 +8,10 @@
 #include <string>
 #include <string_view>
 
+#include "log/log_pin.h"
 #include "log/syncer.h"
+#include "os/meter.h"
 #include "store/checkpoint.h"
-#include "verify/log_pin.h"
-#include "verify/meter.h"
 
 namespace wakedb::detail {
 

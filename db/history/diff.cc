@@ -45,7 +45,7 @@ struct DiffOwner {
 void add_changes(const Frame& frame, DiffOwner& owner) {
   const format::Record& record = record_in(frame.record);
   for_each_change_in(record, [&](const format::Change& logged, Link) {
-    if (!has_image(logged)) return;
+    if (!has_image(logged) || owner.catalog->table_in(logged.table_id()).dropped_at != 0) return;
     const Change change = change_in(record, logged, owner.catalog);
     std::string key;
     encode_primary_key(change.row(), key);

@@ -43,7 +43,7 @@ std::map<Space, ShortEra> short_eras(Engine& engine, const State& state) {
 bool waits_for(const State& state, Space table, const ConsumerPosition& consumer) {
   if (consumer.position.revision < state.head.floor) return false;
   const auto note = state.view.find(note_key(consumer.name, ignored_tables_note));
-  return !note || !ignores_table(note->data, state.catalog->table_in(table).definition->name);
+  return !note || !ignores_table(note->data, *state.catalog->table_in(table).definition);
 }
 
 /// No further than any consumer that the table waits for has read.
@@ -85,7 +85,7 @@ Revision last_change_between(Engine& engine, const State& state, Space table, Re
 void log_expiry(Engine& engine, const Horizon& due) {
   store_setting(engine, Horizon::key(), LogWriter::Space::position, [&](const State& state) {
     Horizon horizon(state.view);
-    for (const StoredTable& table : state.catalog->tables()) {
+    for (const StoredTable& table : state.catalog->tables_in_history()) {
       // A consumer may have been added since `due` was worked out.
       const Revision through = due.expired_through(table.space);
       horizon.raise(table.space, held_back(state, table.space, through),

@@ -234,7 +234,7 @@ std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision rev
 void walk_history(Engine& engine, TableRef table, const KeyRef& key,
                   const std::function<bool(RowVersion)>& visit) {
   const State now = engine.readable_state();
-  const StoredTable& stored = now.catalog->table(table);
+  const StoredTable& stored = now.catalog->table_in_history(table);
   const auto horizon = std::make_shared<const Horizon>(now);
   std::string encoded;
   Entry link = last_change_of(now.view, row_key(stored, key, encoded)).value_or(Entry());

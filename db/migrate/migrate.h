@@ -13,8 +13,4 @@ Migration migrate(Engine& engine, const Schema& schema, const MigrationOptions& 
 /// for that and the schema is newer. Throws ErrorCode::schema_mismatch if not.
 void admit_program(Engine& engine, const Schema& schema, const Options& options);
 
-/// Builds the indexes that `next` adds, and logs `record`, which brings it in. Returns its end.
-Place log_schema(Engine& engine, Engine::Writer& writer, const Catalog& next,
-                 std::string_view record);
-
 }  // namespace wakedb::detail

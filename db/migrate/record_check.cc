@@ -43,6 +43,19 @@ bool has_ids(const format::TableIds* given, const StoredTable& table) {
                     table.index_spaces.begin());
 }
 
+bool lists_dropped_tables(const format::SchemaChange& change, const Schema& logged,
+                          const Catalog& catalog) {
+  const auto dropped = catalog.tables_in_history().subspan(catalog.tables().size());
+  const auto is_listed = [](const format::DroppedTable* given, const StoredTable& table) {
+    return view_of(given->name()) == table.definition->name && given->id() == table.space &&
+           given->revision() == table.dropped_at;
+  };
+  if (logged.dropped_tables().size() != dropped.size()) return false;
+  if (change.dropped() == nullptr) return dropped.empty();
+  return change.dropped()->size() == dropped.size() &&
+         std::equal(change.dropped()->begin(), change.dropped()->end(), dropped.begin(), is_listed);
+}
+
 /// The calls that read a record take it to be a stored one, and so speak of damage.
 template <typename Read>
 decltype(auto) as_argument(const Read& read) {
@@ -210,7 +223,8 @@ std::shared_ptr<const Catalog> checked_catalog(const format::Record& record,
   const format::SchemaChange& change = *record.schema_change();
   const Schema schema = as_argument([&] { return deserialize_schema(view_of(change.schema())); });
   if (previous != nullptr) {
-    if (const auto obstacles = previous->schema().obstacles_to(schema); !obstacles.empty()) {
+    if (const auto obstacles = differences(previous->schema(), schema).obstacles;
+        !obstacles.empty()) {
       throw Error(ErrorCode::schema_mismatch,
                   fmt::format("the record's schema would misread rows: {}", obstacles.front()));
     }
@@ -219,7 +233,8 @@ std::shared_ptr<const Catalog> checked_catalog(const format::Record& record,
   require(change.next_id() == catalog->next_space() &&
               change.tables()->size() == catalog->tables().size() &&
               std::equal(change.tables()->begin(), change.tables()->end(),
-                         catalog->tables().begin(), has_ids),
+                         catalog->tables().begin(), has_ids) &&
+              lists_dropped_tables(change, schema, *catalog),
           "it numbers its tables or indexes wrongly");
   return catalog;
 }
@@ -231,6 +246,7 @@ void check_changes(const format::Record& record, const Catalog& catalog) {
   if (record.changes() == nullptr) return;
   for (const format::Change* change : *record.changes()) {
     const StoredTable& table = *as_argument([&] { return &catalog.table_in(change->table_id()); });
+    require(table.dropped_at == 0, "it changes a table that was dropped");
     require(change->short_lived() == table.definition->history.has_value(),
             "a change misstates whether its table keeps a short history");
     if (change->fate() == format::Fate::expired) continue;

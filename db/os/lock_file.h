@@ -26,6 +26,7 @@ enum class Lock : std::uint64_t {
   pinning = 10,  ///< Shared by those who keep the whole log mapped, whatever trims remove.
   packer = 11,   ///< Exclusive, to write a pack.
   files = 12,    ///< Exclusive, to replace or remove files of the log.
+  builder = 13,  ///< Exclusive, to migrate, or to clear away what a migration left unfinished.
   reserve = 15,  ///< Exclusive, to resize the reserve or use its space.
 };
 
@@ -41,6 +42,8 @@ class LockFile {
   ~LockFile();
   LockFile(const LockFile&) = delete;
   LockFile& operator=(const LockFile&) = delete;
+
+  const std::string& path() const { return path_; }
 
   bool try_exclusive(Lock lock);
   /// False if the wait for `holder` ends first.

@@ -279,6 +279,7 @@ void CheckpointWriter::put(std::string_view key, const Entry& entry) {
   MDB_val stored = to_lmdb(stored_key(key, database_id_, key_storage_));
   guard_.before_put(from_lmdb(stored));
   MDB_val value{stored_value_bytes(key, entry), nullptr};
+  has_changed_ = true;
   bytes_put_ += stored.mv_size + value.mv_size;
   environment_->check(mdb_cursor_put(cursor_, &stored, &value, MDB_RESERVE), "write");
   write_stored_value(key, entry, static_cast<char*>(value.mv_data));
@@ -297,13 +298,14 @@ void CheckpointWriter::erase(std::string_view key) {
   if (!get(from_lmdb(stored))) return;
   guard_.before_erase(from_lmdb(stored));
   environment_->check(mdb_del(txn_.get(), environment_->map(), &stored, nullptr), "write");
+  has_changed_ = true;
 }
 
-void CheckpointWriter::clear(Space space) {
+void CheckpointWriter::erase_first(Space space, std::size_t most_keys) {
   const std::string first = make_key(space);
   // The search may go on into the next leaf, as an erase may.
   guard_.before_erase(first);
-  while (true) {
+  for (std::size_t erased = 0; erased < most_keys; ++erased) {
     MDB_val key = to_lmdb(first);
     const int result = mdb_cursor_get(cursor_, &key, nullptr, MDB_SET_RANGE);
     if (result == MDB_NOTFOUND) return;
@@ -313,6 +315,7 @@ void CheckpointWriter::clear(Space space) {
     if (space_of(from_lmdb(key)) != space) return;
     guard_.before_erase(from_lmdb(key));
     environment_->check(mdb_cursor_del(cursor_, 0), "write");
+    has_changed_ = true;
   }
 }
 
@@ -338,7 +341,7 @@ void CheckpointWriter::commit() {
   attempt([&] {
     txn_.reset(environment_->begin_write());
     environment_->resize_file(std::max(used, environment_->used_bytes()));
-    const bool is_own = result == MDB_SUCCESS && bytes_put_ > 0 && mdb_txn_id(txn_.get()) == id + 1;
+    const bool is_own = result == MDB_SUCCESS && has_changed_ && mdb_txn_id(txn_.get()) == id + 1;
     if (is_own) tables.trust_version(id);
   });
   txn_.reset();

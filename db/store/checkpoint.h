@@ -130,8 +130,8 @@ class CheckpointWriter {
   bool holds(std::string_view key, const Entry& entry);
   void put(std::string_view key, const Entry& entry);
   void erase(std::string_view key);
-  /// Erases every key in a space.
-  void clear(Space space);
+  /// Erases the first `most_keys` of a space, or all if it has fewer.
+  void erase_first(Space space, std::size_t most_keys);
   void set_reach(Place place);
   void commit();
 
@@ -149,6 +149,7 @@ class CheckpointWriter {
   MDB_cursor* cursor_ = nullptr;
   std::string key_storage_;
   std::uint64_t bytes_put_ = 0;
+  bool has_changed_ = false;
 };
 
 }  // namespace wakedb::detail

@@ -13,7 +13,8 @@ namespace {
 
 Schema schema_in(const format::Record& record, const Catalog* later) {
   Schema schema = deserialize_schema(view_of(record.schema_change()->schema()));
-  return later != nullptr ? with_secrets_of(schema, later->schema()) : schema;
+  if (later == nullptr) return schema;
+  return with_secrets_of(with_names_of(schema, later->schema()), later->schema());
 }
 
 [[noreturn]] void report_missing(std::string_view what, Revision revision) {
@@ -24,12 +25,9 @@ Schema schema_in(const format::Record& record, const Catalog* later) {
 
 }  // namespace
 
-bool same_entries(const IndexDef& left, const IndexDef& right) {
-  return std::ranges::equal(left.fields, right.fields, {}, &FieldPath::name, &FieldPath::name);
-}
-
-Catalog::Catalog(Schema schema, Revision revision, const Catalog* previous)
-    : schema_(std::move(schema)), revision_(revision) {
+Catalog::Catalog(const Schema& schema, Revision revision, const Catalog* previous)
+    : schema_(with_past_of(schema, previous != nullptr ? &previous->schema_ : nullptr)),
+      revision_(revision) {
   if (previous != nullptr) next_space_ = previous->next_space_;
   const auto new_space = [this] {
     if (next_space_ >= spaces::first_table + limits::tables_and_indexes) {
@@ -40,22 +38,24 @@ Catalog::Catalog(Schema schema, Revision revision, const Catalog* previous)
     return next_space_++;
   };
   for (const TableDef& table : schema_.tables()) {
-    const TableDef* before =
-        previous != nullptr ? previous->schema_.find_table(table.name) : nullptr;
-    const StoredTable* kept = before != nullptr ? &previous->tables_[before->ordinal] : nullptr;
+    const StoredTable* kept = previous != nullptr ? previous->version_of(table) : nullptr;
     StoredTable stored{&table, kept != nullptr ? kept->space : new_space(), {}};
     for (const IndexDef& index : table.indexes) {
       Space space = 0;
-      for (std::size_t old = 0; kept != nullptr && old < before->indexes.size(); ++old) {
-        const IndexDef& other = before->indexes[old];
+      for (std::size_t old = 0; kept != nullptr && old < kept->index_spaces.size(); ++old) {
+        const IndexDef& other = kept->definition->indexes[old];
         if (other.name == index.name && other.unique == index.unique &&
-            same_entries(other, index)) {
+            same_fields(other.fields, index.fields)) {
           space = kept->index_spaces[old];
         }
       }
       stored.index_spaces.push_back(space != 0 ? space : new_space());
     }
     tables_.push_back(std::move(stored));
+  }
+  for (const TableDef* table : schema_.dropped_tables()) {
+    const StoredTable& last = *previous->version_of(*table);
+    tables_.push_back({table, last.space, {}, last.dropped_at != 0 ? last.dropped_at : revision});
   }
   index_by_space();
 }
@@ -87,7 +87,21 @@ Catalog::Catalog(const format::Record& record, const Catalog* later)
     }
     tables_.push_back(std::move(stored));
   }
+  const auto* dropped = record.schema_change()->dropped();
+  std::uint32_t place = 0;
+  for (const TableDef* table : schema_.dropped_tables()) {
+    if (dropped == nullptr || place >= dropped->size()) report_missing(table->name, revision_);
+    const format::DroppedTable& logged = *dropped->Get(place++);
+    ids[{table->name, {}}] = logged.id();
+    tables_.push_back({table, space_for(table->name, {}), {}, logged.revision()});
+  }
   index_by_space();
+}
+
+const StoredTable* Catalog::version_of(const TableDef& table) const {
+  const auto found =
+      std::ranges::find(tables_, version_in(schema_, table), &StoredTable::definition);
+  return found != tables_.end() ? &*found : nullptr;
 }
 
 void Catalog::index_by_space() {
@@ -98,7 +112,13 @@ void Catalog::index_by_space() {
 flatbuffers::Offset<format::SchemaChange> Catalog::encode(
     flatbuffers::FlatBufferBuilder& builder) const {
   std::vector<flatbuffers::Offset<format::TableIds>> ids;
+  std::vector<flatbuffers::Offset<format::DroppedTable>> dropped;
   for (const StoredTable& table : tables_) {
+    if (table.dropped_at != 0) {
+      dropped.push_back(format::CreateDroppedTable(
+          builder, builder.CreateString(table.definition->name), table.space, table.dropped_at));
+      continue;
+    }
     std::vector<std::string> index_names;
     index_names.reserve(table.index_spaces.size());
     for (const IndexDef& index : table.definition->indexes) index_names.push_back(index.name);
@@ -108,7 +128,9 @@ flatbuffers::Offset<format::SchemaChange> Catalog::encode(
     ids.push_back(format::CreateTableIds(builder, name, table.space, names, index_ids));
   }
   const auto schema = add_bytes(builder, serialize_schema(schema_));
-  return format::CreateSchemaChange(builder, schema, builder.CreateVector(ids), next_space_);
+  const auto tables = builder.CreateVector(ids);
+  return format::CreateSchemaChange(builder, schema, tables, next_space_,
+                                    dropped.empty() ? 0 : builder.CreateVector(dropped));
 }
 
 const StoredTable& Catalog::table_in(Space space) const {
@@ -119,8 +141,19 @@ const StoredTable& Catalog::table_in(Space space) const {
 }
 
 const StoredTable& Catalog::table(TableRef table) const {
-  if (table.definition == nullptr) return tables_[schema_.table(table.name).ordinal];
+  const StoredTable& found = table_in_history(table);
+  // The schema has the words for that.
+  if (found.dropped_at != 0) schema_.table(found.definition->name);
+  return found;
+}
+
+const StoredTable& Catalog::table_in_history(TableRef table) const {
+  if (table.definition == nullptr) {
+    const TableDef& named = schema_.table_in_history(table.name);
+    return named.dropped ? *version_of(named) : tables_[named.ordinal];
+  }
   if (const StoredTable* found = match(*table.definition).table) return *found;
+  check_is_related(schema_, Schema::of(*table.definition), "the database");
   throw Error(ErrorCode::invalid_argument,
               fmt::format("unknown table \"{}\": it comes from a newer schema, and exists only "
                           "from the revision at which the database is migrated to that",
@@ -133,7 +166,9 @@ Catalog::Match Catalog::match(const TableDef& table) const {
   while (binding != nullptr && data_of(binding->schema) != table.owner) {
     binding = binding->next.get();
   }
-  return (binding != nullptr ? *binding : bind(table)).matches[table.ordinal];
+  const Match match = (binding != nullptr ? *binding : bind(table)).matches[table.ordinal];
+  if (match.program_misreads) refuse_misreading(table, *match.table->definition);
+  return match;
 }
 
 const Catalog::Binding& Catalog::bind(const TableDef& table) const {
@@ -141,12 +176,11 @@ const Catalog::Binding& Catalog::bind(const TableDef& table) const {
   const Schema marked = with_secrets_of(binding->schema, schema_);
   const bool misses_secrets = data_of(marked) != data_of(binding->schema);
   // A later mark drops `required`, which must not count against a program from before that mark.
-  const bool program_is_older =
-      is_older(has_later_secrets_ ? marked : binding->schema, schema_, "the database");
-  for (const TableDef& theirs : binding->schema.tables()) {
-    const TableDef* ours = schema_.find_table(theirs.name);
+  for (const TableDef& theirs : (has_later_secrets_ ? marked : binding->schema).tables()) {
+    const StoredTable* ours = version_of(theirs);
+    const TableFit fit = ours != nullptr ? fit_of(theirs, *ours->definition) : TableFit();
     binding->matches.push_back(
-        {ours != nullptr ? &tables_[ours->ordinal] : nullptr, program_is_older, misses_secrets});
+        {ours, fit.is_older, misses_secrets, !fit.missed_copy.empty(), !fit.obstacles.empty()});
   }
   const std::lock_guard guard(binding_mutex_);
   binding->next = std::move(owned_bindings_);
@@ -156,13 +190,13 @@ const Catalog::Binding& Catalog::bind(const TableDef& table) const {
 }
 
 std::shared_ptr<const Catalog> Catalogs::at(const StoreView& view, Revision revision,
-                                            Revision secrets_revision) {
-  const std::pair key(revision, secrets_revision);
+                                            Revision later_revision) {
+  const std::pair key(revision, later_revision);
   {
     const std::lock_guard guard(mutex_);
     if (const auto found = known_.find(key); found != known_.end()) return found->second;
   }
-  const auto later = secrets_revision != revision ? at(view, secrets_revision) : nullptr;
+  const auto later = later_revision != revision ? at(view, later_revision) : nullptr;
   const auto record = view.find(revision_key(spaces::schemas, revision));
   if (!record) report_missing("its record", revision);
   auto catalog = std::make_shared<const Catalog>(record_in(record->data), later.get());

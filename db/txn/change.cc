@@ -15,6 +15,12 @@ bool Change::is_in(const TableDef& table) const {
   return stored != nullptr && stored->definition == row().table;
 }
 
+bool Change::can_view(const Row& image, const TableDef& table) const {
+  if (!is_in(table)) return false;
+  if (catalog_->match(table).program_misses_copies) detail::refuse_unknown_copy(image, table);
+  return true;
+}
+
 void append_json(std::string& out, const Change& change, Hide hide) {
   const auto append_image = [&](std::string_view name, const std::optional<Row>& image) {
     out += fmt::format(R"(,"{}":)", name);

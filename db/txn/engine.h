@@ -41,8 +41,8 @@ struct State {
 ///                            |           |
 ///                         FoldScheduler -> Checkpoint
 ///
-/// Locks are taken in this order: packer, writer, folder, gate, files, reserve, spare, sync. The
-/// follower's come last.
+/// Locks are taken in this order: builder, packer, writer, folder, gate, files, reserve, spare,
+/// sync. The follower's come last.
 class Engine {
  public:
   /// Work for the layers above, which a handle does every second, and at close if it has written.
@@ -95,6 +95,8 @@ class Engine {
   class Writer {
    public:
     explicit Writer(Engine& engine);
+    /// The caller has made sure with check_may_write() that it may.
+    Writer(Engine& engine, const LockWait& wait) : Writer(engine, wait, false) {}
     ~Writer();
     Writer(const Writer&) = delete;
     Writer& operator=(const Writer&) = delete;
@@ -134,7 +136,8 @@ class Engine {
   void allow_any_type() { allows_any_type_ = true; }
   bool allows_any_type() const { return allows_any_type_; }
 
-  bool has_written() const { return has_written_; }
+  /// For append_record(), which then need not look at each call.
+  std::atomic<bool>& may_owe_an_erasure() { return may_owe_an_erasure_; }
 
   const Options& options() const { return options_; }
   const Location& location() const { return directory_.location(); }
@@ -197,6 +200,7 @@ class Engine {
 
   std::optional<TornTail> torn_tail_;
   std::atomic<bool> has_written_ = false;
+  std::atomic<bool> may_owe_an_erasure_ = true;
   std::atomic<bool> allows_any_type_ = false;
   std::atomic<bool> closed_ = false;
   std::atomic<Place> published_at_close_ = 0;

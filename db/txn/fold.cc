@@ -13,22 +13,6 @@
 namespace wakedb::detail {
 namespace {
 
-/// Erases the spaces of indexes that the schema no longer has.
-void clear_dropped_indexes(const StoreView& view, CheckpointWriter& writer) {
-  const Revision schema_revision = view.head().schema_revision;
-  if (schema_revision == view.checkpoint->head().schema_revision) return;
-  const auto record = view.find(revision_key(spaces::schemas, schema_revision));
-  const format::SchemaChange& change = *record_in(record->data).schema_change();
-  std::vector<bool> in_use(change.next_id());
-  for (const format::TableIds* table : *change.tables()) {
-    in_use.at(table->id()) = true;
-    for (const Space index : *table->index_ids()) in_use.at(index) = true;
-  }
-  for (Space space = spaces::first_table; space < change.next_id(); ++space) {
-    if (!in_use[space]) writer.clear(space);
-  }
-}
-
 /// Erases the tombstones that only history which has gone had any use for.
 void clear_tombstones(const StoreView& view, CheckpointWriter& writer) {
   const Head& folded = view.checkpoint->head();
@@ -123,7 +107,6 @@ void fold_up_to(Place place, const std::shared_ptr<const Overlay>& overlay, Segm
   const StoreView view{std::make_shared<const CheckpointReader>(checkpoint), overlay, place};
   const Head head = view.head();
   writer->put(Head::key, {bytes_of(head)});
-  clear_dropped_indexes(view, *writer);
   clear_tombstones(view, *writer);
   clear_marks(view, segments.durably_packed(), *writer);
   mark_floor(segments, view, *writer);

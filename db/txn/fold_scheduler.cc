@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <thread>
 
+#include "os/attempt.h"
 #include "store/key_file_writer.h"
 #include "txn/fold.h"
 #include "txn/spare_schemas.h"
+#include "txn/unused_spaces.h"
 
 namespace wakedb::detail {
 namespace {
@@ -17,6 +19,9 @@ using namespace std::chrono_literals;
 /// Less than this is replayed at open in about a millisecond, and is not worth two syncs.
 constexpr std::uint64_t worth_folding_bytes = std::uint64_t{256} << 10;
 constexpr Duration idle_after = 2s;
+/// How long a handle that found another folding waits before it looks again.
+constexpr Duration pause_behind_other_fold = 5ms;
+constexpr Duration pause_between_steps = 500us;
 /// What a writer is expected to log, before its transaction has run.
 constexpr std::uint64_t usual_commit_bytes = 4096;
 constexpr std::uint64_t most_awaited_bytes = std::uint64_t{4} << 30;
@@ -45,6 +50,7 @@ FoldScheduler::FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer
       reserve_(reserve),
       free_space_(std::move(free_space)),
       lock_(directory.locks(), Lock::folder, "another fold"),
+      builder_lock_(directory.locks(), Lock::builder, "another migration"),
       worker_(directory.location().clock, errors, BackgroundTask::fold, 1s, [this] { tend(); }) {}
 
 void FoldScheduler::fold(std::uint64_t min_bytes, const LockWait& wait) {
@@ -88,6 +94,7 @@ void FoldScheduler::fold(std::uint64_t min_bytes, const LockWait& wait) {
     reserve_.lend_all(fold_in_steps);
   }
   control_.fold_percent = 0;
+  may_need_sweep_ = true;
   // Frees the folded generations here, rather than in the way of a writer.
   const StoreView folded = follower_.view_at(end);
   errors_.attempt(BackgroundTask::fold, [&] { keep_spare_schemas(directory_.location(), folded); });
@@ -104,11 +111,59 @@ bool FoldScheduler::file(Place earliest_begin) {
   }
 }
 
-void FoldScheduler::change_checkpoint(const std::function<void(CheckpointWriter&)>& change) {
-  const auto held = lock_.acquire(directory_.lock_wait());
-  CheckpointWriter writer(*tables_.current());
-  change(writer);
-  writer.commit();
+std::unique_lock<ExclusiveLock> FoldScheduler::pause_folds() {
+  // The lock is not fair, and whoever has a fold to make does not even queue for it.
+  const bool is_fold_near = unfiled_bytes() >= bound_bytes_ / 4;
+  std::this_thread::sleep_for(is_fold_near ? pause_behind_other_fold + pause_between_steps
+                                           : pause_between_steps);
+  return lock_.acquire(directory_.lock_wait());
+}
+
+void FoldScheduler::sweep() {
+  // Mostly there is nothing, and then no fold need be waited for.
+  while (find_dropped_space(*tables_.current()) || find_abandoned_space()) {
+    const auto held = pause_folds();
+    if (!sweep_step()) return;
+  }
+}
+
+void FoldScheduler::sweep_from(Space unclaimed) {
+  while (find_unclaimed_space(*tables_.current(), unclaimed)) {
+    const auto held = pause_folds();
+    erase_some_of(find_unclaimed_space(*tables_.current(), unclaimed));
+  }
+}
+
+std::optional<Space> FoldScheduler::find_abandoned_space() {
+  const Space unclaimed = first_unclaimed_space(follower_.view_at(control_.written));
+  return find_unclaimed_space(*tables_.current(), unclaimed);
+}
+
+bool FoldScheduler::sweep_step() {
+  if (erase_some_of(find_dropped_space(*tables_.current()))) return true;
+  if (!find_abandoned_space()) return false;
+  std::unique_lock<ExclusiveLock> no_builder;
+  if (!attempt([&] { no_builder = builder_lock_.acquire(directory_.no_wait()); })) return false;
+  // A builder that died may have written all of its record, which recovery would then accept.
+  if (const Place dirty_end = control_.dirty_end; dirty_end > control_.written) return false;
+  return erase_some_of(find_abandoned_space());
+}
+
+bool FoldScheduler::erase_some_of(std::optional<Space> space) {
+  constexpr std::size_t keys_a_step = 16384;
+  if (!space) return false;
+  const auto erase = [&] {
+    CheckpointWriter writer(*tables_.current());
+    writer.erase_first(*space, keys_a_step);
+    writer.commit();
+  };
+  try {
+    erase();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::no_space) throw;
+    reserve_.lend_all(erase);
+  }
+  return true;
 }
 
 void FoldScheduler::wrote(std::uint64_t bytes) {
@@ -201,6 +256,18 @@ std::uint64_t FoldScheduler::start_bytes() const {
   return std::min(bound_bytes_ / 2, std::max(reserve_.room_bytes() / 16, Segment::block_bytes));
 }
 
+void FoldScheduler::sweep_in_background() {
+  // After a failure, it waits for the next fold.
+  if (!may_need_sweep_.exchange(false)) return;
+  if (!find_dropped_space(*tables_.current()) && !find_abandoned_space()) return;
+  std::this_thread::sleep_for(pause_between_steps);
+  may_need_sweep_ = true;
+  const auto held = lock_.acquire(directory_.no_wait());
+  may_need_sweep_ = false;
+  may_need_sweep_ = sweep_step();
+  if (may_need_sweep_) worker_.request();
+}
+
 void FoldScheduler::tend() {
   const Instant now = directory_.location().clock.steady();
   const Place written = control_.written;
@@ -217,6 +284,7 @@ void FoldScheduler::tend() {
       if (is_time_to_file() && !file(0)) threshold = start_bytes();
     }
     if (unfolded_bytes() >= threshold) fold(threshold, directory_.no_wait());
+    sweep_in_background();
     if (is_idle && std::exchange(reserve_fitted_at_, written) != written) reserve_.fit();
   } catch (const Error& error) {
     failure = error;
@@ -231,7 +299,8 @@ void FoldScheduler::tend() {
   tended_.notify_all();
   // Each commit asks for a fold, and one that has just failed will most likely fail again.
   if (failure)
-    tended_.wait_for(guard, another_is_folding ? 5ms : 100ms, [this] { return finished_.load(); });
+    tended_.wait_for(guard, another_is_folding ? pause_behind_other_fold : 100ms,
+                     [this] { return finished_.load(); });
 }
 
 void FoldScheduler::wait_for_room() {

@@ -31,8 +31,19 @@ class FoldScheduler {
 
   /// Folds all that was written. A failure loses nothing.
   void fold() { fold(1, directory_.lock_wait()); }
-  /// Makes a change to the checkpoint that is not in the log, between folds.
-  void change_checkpoint(const std::function<void(CheckpointWriter&)>& change);
+  /// For a change to the checkpoint that is not in the log: keeps folds out, and the tables' file
+  /// from being replaced. Take it anew for each short step, so that folds keep up with writers.
+  [[nodiscard]] std::unique_lock<ExclusiveLock> pause_folds();
+  /// A migration holds this from before it builds an index until it has logged that.
+  ExclusiveLock& builder_lock() { return builder_lock_; }
+
+  /// Erases the entries that nothing will read again, now rather than in the background. They are
+  /// those of what was dropped and folded, and of an index whose builder died.
+  void sweep();
+  /// Erases every entry from this space on. The caller holds the builder's lock, and has since held
+  /// the writer lock, under which it found that the log claims none of them.
+  void sweep_from(Space unclaimed);
+
   /// Tells it of an append, which may start a fold in the background.
   void wrote(std::uint64_t bytes);
   /// Delays a writer, more the nearer the backlog is to its bound. At the bound it waits for a
@@ -68,7 +79,13 @@ class FoldScheduler {
   std::uint64_t unfolded_bound() const { return std::max(bound_bytes_, 2 * awaited_bytes_); }
   bool is_time_to_file() const;
   bool is_at_bound() const;
+  /// One with part of an index that is not logged, whether or not its builder is still at work.
+  std::optional<Space> find_abandoned_space();
+  /// Returns false if there was nothing left to erase. These need the lock.
+  bool sweep_step();
+  bool erase_some_of(std::optional<Space> space);
   void make_disk_room();
+  void sweep_in_background();
   void tend();
   void wait_for_room();
 
@@ -84,6 +101,9 @@ class FoldScheduler {
   const std::function<void()> free_space_;
   /// It elects the folder. LMDB's own write lock would, but cannot time out.
   ExclusiveLock lock_;
+  ExclusiveLock builder_lock_;
+  /// Only an open or a fold can bring more for a sweep to light.
+  std::atomic<bool> may_need_sweep_ = true;
 
   std::atomic<std::uint64_t> wait_limit_bytes_ = UINT64_MAX;
   /// What worth_waiting_for() gave last.

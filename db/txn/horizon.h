@@ -39,6 +39,11 @@ class Horizon {
   /// floor that goes on rising, but this stays.
   Revision last_lost(Space table) const;
 
+  /// Whether the table, which that revision dropped, has no past left that needs its rows.
+  bool has_let_go(Space table, Revision dropped_at) const {
+    return dropped_at != 0 && dropped_at <= floor_of(table);
+  }
+
   bool has_expired(const format::Change& change, Revision revision) const {
     return change.short_lived() && revision <= expired_through(change.table_id());
   }
@@ -91,6 +96,12 @@ class NeedlessTombstones {
       : horizon_(std::move(horizon)), erased_(std::move(erased)) {}
   explicit NeedlessTombstones(const StoreView& view)
       : NeedlessTombstones(Horizon(view), erased_rows(view)) {}
+
+  /// The rows of a dropped table cannot be deleted, so an erasure takes their last images too.
+  bool has_erased(const Entry& row) const {
+    const auto found = erased_.find({row.modified, row.ordinal});
+    return found != erased_.end() && !found->second;
+  }
 
   /// `key` is the tombstone's, or its row's.
   bool has(std::string_view key, const Entry& tombstone) const {

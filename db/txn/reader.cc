@@ -7,6 +7,14 @@
 #include "txn/source.h"
 
 namespace wakedb {
+namespace {
+
+/// The program's version of the table if it misses a copied field, and otherwise null.
+const TableDef* if_misses_copies(const detail::Catalog& catalog, const TableDef* table) {
+  return table != nullptr && catalog.match(*table).program_misses_copies ? table : nullptr;
+}
+
+}  // namespace
 
 detail::Source& Reader::source() const {
   if (!source_) throw Error(ErrorCode::misuse, "this snapshot was moved from");
@@ -21,7 +29,7 @@ Time Reader::time() const { return Time(Time::duration(source().head().time_micr
 Revision Reader::floor() const { return source().head().floor; }
 
 Revision Reader::floor(TableRef table) const {
-  return source().horizon().floor_of(source().catalog().table(table).space);
+  return source().horizon().floor_of(source().catalog().table_in_history(table).space);
 }
 
 Revision Reader::last_erasure() const { return detail::last_erasure(source().store()); }
@@ -35,17 +43,21 @@ std::optional<Row> Reader::get(TableRef table, const KeyRef& key) const& {
   const detail::StoredTable& stored = from.catalog().table(table);
   const auto entry = from.find_row(detail::row_key(stored, key, from.scratch_key()));
   if (!entry) return std::nullopt;
+  if (const TableDef* older = if_misses_copies(from.catalog(), table.definition)) {
+    detail::refuse_unknown_copy(detail::row_of(stored, *entry), *older);
+  }
   return detail::row_of(stored, *entry);
 }
 
 Scan Reader::scan(TableRef table) const& {
-  return {source_, {source().catalog().table(table).definition}};
+  const detail::Catalog& catalog = source().catalog();
+  return {source_, {catalog.table(table).definition}, if_misses_copies(catalog, table.definition)};
 }
 
 Scan Reader::scan(const IndexDef& index) const& {
   // Matching the table also keeps the index's schema alive as long as the catalog.
   source().catalog().table(*index.table);
-  return {source_, {index.table, &index}};
+  return {source_, {index.table, &index}, if_misses_copies(source().catalog(), index.table)};
 }
 
 Scan Reader::scan_index(TableRef table, std::string_view index) const& {

@@ -1,6 +1,7 @@
 #include "txn/row_cursors.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/evolution.h>
 
 #include <algorithm>
 #include <new>
@@ -78,6 +79,7 @@ class SortedCursor final : public RowCursor {
     std::string primary_key;
     std::string key;
     for (Row row; rows.next(row);) {
+      if (plan.older_table != nullptr) refuse_unknown_copy(row, *plan.older_table);
       primary_key.clear();
       encode_primary_key(row, primary_key);
       // A row comes at the first of its entries that the scan meets.
@@ -147,7 +149,7 @@ std::unique_ptr<RowCursor> Source::open(const ScanPlan& plan) {
   const StoredTable& table = catalog().table(*plan.shape.table);
   if (plan.shape.index == nullptr) return scan_table(store(), table, plan);
   for (const IndexDef& index : table.definition->indexes) {
-    if (&index == plan.shape.index || same_entries(index, *plan.shape.index)) {
+    if (&index == plan.shape.index || same_fields(index.fields, plan.shape.index->fields)) {
       return scan_index(store(), table, index, plan);
     }
   }

@@ -8,8 +8,9 @@ std::string_view row_key(const StoredTable& table, const KeyRef& wanted, std::st
   begin_key(key, table.space);
   if (wanted.row == nullptr) {
     encode_primary_key(*table.definition, wanted.parts, key);
-  } else if (wanted.row->table != nullptr && (wanted.row->table == table.definition ||
-                                              wanted.row->table->name == table.definition->name)) {
+  } else if (wanted.row->table != nullptr &&
+             (wanted.row->table == table.definition ||
+              wanted.row->table->is_version_of(*table.definition))) {
     encode_primary_key(*wanted.row, key);
   } else {
     throw Error(ErrorCode::invalid_argument,

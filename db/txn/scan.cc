@@ -15,9 +15,11 @@ std::string encode_bound(const detail::ScanPlan& plan, const Value& value) {
 
 }  // namespace
 
-Scan::Scan(std::shared_ptr<detail::Source> source, detail::KeyShape shape)
+Scan::Scan(std::shared_ptr<detail::Source> source, detail::KeyShape shape,
+           const TableDef* older_table)
     : source_(std::move(source)) {
   plan_.shape = shape;
+  plan_.older_table = older_table;
 }
 
 Scan::Scan(Scan&&) noexcept = default;
@@ -76,6 +78,7 @@ void Scan::advance() {
   source_->fork_guard().check();
   done_ = remaining_ == 0 || !cursor_->next(row_);
   remaining_ = done_ ? 0 : remaining_ - 1;
+  if (plan_.older_table != nullptr && !done_) detail::refuse_unknown_copy(row_, *plan_.older_table);
 }
 
 }  // namespace wakedb

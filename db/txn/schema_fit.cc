@@ -1,6 +1,7 @@
 #include "txn/schema_fit.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/evolution.h>
 #include <wakedb/detail/in_quotes.h>
 
 #include <algorithm>
@@ -20,22 +21,31 @@ std::string as_list(const std::vector<std::string>& items, std::string_view sepa
   return list;
 }
 
+bool can_run(const Schema& stored, const Schema& program) {
+  return std::ranges::all_of(program.tables(), [&](const TableDef& table) {
+    const TableDef* version = version_in(stored, table);
+    return version != nullptr && (version->dropped || !fit_of(table, *version).is_newer);
+  });
+}
+
+/// Empty if the program misses no copy.
+std::string first_missed_copy(const Schema& stored, const Schema& program) {
+  for (const TableDef& table : program.tables()) {
+    const TableDef* version = version_in(stored, table);
+    if (version == nullptr || version->dropped) continue;
+    if (TableFit fit = fit_of(table, *version); !fit.missed_copy.empty()) {
+      return std::move(fit.missed_copy);
+    }
+  }
+  return {};
+}
+
 [[noreturn]] void refuse(const Schema& stored, const Schema& given, std::string_view database) {
-  std::vector<std::string> tables;
-  bool shares_a_table = false;
-  for (const TableDef& table : stored.tables()) {
-    tables.push_back(in_quotes(table.name));
-    shares_a_table = shares_a_table || given.find_table(table.name) != nullptr;
-  }
-  if (!shares_a_table) {
-    throw Error(ErrorCode::schema_mismatch,
-                fmt::format("{} seems to be another program's: it has none of this schema's "
-                            "tables, but has {}",
-                            database, as_list(tables, ", ")));
-  }
-  std::string message = fmt::format("this schema would misread what {} holds: {}", database,
-                                    as_list(stored.obstacles_to(given), "; "));
-  if (given.obstacles_to(stored).empty()) {
+  check_is_related(stored, given, database);
+  std::string message = fmt::format("this schema would misread or lose what {} holds: {}", database,
+                                    as_list(stored.obstacles_to(given), ". "));
+  if (!differences(stored, given).obstacles.empty() && can_run(stored, given) &&
+      first_missed_copy(stored, given).empty()) {
     message +=
         ". The database's schema is the newer of the two, and a program with an older one needs "
         "no migration";
@@ -69,14 +79,57 @@ std::vector<std::string> new_fields_in(const Row& row, const TableDef& stored) {
 
 }  // namespace
 
-void check_can_follow(const Schema& stored, const Schema& next, std::string_view database) {
-  if (!stored.obstacles_to(next).empty()) refuse(stored, next, database);
+void check_is_related(const Schema& stored, const Schema& given, std::string_view database) {
+  std::vector<std::string> tables;
+  bool shares_a_table = false;
+  for (const TableDef& table : stored.tables()) {
+    tables.push_back(in_quotes(table.name));
+    shares_a_table = shares_a_table || version_in(given, table) != nullptr;
+  }
+  if (!shares_a_table) {
+    throw Error(ErrorCode::schema_mismatch,
+                fmt::format("{} seems to be another program's: it has none of this schema's "
+                            "tables, but has {}",
+                            database, as_list(tables, ", ")));
+  }
 }
 
-bool is_older(const Schema& program, const Schema& stored, std::string_view database) {
-  if (stored.obstacles_to(program).empty()) return false;
-  if (!program.obstacles_to(stored).empty()) refuse(stored, program, database);
-  return true;
+void check_can_follow(const Schema& stored, const Schema& next, bool allow_drop,
+                      std::string_view database) {
+  if (!stored.obstacles_to(next, allow_drop).empty()) refuse(stored, next, database);
+}
+
+void check_can_run(const Schema& stored, const Schema& program, std::string_view database) {
+  if (!can_run(stored, program)) refuse(stored, program, database);
+  const std::string copy = first_missed_copy(stored, program);
+  if (copy.empty()) return;
+  throw Error(ErrorCode::schema_mismatch,
+              fmt::format("this program would misread what {} holds, because {}: build it with the "
+                          "database's schema",
+                          database, copy));
+}
+
+void check_loses_nothing(const Schema& stored, const Schema& program, std::string_view database) {
+  Differences found = differences(stored, program);
+  // A program that needs no new table, field or value may be one that this database never met.
+  if (can_run(stored, program)) {
+    found.losses.insert(found.losses.end(), found.dropped_indexes.begin(),
+                        found.dropped_indexes.end());
+  }
+  if (found.losses.empty()) return;
+  if (found.drops.size() == stored.tables().size()) refuse(stored, program, database);
+  throw Error(ErrorCode::schema_mismatch,
+              fmt::format("this program's schema has something new, but migrating {} to it would "
+                          "take something away: {}. If that is meant, open with "
+                          "Options::allow_drop, or run `wakedb migrate`",
+                          database, as_list(found.losses, "; ")));
+}
+
+void refuse_misreading(const TableDef& program, const TableDef& stored) {
+  throw Error(
+      ErrorCode::schema_mismatch,
+      fmt::format("this program's schema would misread table {}: {}", in_quotes(stored.name),
+                  as_list(fit_of(program, stored).obstacles, ". ")));
 }
 
 void demand_migration(const Schema& stored, const Schema& program, std::string_view database) {

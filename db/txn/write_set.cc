@@ -66,7 +66,7 @@ void WriteSet::put(const Row& given, Expect expect) {
   Row row{table.definition, keep(given.bytes)};
   // An older schema's row must be sound as that, before it is merged and checked as a whole.
   if (match.program_is_older) {
-    verify_row({given.table, row.bytes});
+    verify_older_row({given.table, row.bytes});
   } else {
     verify_row_as({given.table, row.bytes}, *table.definition);
   }
@@ -76,6 +76,9 @@ void WriteSet::put(const Row& given, Expect expect) {
   check(change, row, expect);
   if (match.program_is_older) {
     if (!change.after.empty()) {
+      if (match.program_misses_copies) {
+        refuse_unknown_copy({table.definition, change.after}, *given.table);
+      }
       const RowBuffer merged =
           keep_unknown_fields({given.table, row.bytes}, {table.definition, change.after});
       row.bytes = keep(merged.row().bytes);

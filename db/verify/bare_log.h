@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "log/log_pin.h"
 #include "log/recovery.h"
-#include "verify/log_pin.h"
+#include "os/meter.h"
 #include "verify/log_walk.h"
-#include "verify/meter.h"
 
 namespace wakedb::detail {
 

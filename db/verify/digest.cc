@@ -5,8 +5,8 @@
 #include "history/change_hash.h"
 #include "history/record_finder.h"
 #include "os/bytes.h"
+#include "os/meter.h"
 #include "txn/positions.h"
-#include "verify/meter.h"
 
 namespace wakedb {
 namespace detail {

@@ -36,7 +36,7 @@ std::string name_row(HeldDatabase& database, const StoredTable& table, std::stri
 std::string name_entry(HeldDatabase& database, std::string_view key, std::string_view row,
                        bool key_is_trusted) {
   const Space space = space_of(key);
-  for (const StoredTable& table : database.state().catalog->tables()) {
+  for (const StoredTable& table : database.state().catalog->tables_in_history()) {
     if (space == table.space) return name_row(database, table, body_of(key), row);
     if (space == spaces::tombstones_of(table.space)) {
       return "the tombstone of " + name_row(database, table, body_of(key), {});

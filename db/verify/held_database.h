@@ -9,10 +9,10 @@
 
 #include "handle.h"
 #include "history/sieve.h"
+#include "log/log_pin.h"
 #include "store/page_check.h"
 #include "txn/engine.h"
 #include "txn/horizon.h"
-#include "verify/log_pin.h"
 #include "verify/log_walk.h"
 
 namespace wakedb::detail {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
+#include "os/meter.h"
 #include "verify/held_database.h"
-#include "verify/meter.h"
 
 // The steps that compare the store with a log that has been checked. `view` is the database's
 // state, or its tables' file alone. Each throws ErrorCode::damaged.

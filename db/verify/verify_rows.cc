@@ -34,7 +34,7 @@ bool is_logged(const HeldDatabase& database, const StoredTable& table, const Ent
 template <typename Visit>
 void for_each_stored(HeldDatabase& database, const StoreView& view, const Catalog& catalog,
                      const Visit& visit) {
-  for (const StoredTable& table : catalog.tables()) {
+  for (const StoredTable& table : catalog.tables_in_history()) {
     for (StoreCursor rows(view, KeyRange::starting_with(table.space)); rows.valid();
          rows.advance()) {
       if (rows.entry().data.empty()) report_entry(database, rows.key(), {}, "is empty");
@@ -134,7 +134,7 @@ std::uint64_t RowCheck::compare(const StoreView& view, const Catalog& catalog, M
   std::vector<std::uint64_t> left = sums_;
   std::uint64_t rows = 0;
   const auto take = [&](const StoredTable& table, std::string_view key, const Entry& entry) {
-    if (!entry.data.empty()) ++rows;
+    if (!entry.data.empty() && table.dropped_at == 0) ++rows;
     if (is_logged(database_, table, entry)) {
       left[bucket_of(key)] -= version_of(key, entry);
     } else if (entry.modified == 0) {

@@ -20,16 +20,22 @@ void visit(const ObjectDef& object, std::set<const ObjectDef*>& seen,
            std::vector<const ObjectDef*>& order) {
   if (!seen.insert(&object).second) return;
   for (const FieldDef& field : object.fields) {
-    if (field.object != nullptr) visit(*field.object, seen, order);
+    for (const FieldDef& form : detail::forms_of(field)) {
+      if (form.object != nullptr) visit(*form.object, seen, order);
+    }
   }
   order.push_back(&object);
 }
 
-bool leads_to(const ObjectDef& from, const ObjectDef& to) {
+std::set<const ObjectDef*> reached_from(const ObjectDef& object) {
   std::set<const ObjectDef*> seen;
   std::vector<const ObjectDef*> order;
-  visit(from, seen, order);
-  return seen.contains(&to);
+  visit(object, seen, order);
+  return seen;
+}
+
+std::string boxed(const std::string& type) {
+  return fmt::format("::wakedb::generated::Box<{}>", type);
 }
 
 template <typename Float, typename Bits>
@@ -83,6 +89,17 @@ CppTypes::CppTypes(const SchemaData& schema) {
     companions_[&object] = scope.claim(name(object) + "View");
     name_members(object);
   }
+  // A union's own name goes to its variant, and the enum of its members is named after that.
+  for (const ObjectDef& object : schema.objects) {
+    for (const FieldDef& field : object.fields) {
+      if (field.kind != Kind::choice) continue;
+      const EnumDef* types = field.type_field->enumeration;
+      if (!variants_.emplace(types, name(*types)).second) continue;
+      unions_.push_back(&field);
+      companions_[types] = scope.claim(name(*types) + "View");
+      names_[types] = scope.claim(name(*types) + "Type");
+    }
+  }
   for (const TableDef& table : schema.tables) {
     companions_[&table] = scope.claim(name(*table.object) + "Table");
     Scope members({"View", "Record", "Key", "table_definition", "encode_record", companion(table)});
@@ -107,23 +124,48 @@ std::string CppTypes::qualified(const std::string& name) const {
   return name_space_.empty() ? "::" + name : fmt::format("::{}::{}", name_space_, name);
 }
 
+const std::string& CppTypes::variant_name(const FieldDef& choice) const {
+  return variants_.at(choice.type_field->enumeration);
+}
+
+const std::string& CppTypes::variant_view_name(const FieldDef& choice) const {
+  return companion(*choice.type_field->enumeration);
+}
+
+std::string CppTypes::member_type(const FieldDef& choice, const FieldDef& member) const {
+  const auto holds_this_union = [&](const ObjectDef* object) {
+    return std::ranges::count(object->fields, choice.type_field->enumeration,
+                              &FieldDef::enumeration) > 0;
+  };
+  const std::string type = value_type(member);
+  return std::ranges::any_of(reached_from(*member.object), holds_this_union) ? boxed(type) : type;
+}
+
 std::string CppTypes::record_type(const ObjectDef& object, const FieldDef& field,
                                   bool is_key) const {
-  std::string type = field.kind == Kind::string  ? "std::string"
-                     : field.kind == Kind::bytes ? "std::vector<std::uint8_t>"
-                     : field.kind == Kind::table ? qualified(name(*field.object))
-                                                 : element_view_type(field);
-  if (field.vector) type = fmt::format("std::vector<{}>", type);
-  if (field.kind == Kind::table && leads_to(*field.object, object)) {
-    return fmt::format("::wakedb::generated::Box<{}>", type);
-  }
-  const bool always_there =
-      is_key || object.is_struct || field.required || detail::has_default(field);
+  const std::string type = value_type(field);
+  if (field.kind == Kind::table && reached_from(*field.object).contains(&object))
+    return boxed(type);
+  const bool always_there = is_key || object.is_struct || field.required ||
+                            field.kind == Kind::choice || detail::is_never_absent(field);
   return always_there ? type : fmt::format("std::optional<{}>", type);
 }
 
+std::string CppTypes::value_type(const FieldDef& field) const {
+  if (field.array_length != 0) return view_type(field);
+  if (field.kind == Kind::choice) return qualified(variant_name(field));
+  const std::string element = field.kind == Kind::string  ? "std::string"
+                              : field.kind == Kind::bytes ? "std::vector<std::uint8_t>"
+                              : field.kind == Kind::table ? qualified(name(*field.object))
+                                                          : element_view_type(field);
+  return field.vector ? fmt::format("std::vector<{}>", element) : element;
+}
+
 std::string CppTypes::view_type(const FieldDef& field) const {
+  if (field.kind == Kind::choice) return qualified(variant_view_name(field));
   const std::string element = element_view_type(field);
+  if (field.array_length != 0)
+    return fmt::format("std::array<{}, {}>", element, field.array_length);
   return field.vector ? fmt::format("::wakedb::generated::VectorView<{}>", element) : element;
 }
 
@@ -136,6 +178,10 @@ std::string CppTypes::element_view_type(const FieldDef& field) const {
 }
 
 std::string CppTypes::default_value(const FieldDef& field) const {
+  if (field.default_text) {
+    return fmt::format("{{{}, {}}}", string_literal(*field.default_text),
+                       field.default_text->size());
+  }
   const std::uint64_t bits = field.default_bits;
   if (field.kind == Kind::boolean) return bits != 0 ? "true" : "false";
   if (field.kind == Kind::float64) return float_literal<double>(bits, "double", "");
@@ -159,6 +205,21 @@ std::string integer_literal(Kind kind, std::uint64_t bits) {
   if (!detail::is_signed_integer(kind)) return fmt::format("{}U", bits);
   const std::int64_t value = static_cast<std::int64_t>(bits << unused) >> unused;
   return value == INT64_MIN ? "INT64_MIN" : std::to_string(value);
+}
+
+std::string string_literal(std::string_view bytes, std::size_t width) {
+  std::string text = "\"";
+  std::size_t line_start = 0;
+  for (const char c : bytes) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool plain = byte >= 0x20 && byte < 0x7f && c != '"' && c != '\\' && c != '?';
+    text += plain ? std::string(1, c) : c == '\n' ? "\\n" : fmt::format("\\{:03o}", byte);
+    if (c == '\n' || text.size() - line_start > width) {
+      line_start = text.size();
+      text += "\"\n      \"";
+    }
+  }
+  return text + '"';
 }
 
 std::vector<const ObjectDef*> in_order_of_need(const std::vector<ObjectDef>& objects) {

@@ -10,6 +10,7 @@ namespace wakedb::generator {
 namespace {
 
 using detail::has_default;
+using detail::is_never_absent;
 using detail::lies_in_table;
 
 std::vector<const FieldDef*> live_fields(const ObjectDef& object) {
@@ -18,6 +19,21 @@ std::vector<const FieldDef*> live_fields(const ObjectDef& object) {
     if (!field.deprecated) fields.push_back(&field);
   }
   return fields;
+}
+
+// An aggregate has no field for a union's type, since its variant tells that.
+std::vector<const FieldDef*> aggregate_fields(const ObjectDef& object) {
+  std::vector<const FieldDef*> fields = live_fields(object);
+  std::erase_if(fields, [](const FieldDef* field) { return field->union_field != nullptr; });
+  return fields;
+}
+
+// ", 1, 2"
+std::string member_numbers(const FieldDef& choice) {
+  std::string numbers;
+  for (const FieldDef& member : choice.members)
+    numbers += fmt::format(", {}", member.member_number);
+  return numbers;
 }
 
 // Whether a view gives it as empty when it is absent.
@@ -32,22 +48,6 @@ std::uint64_t fingerprint(std::string_view bytes) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const char byte : bytes) hash = (hash ^ static_cast<std::uint8_t>(byte)) * 0x100000001b3;
   return hash;
-}
-
-std::string string_literal(std::string_view bytes) {
-  constexpr std::size_t width = 88;
-  std::string text = "      \"";
-  std::size_t line_start = 0;
-  for (const char c : bytes) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = byte >= 0x20 && byte < 0x7f && c != '"' && c != '\\' && c != '?';
-    text += plain ? std::string(1, c) : c == '\n' ? "\\n" : fmt::format("\\{:03o}", byte);
-    if (c == '\n' || text.size() - line_start > width) {
-      line_start = text.size();
-      text += "\"\n      \"";
-    }
-  }
-  return text + '"';
 }
 
 class HeaderWriter {
@@ -68,6 +68,7 @@ class HeaderWriter {
       for (const ObjectDef* object : records_) {
         line("struct {};\nclass {};\n", types_.name(*object), types_.companion(*object));
       }
+      for (const FieldDef* choice : types_.unions()) write_variants(*choice);
       for (const ObjectDef* object : records_) write_aggregate(*object);
     });
     line("namespace wakedb::generated {{\n");
@@ -158,11 +159,22 @@ class HeaderWriter {
     });
   }
 
+  void write_variants(const FieldDef& choice) {
+    std::string members;
+    std::string views;
+    for (const FieldDef& member : choice.members) {
+      members += ", " + types_.member_type(choice, member);
+      views += ", " + types_.view_type(member);
+    }
+    line("using {} = std::variant<std::monostate{}>;", types_.variant_name(choice), members);
+    line("using {} = std::variant<std::monostate{}>;\n", types_.variant_view_name(choice), views);
+  }
+
   void write_aggregate(const ObjectDef& object) {
     line("struct {} {{", types_.name(object));
-    for (const FieldDef* field : live_fields(object)) {
+    for (const FieldDef* field : aggregate_fields(object)) {
       line("  {} {} = {};", types_.record_type(object, *field, is_key(*field)), types_.name(*field),
-           has_default(*field) ? types_.default_value(*field) : "{}");
+           is_never_absent(*field) ? types_.default_value(*field) : "{}");
     }
     if (may_be_redacted(object)) {
       line("  ::wakedb::generated::Redacted wakedb_redacted = {{}};");
@@ -191,7 +203,11 @@ class HeaderWriter {
     std::vector<const FieldDef*> fields = live_fields(object);
     for (const FieldDef* field : fields) {
       if (lies_in_table(*field)) continue;
-      line("  const Offset offset_{} = builder.write(record.{});", field->id, types_.name(*field));
+      const std::string value = field->default_text
+                                    ? fmt::format("write_unless_default(record.{}, {})",
+                                                  types_.name(*field), types_.default_value(*field))
+                                    : fmt::format("write(record.{})", types_.name(*field));
+      line("  const Offset offset_{} = builder.{};", field->id, value);
     }
     line("  builder.start_table();");
     // The widest go first, which leaves the least padding.
@@ -199,7 +215,12 @@ class HeaderWriter {
       return std::pair(detail::slot_alignment(*field), field->id);
     });
     for (const FieldDef* field : fields) {
-      if (has_default(*field)) {
+      if (const FieldDef* choice = field->union_field) {
+        line("  static constexpr std::uint8_t types_{}[] = {{0{}}};", field->id,
+             member_numbers(*choice));
+        line("  builder.add_type({0}, offset_{1}, types_{0}[record.{2}.index()]);", field->id,
+             choice->id, types_.name(*choice));
+      } else if (has_default(*field)) {
         line("  builder.add_unless_default({}, record.{}, {:#x}U);", field->id, types_.name(*field),
              field->default_bits);
       } else if (lies_in_table(*field)) {
@@ -211,9 +232,17 @@ class HeaderWriter {
     line("  return builder.end_table();\n}}\n");
   }
 
+  // A copied field may have to be converted, so it cannot be viewed in place.
   std::string accessor_type(const FieldDef& field) const {
-    const std::string type = types_.view_type(field);
-    return has_default(field) || is_sequence(field) ? type : "std::optional<" + type + ">";
+    const std::string type = field.copied_from ? types_.value_type(field) : types_.view_type(field);
+    const bool always_there =
+        has_default(field) || is_sequence(field) || field.kind == Kind::choice;
+    return always_there ? type : "std::optional<" + type + ">";
+  }
+
+  static std::string presence_of(const FieldDef& field) {
+    const std::string own = fmt::format("::wakedb::generated::find_field(position_, {})", field.id);
+    return field.copied_from ? own + " || " + presence_of(*field.copied_from) : own;
   }
 
   void write_view(const ObjectDef& object) {
@@ -225,34 +254,53 @@ class HeaderWriter {
          types_.qualified(name));
     for (const FieldDef* field : live_fields(object)) {
       line("  {} {}() const;", accessor_type(*field), types_.name(*field));
-      if (has_default(*field)) continue;
-      line("  bool {}() const {{ return ::wakedb::generated::find_field(position_, {}); }}",
-           types_.companion(*field), field->id);
+      if (is_never_absent(*field)) continue;
+      line("  bool {}() const {{ return {}; }}", types_.companion(*field), presence_of(*field));
     }
     line("\n  /// A copy that needs no snapshot, transaction or batch.");
     line("  {} to_value() const;\n", type_of(object));
     line(" private:\n  [[maybe_unused]] ::wakedb::generated::Position position_;\n}};\n");
   }
 
+  void write_accessor_body(const FieldDef& field) {
+    const std::string type = types_.view_type(field);
+    const std::string fallback = is_never_absent(field) ? types_.default_value(field) : "{}";
+    if (field.copied_from != nullptr) {
+      for (const FieldDef* holder = &field; holder != nullptr; holder = holder->copied_from) {
+        line("  if (const auto held = ::wakedb::generated::optional_field<{}>(position_, {})) {{",
+             types_.view_type(*holder), holder->id);
+        line("    return ::wakedb::generated::converted<{}>(*held);\n  }}",
+             types_.value_type(field));
+      }
+      line("  return {};", fallback);
+    } else if (field.kind == Kind::choice) {
+      line("  return ::wakedb::generated::union_field<{}{}>(position_, {});", type,
+           member_numbers(field), field.id);
+    } else if (has_default(field) || is_sequence(field)) {
+      line("  return ::wakedb::generated::field_or<{}>(position_, {}, {});", type, field.id,
+           type == "std::string_view" && !field.default_text ? "\"\"" : fallback);
+    } else {
+      line("  return ::wakedb::generated::optional_field<{}>(position_, {});", type, field.id);
+    }
+  }
+
   void write_view_members(const ObjectDef& object) {
     const std::string& name = types_.companion(object);
     for (const FieldDef* field : live_fields(object)) {
-      const std::string type = types_.view_type(*field);
       line("inline {} {}::{}() const {{", accessor_type(*field), name, types_.name(*field));
-      if (has_default(*field) || is_sequence(*field)) {
-        line("  return ::wakedb::generated::field_or<{}>(position_, {}, {});\n}}", type, field->id,
-             has_default(*field)          ? types_.default_value(*field)
-             : type == "std::string_view" ? "\"\""
-                                          : "{}");
-      } else {
-        line("  return ::wakedb::generated::optional_field<{}>(position_, {});\n}}", type,
-             field->id);
-      }
+      write_accessor_body(*field);
+      line("}}");
     }
     line("inline {0} {1}::to_value() const {{\n  {0} value;", type_of(object), name);
-    for (const FieldDef* field : live_fields(object)) {
-      line("  ::wakedb::generated::copy_field<{}>(position_, {}, value.{});",
-           types_.view_type(*field), field->id, types_.name(*field));
+    for (const FieldDef* field : aggregate_fields(object)) {
+      if (field->copied_from != nullptr) {
+        line("  if ({0}) value.{1} = this->{1}();", presence_of(*field), types_.name(*field));
+      } else if (field->kind == Kind::choice) {
+        line("  ::wakedb::generated::copy_union(this->{0}(), value.{0});", types_.name(*field));
+      } else {
+        line("  ::wakedb::generated::copy_field<{}>(position_, {}, value.{});",
+             types_.view_type(*field), field->id, types_.name(*field));
+      }
     }
     if (may_be_redacted(object)) line("  value.wakedb_redacted = {{position_.redacted}};");
     line("  return value;\n}}\n");
@@ -261,8 +309,8 @@ class HeaderWriter {
   void write_schema_function() {
     line("/// Any thread may call it. The schema is never destroyed.");
     line("inline const ::wakedb::Schema& schema() {{");
-    line("  static constexpr char bytes[] =\n{};",
-         string_literal(detail::serialize_schema(schema_)));
+    line("  static constexpr char bytes[] =\n      {};",
+         string_literal(detail::serialize_schema(schema_), /*width=*/88));
     line("  static const auto* loaded =");
     line("      new auto(::wakedb::detail::deserialize_schema({{bytes, sizeof bytes - 1}}));");
     line("  return *loaded;\n}}\n");

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <sstream>
 #include <system_error>
 
@@ -15,11 +16,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* usage = R"(Usage: wakedb-generate SCHEMA HEADER [--depfile FILE]
+constexpr const char* usage = R"(Usage: wakedb-generate SCHEMA HEADER [-I DIR]... [--depfile FILE]
 
 Checks a wakedb schema and writes its typed C++ header. A header that is up to
 date is left untouched. In CMake, call wakedb_add_schema(TARGET SCHEMA) instead.
 
+  -I DIR          Also look for included files in this directory
   --depfile FILE  Also list the files that were read, as a rule for Make or Ninja
   --version       Print the version
 
@@ -52,8 +54,34 @@ std::string in_make_syntax(const std::string& path) {
   return escaped;
 }
 
-void write_outputs(const std::string& schema_path, const std::string& header, const char* depfile) {
-  const auto schema = wakedb::Schema::load(schema_path);
+struct Request {
+  /// The schema and the header.
+  std::vector<std::string> paths;
+  std::vector<std::string> include_directories;
+  const char* depfile = nullptr;
+};
+
+std::optional<Request> request_in(const std::vector<std::string>& arguments) {
+  Request request;
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    const bool has_value = word + 1 != arguments.end();
+    if (*word == "--depfile" && has_value) {
+      request.depfile = (++word)->c_str();
+    } else if (*word == "-I" && has_value) {
+      request.include_directories.push_back(*++word);
+    } else if (word->starts_with('-')) {
+      return std::nullopt;
+    } else {
+      request.paths.push_back(*word);
+    }
+  }
+  return request.paths.size() == 2 ? std::optional(request) : std::nullopt;
+}
+
+void write_outputs(const Request& request) {
+  const std::string& header = request.paths[1];
+  const char* depfile = request.depfile;
+  const auto schema = wakedb::Schema::load(request.paths[0], request.include_directories);
   std::string rule = in_make_syntax(header) + ":";
   for (const std::string& file : wakedb::detail::data_of(schema)->files) {
     for (const char* output : {header.c_str(), depfile}) {
@@ -79,13 +107,12 @@ int main(int argc, char** argv) try {
     std::puts("wakedb-generate " WAKEDB_VERSION);
     return 0;
   }
-  const bool has_depfile = arguments.size() == 4 && arguments[2] == "--depfile";
-  if ((arguments.size() != 2 && !has_depfile) || arguments[0].starts_with('-') ||
-      arguments[1].starts_with('-')) {
+  const std::optional<Request> request = request_in(arguments);
+  if (!request) {
     std::fputs(usage, stderr);
     return 2;
   }
-  write_outputs(arguments[0], arguments[1], has_depfile ? argv[4] : nullptr);
+  write_outputs(*request);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "wakedb-generate: %s\n", error.what());

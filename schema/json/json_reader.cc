@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "json/given_fields.h"
 #include "load/nearest_name.h"
 #include "row/base64.h"
 #include "row/json_text.h"
@@ -45,9 +46,11 @@ struct PatchBase {
     const auto mark = std::ranges::lower_bound(
         nested, std::pair(field.id, element), {},
         [](const NestedPatch& patch) { return std::pair(patch.field->id, patch.element); });
-    if (mark == nested.end() || mark->field != &field || mark->element != element) return {};
-    const char* stored = ObjectView(object, slot).slot(field);
-    if (stored == nullptr) return {};
+    if (mark == nested.end() || mark->field->id != field.id || mark->element != element) return {};
+    const ObjectView view(object, slot);
+    const char* stored = view.slot(field);
+    // A union's new member takes nothing from its old one.
+    if (stored == nullptr || view.form_of(object.fields[field.id]) != &field) return {};
     if (!field.vector) return {stored, mark->inner};
     const VectorView elements(field, stored);
     if (mark->stored_element >= elements.size()) return {};
@@ -101,8 +104,6 @@ class Reader {
   }
 
  private:
-  enum class Given : std::uint8_t { nothing, null, value };
-
   simdjson::error_code start() {
     std::string& input = work_->input;
     const std::size_t size = input.size();
@@ -188,28 +189,71 @@ class Reader {
       if (field.name == name) return field;
     }
     if (place.secret()) refuse(table_, place, "it has an unknown field");
+    for (const FieldDef& field : object.fields) {
+      if (std::ranges::count(field.other_names, name) == 0) continue;
+      refuse(table_, place,
+             fmt::format("field \"{}\" was renamed; write \"{}\"", name, field.name));
+    }
     refuse(table_, place,
            "unknown field " + quoted_name(name) + nearest_name_hint(name, object.fields));
   }
 
+  // The value of each union's type field, by the union's id. A union may come before its type, so
+  // this looks ahead. One that is not given is that of `base`.
+  std::vector<std::uint64_t> read_union_types(const ObjectDef& object, ondemand::object& members,
+                                              const Place& place, PatchBase base) {
+    std::vector<std::uint64_t> types;
+    for (const FieldDef& field : object.fields) {
+      if (field.kind != Kind::choice) continue;
+      types.resize(object.fields.size());
+      const FieldDef& type = *field.type_field;
+      if (base.slot)
+        types[field.id] = bits_or_default(type, ObjectView(object, base.slot).slot(type));
+      for (auto result : members) {
+        ondemand::field member = get(std::move(result), place);
+        if (!member.key().is_equal(type.name)) continue;
+        std::string_view text = token_of(member.value());
+        if (text.starts_with('"')) text = text.substr(1, text.size() - 2);
+        types[field.id] = text == "null" ? 0 : scalar_in(text, {&place, &type});
+      }
+      check(members.reset().error(), place);
+    }
+    return types;
+  }
+
+  const FieldDef& chosen_member(std::uint64_t number, const Place& place) const {
+    if (const FieldDef* member = member_of(*place.field, number)) return *member;
+    refuse(table_, place,
+           fmt::format("a union needs the name of its member beside it, in \"{}\"",
+                       place.field->type_field->name));
+  }
+
   // Returns what was given for each field, by id.
   std::vector<Given> read_members(const ObjectDef& object, ondemand::object members,
-                                  const Place& place, std::size_t depth, PatchBase base) {
+                                  const Place& place, std::size_t depth, PatchBase base,
+                                  std::span<const std::uint64_t> union_types = {}) {
     std::vector<Given> given(object.fields.size());
     std::size_t next = 0;
     for (auto result : members) {
       ondemand::field member = get(std::move(result), place);
+      const ondemand::raw_json_string raw_name = member.key();
       const FieldDef& field = find_field(object, get(member.unescaped_key(), place), next, place);
       next = std::size_t{field.id} + 1;
       const Place here{&place, &field};
       if (given[field.id] != Given::nothing) refuse(table_, here, "the member is repeated");
+      // read_union_types() would have missed it.
+      if (field.union_field != nullptr && !raw_name.is_equal(field.name)) {
+        refuse(table_, here, "write this name without escapes");
+      }
       ondemand::value value = member.value();
       given[field.id] = is_null(value, here) ? Given::null : Given::value;
       if (given[field.id] == Given::null) continue;
       if (field.vector) {
         read_vector(value, here, depth, object, base);
       } else {
-        read_value(value, here, depth, base.inside(object, field, 0));
+        const FieldDef& form =
+            field.kind == Kind::choice ? chosen_member(union_types[field.id], here) : field;
+        read_value(value, {&place, &form}, depth, base.inside(object, form, 0));
       }
       if (object.is_struct) {
         builder_.set_member(object, field);
@@ -224,7 +268,11 @@ class Reader {
                   std::size_t depth, PatchBase base) {
     if (depth > limits::nesting_depth) refuse_depth(table_, place);
     const RowBuilder::Mark start = builder_.mark();
-    const std::vector<Given> given = read_members(object, members, place, depth, base);
+    const std::vector<std::uint64_t> union_types = read_union_types(object, members, place, base);
+    std::vector<Given> given = read_members(object, members, place, depth, base, union_types);
+    std::optional<ObjectView> stored;
+    if (base.slot != nullptr) stored.emplace(object, base.slot);
+    settle_linked_fields({table_, place, given}, object, union_types, stored);
     const auto is_missing = [&](const FieldDef& field) {
       return given[field.id] == Given::null ||
              (given[field.id] == Given::nothing && base.slot == nullptr);
@@ -238,8 +286,8 @@ class Reader {
       if (field.required && is_missing(field)) {
         refuse_missing_required(table_, {&place, &field});
       }
-      if (base.slot != nullptr && given[field.id] == Given::nothing) {
-        builder_.copy_field(field, ObjectView(object, base.slot).slot(field), Hide::nothing);
+      if (stored && given[field.id] == Given::nothing) {
+        builder_.copy_field(*stored, field, Hide::nothing);
       }
     }
     builder_.end_table(start);
@@ -252,8 +300,7 @@ class Reader {
     if (base.slot == nullptr) return;
     for (const FieldDef& member : object.fields) {
       if (given[member.id] != Given::nothing) continue;
-      builder_.copy_value(member, ObjectView(object, base.slot).slot(member), Hide::nothing);
-      builder_.set_member(object, member);
+      builder_.copy_member(object, member, ObjectView(object, base.slot).slot(member));
     }
   }
 
@@ -268,7 +315,11 @@ class Reader {
       ondemand::value element = get(result, here);
       read_value(element, here, depth, base.inside(owner, *place.field, index++));
     }
-    builder_.end_vector(*place.field, start);
+    const std::size_t length = place.field->array_length;
+    if (length == 0) return builder_.end_vector(*place.field, start);
+    if (index != length) {
+      refuse(table_, place, fmt::format("expected {} elements, not {}", length, index));
+    }
   }
 
   void read_value(ondemand::value& value, const Place& place, std::size_t depth, PatchBase base) {
@@ -293,13 +344,15 @@ class Reader {
     }
   }
 
-  void read_scalar(std::string_view text, const Place& place) {
+  std::uint64_t scalar_in(std::string_view text, const Place& place) const {
     const FieldDef& field = *place.field;
     const std::optional<std::uint64_t> bits = parse_scalar(field, text);
-    if (!bits) {
-      refuse(table_, place, place.secret() ? expected_value(field) : expected_value(field, text));
-    }
-    builder_.push_scalar(field.kind, *bits);
+    if (bits) return *bits;
+    refuse(table_, place, place.secret() ? expected_value(field) : expected_value(field, text));
+  }
+
+  void read_scalar(std::string_view text, const Place& place) {
+    builder_.push_scalar(place.field->kind, scalar_in(text, place));
   }
 
   void read_text(std::string_view text, const Place& place) {

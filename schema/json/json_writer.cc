@@ -1,9 +1,10 @@
 #include <wakedb/json.h>
 
 #include "row/base64.h"
+#include "row/copied_values.h"
 #include "row/json_text.h"
-#include "row/row_layout.h"
 #include "row/scalar.h"
+#include "row/time_field.h"
 
 namespace wakedb {
 namespace {
@@ -13,63 +14,94 @@ using namespace detail;
 // Names in a schema are identifiers, so they need no escaping.
 constexpr std::string_view quote = "\"";
 
-void append_object(std::string& out, const ObjectDef& object, const char* slot, Hide hide);
+class JsonWriter {
+ public:
+  JsonWriter(std::string& out, Hide hide, Times times) : out_(out), hide_(hide), times_(times) {}
 
-void append_string(std::string& out, const FieldDef& field, std::string_view text) {
-  if (field.kind == Kind::bytes) {
-    out += '"';
-    append_base64(out, text);
-    out += '"';
-  } else if (field.json) {
-    append_minified_json(out, text);
-  } else {
-    append_json_string(out, text);
+  void object(const ObjectDef& definition, const char* slot) {
+    const ObjectView view(definition, slot);
+    out_ += '{';
+    std::string_view opening = "\"";
+    for (const FieldDef& field : definition.fields) {
+      if (is_hidden(field, hide_) || field.copied_to != nullptr) continue;
+      const char* member = view.slot(view.holder_of(field));
+      const FieldDef* form = view.form_of(field);
+      if (form == nullptr || (member == nullptr && (field.deprecated || !is_never_absent(field)))) {
+        continue;
+      }
+      out_.append(opening).append(field.name).append("\":");
+      opening = ",\"";
+      if (field.copied_from != nullptr) {
+        copy(view, field);
+      } else if (field.vector) {
+        const VectorView elements(field, member);
+        array(elements.size(), [&](std::size_t index) { value(field, elements.slot(index)); });
+      } else {
+        value(*form, member);
+      }
+    }
+    out_ += '}';
   }
-}
 
-void append_value(std::string& out, const FieldDef& field, const char* slot, Hide hide) {
-  if (is_scalar(field.kind)) {
-    append_scalar(out, field, bits_or_default(field, slot), quote);
-  } else if (is_text(field.kind)) {
-    append_string(out, field, load_text(slot));
-  } else {
-    append_object(out, *field.object, slot, hide);
-  }
-}
-
-void append_array(std::string& out, const FieldDef& field, const char* slot, Hide hide) {
-  const VectorView elements(field, slot);
-  out += '[';
-  for (std::size_t index = 0; index < elements.size(); ++index) {
-    if (index != 0) out += ',';
-    append_value(out, field, elements.slot(index), hide);
-  }
-  out += ']';
-}
-
-void append_object(std::string& out, const ObjectDef& object, const char* slot, Hide hide) {
-  const ObjectView view(object, slot);
-  out += '{';
-  std::string_view opening = "\"";
-  for (const FieldDef& field : object.fields) {
-    if (is_hidden(field, hide)) continue;
-    const char* member = view.slot(field);
-    if (member == nullptr && (field.deprecated || !has_default(field))) continue;
-    out.append(opening).append(field.name).append("\":");
-    opening = ",\"";
-    if (field.vector) {
-      append_array(out, field, member, hide);
+  void value(const FieldDef& field, const char* slot) {
+    if (is_scalar(field.kind)) {
+      scalar(field, bits_or_default(field, slot));
+    } else if (is_text(field.kind)) {
+      text(field, text_or_default(field, slot));
     } else {
-      append_value(out, field, member, hide);
+      object(*field.object, slot);
     }
   }
-  out += '}';
-}
+
+  void array(std::size_t size, const auto& write_element) {
+    out_ += '[';
+    for (std::size_t index = 0; index < size; ++index) {
+      if (index != 0) out_ += ',';
+      write_element(index);
+    }
+    out_ += ']';
+  }
+
+ private:
+  void scalar(const FieldDef& field, std::uint64_t bits) {
+    if (times_ == Times::as_text && field.time_places) {
+      const auto time = time_count_text(scalar_value(field.kind, bits), *field.time_places);
+      if (time) return append_json_string(out_, *time);
+    }
+    append_scalar(out_, field, bits, quote);
+  }
+
+  void text(const FieldDef& field, std::string_view content) {
+    if (field.kind == Kind::bytes) {
+      out_ += '"';
+      append_base64(out_, content);
+      out_ += '"';
+    } else if (field.json) {
+      append_minified_json(out_, content);
+    } else {
+      append_json_string(out_, content);
+    }
+  }
+
+  void copy(const ObjectView& view, const FieldDef& field) {
+    const std::vector<Value> values = copied_values(view, field).value_or(std::vector<Value>());
+    const auto write_one = [&](std::size_t index) {
+      if (is_text(field.kind))
+        return text(field, std::get<std::string_view>(values[index].variant()));
+      scalar(field, scalar_bits(field, values[index]).value_or(0));
+    };
+    field.vector ? array(values.size(), write_one) : write_one(0);
+  }
+
+  std::string& out_;
+  Hide hide_;
+  Times times_;
+};
 
 }  // namespace
 
 void append_json(std::string& out, const Row& row, Hide hide) {
-  append_object(out, *row.table->object, row.bytes.data(), hide);
+  JsonWriter(out, hide, Times::as_numbers).object(*row.table->object, row.bytes.data());
 }
 
 std::string to_json(const Row& row, Hide hide) {
@@ -78,14 +110,20 @@ std::string to_json(const Row& row, Hide hide) {
   return out;
 }
 
+std::string detail::to_json_with(const Row& row, Hide hide, Times times) {
+  std::string out;
+  JsonWriter(out, hide, times).object(*row.table->object, row.bytes.data());
+  return out;
+}
+
 std::string key_to_json(const Row& row) {
   const ObjectView view(row);
-  std::string out = "[";
-  for (const FieldPath& part : row.table->primary_key) {
-    if (&part != &row.table->primary_key.front()) out += ',';
-    append_value(out, part.leaf(), view.slot(part.leaf()), Hide::nothing);
-  }
-  out += ']';
+  const std::vector<FieldPath>& parts = row.table->primary_key;
+  std::string out;
+  JsonWriter writer(out, Hide::nothing, Times::as_numbers);
+  writer.array(parts.size(), [&](std::size_t part) {
+    writer.value(parts[part].leaf(), view.slot(parts[part].leaf()));
+  });
   return out;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 /// How FlatBuffers lays out each kind of field.
 ///
@@ -16,6 +17,7 @@ inline constexpr std::size_t vtable_header_bytes = 4;
 
 inline bool is_scalar(Kind kind) { return kind <= Kind::float64; }
 inline bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
+inline bool is_integer(Kind kind) { return kind > Kind::boolean && kind <= Kind::uint64; }
 inline bool is_text(Kind kind) { return kind == Kind::string || kind == Kind::bytes; }
 inline bool is_signed_integer(Kind kind) {
   return kind == Kind::int8 || kind == Kind::int16 || kind == Kind::int32 || kind == Kind::int64;
@@ -60,17 +62,36 @@ inline bool is_inline(const FieldDef& field) {
 /// Whether the whole field does, and so lies within its table.
 inline bool lies_in_table(const FieldDef& field) { return !field.vector && is_inline(field); }
 
-/// The slot of the whole field, which for a vector is its offset.
+/// The slot of the whole field, which for a vector is its offset, and for an array its elements.
 inline std::size_t slot_bytes(const FieldDef& field) {
+  if (field.array_length != 0) return field.array_length * element_bytes(field);
   return field.vector ? offset_bytes : element_bytes(field);
 }
 inline std::size_t slot_alignment(const FieldDef& field) {
-  return field.vector ? offset_bytes : element_alignment(field);
+  return field.vector && field.array_length == 0 ? offset_bytes : element_alignment(field);
 }
 
-/// Whether the field reads as its default when it has no slot.
+/// Whether the field is a scalar that reads as its default when it has no slot.
 inline bool has_default(const FieldDef& field) {
   return is_scalar(field.kind) && !field.vector && !field.optional;
+}
+
+/// The same for any field.
+inline bool is_never_absent(const FieldDef& field) {
+  return has_default(field) || field.default_text.has_value();
+}
+
+/// What the field can be: each member if it is a union, and otherwise just itself.
+inline std::span<const FieldDef> forms_of(const FieldDef& field) {
+  return field.kind == Kind::choice ? std::span(field.members) : std::span(&field, 1);
+}
+
+/// Null if the union has no member of that number.
+inline const FieldDef* member_of(const FieldDef& choice, std::uint64_t number) {
+  for (const FieldDef& member : choice.members) {
+    if (member.member_number == number) return &member;
+  }
+  return nullptr;
 }
 
 }  // namespace wakedb::detail

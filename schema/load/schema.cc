@@ -38,6 +38,14 @@ const Definition& expect_named(const std::vector<Definition>& definitions, std::
 
 }  // namespace
 
+bool TableDef::is_called(std::string_view some_name) const {
+  return loading::has_name(*this, some_name);
+}
+
+bool TableDef::is_version_of(const TableDef& other) const {
+  return loading::share_a_name(*this, other);
+}
+
 const IndexDef& TableDef::index(std::string_view index_name) const {
   if (const IndexDef* found = find_sorted(indexes, index_name)) return *found;
   throw Error(ErrorCode::invalid_argument,
@@ -53,8 +61,27 @@ std::span<const TableDef> Schema::tables() const { return data_->tables; }
 
 std::span<const MessageDef> Schema::messages() const { return data_->messages; }
 
+std::vector<const TableDef*> Schema::dropped_tables() const {
+  std::vector<const TableDef*> tables;
+  tables.reserve(data_->dropped.size());
+  for (const Schema& last : data_->dropped) tables.push_back(last.tables().data());
+  return tables;
+}
+
+std::vector<const TableDef*> Schema::tables_in_history() const {
+  std::vector<const TableDef*> all;
+  for (const TableDef& table : tables()) all.push_back(&table);
+  for (const TableDef* table : dropped_tables()) all.push_back(table);
+  return all;
+}
+
+std::span<const MessageDef> Schema::retired_messages() const { return data_->retired; }
+
 const TableDef* Schema::find_table(std::string_view name) const {
-  return find_sorted(data_->tables, name);
+  if (const TableDef* table = find_sorted(data_->tables, name)) return table;
+  const auto renamed = std::ranges::find_if(
+      data_->tables, [&](const TableDef& table) { return table.is_called(name); });
+  return renamed != data_->tables.end() ? &*renamed : nullptr;
 }
 
 const MessageDef* Schema::find_message(std::string_view name) const {
@@ -62,10 +89,28 @@ const MessageDef* Schema::find_message(std::string_view name) const {
 }
 
 const TableDef& Schema::table(std::string_view name) const {
+  const TableDef& table = table_in_history(name);
+  if (!table.dropped) return table;
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("table {} was dropped; read its history, or its rows as of an earlier "
+                          "revision",
+                          quoted_name(name)));
+}
+
+const TableDef& Schema::table_in_history(std::string_view name) const {
+  if (const TableDef* table = find_table(name)) return *table;
+  for (const TableDef* table : dropped_tables()) {
+    if (table->is_called(name)) return *table;
+  }
   return expect_named(data_->tables, name, "table");
 }
 
 const MessageDef& Schema::message(std::string_view name) const {
+  if (find_sorted(data_->retired, name) != nullptr) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("message type {} was retired; name one that the schema still has",
+                            quoted_name(name)));
+  }
   return expect_named(data_->messages, name, "message type");
 }
 

@@ -2,8 +2,8 @@
 //
 //   "WKSCHEMA", version, text, enums, objects, tables, message types
 //
-// Version 2 ends with each table's history, in seconds. A schema in which no table has one is
-// stored as version 1.
+// Version 2 goes on with what release 1.0 did not have, and then with the schema's past. A schema
+// in which all of that is empty or zero is stored as version 1.
 //
 // A number or flag is a LEB128 varint. Text and lists start with their length. A reference to an
 // enum or object is its place in that list plus one, or 0 for none. The order of each definition's
@@ -23,11 +23,6 @@ namespace {
 constexpr std::string_view magic = "WKSCHEMA";
 constexpr std::uint64_t format_version = 2;
 
-std::uint64_t version_for(const SchemaData& data) {
-  const auto has_history = [](const TableDef& table) { return table.history.has_value(); };
-  return std::ranges::any_of(data.tables, has_history) ? 2 : 1;
-}
-
 void require(bool condition) {
   if (!condition) throw Error(ErrorCode::damaged, "the stored schema is damaged");
 }
@@ -44,6 +39,9 @@ class Encoder {
     bytes += value;
   }
   void duration(std::chrono::seconds value) { number(value.count()); }
+  void schema(const std::vector<Schema>& list, std::size_t place) {
+    text(detail::serialize_schema(list[place]));
+  }
   void length(const auto& list) { number(list.size()); }
   template <typename T>
   void presence(const std::optional<T>& value) {
@@ -61,9 +59,11 @@ class Encoder {
   std::string bytes;
 };
 
+std::shared_ptr<SchemaData> decode(std::string_view bytes, bool is_dropped);
+
 class Decoder {
  public:
-  explicit Decoder(std::string_view bytes) : rest_(bytes) {}
+  Decoder(std::string_view bytes, bool is_dropped) : rest_(bytes), is_dropped_(is_dropped) {}
 
   template <typename T>
   void number(T& value) {
@@ -79,7 +79,14 @@ class Decoder {
   void duration(std::chrono::seconds& value) {
     value = std::chrono::seconds(static_cast<std::int64_t>(next()));
   }
+  void schema(std::vector<Schema>& list, std::size_t place) {
+    require(!is_dropped_);
+    std::string bytes;
+    text(bytes);
+    list[place] = Schema(decode(bytes, true));
+  }
   void length(auto& list) { list.resize(next_length()); }
+  void length(std::vector<Schema>& list) { list.resize(next_length(), Schema(nullptr)); }
   template <typename T>
   void presence(std::optional<T>& value) {
     if (next() != 0) value.emplace();
@@ -99,7 +106,7 @@ class Decoder {
       path.name += (path.name.empty() ? "" : ".") + step->name;
       object = step->object;
     }
-    require(!path.steps.empty() && object == nullptr);
+    require(!path.steps.empty() && object == nullptr && path.leaf().kind != Kind::choice);
   }
   bool at_end() const { return rest_.empty(); }
 
@@ -121,6 +128,7 @@ class Decoder {
   }
 
   std::string_view rest_;
+  bool is_dropped_;
 };
 
 void transfer_enum(auto& coder, auto& enumeration) {
@@ -177,36 +185,79 @@ void transfer_table(auto& coder, auto& table, const SchemaData& data) {
   coder.number(table.silent_deletes);
 }
 
-void transfer(auto& coder, auto& data, std::uint64_t version) {
+void transfer_messages(auto& coder, auto& messages) {
+  coder.length(messages);
+  for (auto& message : messages) {
+    coder.text(message.name);
+    coder.text(message.event);
+  }
+}
+
+void transfer_version_1(auto& coder, auto& data) {
   coder.length(data.enums);
   for (auto& enumeration : data.enums) transfer_enum(coder, enumeration);
   coder.length(data.objects);
   for (auto& object : data.objects) transfer_object(coder, object, data);
   coder.length(data.tables);
   for (auto& table : data.tables) transfer_table(coder, table, data);
-  coder.length(data.messages);
-  for (auto& message : data.messages) {
-    coder.text(message.name);
-    coder.text(message.event);
-  }
-  if (version < 2) return;
+  transfer_messages(coder, data.messages);
+}
+
+void transfer_additions(auto& coder, auto& data) {
   for (auto& table : data.tables) {
     coder.presence(table.history);
     if (table.history) coder.duration(*table.history);
   }
+  for (auto& object : data.objects) {
+    for (auto& field : object.fields) {
+      coder.number(field.array_length);
+      coder.presence(field.default_text);
+      if (field.default_text) coder.text(*field.default_text);
+      coder.presence(field.time_places);
+      if (field.time_places) coder.number(*field.time_places);
+      coder.reference(field.copied_from, object.fields);
+      coder.length(field.members);
+      for (auto& member : field.members) {
+        coder.number(member.member_number);
+        coder.reference(member.object, data.objects);
+      }
+    }
+  }
 }
 
-}  // namespace
+void transfer_past(auto& coder, auto& data) {
+  const auto transfer_names = [&](auto& definitions) {
+    for (auto& definition : definitions) {
+      coder.length(definition.other_names);
+      for (auto& name : definition.other_names) coder.text(name);
+    }
+  };
+  transfer_names(data.tables);
+  for (auto& enumeration : data.enums) transfer_names(enumeration.members);
+  for (auto& object : data.objects) transfer_names(object.fields);
+  coder.length(data.dropped);
+  for (std::size_t place = 0; place < data.dropped.size(); ++place) {
+    coder.schema(data.dropped, place);
+  }
+  transfer_messages(coder, data.retired);
+}
 
-std::string encode_definitions(const SchemaData& data) {
+std::string unless_all_zeros(std::string bytes) {
+  if (bytes.find_first_not_of('\0') == std::string::npos) bytes.clear();
+  return bytes;
+}
+
+/// Empty if version 1 can say all of the schema.
+std::string rest_of_version_2(const SchemaData& data) {
   Encoder encoder;
-  transfer(encoder, data, version_for(data));
-  return std::move(encoder.bytes);
+  transfer_additions(encoder, data);
+  transfer_past(encoder, data);
+  return unless_all_zeros(std::move(encoder.bytes));
 }
 
-std::shared_ptr<SchemaData> decode_schema(std::string_view bytes) {
+std::shared_ptr<SchemaData> decode(std::string_view bytes, bool is_dropped) {
   require(bytes.starts_with(magic));
-  Decoder decoder(bytes.substr(magic.size()));
+  Decoder decoder(bytes.substr(magic.size()), is_dropped);
   std::uint64_t version = 0;
   decoder.number(version);
   require(version > 0);
@@ -217,19 +268,39 @@ std::shared_ptr<SchemaData> decode_schema(std::string_view bytes) {
   }
   auto data = std::make_shared<SchemaData>();
   decoder.text(data->text);
-  transfer(decoder, *data, version);
-  require(decoder.at_end() && version == version_for(*data) && keeps_the_rules(*data));
+  transfer_version_1(decoder, *data);
+  if (version > 1) {
+    transfer_additions(decoder, *data);
+    transfer_past(decoder, *data);
+    require(!rest_of_version_2(*data).empty());
+  }
+  require(decoder.at_end() && keeps_the_rules(*data));
+  for (TableDef& table : data->tables) table.dropped = is_dropped;
   data->link();
   return data;
 }
 
+}  // namespace
+
+std::string encode_definitions(const SchemaData& data) {
+  Encoder encoder;
+  transfer_version_1(encoder, data);
+  Encoder additions;
+  transfer_additions(additions, data);
+  return encoder.bytes + unless_all_zeros(std::move(additions.bytes));
+}
+
+std::shared_ptr<SchemaData> decode_schema(std::string_view bytes) { return decode(bytes, false); }
+
 }  // namespace loading
 
 std::string detail::serialize_schema(const Schema& schema) {
+  const std::string rest = loading::rest_of_version_2(*data_of(schema));
   loading::Encoder encoder{std::string(loading::magic)};
-  encoder.number(loading::version_for(*data_of(schema)));
+  encoder.number(rest.empty() ? 1 : 2);
   encoder.text(schema.text());
-  return encoder.bytes + loading::encode_definitions(*data_of(schema));
+  loading::transfer_version_1(encoder, *data_of(schema));
+  return encoder.bytes + rest;
 }
 
 Schema detail::deserialize_schema(std::string_view bytes) {

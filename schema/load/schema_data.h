@@ -3,6 +3,7 @@
 #include <wakedb/schema.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -24,11 +25,16 @@ struct SchemaData : std::enable_shared_from_this<SchemaData> {
   std::vector<MessageDef> messages;
   std::string text;
 
+  /// A schema for each table that was dropped, with that table alone, as it last was.
+  std::vector<Schema> dropped;
+  std::vector<MessageDef> retired;
+
   // For the generator. These are not serialized.
   std::string name_space;          ///< The one in force at the end of the main file.
   std::vector<std::string> files;  ///< All that were read.
 
-  /// Sets what follows from the rest: owners, ordinals, vector fields and the `holds_` flags.
+  /// Sets what follows from the rest: owners, ordinals, the links between fields, vector fields
+  /// and the `holds_` flags.
   void link();
 };
 
@@ -37,6 +43,9 @@ struct SchemaData : std::enable_shared_from_this<SchemaData> {
 using detail::SchemaData;
 
 namespace loading {
+
+/// What the attribute `time` may say. Each has three more decimal places than the one before.
+inline constexpr std::array<std::string_view, 4> time_units = {"s", "ms", "us", "ns"};
 
 /// Null if no definition has that name.
 template <typename Definitions>
@@ -58,6 +67,16 @@ void sort_by_name(std::vector<Definition>& definitions) {
   std::ranges::sort(definitions, {}, &Definition::name);
 }
 
+/// Whether a table or a field has that name in some version of the schema.
+bool has_name(const auto& definition, std::string_view name) {
+  return definition.name == name || std::ranges::count(definition.other_names, name) > 0;
+}
+
+bool share_a_name(const auto& left, const auto& right) {
+  const auto is_right = [&](const std::string& name) { return has_name(right, name); };
+  return is_right(left.name) || std::ranges::any_of(left.other_names, is_right);
+}
+
 /// "Task" for "app.Task".
 inline std::string_view short_name(std::string_view name) {
   return name.substr(name.rfind('.') + 1);
@@ -65,6 +84,9 @@ inline std::string_view short_name(std::string_view name) {
 
 /// A field's type as a schema would spell it: "[app.Color]".
 std::string type_name(const FieldDef& field);
+
+/// "id,owner"
+std::string names_of(std::span<const FieldPath> paths);
 
 // keeps_the_rules() uses these two, so neither may come to say more of a stored path.
 
@@ -74,7 +96,7 @@ std::size_t vectors_on(const FieldPath& path);
 /// Whether a path ends at a `secret` field or leads through one.
 bool reaches_secret(const FieldPath& path);
 
-/// The stored form of everything but the text. Equal schemas give equal bytes.
+/// The stored form of everything but the text and the past. Equal schemas give equal bytes.
 std::string encode_definitions(const SchemaData& data);
 
 /// The inverse of serialize_schema().

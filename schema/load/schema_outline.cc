@@ -126,12 +126,7 @@ void check_outline(const std::vector<Token>& tokens, std::string_view file) {
                       "space or a curly quote; only comments and strings may",
                       token.column + 1));
     }
-    if (token.keyword == "union") refuse("unions are not supported; use a field for each member");
-    if (token.keyword == "rpc_service") refuse("services are not supported");
     if (token.text == "{" && token.keyword.empty()) refuse("a schema may not hold data");
-    if (token.text == "=" && (previous == "string" || previous == "]")) {
-      refuse("a string or vector may not have a default");
-    }
     if (depth == 1 && (previous == "(" || previous == ",")) {
       const std::string_view name = unquoted(token.text);
       if (!attributes.insert(name).second) {
@@ -148,6 +143,16 @@ void check_outline(const std::vector<Token>& tokens, std::string_view file) {
     if (token.text == ")" && --depth == 0) attributes.clear();
     previous = token.text;
   }
+}
+
+const Token* attribute_of_value(const std::vector<Token>& tokens, const Token* from) {
+  bool in_braces = false;
+  for (const Token& token : tokens) {
+    if (token.text == "{" || token.text == "}") in_braces = token.text == "{";
+    const bool lists_values = token.keyword == "enum" || token.keyword == "union";
+    if (in_braces && lists_values && token.text == "(" && &token >= from) return &token;
+  }
+  return nullptr;
 }
 
 bool declares_attribute(const std::vector<Token>& tokens, std::string_view name) {

@@ -52,6 +52,9 @@ class DeclarationLines {
 /// Refuses the mistakes that leave no trace once parsed, such as a repeated attribute.
 void check_outline(const std::vector<Token>& tokens, std::string_view file);
 
+/// The first "(" from `from` on that begins the attributes of an enum's value or a union's member.
+const Token* attribute_of_value(const std::vector<Token>& tokens, const Token* from);
+
 /// Whether they hold the statement `attribute "NAME";`.
 bool declares_attribute(const std::vector<Token>& tokens, std::string_view name);
 

@@ -2,12 +2,14 @@
 
 #include "load/schema_rules.h"
 
+#include <flatbuffers/util.h>
 #include <wakedb/limits.h>
 
 #include <bit>
 #include <functional>
 #include <set>
 
+#include "load/copied_fields.h"
 #include "load/field_layout.h"
 #include "load/schema_outline.h"
 
@@ -28,7 +30,9 @@ class ChainMeasure {
     if (depth > longest_type_chain) return length;
     std::size_t below = 0;
     for (const FieldDef& field : object.fields) {
-      if (field.object != nullptr) below = std::max(below, length_from(*field.object, depth + 1));
+      for (const FieldDef& form : detail::forms_of(field)) {
+        if (form.object != nullptr) below = std::max(below, length_from(*form.object, depth + 1));
+      }
     }
     return length = below + 1;
   }
@@ -65,7 +69,8 @@ bool is_sound_enum(const EnumDef& enumeration) {
 
 bool is_sound_field(const FieldDef& field) {
   const Kind kind = field.kind;
-  if (kind > Kind::table || (field.object != nullptr) != (kind >= Kind::structure)) return false;
+  const bool is_object = kind == Kind::structure || kind == Kind::table;
+  if (kind > Kind::choice || (field.object != nullptr) != is_object) return false;
   const std::uint64_t largest_default = kind == Kind::boolean ? 1 : detail::mask_of(kind);
   const bool is_one_scalar = detail::is_scalar(kind) && !field.vector;
   return (field.object == nullptr || field.object->is_struct == (kind == Kind::structure)) &&
@@ -77,14 +82,53 @@ bool is_sound_field(const FieldDef& field) {
           !(is_one_scalar || field.deprecated || field.secret || field.event_omit));
 }
 
+bool is_valid_utf8(const std::string& bytes) {
+  for (const char* at = bytes.c_str(); at < bytes.c_str() + bytes.size();) {
+    if (flatbuffers::FromUTF8(&at) < 0) return false;
+  }
+  return true;
+}
+
+bool has_sound_additions(const FieldDef& field) {
+  const bool is_plain_string = field.kind == Kind::string && !field.vector && !field.json;
+  return (!field.default_text ||
+          (is_plain_string && !field.required && is_valid_utf8(*field.default_text))) &&
+         (!field.time_places || (detail::is_integer(field.kind) && *field.time_places <= 9)) &&
+         (field.array_length == 0 || field.vector) && all_of(field.other_names, is_identifier) &&
+         field.members.empty() == (field.kind != Kind::choice);
+}
+
+bool is_sound_union(const FieldDef& field, const FieldDef& type) {
+  std::set<std::uint8_t> numbers{0};
+  const auto is_sound_member = [&](const FieldDef& member) {
+    return member.object != nullptr && !member.object->is_struct &&
+           numbers.insert(member.member_number).second;
+  };
+  return !field.vector && all_of(field.members, is_sound_member) && type.kind == Kind::uint8 &&
+         type.enumeration != nullptr && detail::has_default(type) && type.default_bits == 0 &&
+         type.copied_from == nullptr && type.deprecated == field.deprecated &&
+         type.secret == field.secret && type.event_omit == field.event_omit;
+}
+
+bool has_sound_links(const ObjectDef& object) {
+  return all_of(object.fields, [&](const FieldDef& field) {
+    return field.array_length == 0 &&
+           (field.kind != Kind::choice ||
+            (field.id > 0 && is_sound_union(field, object.fields[field.id - 1]))) &&
+           (field.copied_from == nullptr || mistake_in_copy(object, field).empty());
+  });
+}
+
 bool is_sound_struct(const ObjectDef& object) {
   std::size_t end = 0;
   for (const FieldDef& field : object.fields) {
-    if (field.vector || !detail::is_inline(field) || field.offset < end || field.optional ||
-        field.required || field.deprecated || field.secret || field.event_omit) {
+    if ((field.vector && field.array_length == 0) || !detail::is_inline(field) ||
+        field.offset < end || field.optional || field.copied_from != nullptr || field.required ||
+        field.deprecated || field.secret || field.event_omit) {
       return false;
     }
-    end = field.offset + std::min<std::size_t>(detail::element_bytes(field), UINT32_MAX);
+    if (detail::element_bytes(field) > UINT16_MAX) return false;
+    end = field.offset + detail::slot_bytes(field);
   }
   return end > 0 && end <= object.struct_bytes && object.struct_bytes <= UINT16_MAX &&
          std::has_single_bit(object.struct_alignment) && object.struct_alignment <= 8 &&
@@ -97,7 +141,8 @@ bool is_sound_object(const ObjectDef& object) {
   constexpr std::size_t most_fields = (UINT16_MAX - detail::vtable_header_bytes) / 2;
   return object.fields.size() <= most_fields && names_differ(object.fields) &&
          all_of(object.fields, is_in_place) && all_of(object.fields, is_sound_field) &&
-         (!object.is_struct || is_sound_struct(object));
+         all_of(object.fields, has_sound_additions) &&
+         (object.is_struct ? is_sound_struct(object) : has_sound_links(object));
 }
 
 bool is_key_part(const FieldPath& path) {
@@ -120,7 +165,7 @@ bool is_sound_table(const TableDef& table) {
          names_ascend(table.indexes, is_identifier) && all_of(table.indexes, is_sound_index) &&
          !table.event_key.empty() && all_of(table.event_key, gives_one) &&
          (!table.event_namespace || gives_one(*table.event_namespace)) &&
-         all_of(table.filter_keys, gives_list) &&
+         all_of(table.filter_keys, gives_list) && all_of(table.other_names, is_identifier) &&
          (!table.history || (table.history->count() >= 0 && *table.history <= limits::history_age));
 }
 
@@ -135,11 +180,16 @@ const ObjectDef* find_too_deep(const SchemaData& data) {
 }
 
 bool keeps_the_rules(const SchemaData& data) {
+  const auto has_one_table = [](const Schema& dropped) {
+    const std::vector<TableDef>& tables = detail::data_of(dropped)->tables;
+    return tables.size() == 1 && tables[0].indexes.empty();
+  };
   return names_ascend(data.enums, is_qualified_name) && all_of(data.enums, is_sound_enum) &&
          names_ascend(data.objects, is_qualified_name) && all_of(data.objects, is_sound_object) &&
          find_too_deep(data) == nullptr && !data.tables.empty() &&
          names_ascend(data.tables, is_identifier) && all_of(data.tables, is_sound_table) &&
-         names_ascend(data.messages, is_identifier);
+         names_ascend(data.messages, is_identifier) && names_ascend(data.retired, is_identifier) &&
+         all_of(data.dropped, has_one_table);
 }
 
 }  // namespace wakedb::loading

@@ -78,10 +78,12 @@ std::string decode(std::string_view bytes, const Place& place) {
 // Includes are resolved here, since FlatBuffers' parser would look in the working directory.
 class SourceReader {
  public:
-  explicit SourceReader(bool may_read_files) : may_read_files_(may_read_files) {}
+  /// With no directories, it reads no files.
+  explicit SourceReader(std::vector<std::string> directories)
+      : directories_(std::move(directories)) {}
 
   Source read(std::string_view bytes, const std::string& name) && {
-    if (may_read_files_) is_first_visit(name);
+    if (!directories_.empty()) is_first_visit(name);
     source_.text = add(bytes, name);
     if (source_.files.size() > 1) {
       source_.text = "include \"wakedb.fbs\";\n";
@@ -119,11 +121,19 @@ class SourceReader {
 
   void include(std::string_view target, const std::string& includer, const Place& place) {
     if (fs::path(target).filename() == "wakedb.fbs") return;
-    if (!may_read_files_) {
+    if (directories_.empty()) {
       place.refuse(fmt::format("cannot include {}: text may include only \"wakedb.fbs\"",
                                quoted_name(target)));
     }
-    const std::string path = fs::path(includer).parent_path() / target;
+    std::error_code ignored;
+    std::string path = fs::path(includer).parent_path() / target;
+    for (const std::string& directory : directories_) {
+      if (!fs::exists(path, ignored)) path = fs::path(directory) / target;
+    }
+    if (!fs::exists(path, ignored)) {
+      place.refuse(fmt::format("cannot find {}; name the directory that it lies under with -I",
+                               quoted_name(target)));
+    }
     if (is_first_visit(path)) add(read_file(path, place, quoted_name(target)), path);
   }
 
@@ -133,19 +143,21 @@ class SourceReader {
     return visited_.insert(error ? path : canonical.string()).second;
   }
 
-  bool may_read_files_;
+  std::vector<std::string> directories_;
   std::set<std::string> visited_;
   Source source_;
 };
 
 }  // namespace
 
-Source read_source(const std::string& path) {
-  return SourceReader(true).read(read_file(path, {path}, "the schema"), path);
+Source read_source(const std::string& path, std::vector<std::string> include_directories) {
+  include_directories.push_back(fs::path(path).parent_path());
+  return SourceReader(std::move(include_directories))
+      .read(read_file(path, {path}, "the schema"), path);
 }
 
 Source source_from_text(std::string_view text, std::string_view file_name) {
-  return SourceReader(false).read(text, std::string(file_name));
+  return SourceReader({}).read(text, std::string(file_name));
 }
 
 }  // namespace wakedb::loading

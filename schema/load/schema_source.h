@@ -18,7 +18,7 @@ struct Source {
 };
 
 /// These throw ErrorCode::invalid_schema.
-Source read_source(const std::string& path);
+Source read_source(const std::string& path, std::vector<std::string> include_directories);
 Source source_from_text(std::string_view text, std::string_view file_name);
 
 }  // namespace wakedb::loading

@@ -4,6 +4,8 @@
 #include <wakedb/detail/quantities.h>
 #include <wakedb/limits.h>
 
+#include <set>
+
 #include "load/field_layout.h"
 #include "load/nearest_name.h"
 #include "load/schema_data.h"
@@ -76,7 +78,17 @@ class FieldList {
       }
       path.name += (path.steps.empty() ? "" : ".") + field->name;
       path.steps.push_back(field);
-      if (field->deprecated) refuse(path, "may not use a deprecated field");
+      if (field->deprecated) {
+        refuse(path, use_ == "primary_key"
+                         ? "may not use a deprecated field; to change a key, copy the rows to a "
+                           "new table"
+                         : "may not use a deprecated field; name the one that replaces it");
+      }
+      if (field->kind == Kind::choice) {
+        refuse(path, fmt::format("may not use a union; name {}_type, or keep the value in a field "
+                                 "of its own",
+                                 path.name));
+      }
       object = field->object;
     }
     if (object != nullptr) refuse(path, "may not use a whole table or struct; name a field in it");
@@ -172,7 +184,7 @@ void check_table_attributes(const Attributes& attributes, const Place& place) {
       {"primary_key", "stored"},   {"index", "stored"},          {"unique", "stored"},
       {"topic", "stored"},         {"stored", "primary_key"},    {"event", "message"},
       {"event_key", "topic"},      {"event_namespace", "topic"}, {"filter_keys", "topic"},
-      {"silent_deletes", "topic"}, {"history", "stored"}};
+      {"silent_deletes", "topic"}, {"history", "stored"},        {"renamed_from", "stored"}};
   for (const auto& [attribute, needed] : needs) {
     if (attributes.contains(attribute) && !attributes.contains(needed)) {
       place.refuse(fmt::format("\"{}\" needs the attribute \"{}\" beside it", attribute, needed));
@@ -188,12 +200,29 @@ void check_table_attributes(const Attributes& attributes, const Place& place) {
   }
 }
 
+std::vector<std::string> former_names(std::string_view name, const Attributes& attributes,
+                                      const Place& place) {
+  const auto listed = attributes.find("renamed_from");
+  if (listed == attributes.end()) return {};
+  std::set<std::string> names;
+  for (const std::string_view old : split(listed->second, ',')) {
+    if (!is_identifier(old) || old == name) {
+      place.refuse(fmt::format(R"("renamed_from" takes its earlier names, as in "old" or )"
+                               R"("old,older", not {})",
+                               quoted_name(listed->second)));
+    }
+    names.emplace(old);
+  }
+  return {names.begin(), names.end()};
+}
+
 TableDef define_table(const ObjectDef& object, const Attributes& attributes, const Place& place) {
   TableDef table;
   table.name = attributes.at("stored");
   if (!is_identifier(table.name)) {
     place.refuse(fmt::format("the stored name {} is not an identifier", quoted_name(table.name)));
   }
+  table.other_names = former_names(table.name, attributes, place);
   table.object = &object;
   table.primary_key = primary_key_of({object, place, "primary_key", attributes.at("primary_key")});
   table.event_key = table.primary_key;

@@ -56,7 +56,7 @@ void RowBuilder::push_struct(const ObjectDef& object) {
 }
 
 void RowBuilder::set_member(const ObjectDef& object, const FieldDef& member) {
-  const std::size_t size = element_bytes(member);
+  const std::size_t size = slot_bytes(member);
   const std::size_t top = stack_.size() - size;
   std::memcpy(&stack_[top - object.struct_bytes + member.offset], &stack_[top], size);
   stack_.resize(top);
@@ -133,17 +133,25 @@ void RowBuilder::copy_object(const ObjectDef& object, const char* slot, Hide hid
   for (const FieldDef& field : object.fields) {
     if (is_hidden(field, hide)) continue;
     if (object.is_struct) {
-      copy_value(field, view.slot(field), hide);
-      set_member(object, field);
+      copy_member(object, field, view.slot(field));
     } else {
-      copy_field(field, view.slot(field), hide);
+      copy_field(view, field, hide);
     }
   }
   if (!object.is_struct) end_table(start);
 }
 
-void RowBuilder::copy_field(const FieldDef& field, const char* slot, Hide hide) {
-  if (slot == nullptr) return;
+void RowBuilder::copy_member(const ObjectDef& object, const FieldDef& member, const char* slot) {
+  for (std::size_t at = 0; at < slot_bytes(member); at += element_bytes(member)) {
+    copy_value(member, slot + at, Hide::nothing);
+  }
+  set_member(object, member);
+}
+
+void RowBuilder::copy_field(const ObjectView& from, const FieldDef& field, Hide hide) {
+  const char* slot = from.slot(field);
+  const FieldDef* form = from.form_of(field.union_field != nullptr ? *field.union_field : field);
+  if (slot == nullptr || form == nullptr) return;
   if (field.vector) {
     const VectorView elements(field, slot);
     const Mark start = mark();
@@ -152,7 +160,7 @@ void RowBuilder::copy_field(const FieldDef& field, const char* slot, Hide hide) 
     }
     end_vector(field, start);
   } else {
-    copy_value(field, slot, hide);
+    copy_value(field.kind == Kind::choice ? *form : field, slot, hide);
   }
   set_field(field);
 }

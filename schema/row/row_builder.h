@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "row/row_layout.h"
+
 namespace wakedb::detail {
 
 /// Builds one row from its definitions, in the order in which a walk meets its values.
@@ -34,7 +36,7 @@ class RowBuilder {
   void push_text(Kind kind, std::string_view text);
   /// Pushes a struct of zeros.
   void push_struct(const ObjectDef& object);
-  /// Pops a value into the struct beneath it.
+  /// Pops a value, or all the elements of an array, into the struct beneath it.
   void set_member(const ObjectDef& object, const FieldDef& member);
   /// Makes the top value a field of the table being built.
   void set_field(const FieldDef& field);
@@ -44,8 +46,10 @@ class RowBuilder {
   /// Pushes a copy of one value in another row, without its hidden fields.
   void copy_value(const FieldDef& field, const char* slot, Hide hide);
   void copy_object(const ObjectDef& object, const char* slot, Hide hide);
-  /// Copies a whole field into the table being built, unless `slot` is null.
-  void copy_field(const FieldDef& field, const char* slot, Hide hide);
+  /// Copies a whole field of a struct into the one that is on top.
+  void copy_member(const ObjectDef& object, const FieldDef& member, const char* slot);
+  /// Copies a whole field into the table being built, if `from` stores it.
+  void copy_field(const ObjectView& from, const FieldDef& field, Hide hide);
 
   /// The row whose root is the table that ended last.
   RowBuffer finish();

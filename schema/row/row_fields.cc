@@ -1,7 +1,9 @@
 #include <wakedb/row.h>
 
+#include <algorithm>
 #include <cstring>
 
+#include "row/copied_values.h"
 #include "row/row_builder.h"
 #include "row/row_layout.h"
 #include "row/scalar.h"
@@ -12,18 +14,42 @@ namespace {
 using namespace detail;
 using Steps = std::span<const FieldDef* const>;
 
-// The value that `steps` lead to from the first step's slot, which may be null. Only that first
-// step may be a vector, and then the slot is an element's.
-Value value_at(Steps steps, const char* slot) {
-  const FieldDef* field = steps.front();
-  for (const FieldDef* next : steps.subspan(1)) {
-    if (slot == nullptr || next->vector) return {};
-    slot = ObjectView(*field->object, slot).slot(*next);
-    field = next;
+// One value of a scalar, string or bytes field. The slot may be null, or that of an element.
+Value value_in(const FieldDef& field, const char* slot) {
+  if (slot == nullptr && !is_never_absent(field)) return {};
+  if (is_scalar(field.kind)) return scalar_value(field.kind, bits_or_default(field, slot));
+  return is_text(field.kind) ? Value(text_or_default(field, slot)) : Value();
+}
+
+// The value that `steps` lead to from within `view`. It is absent if any of them is a vector.
+Value value_at(ObjectView view, Steps steps) {
+  for (; steps.size() > 1; steps = steps.subspan(1)) {
+    const char* slot = view.slot(*steps.front());
+    if (slot == nullptr || steps.front()->vector) return {};
+    view = ObjectView(*steps.front()->object, slot);
   }
-  if (slot == nullptr && !has_default(*field)) return {};
-  if (is_scalar(field->kind)) return scalar_value(field->kind, bits_or_default(*field, slot));
-  return is_text(field->kind) ? Value(load_text(slot)) : Value();
+  const FieldDef& leaf = *steps.front();
+  if (leaf.vector) return {};
+  if (leaf.copied_from == nullptr) return value_in(leaf, view.slot(leaf));
+  auto values = copied_values(view, leaf);
+  return values ? std::move(values->front()) : Value();
+}
+
+void append_elements(const ObjectView& view, Steps steps, std::vector<Value>& values) {
+  const FieldDef& vector = *steps.front();
+  if (vector.copied_from != nullptr) {
+    const auto copied = copied_values(view, vector);
+    if (copied) values.insert(values.end(), copied->begin(), copied->end());
+    return;
+  }
+  if (view.slot(vector) == nullptr) return;
+  const VectorView elements(vector, view.slot(vector));
+  for (std::size_t index = 0; index < elements.size(); ++index) {
+    const char* element = elements.slot(index);
+    values.push_back(steps.size() == 1
+                         ? value_in(vector, element)
+                         : value_at(ObjectView(*vector.object, element), steps.subspan(1)));
+  }
 }
 
 }  // namespace
@@ -50,26 +76,21 @@ RowBuffer detail::row_with_key(const TableDef& table, std::span<const Value> key
 }
 
 Value read_field(const Row& row, const FieldPath& path) {
-  const FieldDef& first = *path.steps.front();
-  return first.vector ? Value() : value_at(path.steps, ObjectView(row).slot(first));
+  return value_at(ObjectView(row), path.steps);
 }
 
 void read_elements(const Row& row, const FieldPath& path, std::vector<Value>& values) {
-  const ObjectDef* object = row.table->object;
-  const char* slot = row.bytes.data();
-  for (Steps steps = path.steps; !steps.empty(); steps = steps.subspan(1)) {
-    const FieldDef& field = *steps.front();
-    if (slot != nullptr) slot = ObjectView(*object, slot).slot(field);
-    object = field.object;
-    if (!field.vector) continue;
-    if (slot == nullptr) return;
-    const VectorView elements(field, slot);
-    for (std::size_t index = 0; index < elements.size(); ++index) {
-      values.push_back(value_at(steps, elements.slot(index)));
-    }
-    return;
+  if (std::ranges::none_of(path.steps, &FieldDef::vector)) {
+    return values.push_back(read_field(row, path));
   }
-  values.push_back(read_field(row, path));
+  ObjectView view(row);
+  Steps steps = path.steps;
+  for (; !steps.front()->vector; steps = steps.subspan(1)) {
+    const char* slot = view.slot(*steps.front());
+    if (slot == nullptr) return;
+    view = ObjectView(*steps.front()->object, slot);
+  }
+  append_elements(view, steps, values);
 }
 
 }  // namespace wakedb

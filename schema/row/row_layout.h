@@ -57,6 +57,12 @@ inline std::string_view load_text(const char* slot) {
   return {start + offset_bytes, load<std::uint32_t>(start)};
 }
 
+/// The same, or the string's default if `slot` is null.
+inline std::string_view text_or_default(const FieldDef& field, const char* slot) {
+  if (slot != nullptr) return load_text(slot);
+  return field.default_text ? std::string_view(*field.default_text) : std::string_view();
+}
+
 /// The struct in a slot, or the table that it refers to. A row begins with the slot of its root.
 class ObjectView {
  public:
@@ -76,23 +82,53 @@ class ObjectView {
     return offset != 0 ? start_ + offset : nullptr;
   }
 
+  /// The field itself or, for a union, the member that it holds. That is null if it holds none, or
+  /// one that only a later schema has.
+  const FieldDef* form_of(const FieldDef& field) const {
+    if (field.kind != Kind::choice) return &field;
+    return member_of(field, bits_or_default(*field.type_field, slot(*field.type_field)));
+  }
+
+  /// Where the field's value is stored: in the field itself, or else in one that it is copied from.
+  const FieldDef& holder_of(const FieldDef& field) const {
+    for (const FieldDef* holder = &field; holder != nullptr; holder = holder->copied_from) {
+      if (slot(*holder) != nullptr) return *holder;
+    }
+    return field;
+  }
+
  private:
   const char* start_;
   const char* vtable_ = nullptr;
 };
 
-/// The vector that a slot refers to.
+/// The array in a slot, or the vector that it refers to.
 class VectorView {
  public:
   VectorView(const FieldDef& field, const char* slot)
-      : start_(follow(slot)), stride_(element_bytes(field)) {}
+      : first_(slot), size_(field.array_length), stride_(element_bytes(field)) {
+    if (size_ != 0) return;
+    size_ = load<std::uint32_t>(follow(slot));
+    first_ = follow(slot) + offset_bytes;
+  }
 
-  std::size_t size() const { return load<std::uint32_t>(start_); }
-  const char* slot(std::size_t index) const { return start_ + offset_bytes + index * stride_; }
+  std::size_t size() const { return size_; }
+  const char* slot(std::size_t index) const { return first_ + index * stride_; }
 
  private:
-  const char* start_;
+  const char* first_;
+  std::size_t size_;
   std::size_t stride_;
 };
+
+/// Whether `holds` is true of a field's slot or, for a vector, of that of any element.
+bool any_value(const FieldDef& field, const char* slot, const auto& holds) {
+  if (!field.vector) return holds(slot);
+  const VectorView elements(field, slot);
+  for (std::size_t index = 0; index < elements.size(); ++index) {
+    if (holds(elements.slot(index))) return true;
+  }
+  return false;
+}
 
 }  // namespace wakedb::detail

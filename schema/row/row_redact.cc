@@ -23,15 +23,11 @@ bool holds_hidden(const ObjectDef& object, const char* object_slot, Hide hide) {
     const char* slot = view.slot(field);
     if (slot == nullptr) continue;
     if (is_hidden(field, hide)) return true;
-    if (field.object == nullptr || !may_hold_hidden(*field.object, hide)) continue;
-    if (!field.vector) {
-      if (holds_hidden(*field.object, slot, hide)) return true;
+    const FieldDef* form = view.form_of(field);
+    if (form == nullptr || form->object == nullptr || !may_hold_hidden(*form->object, hide))
       continue;
-    }
-    const VectorView elements(field, slot);
-    for (std::size_t index = 0; index < elements.size(); ++index) {
-      if (holds_hidden(*field.object, elements.slot(index), hide)) return true;
-    }
+    const auto is_in = [&](const char* table) { return holds_hidden(*form->object, table, hide); };
+    if (any_value(*form, slot, is_in)) return true;
   }
   return false;
 }
@@ -64,13 +60,15 @@ bool loses_hidden(const ObjectDef& object, const char* written, const char* stor
   const ObjectView written_view(object, written);
   const ObjectView stored_view(object, stored);
   for (const FieldDef& field : object.fields) {
-    const char* old_slot = stored_view.slot(field);
-    if (old_slot == nullptr) continue;
-    const char* slot = written_view.slot(field);
+    const char* old_slot = stored_view.slot(stored_view.holder_of(field));
+    if (old_slot == nullptr || field.copied_to != nullptr) continue;
+    const FieldDef* form = stored_view.form_of(field);
+    const char* slot = written_view.slot(written_view.holder_of(field));
     if (slot == nullptr && is_hidden(field, Hide::for_events)) return true;
-    if (field.object == nullptr || !may_hold_hidden(*field.object, Hide::for_events)) continue;
+    if (form->object == nullptr || !may_hold_hidden(*form->object, Hide::for_events)) continue;
+    if (written_view.form_of(field) != form) slot = nullptr;
     if (field.vector ? loses_hidden_element(field, slot, old_slot)
-                     : loses_hidden(*field.object, slot, old_slot)) {
+                     : loses_hidden(*form->object, slot, old_slot)) {
       return true;
     }
   }

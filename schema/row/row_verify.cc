@@ -19,13 +19,17 @@ constexpr std::size_t row_alignment = 8;
 // Works in positions, never pointers, so that a wild offset is only a number.
 class Verifier {
  public:
-  explicit Verifier(const Row& row) : table_(*row.table), bytes_(row.bytes) {}
+  Verifier(const Row& row, bool requires_unions)
+      : table_(*row.table), bytes_(row.bytes), requires_unions_(requires_unions) {}
 
   void check_row() {
     const Place root;
     if (bytes_.size() > limits::row_bytes) refuse_size(table_, root, "the row", limits::row_bytes);
     claim(0, offset_bytes, offset_bytes, root);
     check_table(*table_.object, 0, root, 1);
+    for (const FieldPath& part : table_.primary_key) {
+      if (read_field({&table_, bytes_}, part).absent()) refuse_missing_key(table_, part);
+    }
   }
 
  private:
@@ -79,14 +83,19 @@ class Verifier {
 
     const std::size_t end = vtable + vtable_bytes;
     std::size_t entry = vtable + vtable_header_bytes;
+    std::size_t previous_slot = 0;
     for (const FieldDef& field : object.fields) {
       const std::size_t offset = entry < end ? at<std::uint16_t>(entry) : 0;
+      const std::size_t field_slot = offset != 0 ? table + offset : 0;
       entry += 2;
-      if (offset != 0) {
-        check_field(table + offset, {&place, &field}, depth);
+      if (field.kind == Kind::choice) {
+        check_union(previous_slot, field_slot, {&place, &field}, depth);
+      } else if (offset != 0) {
+        check_field(field_slot, {&place, &field}, depth);
       } else if (field.required) {
         refuse_missing_required(table_, {&place, &field});
       }
+      previous_slot = field_slot;
     }
     for (; entry < end; entry += 2) {
       spend(2, place);
@@ -95,6 +104,19 @@ class Verifier {
              fmt::format("there is data under field id {}, which {} does not define",
                          (entry - vtable - vtable_header_bytes) / 2, object.name));
     }
+  }
+
+  // A slot is 0 if it is absent. That of the type has been checked.
+  void check_union(std::size_t type_slot, std::size_t slot, const Place& place, std::size_t depth) {
+    const std::uint8_t number = type_slot != 0 ? at<std::uint8_t>(type_slot) : 0;
+    if (number == 0 && slot == 0) {
+      if (place.field->required && requires_unions_) refuse_missing_required(table_, place);
+      return;
+    }
+    if (number == 0 || slot == 0) refuse(table_, place, "a union needs both a type and a value");
+    const FieldDef* member = member_of(*place.field, number);
+    if (member == nullptr) refuse(table_, place, "it holds a member that its union does not have");
+    check_field(slot, {place.parent, member}, depth);
   }
 
   void check_field(std::size_t slot, const Place& place, std::size_t depth) {
@@ -139,16 +161,16 @@ class Verifier {
 
   const TableDef& table_;
   std::string_view bytes_;
+  bool requires_unions_;
   std::size_t expanded_bytes_ = 0;
 };
 
 }  // namespace
 
-void verify_row(const Row& row) {
-  Verifier(row).check_row();
-  for (const FieldPath& part : row.table->primary_key) {
-    if (read_field(row, part).absent()) refuse_missing_key(*row.table, part);
-  }
+void verify_row(const Row& row) { Verifier(row, /*requires_unions=*/true).check_row(); }
+
+void detail::verify_older_row(const Row& row) {
+  Verifier(row, /*requires_unions=*/false).check_row();
 }
 
 }  // namespace wakedb

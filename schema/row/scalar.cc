@@ -9,6 +9,8 @@
 #include <limits>
 
 #include "load/nearest_name.h"
+#include "load/schema_data.h"
+#include "row/time_field.h"
 
 namespace wakedb::detail {
 namespace {
@@ -38,6 +40,9 @@ std::uint64_t member_bits(const EnumDef& enumeration, const EnumDef::Member& mem
 Bits parse_member(const EnumDef& enumeration, std::string_view name) {
   for (const EnumDef::Member& member : enumeration.members) {
     if (member.name == name) return member_bits(enumeration, member);
+  }
+  for (const EnumDef::Member& member : enumeration.members) {
+    if (loading::has_name(member, name)) return member_bits(enumeration, member);
   }
   return std::nullopt;
 }
@@ -185,6 +190,9 @@ Bits parse_scalar(const FieldDef& field, std::string_view text) {
   if (field.enumeration != nullptr) {
     if (const Bits bits = parse_names(*field.enumeration, text)) return bits;
   }
+  if (field.time_places && text.find(':') != std::string_view::npos) {
+    return scalar_bits(field, parse_time_count(text, *field.time_places));
+  }
   return parse_integer(field.kind, text);
 }
 
@@ -212,7 +220,7 @@ void append_scalar(std::string& out, const FieldDef& field, std::uint64_t bits,
 
 std::string expected_value(const FieldDef& field) {
   const Kind kind = field.kind;
-  if (field.object != nullptr) return "expected an object";
+  if (kind >= Kind::structure) return "expected an object";
   if (kind == Kind::string) return "expected a string";
   if (kind == Kind::bytes) return "expected bytes, which as text are base64";
   if (kind == Kind::boolean) return "expected true or false";
@@ -222,6 +230,10 @@ std::string expected_value(const FieldDef& field) {
   std::string text = "expected ";
   if (field.enumeration != nullptr)
     text += fmt::format("a name of {} or ", field.enumeration->name);
+  if (field.time_places) {
+    text += fmt::format("a time with its zone, such as 2026-12-22T17:00:00Z, in whole {}, or ",
+                        loading::time_units.at(*field.time_places / 3U));
+  }
   const bool is_signed = is_signed_integer(kind);
   return text + fmt::format("an integer from {}{} to {}", is_signed ? "-" : "",
                             is_signed ? sign_bit_of(kind) : 0, largest_of(kind));

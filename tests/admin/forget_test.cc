@@ -67,6 +67,15 @@ class Forgetting : public AdminTest {
   }
 };
 
+TEST_F(Forgetting, ALogReplaysAcrossAnErasureThatTookNothingFromIt) {
+  db.trim(4);
+  const Revision erasure = forget_both().revision.value();
+  put({.project = "di", .id = 4});
+  EXPECT_GT(replay(path, directory / "replay"), erasure);
+  expect_forgotten(directory / "replay");
+  EXPECT_FALSE(Database::open(directory / "replay").stats().unfinished_erasure);
+}
+
 TEST_F(Forgetting, LeavesNoValueOrKeyInAnyFileAndKeepsThePresentRow) {
   const Database other = Database::open(path, {.read_only = true});
   LogReader under_way = other.read_log(0);

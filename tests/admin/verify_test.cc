@@ -34,7 +34,12 @@ class Verify : public AdminTest {
 
   /// Changes the tables' file, with valid checksums.
   void tamper(const std::function<void(CheckpointWriter&)>& change) {
-    Handle::engine_of(db).folds().change_checkpoint(change);
+    auto& engine = Handle::engine_of(db);
+    const auto no_folds = engine.folds().pause_folds();
+    const auto tables = engine.checkpoint();
+    CheckpointWriter writer(*tables);
+    change(writer);
+    writer.commit();
   }
 
   struct Kept {

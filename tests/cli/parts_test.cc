@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <wakedb/detail/external_sort.h>
 #include <wakedb/json.h>
 
 #include <algorithm>
 
 #include "import/csv_rows.h"
-#include "import/external_sort.h"
 #include "inspect/field_diff.h"
 #include "program/json_parts.h"
 #include "schema/row_samples.h"
@@ -138,7 +138,7 @@ TEST(JsonParts, CutAtTheRightQuoteAndRefuseWhatIsUnsound) {
 
 TEST(ExternalSort, SortsMoreThanItHolds) {
   const TempDirectory directory;
-  cli::ExternalSort sort(directory.path(), 200);
+  detail::ExternalSort sort(directory.path(), 200);
   std::mt19937_64 random(seed());
   Lines records{"", std::string(100000, '5')};
   for (int count = 0; count < 6000; ++count) records.push_back(std::to_string(random() % 5000));

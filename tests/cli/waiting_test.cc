@@ -18,13 +18,15 @@ class BehindAStoppedWriter : public CliTest {
     output({"events", "--consumer", "audit"});
     writer_.emplace(database);
     write_file(directory / "one.json", transaction(put_task(2)));
+    write_file(directory / "next.fbs",
+               read_file(data_path("cli/tasks.fbs")) + "table Added (message) {}");
     write_file(directory / "rows.csv", "project,id\nweb,2\n");
   }
 
   std::vector<Words> writing_commands() const {
     return {{"apply", directory / "one.json"},
             {"import", "tasks", directory / "rows.csv", "--type", "AddTask"},
-            {"migrate", "--schema", data_path("cli/tasks.fbs")},
+            {"migrate", "--schema", directory / "next.fbs"},
             {"trim", "--through", "1"},
             {"pack"},
             {"forget", "tasks", "web", "1", "--actor", "ana", "--reason", "asked"},

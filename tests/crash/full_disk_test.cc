@@ -13,6 +13,7 @@
 #include "crash/workload.h"
 #include "support/child.h"
 #include "support/errors.h"
+#include "support/eventually.h"
 #include "support/files.h"
 #include "support/seed.h"
 
@@ -128,11 +129,14 @@ TEST_F(FullDisk, AskingForMoreSnapshotsThanThereIsRoomForStillOpens) {
     const Database db = Database::open(path);
     require(db.trim(1).floor == 1, "the trim failed");
     std::vector<Snapshot> snapshots;
-    require(throws(ErrorCode::limit_exceeded, {"max_snapshots"},
-                   [&] {
-                     while (true) snapshots.push_back(db.snapshot());
-                   }) &&
-                snapshots.size() >= 8,
+    const auto take_all = [&] {
+      while (true) snapshots.push_back(db.snapshot());
+    };
+    // The work that a trim leaves to the background holds a slot for a moment.
+    require(eventually([&] {
+              return throws(ErrorCode::limit_exceeded, {"max_snapshots"}, take_all) &&
+                     snapshots.size() >= 8;
+            }),
             "the slots that it had are not there");
   });
 }

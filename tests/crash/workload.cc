@@ -373,8 +373,4 @@ bool asks_to_reopen(const Error& error) {
   return std::string_view(error.what()).ends_with("open it again");
 }
 
-void keep_temporary_files_in_memory() {
-  if (::access("/dev/shm", W_OK) == 0) ::setenv("TMPDIR", "/dev/shm", 0);
-}
-
 }  // namespace wakedb::testing

@@ -147,8 +147,4 @@ class Workload {
 
 bool asks_to_reopen(const Error& error);
 
-/// Has later temporary directories made in memory where the machine allows, for tests to which real
-/// syncs add nothing.
-void keep_temporary_files_in_memory();
-
 }  // namespace wakedb::testing

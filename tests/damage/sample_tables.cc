@@ -21,7 +21,7 @@ constexpr Space large_rows = 20;
 
 void Batch::write(const detail::Checkpoint& tables) const {
   detail::CheckpointWriter writer(tables);
-  if (cleared) writer.clear(*cleared);
+  if (cleared) writer.erase_first(*cleared, SIZE_MAX);
   for (const auto& [key, wanted] : entries) {
     if (!wanted) {
       writer.erase(key);

@@ -307,25 +307,18 @@ TEST_F(Migrations, AHistoryIsAddedChangedAndRemovedInTheLog) {
   migrates(things::schema(), "for good instead of for 30d");
 }
 
-TEST_F(Migrations, OpeningWithASchemaThatMayBeOlderNeverChangesAHistory) {
-  const std::vector schemas = {things::schema(), counters_kept_for("1h"), counters_kept_for("30d")};
-  for (std::size_t stored = 0; stored < schemas.size(); ++stored) {
-    const std::string created = directory / ("kept" + std::to_string(stored));
-    Database::create(created, schemas[stored]);
-    for (const Schema& program : schemas) {
-      EXPECT_EQ(Database::open(created, program).schema(), schemas[stored]);
-      EXPECT_EQ(Database::open(created, program, {.migrate = true}).schema(), schemas[stored]);
-    }
+TEST_F(Migrations, OpeningShortensAHistoryOnlyWhenThatIsAllowed) {
+  const Schema month = counters_kept_for("30d");
+  EXPECT_TRUE(throws(ErrorCode::schema_mismatch, {"for 30d instead of for good", "allow_drop"},
+                     [&] { Database::open(path, month, {.migrate = true}); }));
+  EXPECT_EQ(Database::open(path, month, {.migrate = true, .allow_drop = true}).schema(), month);
+  EXPECT_TRUE(throws(ErrorCode::schema_mismatch, {"for 1h instead of for 30d"},
+                     [&] { Database::open(path, counters_kept_for("1h"), {.migrate = true}); }));
+  const Schema year = counters_kept_for("365d");
+  EXPECT_EQ(Database::open(path, year, {.migrate = true}).schema(), year);
+  for (const Schema& older : {things::schema(), month}) {
+    EXPECT_EQ(Database::open(path, older, {.migrate = true, .allow_drop = true}).schema(), year);
   }
-}
-
-TEST_F(Migrations, ProgramThatIsPlainlyNewerBringsItsHistory) {
-  const Schema newer =
-      Schema::parse(std::string(counters_kept_for("1h").text()) +
-                    R"(table Beat (stored: "beats", primary_key: "id") { id: int; })");
-  EXPECT_EQ(Database::open(path, newer, {.migrate = true}).schema(), newer);
-  reopen({.migrate = true});
-  EXPECT_EQ(db.schema(), newer);
 }
 
 TEST_F(Migrations, OlderProgramsWritesStillMakeEventsOnceTypesAreDeclared) {

@@ -6,6 +6,7 @@ wakedb_add_test(examples_test SOURCES
   manual/layers_test.cc
   manual/manual_test.cc
   manual/sample.cc)
+wakedb_add_schema(examples_test manual/parts.fbs)
 wakedb_add_schema(examples_test manual/tasks.fbs)
 wakedb_add_schema(examples_test "${PROJECT_SOURCE_DIR}/examples/mirror/site.fbs")
 add_dependencies(examples_test

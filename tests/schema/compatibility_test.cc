@@ -40,6 +40,12 @@ TEST(Compatibility, WhatWouldMisreadStoredRowsIsRefusedByName) {
   const Schema old = Schema::parse(base);
   for (const Edit& edit : std::initializer_list<Edit>{
            {"rank: int", "rank: long", "tasks, field rank changed its type from int to long"},
+           {"rank: int", "rank: short", "add a new field that you fill"},
+           {"id: uint", "id: ulong", "a primary key cannot change"},
+           {"last: bool;", R"(was: bool (deprecated); last: int (copied_from: "was");)",
+            R"(add (renamed_from: "last") to was)"},
+           {"(secret)", "(deprecated)", "write (deprecated, secret)"},
+           {R"("notes")", R"("memos", renamed_from: "nots")", "no table has had that stored name"},
            {"last: bool", "last: [bool]", "field last changed its type from bool to [bool]"},
            {"state: State", "state: byte", "field state changed its type from State to byte"},
            {"rank: int = 1", "rank: int = 2", "field rank changed its default"},
@@ -58,14 +64,17 @@ TEST(Compatibility, WhatWouldMisreadStoredRowsIsRefusedByName) {
            {"State : byte", "State : int", "underlying type of enum State"},
            {"Lost", "Lost = 7", "enum value State.Lost changed its number"},
            {", Lost", "", "enum value State.Lost was removed"},
-           {"\"notes\"", "\"memos\"", "table notes was removed"},
-           {"table Assign", "table Give", "message type Assign was removed"},
+           {"\"notes\"", "\"memos\"", "table notes is dropped, since the schema leaves it out"},
+           {"last: bool;", R"(last: bool; end: bool (renamed_from: "last");)", "still there"},
            {"last: bool;", "last: bool; more: string (required);", "more is new and required"},
            {"owner: string", "owner: string (required)", "field owner became required"}}) {
     const Schema next = edited({edit});
     EXPECT_PRED_FORMAT2(::testing::IsSubstring, std::string(edit.sentence),
                         joined(old.obstacles_to(next)));
     EXPECT_FALSE(old == next) << edit.to;
+    for (const std::string& obstacle : old.obstacles_to(next)) {
+      EXPECT_NE(obstacle.find("; "), std::string::npos) << "it gives no advice: " << obstacle;
+    }
   }
 }
 
@@ -75,6 +84,16 @@ TEST(Compatibility, EachAllowedChangeIsDescribed) {
            {"last: bool;", "last: bool; more: [int];", "table tasks, field more is added"},
            {"[Part];", "[Part]; more: int;", "table tasks, field part.more is added"},
            {"last: bool", "last: bool (deprecated)", "table tasks, field last is now deprecated"},
+           {"last: bool", R"(end: bool (renamed_from: "last"))",
+            "table tasks, field last is renamed to end"},
+           {"x: int", R"(left: int (renamed_from: "w, x"))",
+            "table tasks, field at.x is renamed to left"},
+           {R"("notes")", R"("memos", renamed_from: "notes")", "table notes is renamed to memos"},
+           {"Lost", "Gone", "table tasks, field state, enum value State.Lost is renamed to Gone"},
+           {R"(table Assign (message, event: "Assigned") {})", "",
+            "message type Assign is retired"},
+           {"rank: int = 1", R"(rank: int = 1 (time: "s"))",
+            R"(table tasks, field rank changes its time unit from "" to "s")"},
            {"(secret)", "", "table tasks, field token is no longer secret"},
            {"(required)", "", "table tasks, field team is no longer required"},
            {"Lost", "Lost, Won", "table tasks, field state, enum value State.Won is added"},

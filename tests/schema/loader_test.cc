@@ -197,13 +197,17 @@ TEST(Loader, BadIndexesEventsAndFieldsAreRefused) {
            {"", "f: string (secret, required);", "table T, field f", "secret"},
            {"", "f: string (event_omit, required);", "table T, field f", "event_omit"},
            {"", "f: [string] (json);", "table T, field f", "only a string"},
-           {"", R"(f: string = "0";)", "table T, field f", "default"},
-           {"", "f: [int] = [];", "table T, field f", "default"},
+           {"", R"(f: string = "0" (json);)", "table T, field f", "default"},
            {"", "f: byte = 300; g: int;", "table T, field f", "does not fit"},
            {"", "f: [ubyte] (flexbuffer);", "table T, field f", "flexbuffer"},
            {"", R"(f: [ubyte] (nested_flatbuffer: "Inner");)", "field f", "nested_flatbuffer"},
            {"", "f: [int] (force_align: 16);", "table T, field f", "8 at most"},
-           {"", "f: int (key);", "table T, field f", "primary_key"},
+           {", deprecated", "", "table T", "leave it out of the schema"},
+           {", bit_flags", "", "table T", "belongs on an enum"},
+           {"", R"(f: int (time: "h");)", "table T, field f", R"("s", "ms", "us" or "ns")"},
+           {"", R"(f: int (time: "ms");)", "table T, field f", "make it a long"},
+           {"", R"(f: float (time: "s");)", "table T, field f", "only an integer"},
+           {"", R"(f: int (renamed_from: "f");)", "table T, field f", "earlier names"},
            {"", "f: Missing;", "bad.fbs:4: table T, field f", "unknown type \"Missing\""},
            {"", "f int;", "bad.fbs:4: table T, field f", "expecting"}}) {
     mistake.attributes.insert(0, R"(primary_key: "id")");
@@ -213,11 +217,13 @@ TEST(Loader, BadIndexesEventsAndFieldsAreRefused) {
 
 TEST(Loader, BadDeclarationsAreRefused) {
   const std::string good = R"(table T (stored: "t", primary_key: "id") { id: int; } )";
-  EXPECT_TRUE(refused(good + "union U { T }", "union U", "not supported"));
-  EXPECT_TRUE(refused(good + "struct S { a: [int:2]; }", "struct S, field a", "arrays"));
+  const std::string uses_s = R"(table T (stored: "t", primary_key: "id") { id: int; s: S; } )";
+  EXPECT_TRUE(refused("struct P { x: int; } union S { P }" + uses_s, "union S", "wrap it"));
+  EXPECT_TRUE(refused(uses_s + "table P {} union U { P } table S { u: [U]; }", "table S, field u",
+                      "vector of tables"));
   EXPECT_TRUE(refused(good + "struct S { a: int (secret); }", "struct S, field a", "secret"));
-  EXPECT_TRUE(refused(good + "struct S { a: int; s: S; }", "struct S, field s", "itself"));
-  EXPECT_TRUE(refused(good + "struct S (force_align: 16) { a: int; }", "struct S", "8 at most"));
+  EXPECT_TRUE(refused(uses_s + "struct S { a: int; s: S; }", "struct S, field s", "itself"));
+  EXPECT_TRUE(refused(uses_s + "struct S (force_align: 16) { a: int; }", "struct S", "8 at most"));
   EXPECT_TRUE(refused(good + "struct S (message) { a: int; }", "struct S", "belongs on a table"));
   EXPECT_TRUE(refused(good + "enum E : int (secret) { A }", "enum E", "secret"));
   EXPECT_TRUE(refused(good + R"(table U (topic: "U") {})", "table U", "\"stored\""));
@@ -412,7 +418,7 @@ TEST(StoredSchema, DamageIsReported) {
     const Schema schema = detail::deserialize_schema(changed);
     const Schema copy = detail::deserialize_schema(detail::serialize_schema(schema));
     ASSERT_TRUE(copy == schema);
-    ASSERT_TRUE(schema.obstacles_to(copy).empty()) << "bit " << bit;
+    ASSERT_EQ(schema.obstacles_to(copy), std::vector<std::string>()) << "bit " << bit;
   }
 }
 

@@ -1,5 +1,7 @@
 #include "support/files.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -16,6 +18,10 @@ TempDirectory::TempDirectory()
 TempDirectory::~TempDirectory() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+void keep_temporary_files_in_memory() {
+  if (::access("/dev/shm", W_OK) == 0) ::setenv("TMPDIR", "/dev/shm", 0);
 }
 
 std::string data_path(std::string_view name) { return WAKEDB_TEST_DATA "/" + std::string(name); }

@@ -21,6 +21,10 @@ class TempDirectory {
   std::string path_;
 };
 
+/// Has later temporary directories made in memory where the machine allows, for tests to which real
+/// syncs add nothing.
+void keep_temporary_files_in_memory();
+
 /// The path of a file under tests/data.
 std::string data_path(std::string_view name);
 

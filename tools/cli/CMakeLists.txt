@@ -6,11 +6,9 @@ add_library(wakedb_cli_parts STATIC
   import/csv_header.cc
   import/csv_reader.cc
   import/csv_rows.cc
-  import/external_sort.cc
   import/field_names.cc
   import/json_rows.cc
   import/number_reader.cc
-  import/spool.cc
   json_number.cc
   key_list.cc
   row_edit.cc

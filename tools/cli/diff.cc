@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "change_output.h"
 #include "history_gaps.h"
@@ -8,6 +9,7 @@
 #include "notice.h"
 #include "parameters.h"
 #include "program/quantities.h"
+#include "refuse.h"
 
 namespace wakedb::cli {
 namespace {
@@ -16,18 +18,28 @@ namespace {
 std::vector<Change> wanted_changes(const Database& database, const Arguments& arguments,
                                    Revision from, Revision to) {
   const std::vector<std::string>& wanted = arguments.all("--table");
-  const auto is_wanted = [&](const std::string& name) {
-    return wanted.empty() || std::ranges::find(wanted, name) != wanted.end();
-  };
   const Schema schema = database.schema();
-  for (const std::string& name : wanted) schema.table(name);  // A mistyped name is refused.
+  // A mistyped name is refused.
+  std::set<const TableDef*> tables;
+  for (const std::string& name : wanted) tables.insert(&schema.table_in_history(name));
+  const auto is_wanted = [&](const std::string& name) {
+    return wanted.empty() || tables.contains(&schema.table_in_history(name));
+  };
 
   const Diff all = database.diff(from, to);
   for (const std::string& name : all.expired_tables()) {
     if (!is_wanted(name)) continue;
     const Snapshot now = database.snapshot();
-    const std::string cause = expiry_text(now, now.schema().table(name));
+    const std::string cause = expiry_text(now, schema.table_in_history(name));
     if (!wanted.empty()) throw Error(ErrorCode::trimmed, cause, now.floor(name));
+    notice("diff", cause + ", so it is left out");
+  }
+  const Schema earlier = database.snapshot_at(std::min(from, to)).schema();
+  const Schema later = database.snapshot_at(std::max(from, to)).schema();
+  for (const TableDef* table : later.dropped_tables()) {
+    if (!is_wanted(table->name) || earlier.find_table(table->name) == nullptr) continue;
+    const std::string cause = fmt::format("table \"{}\" was dropped between the two", table->name);
+    if (!wanted.empty()) refuse(cause + "; compare two revisions from before that");
     notice("diff", cause + ", so it is left out");
   }
   std::vector<Change> changes;

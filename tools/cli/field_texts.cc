@@ -8,7 +8,7 @@
 namespace wakedb::cli {
 
 std::vector<std::string> field_texts(const Row& row, Hide hide) {
-  const std::string json = to_json(row, hide);
+  const std::string json = detail::to_json_with(row, hide, detail::Times::as_text);
   const std::vector<program::JsonMember> members = program::json_members(json);
   const std::vector<FieldDef>& fields = row.table->object->fields;
   std::vector<std::string> texts(fields.size());

@@ -141,6 +141,7 @@ void report_unknown_keys(const TableDef& table, const KeyList& list, const Forgo
 /// Skipping the delete is an easy mistake, and it leaves the newest values in place.
 void mention_live_rows(Output& output, const Database& database, const TableDef& table,
                        const KeyList& list) {
+  if (table.dropped) return;
   const Snapshot now = database.snapshot();
   const auto live = std::ranges::count_if(
       list.keys, [&](const std::vector<Value>& key) { return now.get(table, key).has_value(); });
@@ -155,7 +156,7 @@ void forget_rows(const Arguments& arguments, Output& output) {
   const bool dry_run = arguments.has("--dry-run");
   const Database database = dry_run ? open_to_read(arguments) : open_to_manage(arguments);
   const Schema schema = database.schema();
-  const TableDef& table = schema.table(arguments.text(table_operand.name));
+  const TableDef& table = schema.table_in_history(arguments.text(table_operand.name));
   KeyList list;
   std::optional<inspect::KeyArgument> typed;
   if (arguments.has("--keys")) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "program/field_type.h"
 #include "program/json_parts.h"
 
 namespace wakedb::cli {
@@ -44,8 +45,9 @@ void for_each_hidden(const ObjectDef& type, std::string_view json, Hide hide,
     if (field == type.fields.end()) return;
     const bool is_secret = place.in_secret || field->secret;
     if (is_secret || (omits && field->event_omit)) visit({type, *field, member.value, place});
-    if (field->object == nullptr) return;
-    for_each_hidden(*field->object, member.value, hide, visit,
+    const ObjectDef* inner = program::type_within(json, *field);
+    if (inner == nullptr) return;
+    for_each_hidden(*inner, member.value, hide, visit,
                     {place.path + field->name + '.', place.in_vector, is_secret});
   });
 }

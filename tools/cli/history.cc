@@ -19,7 +19,7 @@ std::string cause_of_cut(const Snapshot& now, const TableDef& table) {
 void history(const Arguments& arguments, Output& output) {
   const Database database = open_to_read(arguments);
   const Schema schema = database.schema();
-  const TableDef& table = schema.table(arguments.text(table_operand.name));
+  const TableDef& table = schema.table_in_history(arguments.text(table_operand.name));
   const inspect::KeyArgument key(arguments, table, key_operand.name);
   const std::vector<RowVersion> versions = database.history(table, key.values());
   const std::string cut = cause_of_cut(database.snapshot(), table);

@@ -23,7 +23,7 @@ Command init_command() {
   return {.name = "init",
           .summary = "Create a database",
           .details = "DB must be missing or an empty directory. It starts at revision 0.",
-          .parameters = {database_operand, schema_option},
+          .parameters = {database_operand, schema_option, include_option},
           .examples = {"wakedb init state --schema tasks.fbs"},
           .run = init};
 }

@@ -14,7 +14,7 @@ void report_expired_changes(const Database& database, const Arguments& arguments
   const Snapshot now = database.snapshot();
   const Schema schema = now.schema();
   for (const std::string& name : arguments.all("--table")) {
-    const TableDef& table = schema.table(name);
+    const TableDef& table = schema.table_in_history(name);
     const Revision floor = expired_through(now, table).value_or(0);
     if (floor <= after) continue;
     if (arguments.has(after_option.name)) {

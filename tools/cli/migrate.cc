@@ -4,6 +4,7 @@
 #include "notice.h"
 #include "parameters.h"
 #include "program/quantities.h"
+#include "progress_line.h"
 #include "schema_argument.h"
 #include "transaction_output.h"
 
@@ -11,8 +12,8 @@ namespace wakedb::cli {
 namespace {
 
 // The library refuses them too, but in one sentence.
-void refuse_obstacles(const Schema& current, const Schema& next) {
-  const std::vector<std::string> obstacles = current.obstacles_to(next);
+void refuse_obstacles(const Schema& current, const Schema& next, bool allow_drop) {
+  const std::vector<std::string> obstacles = current.obstacles_to(next, allow_drop);
   if (obstacles.empty()) return;
   for (const std::string& obstacle : obstacles) notice("migrate", obstacle);
   throw Error(ErrorCode::schema_mismatch,
@@ -24,11 +25,16 @@ void migrate(const Arguments& arguments, Output& output) {
   const Schema schema = schema_argument(arguments);
   const bool dry_run = arguments.has("--dry-run");
   const Database database = dry_run ? open_to_read(arguments) : open_to_manage(arguments);
-  refuse_obstacles(database.schema(), schema);
+  const bool allow_drop = arguments.has("--allow-drop");
+  refuse_obstacles(database.schema(), schema, allow_drop);
+  ProgressLine progress;
   const Migration migration =
       database.migrate(schema, {.dry_run = dry_run,
                                 .actor = text_or_empty(arguments, "--actor"),
-                                .reason = text_or_empty(arguments, "--reason")});
+                                .reason = text_or_empty(arguments, "--reason"),
+                                .allow_drop = allow_drop,
+                                .progress = progress.by_share("Building indexes")});
+  progress.clear();
   database.close();
 
   if (!output.for_people()) {
@@ -47,10 +53,12 @@ Command migrate_command() {
   return {.name = "migrate",
           .summary = "Change the schema",
           .details =
-              "It takes one revision, in which new indexes are built over the existing rows.\n"
+              "It takes one revision. New indexes are built first, while other writers go on.\n"
               "What would misread stored rows is refused, with a line for each reason.",
           .parameters = {database_operand,
                          schema_option,
+                         include_option,
+                         {.name = "--allow-drop", .help = "Drop the tables that it leaves out"},
                          {.name = "--dry-run", .help = "Make every check, and write nothing"},
                          {.name = "--actor", .value = "A", .help = "Who migrates, for the log"},
                          {.name = "--reason", .value = "TEXT", .help = "Why, for the log"},

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "hidden_values.h"
+#include "program/field_type.h"
 #include "refuse.h"
 #include "row_size.h"
 
@@ -107,12 +108,31 @@ class Merger {
         continue;
       }
       path_.push_back(&field);
-      const std::string value = field_value(field, mention, old, keeps_others, nested);
+      const std::string value =
+          field.kind == Kind::choice
+              ? union_value(field, mentions, stored_members, keeps_others, nested)
+              : field_value(field, mention, old, keeps_others, nested);
       path_.pop_back();
       is_hollow = is_hollow && value == "null";
       if (value != "null" || !old.empty()) append_member(members, field.name, value);
     }
     return {'{' + members + '}', std::move(nested), is_hollow};
+  }
+
+  // A union is edited as the table that it is to hold, and another member keeps nothing.
+  std::string union_value(const FieldDef& field, const std::vector<Mention>& mentions,
+                          const JsonMembers& stored, bool keeps_others, NestedPatches& nested) {
+    const Mention& mention = mentions[field.id];
+    const std::string_view given_type = mentions[field.type_field->id].value;
+    const FieldDef* old_member = program::member_named(field, value_of(stored, *field.type_field));
+    const FieldDef* member =
+        given_type.empty() ? old_member : program::member_named(field, given_type);
+    if (member == nullptr && !mention.paths.empty()) {
+      refuse_here(fmt::format("a dotted path into a union needs its member, in {}",
+                              field.type_field->name));
+    }
+    const std::string_view old = member == old_member ? value_of(stored, field) : "";
+    return field_value(member != nullptr ? *member : field, mention, old, keeps_others, nested);
   }
 
   std::string field_value(const FieldDef& field, const Mention& mention, std::string_view old,
@@ -219,8 +239,8 @@ class Merger {
       if (!mention.value.empty() || (!is_path && !mention.paths.empty())) {
         refuse_here("the member is repeated");
       }
-      if (is_path && (field->object == nullptr || field->vector)) {
-        refuse_here("a dotted path can go only into a single table or struct");
+      if (is_path && (field->kind < Kind::structure || field->vector)) {
+        refuse_here("a dotted path can go only into a single table or struct, or a union");
       }
       path_.pop_back();
       if (is_path) {

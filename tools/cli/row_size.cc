@@ -75,7 +75,8 @@ class RowScale {
   }
 
   void add_value(const FieldDef& field, std::string_view value) {
-    if (value == "null") return;
+    // The row's builder has the last word on a union, whose member is not known here.
+    if (value == "null" || field.kind == Kind::choice) return;
     if (value.starts_with('{') && field.object != nullptr) {
       add_object(*field.object, value);
     } else if (field.json || value.starts_with('{') || value.starts_with('[')) {

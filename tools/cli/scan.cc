@@ -22,9 +22,9 @@ void print_table(Output& output, Scan& rows, const TableDef& definition,
   std::vector<const FieldDef*> fields;
   std::vector<TextTable::Column> columns;
   const auto add_column = [&](const FieldDef& field, bool is_key) {
-    if (std::ranges::find(fields, &field) != fields.end()) return;
+    if (field.copied_to != nullptr || std::ranges::find(fields, &field) != fields.end()) return;
     const bool is_number = field.kind > Kind::boolean && field.kind < Kind::string &&
-                           field.enumeration == nullptr && !field.vector;
+                           field.enumeration == nullptr && !field.vector && !field.time_places;
     fields.push_back(&field);
     columns.push_back({field.name, is_key ? Style::cyan : Style::plain, is_number, !is_key});
   };

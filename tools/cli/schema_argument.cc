@@ -10,7 +10,7 @@ namespace wakedb::cli {
 
 Schema schema_argument(const Arguments& arguments) {
   const std::string& path = arguments.text(schema_option.name);
-  if (path != "-") return Schema::load(path);
+  if (path != "-") return Schema::load(path, arguments.all(include_option.name));
   program::TextInput input(path, {});
   const std::optional<std::string> text = input.read_all(limits::input_line_bytes);
   if (!text) {

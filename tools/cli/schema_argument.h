@@ -11,6 +11,9 @@ inline constexpr Parameter schema_option{.name = "--schema",
                                          .help = "The .fbs file, or - for standard input",
                                          .required = true};
 
+inline constexpr Parameter include_option{
+    .name = "-I", .value = "DIR", .help = "Also look here for included files", .repeated = true};
+
 /// Reads the schema that --schema names. Throws Error.
 Schema schema_argument(const Arguments& arguments);
 

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "inspect/alignment.h"
+#include "program/field_type.h"
 #include "program/json_parts.h"
 
 namespace wakedb::inspect {
@@ -45,7 +46,8 @@ std::string without_secrets(const ObjectDef* type, std::string_view value) {
     for (const program::JsonMember& member : program::json_members(value)) {
       const auto field = std::ranges::find(type->fields, member.name, &FieldDef::name);
       if (field->secret) continue;
-      shown += fmt::format("\"{}\":{},", member.name, without_secrets(field->object, member.value));
+      shown += fmt::format("\"{}\":{},", member.name,
+                           without_secrets(program::type_within(value, *field), member.value));
     }
   }
   return shown + value.back();
@@ -90,9 +92,11 @@ class Differ {
     }
     for (const FieldDef& field : type->fields) {
       const auto [old, next] = sides[field.name];
-      if (old == next) continue;
+      const ObjectDef* old_type = program::type_within(before, field);
+      const ObjectDef* next_type = program::type_within(after, field);
+      if (old == next && old_type == next_type) continue;
       if (!field.secret || !hide_secrets_) {
-        compare(member_path(path, field.name), field.object, old, next);
+        compare_field(member_path(path, field.name), {old_type, old}, {next_type, next});
         continue;
       }
       // An update does not even tell whether the secret was set or cleared.
@@ -105,6 +109,18 @@ class Differ {
   std::vector<FieldChange> changes;
 
  private:
+  struct Side {
+    const ObjectDef* type;
+    std::string_view json;
+  };
+
+  // Two members of a union have nothing in common, whatever their fields are called.
+  void compare_field(const std::string& path, Side before, Side after) {
+    if (before.type == after.type) return compare(path, before.type, before.json, after.json);
+    compare(path, before.type, before.json, {});
+    compare(path, after.type, {}, after.json);
+  }
+
   void compare(const std::string& path, const ObjectDef* type, std::string_view before,
                std::string_view after) {
     if (before == after) return;
@@ -149,10 +165,11 @@ class Differ {
 }  // namespace
 
 std::vector<FieldChange> diff_fields(const std::optional<Row>& before,
-                                     const std::optional<Row>& after, Hide hide) {
+                                     const std::optional<Row>& after, Hide hide,
+                                     detail::Times times) {
   if (!before && !after) return {};
-  const auto json_of = [](const std::optional<Row>& image) {
-    return image ? to_json(*image, Hide::nothing) : std::string();
+  const auto json_of = [times](const std::optional<Row>& image) {
+    return image ? detail::to_json_with(*image, Hide::nothing, times) : std::string();
   };
   Differ differ(hide);
   differ.compare_objects("", (after ? after : before)->table->object, json_of(before),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wakedb/row.h>
+#include <wakedb/json.h>
 
 #include <optional>
 #include <string>
@@ -23,10 +23,12 @@ struct FieldChange {
   bool reordered = false;
 };
 
-/// What differs between two images of one table, down into tables, structs, vectors and `json`
-/// fields. Either may be missing. A value that only one side has is given whole if it is short, and
-/// otherwise part by part. Unless `hide` is Hide::nothing, no secret's value is in the result.
+/// What differs between two images of one table, down into tables, structs, unions, vectors and
+/// `json` fields. Either may be missing. A value that only one side has is given whole if it is
+/// short, and otherwise part by part. Unless `hide` is Hide::nothing, no secret's value is in the
+/// result.
 std::vector<FieldChange> diff_fields(const std::optional<Row>& before,
-                                     const std::optional<Row>& after, Hide hide);
+                                     const std::optional<Row>& after, Hide hide,
+                                     detail::Times times = detail::Times::as_text);
 
 }  // namespace wakedb::inspect

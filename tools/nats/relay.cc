@@ -58,8 +58,8 @@ void check_nothing_expired(const Database& database, const RelayState& start) {
   {
     const Snapshot now = database.snapshot();
     const Schema schema = now.schema();
-    for (const TableDef& table : schema.tables()) {
-      expired_through = std::max(expired_through, now.floor(table));
+    for (const TableDef* table : schema.tables_in_history()) {
+      expired_through = std::max(expired_through, now.floor(*table));
     }
   }
   if (expired_through <= start.done.revision) return;

@@ -38,7 +38,7 @@ class PartialCommand {
       awaited_ = nullptr;
     } else if (word == "--" && !operands_only_) {
       operands_only_ = true;
-    } else if (word.starts_with("--") && !operands_only_) {
+    } else if ((word.starts_with("--") || word == "-I") && !operands_only_) {
       const Parameter* found = option(word);
       if (found == nullptr) return;
       given_[found->name] = word;
@@ -136,7 +136,7 @@ std::string complete_value(const PartialCommand& typed, const Parameter& paramet
                            std::string_view beginning) {
   const std::string_view kind = parameter.is_operand() ? parameter.name : parameter.value;
   if (kind == "FILE") return "files\n";
-  if (kind == "DB" || kind == "NEW") return "directories\n";
+  if (kind == "DB" || kind == "NEW" || kind == "DIR") return "directories\n";
   if (kind == "SHELL") return offer({"bash"}, beginning);
   const bool is_index = parameter.name == "--index";
   if (is_index || kind == "TABLE" || parameter.name == "--table") {

@@ -26,10 +26,17 @@ std::string field_change_json(const inspect::FieldChange& field) {
   return json + (field.reordered ? R"(,"reordered":true})" : "}");
 }
 
-std::string change_json(const Change& change, bool with_diff) {
+/// Empty if the call wants no differences, and otherwise how they are to show times.
+using DiffForm = std::optional<detail::Times>;
+
+DiffForm diff_form_of(const Call& call) {
+  return call.flag("diff") ? DiffForm(call.times()) : std::nullopt;
+}
+
+std::string change_json(const Change& change, DiffForm diff) {
   std::string json = to_json(change, Hide::secrets);
-  if (!with_diff) return json;
-  const auto fields = inspect::diff_fields(change.before(), change.after(), Hide::secrets);
+  if (!diff) return json;
+  const auto fields = inspect::diff_fields(change.before(), change.after(), Hide::secrets, *diff);
   Page page(most_page_items);
   for (const inspect::FieldChange& field : fields) {
     if (page.full()) break;
@@ -41,11 +48,11 @@ std::string change_json(const Change& change, bool with_diff) {
 
 /// The members of a transaction, with a page of its changes from number `place` on. It moves
 /// `place` past them.
-std::string members_with_changes(const LogEntry& entry, std::size_t limit, bool with_diff,
+std::string members_with_changes(const LogEntry& entry, std::size_t limit, DiffForm diff,
                                  std::uint64_t& place) {
   Page page(limit);
   for (; place < entry.changes.size() && !page.full(); ++place) {
-    page.add(change_json(entry.changes[place], with_diff));
+    page.add(change_json(entry.changes[place], diff));
   }
   return fmt::format(R"({},"changes":{},"change_count":{})", inspect::transaction_members(entry),
                      page.json(), entry.changes.size());
@@ -61,7 +68,7 @@ class Listing {
         database_(call.site.database),
         tables_(std::move(tables)),
         changes_limit_(changes_limit),
-        with_diff_(call.flag("diff")),
+        diff_(diff_form_of(call)),
         has_given_start_(call.query.has("after")) {
     const std::optional<Cursor> cursor = Cursor::of(call.query);
     const bool resumes = cursor && !reverse;
@@ -95,7 +102,7 @@ class Listing {
 
   void add(const LogEntry& entry) {
     std::uint64_t place = 0;
-    page.add('{' + members_with_changes(entry, changes_limit_, with_diff_, place) + '}');
+    page.add('{' + members_with_changes(entry, changes_limit_, diff_, place) + '}');
     const Revision revision = entry.transaction.revision();
     if (reverse) {
       to = revision - 1;
@@ -122,7 +129,7 @@ class Listing {
   const Database& database_;
   std::vector<std::string> tables_;
   std::size_t changes_limit_;
-  bool with_diff_;
+  DiffForm diff_;
   bool has_given_start_;
   Revision floor_ = 0;
   std::string table_floors_;
@@ -216,7 +223,7 @@ Response get_history(const Call& call) {
   const Database& database = call.site.database;
   const std::string& table = call.table();
   const Schema schema = database.schema();
-  const inspect::KeyArgument key(call.query, schema.table(table), "key");
+  const inspect::KeyArgument key(call.query, schema.table_in_history(table), "key");
   Listing listing(call, {table}, 1);
   // One more than a page, to tell whether there is a next.
   std::deque<RowVersion> versions;
@@ -257,7 +264,7 @@ Response get_transaction(const Call& call) {
   }
   std::optional<Cursor> cursor = Cursor::of(call.query).value_or(Cursor());
   const std::string members =
-      members_with_changes(*entry, page_limit(call.query), call.flag("diff"), cursor->skip);
+      members_with_changes(*entry, page_limit(call.query), diff_form_of(call), cursor->skip);
   if (cursor->skip >= entry->changes.size()) cursor.reset();
   return {fmt::format("{{{},\"next\":{}}}\n", members, next_json(cursor))};
 }

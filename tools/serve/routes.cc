@@ -36,18 +36,18 @@ const std::vector<Route>& routes() {
       {{"v1", "schema"}, get_schema, {"at"}},
       {{"v1", "tables", "*", "rows"},
        get_rows,
-       {"at", "index", "from", "to", "prefix", "reverse", "limit", "cursor"},
+       {"at", "index", "from", "to", "prefix", "reverse", "times", "limit", "cursor"},
        {"eq"}},
-      {{"v1", "tables", "*", "row"}, get_row, {"at"}, {"key"}},
+      {{"v1", "tables", "*", "row"}, get_row, {"at", "times"}, {"key"}},
       {{"v1", "tables", "*", "history"},
        get_history,
-       {"after", "to", "reverse", "diff", "limit", "cursor"},
+       {"after", "to", "reverse", "diff", "times", "limit", "cursor"},
        {"key"}},
       {{"v1", "log"},
        get_log,
-       {"after", "to", "reverse", "diff", "changes", "limit", "cursor"},
+       {"after", "to", "reverse", "diff", "times", "changes", "limit", "cursor"},
        {"table", "type", "actor"}},
-      {{"v1", "log", "*"}, get_transaction, {"diff", "limit", "cursor"}},
+      {{"v1", "log", "*"}, get_transaction, {"diff", "times", "limit", "cursor"}},
       {{"v1", "consumers"}, get_consumers, {"limit", "cursor"}},
       {{"v1", "consumers", "*"}, get_consumer, {"limit", "cursor"}},
       {{"metrics"}, get_metrics},
@@ -172,7 +172,7 @@ Response answer(Site& site, const Request& request) {
 const std::string& Call::table() const {
   const Schema schema = site.database.schema();
   try {
-    schema.table(subject);
+    schema.table_in_history(subject);
   } catch (const Error& unknown) {
     throw Error(ErrorCode::not_found, unknown.what());
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <wakedb/database.h>
+#include <wakedb/json.h>
 
 #include <cstddef>
 #include <exception>
@@ -46,6 +47,9 @@ struct Call {
 
   /// A parameter that is "true", or bare, or "false".
   bool flag(std::string_view name) const;
+  detail::Times times() const {
+    return flag("times") ? detail::Times::as_text : detail::Times::as_numbers;
+  }
   /// The subject. Throws ErrorCode::not_found unless it is the name of a table.
   const std::string& table() const;
 };

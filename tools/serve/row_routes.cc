@@ -13,9 +13,10 @@
 namespace wakedb::serve {
 namespace {
 
-std::string row_members(const Row& row) {
-  return fmt::format(R"("key":{},"row":{},"created":{},"modified":{})", key_to_json(row),
-                     to_json(row, Hide::secrets), row.created, row.modified);
+std::string row_members(const Call& call, const Row& row) {
+  const std::string json = detail::to_json_with(row, Hide::secrets, call.times());
+  return fmt::format(R"("key":{},"row":{},"created":{},"modified":{})", key_to_json(row), json,
+                     row.created, row.modified);
 }
 
 /// Null for the order of the primary key.
@@ -97,7 +98,7 @@ std::optional<Cursor> fill(Page& page, const Call& call, const inspect::TableVie
   for (const Row& row : rows) {
     if (!bookmark.reach(row)) continue;
     if (page.full()) return bookmark.cursor();
-    page.add('{' + row_members(row) + '}');
+    page.add('{' + row_members(call, row) + '}');
   }
   return std::nullopt;
 }
@@ -143,7 +144,7 @@ Response get_row(const Call& call) {
     throw Error(ErrorCode::not_found, fmt::format(R"(table "{}" has no row "{}" at revision {})",
                                                   call.subject, key.text(), revision));
   }
-  return {fmt::format("{{\"revision\":{},{}}}\n", revision, row_members(*row))};
+  return {fmt::format("{{\"revision\":{},{}}}\n", revision, row_members(call, *row))};
 }
 
 }  // namespace wakedb::serve

@@ -14,7 +14,7 @@ TableFloors::TableFloors(const Snapshot& now, const std::vector<std::string>& ta
   std::set<std::string> names(tables.begin(), tables.end());
   if (names.empty()) {
     const Schema schema = now.schema();
-    for (const TableDef& table : schema.tables()) names.insert(table.name);
+    for (const TableDef* table : schema.tables_in_history()) names.insert(table->name);
   }
   for (const std::string& name : names) floors_.push_back({now.floor(name), name});
   std::ranges::sort(floors_);

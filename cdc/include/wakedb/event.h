@@ -76,10 +76,10 @@ class Event {
 
   template <typename Table>
   std::optional<Stored<typename Table::View>> view(const Row& image) const {
-    if (!is_in(Table::table_definition())) return std::nullopt;
+    if (!can_view(image, Table::table_definition())) return std::nullopt;
     return Stored<typename Table::View>(image);
   }
-  bool is_in(const TableDef& generated) const;
+  bool can_view(const Row& image, const TableDef& generated) const;
 
   /// The batch holds its own events, so they only point to it. A copy shares in owning it.
   struct BatchLink {

@@ -12,10 +12,6 @@
 // throw Error. Those that take a path open the database for themselves.
 namespace wakedb {
 
-/// Hears what share of the work is done, from 0 to 1, on the calling thread. If it throws, the work
-/// is given up and the exception passes on.
-using ProgressFunction = std::function<void(double done)>;
-
 struct AdminOptions {
   ProgressFunction progress = {};
   /// For every database that the call opens or makes. It chooses `read_only` and `durability`.

@@ -63,9 +63,11 @@ class Change {
  private:
   template <typename Table>
   std::optional<Stored<typename Table::View>> view(const std::optional<Row>& image) const {
-    if (!image || !is_in(Table::table_definition())) return std::nullopt;
+    if (!image || !can_view(*image, Table::table_definition())) return std::nullopt;
     return Stored<typename Table::View>(*image);
   }
+
+  bool can_view(const Row& image, const TableDef& table) const;
 
   std::shared_ptr<const detail::Catalog> catalog_;
   std::optional<Row> before_;

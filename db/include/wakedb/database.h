@@ -115,8 +115,8 @@ class Database {
   /// a trim has passed it. It keeps this handle open.
   Snapshot snapshot_at(RevisionOrTime point) const;
 
-  /// A row's changes since the floor, oldest first, through any deletes and new inserts. It costs
-  /// in proportion to them, whatever the length of the log.
+  /// A row's changes since the floor, oldest first, through any deletes and new inserts, and even
+  /// if its table was dropped. It costs in proportion to them, whatever the length of the log.
   std::vector<RowVersion> history(TableRef table, const KeyRef& key) const;
   template <TypedTable Table, typename... Parts>
     requires detail::WholeKey<Table, Parts...>
@@ -129,7 +129,8 @@ class Database {
                     const std::function<bool(RowVersion)>& visit) const;
 
   /// What turns the state at `from` into that at `to`, which may be the earlier: see
-  /// WriteTxn::apply(). Its rows have the later one's schema. It reads the log between them, and
+  /// WriteTxn::apply(). Its rows have the later one's schema, so a table that was dropped
+  /// between them is left out. It reads the log between them, and
   /// throws as snapshot_at() does.
   Diff diff(RevisionOrTime from, RevisionOrTime to) const;
 
@@ -155,9 +156,9 @@ class Database {
   /// Whether anyone holds that lock.
   bool consumer_is_active(std::string_view consumer) const;
 
-  /// Replaces the schema, in one transaction that also builds new indexes. Other writers wait for
-  /// it. Throws ErrorCode::schema_mismatch, naming each change that would misread stored rows, and
-  /// unique_violation for a unique index over duplicates.
+  /// Replaces the schema, in one transaction. New indexes are built first, while other writers go
+  /// on. Throws ErrorCode::schema_mismatch, naming each change that would misread stored rows, and
+  /// unique_violation for a unique index over duplicates, even ones that were written meanwhile.
   Migration migrate(const Schema& schema, const MigrationOptions& options = {}) const;
 
   /// Makes `through` the floor: the log can be read after it, and the state at it, but nothing

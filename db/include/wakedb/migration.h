@@ -1,6 +1,7 @@
 #pragma once
 
 #include <wakedb/error.h>
+#include <wakedb/options.h>
 #include <wakedb/owned_text.h>
 
 #include <string>
@@ -13,6 +14,10 @@ struct MigrationOptions {
   bool dry_run = false;
   OwnedText actor = {};
   OwnedText reason = {};
+  /// Drops each table that the schema leaves out, which is otherwise refused.
+  bool allow_drop = false;
+  /// Follows the building of new indexes.
+  ProgressFunction progress = {};
 };
 
 struct Migration {

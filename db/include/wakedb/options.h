@@ -24,6 +24,10 @@ enum class Durability {
   buffered,
 };
 
+/// Hears what share of the work is done, from 0 to 1, on the calling thread. If it throws, the work
+/// is given up and the exception passes on.
+using ProgressFunction = std::function<void(double done)>;
+
 /// How to open a database. The defaults suit most programs.
 struct Options {
   /// Changes neither log nor tables, and works on a write-protected copy.
@@ -82,6 +86,11 @@ struct Options {
   /// Once this much log has gathered behind the newest file, it is packed in the background: see
   /// pack(). On a small disk that happens sooner.
   std::uint64_t max_unpacked_bytes = std::uint64_t{64} << 20;
+
+  /// Lets the migration of `migrate` take away a table, an index, a message type, a `secret` mark
+  /// or some history. A schema that only leaves things out is never newer, so this does not apply
+  /// it.
+  bool allow_drop = false;
 };
 
 }  // namespace wakedb

@@ -29,6 +29,8 @@ struct ScanPlan {
   std::optional<std::string> prefix;
   bool reverse = false;
   std::size_t limit = SIZE_MAX;
+  /// The program's version of the table, if each row must pass refuse_unknown_copy().
+  const TableDef* older_table = nullptr;
 };
 }  // namespace detail
 
@@ -85,7 +87,7 @@ class Scan {
 
  private:
   friend class Reader;
-  Scan(std::shared_ptr<detail::Source> source, detail::KeyShape shape);
+  Scan(std::shared_ptr<detail::Source> source, detail::KeyShape shape, const TableDef* older_table);
   void advance();
 
   std::shared_ptr<detail::Source> source_;

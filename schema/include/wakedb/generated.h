@@ -3,6 +3,7 @@
 #include <wakedb/detail/evolution.h>
 #include <wakedb/typed.h>
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +16,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 /// What the headers made by wakedb_add_schema() are built on. Programs meet only VectorView and
@@ -86,6 +88,21 @@ void store(char* at, const T& value) {
     std::memcpy(at, &value, sizeof value);
   }
 }
+
+/// A struct's fixed-length array lies within it, as another struct would.
+template <typename T, std::size_t Length>
+struct StructLayout<std::array<T, Length>> {
+  static constexpr std::size_t size = Length * inline_bytes<T>;
+  static constexpr std::size_t alignment = inline_alignment<T>;
+  static std::array<T, Length> load(const char* at) {
+    std::array<T, Length> values{};
+    for (T& value : values) value = generated::load<T>(std::exchange(at, at + inline_bytes<T>));
+    return values;
+  }
+  static void store(char* at, const std::array<T, Length>& values) {
+    for (const T& value : values) generated::store(std::exchange(at, at + inline_bytes<T>), value);
+  }
+};
 
 /// Where a table's field lies, or null if it is absent.
 inline const char* find_field(Position table, std::size_t id) {
@@ -187,6 +204,57 @@ void copy_field(Position table, std::size_t id, auto& target) {
   if (const char* at = find_field(table, id)) target = copy_of(load<T>(at, table.redacted));
 }
 
+/// The member that a union holds. `Numbers` are those of the variant's alternatives after the
+/// first, which stands for no member, or for one that this program does not know.
+template <typename Variant, std::uint8_t... Numbers>
+Variant union_field(Position table, std::size_t id) {
+  const auto number = field_or<std::uint8_t>(table, id - 1, 0);
+  Variant member;
+  const auto read = [&]<std::size_t Place>(std::in_place_index_t<Place>, std::uint8_t wanted) {
+    if (number != wanted) return;
+    using View = std::variant_alternative_t<Place, Variant>;
+    member.template emplace<Place>(load<View>(find_field(table, id), table.redacted));
+  };
+  [&]<std::size_t... Places>(std::index_sequence<Places...>) {
+    (read(std::in_place_index<Places + 1>, Numbers), ...);
+  }(std::make_index_sequence<sizeof...(Numbers)>());
+  return member;
+}
+
+/// It goes by place, since two members may be of one type.
+template <std::size_t Place = 1, typename... Views>
+void copy_union(const std::variant<Views...>& view, auto& target) {
+  if constexpr (Place < sizeof...(Views)) {
+    if (view.index() != Place) return copy_union<Place + 1>(view, target);
+    target.template emplace<Place>(std::get<Place>(view).to_value());
+  }
+}
+
+template <typename T>
+inline constexpr bool is_vector_view = false;
+template <typename T>
+inline constexpr bool is_vector_view<VectorView<T>> = true;
+
+/// What a view gives for an old field, as a value of one that is `copied_from` it.
+template <typename To, typename From>
+To converted(const From& from) {
+  if constexpr (std::is_enum_v<From>) {
+    return converted<To>(static_cast<std::underlying_type_t<From>>(from));
+  } else if constexpr (Scalar<To>) {
+    return static_cast<To>(from);
+  } else if constexpr (is_vector_view<From>) {
+    To values;
+    for (const auto element : from) values.push_back(converted<typename To::value_type>(element));
+    return values;
+  } else if constexpr (std::is_same_v<To, std::vector<std::string>>) {
+    return {converted<std::string>(from)};
+  } else if constexpr (Scalar<From>) {
+    return converted<To>(std::to_string(+from));
+  } else {
+    return To(from.begin(), from.end());
+  }
+}
+
 /// Like std::optional, for a field through which a table holds itself. It copies by value.
 template <typename T>
 class Box {
@@ -228,6 +296,16 @@ class Builder {
   explicit Builder(std::string_view table_name);
 
   Offset write(const std::string& text);
+  Offset write(std::monostate) { return {}; }
+
+  Offset write_unless_default(const std::string& text, std::string_view default_text) {
+    return text == default_text ? Offset{} : write(text);
+  }
+
+  template <typename... Members>
+  Offset write(const std::variant<Members...>& choice) {
+    return std::visit([this](const auto& member) { return this->write(member); }, choice);
+  }
 
   template <typename T>
   Offset write(const std::optional<T>& value) {
@@ -282,6 +360,11 @@ class Builder {
     std::uint64_t bits = 0;
     std::memcpy(&bits, &value, sizeof value);
     if (bits != default_bits) add(id, value);
+  }
+
+  /// The type field of a union whose value was written as `member`.
+  void add_type(std::uint16_t id, Offset member, std::uint8_t number) {
+    if (member != Offset{}) add(id, number);
   }
 
   Offset end_table();

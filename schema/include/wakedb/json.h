@@ -47,6 +47,10 @@ RowBuffer patch_from_json(const Row& row, std::string_view object);
 
 namespace detail {
 
+/// How a field that is a `time` is printed.
+enum class Times { as_numbers, as_text };
+std::string to_json_with(const Row& row, Hide hide, Times times);
+
 /// Marks an object within a patch as a patch itself, of a table or struct that the row has.
 struct NestedPatch {
   const FieldDef* field = nullptr;

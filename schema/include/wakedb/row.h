@@ -104,8 +104,9 @@ bool needs_redaction(const Row& row, Hide hide);
 /// A copy that holds no trace of the hidden fields.
 RowBuffer redact(const Row& row, Hide hide);
 
-/// The value of a scalar, string or bytes field. A scalar that is not optional reads as its
-/// default, unless a table or struct on the way to it is absent.
+/// The value of a scalar, string or bytes field. One that has a default reads as that, unless a
+/// table or struct on the way to it is absent. Text that was converted from a number lives in the
+/// Value.
 Value read_field(const Row& row, const FieldPath& path);
 
 /// Appends the same, even if it is absent, or each element if the path leads through a vector.
@@ -130,10 +131,19 @@ void append_key_text(std::string& out, const Row& row, std::span<const FieldPath
 /// A row that holds only a primary key, whose parts must fit their fields.
 RowBuffer row_with_key(const TableDef& table, std::span<const Value> key);
 
+/// verify_row() for a row that keep_unknown_fields() is about to complete. It may lack a required
+/// union, since the stored row may hold a member that its schema does not know.
+void verify_older_row(const Row& row);
+
+/// Throws ErrorCode::schema_mismatch if `row` has moved a value from a field of `known`, an older
+/// version of its table, to one that is `copied_from` it.
+void refuse_unknown_copy(const Row& row, const TableDef& known);
+
 /// For a row written by a program with an older schema: a row of `stored`'s table with all that
 /// `written` says, plus what `stored` holds in the fields that `written`'s table does not know.
 /// That holds too in nested tables that both rows have. In a vector of tables, an element keeps the
-/// unknown fields of the first stored element, not yet used, that equals it in the known ones.
+/// unknown fields of the first stored element, not yet used, that equals it in the known ones. A
+/// union that `written` leaves empty keeps a member that it does not know.
 RowBuffer keep_unknown_fields(const Row& written, const Row& stored);
 
 /// Whether `written` lacks a `secret` or `event_omit` field that `stored`, a row of the same table,

@@ -38,6 +38,7 @@ enum class Kind : std::uint8_t {
   bytes,
   structure,
   table,
+  choice,  ///< A union of tables. The field before it, NAME_type, says which one it holds.
 };
 
 // The definitions below belong to a Schema, and live as long as any copy of it.
@@ -46,6 +47,8 @@ struct EnumDef {
   struct Member {
     std::string name;
     std::int64_t value = 0;  ///< For Kind::uint64, the same bits.
+    /// The names that this number has in other versions of the schema.
+    std::vector<std::string> other_names = {};
   };
   std::string name;  ///< With its namespace: "app.Color".
   Kind kind = Kind::int32;
@@ -70,6 +73,26 @@ struct FieldDef {
   bool secret = false;
   bool event_omit = false;
   bool json = false;
+
+  /// The length of a struct's fixed-length array, which also counts as a `vector`. Otherwise 0.
+  std::uint16_t array_length = 0;
+  /// What a string reads as when it is not stored, if the schema says.
+  std::optional<std::string> default_text = {};
+  /// For an integer that is a `time`: it counts seconds since 1970, to this many decimal places.
+  std::optional<std::uint8_t> time_places = {};
+  /// The names that it has in other versions of the schema.
+  std::vector<std::string> other_names = {};
+  /// The deprecated field whose value this one shows until it is written, and the reverse.
+  const FieldDef* copied_from = nullptr;
+  const FieldDef* copied_to = nullptr;
+
+  /// For Kind::choice: the field as it is with each member, which is of Kind::table.
+  std::vector<FieldDef> members = {};
+  /// In one of those: the value of NAME_type that stands for it.
+  std::uint8_t member_number = 0;
+  /// These link a union and its NAME_type.
+  const FieldDef* type_field = nullptr;
+  const FieldDef* union_field = nullptr;
 };
 
 /// A FlatBuffers table or struct.
@@ -119,6 +142,15 @@ struct TableDef {
   std::vector<FieldPath> filter_keys;
   bool silent_deletes = false;
 
+  /// The stored names that it has in other versions of the schema.
+  std::vector<std::string> other_names;
+  /// A migration has dropped it, so that it has only a past.
+  bool dropped = false;
+
+  /// Whether that is its name, in this version of the schema or another.
+  bool is_called(std::string_view some_name) const;
+  /// Whether the two are one table, in any versions of a schema.
+  bool is_version_of(const TableDef& other) const;
   /// Throws ErrorCode::invalid_argument, with the nearest name, if there is no such index.
   const IndexDef& index(std::string_view index_name) const;
 };
@@ -133,8 +165,10 @@ struct MessageDef {
 class Schema {
  public:
   /// Reads a schema file and those that it includes. Throws ErrorCode::invalid_schema, naming the
-  /// file, line, table and field.
-  static Schema load(const std::string& path);
+  /// file, line, table and field. As for flatc, an included file is looked for beside the one that
+  /// names it, then in `include_directories`, and then beside `path`.
+  static Schema load(const std::string& path,
+                     const std::vector<std::string>& include_directories = {});
   /// The same for text that includes only "wakedb.fbs". `file_name` is used in messages.
   static Schema parse(std::string_view text, std::string_view file_name = "schema.fbs");
   /// The schema that a table belongs to.
@@ -148,20 +182,30 @@ class Schema {
   std::span<const TableDef> tables() const;
   std::span<const MessageDef> messages() const;
 
-  /// Null if there is none of that name.
+  /// What a database's schema remembers of the migrations that led to it.
+  std::vector<const TableDef*> dropped_tables() const;
+  std::span<const MessageDef> retired_messages() const;
+  /// tables(), and then dropped_tables().
+  std::vector<const TableDef*> tables_in_history() const;
+
+  /// Null if there is none of that name. A table is also found by a name that it used to have.
   const TableDef* find_table(std::string_view name) const;
   const MessageDef* find_message(std::string_view name) const;
   /// These throw ErrorCode::invalid_argument, with the nearest name, if there is none.
   const TableDef& table(std::string_view name) const;
   const MessageDef& message(std::string_view name) const;
+  /// The same as table(), but it also finds one that was dropped.
+  const TableDef& table_in_history(std::string_view name) const;
 
   /// Why `next` would misread or lose what was stored under this schema: a sentence for each
-  /// reason, naming its table and field. Empty when `next` can take this one's place.
-  std::vector<std::string> obstacles_to(const Schema& next) const;
+  /// reason, naming its table and field, and saying what to do instead. Empty when `next` can take
+  /// this one's place. With `allow_drop`, a table that it leaves out is no reason.
+  std::vector<std::string> obstacles_to(const Schema& next, bool allow_drop = false) const;
   /// A sentence for each difference that is no obstacle.
   std::vector<std::string> changes_to(const Schema& next) const;
 
-  /// Compares by meaning: comments, layout and the order of declarations do not count.
+  /// Compares by meaning: comments, layout, former names and the order of declarations do not
+  /// count.
   bool operator==(const Schema& other) const;
 
   explicit Schema(std::shared_ptr<const detail::SchemaData> data) : data_(std::move(data)) {}

@@ -142,6 +142,7 @@ TEST_F(Sessions, OfTheTutorialRun) { run_page("docs/tutorial.md"); }
 TEST_F(Sessions, OnEventsRun) { run_on_sample("docs/events.md"); }
 TEST_F(Sessions, OnDiskSpaceRun) { run_on_sample("docs/disk.md"); }
 TEST_F(Sessions, OnErasureRun) { run_on_sample("docs/erasure.md"); }
+TEST_F(Sessions, OnMigrationsRun) { run_page("docs/migrations.md"); }
 TEST_F(Sessions, OnAuditsRun) { run_on_sample("docs/audit.md"); }
 TEST_F(Sessions, OnOperationsRun) { run_on_sample("docs/operations.md"); }
 

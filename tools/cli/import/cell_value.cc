@@ -49,6 +49,7 @@ std::string plain_scalar(const FieldDef& field, const CellText& cell, NumberRead
   if (field.kind == Kind::bytes) return plain_bytes(field, text);
   if (field.enumeration != nullptr) return plain_name(*field.enumeration, text);
   if (field.kind == Kind::boolean) return plain_bool(text);
+  if (field.time_places && text.find(':') != std::string_view::npos) return std::string(text);
   constexpr std::size_t longest_quoted_bytes = 40;
   const bool is_quotable = !cell.secret && text.size() <= longest_quoted_bytes;
   return numbers.plain({.text = text,
@@ -97,7 +98,7 @@ void append_scalar_json(std::string& out, const FieldDef& field, const CellText&
 
 void append_cell_json(std::string& out, const FieldDef& field, const CellText& cell,
                       NumberReader& numbers) {
-  if (field.json || field.vector || field.object != nullptr) {
+  if (field.json || field.vector || field.kind >= Kind::structure) {
     const std::string_view text = trimmed(cell.text);
     if (is_python_literal(text)) {
       refuse(

@@ -36,8 +36,8 @@ void ConflictFinder::note(std::uint64_t index, std::string_view key, Fact fact, 
                           std::uint64_t detail) {
   record_.assign({static_cast<char>(index >> 8U), static_cast<char>(index)}).append(key);
   record_ += static_cast<char>(fact);
-  append_number(record_, line);
-  append_number(record_, detail);
+  detail::append_sortable(record_, line);
+  detail::append_sortable(record_, detail);
   facts_.add(record_);
   ++fact_count_;
 }
@@ -71,8 +71,8 @@ std::vector<std::uint64_t> ConflictFinder::finish(
   std::uint64_t seen = 0;
   facts_.for_each([&](std::string_view subject) {
     on_step(++seen, fact_count_);
-    const std::uint64_t detail = take_last_number(subject);
-    const std::uint64_t line = take_last_number(subject);
+    const std::uint64_t detail = detail::take_last_number(subject);
+    const std::uint64_t line = detail::take_last_number(subject);
     const auto fact = static_cast<Fact>(subject.back());
     subject.remove_suffix(1);
     const std::uint64_t index = std::uint64_t{static_cast<std::uint8_t>(subject[0])} << 8U |

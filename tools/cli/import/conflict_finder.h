@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wakedb/detail/external_sort.h>
 #include <wakedb/detail/key_codec.h>
 #include <wakedb/snapshot.h>
 
@@ -7,8 +8,6 @@
 #include <functional>
 #include <string>
 #include <vector>
-
-#include "import/external_sort.h"
 
 namespace wakedb::cli {
 
@@ -39,7 +38,7 @@ class ConflictFinder {
                     const Reader& present);
 
   const TableDef& table_;
-  ExternalSort facts_;
+  detail::ExternalSort facts_;
   std::uint64_t fact_count_ = 0;
   detail::IndexEntries entries_;
   std::string record_;

@@ -113,6 +113,11 @@ std::vector<const FieldDef*> fields_named(const ObjectDef& object, std::string_v
     if (field.name == trimmed(name)) return {&field};
     if (folded(field.name) == wanted) fields.push_back(&field);
   }
+  if (!fields.empty()) return fields;
+  // A file may have been exported before a rename.
+  for (const FieldDef& field : object.fields) {
+    if (std::ranges::count(field.other_names, wanted, folded) > 0) fields.push_back(&field);
+  }
   return fields;
 }
 

@@ -76,7 +76,7 @@ void Importer::add(std::string_view object, std::uint64_t line) {
     throw Error(error.code(), fmt::format("line {}: {}", line, error.what()));
   }
   record_ = object;
-  append_number(record_, line);
+  detail::append_sortable(record_, line);
   spool_.append(record_);
   progress_.update("Reading rows", forecast_.rows);
 }
@@ -97,7 +97,7 @@ ImportSummary Importer::forecast() const {
 
 ImportSummary Importer::write() {
   ImportSummary written{.revision = database_.revision()};
-  Spool::Cursor rows(spool_, 0, spool_.end());
+  detail::Spool::Cursor rows(spool_, 0, spool_.end());
   while (written.rows < forecast_.rows) {
     const std::uint64_t written_line = last_line_;
     const std::uint64_t out_of_order = written.rows - rows_in_order_;
@@ -131,13 +131,13 @@ ImportSummary Importer::write() {
   return written;
 }
 
-void Importer::write_batch(WriteTxn& txn, Spool::Cursor& rows, ImportSummary& summary) {
+void Importer::write_batch(WriteTxn& txn, detail::Spool::Cursor& rows, ImportSummary& summary) {
   if (rows.offset() == 0) write_yielding(txn, summary);
   for (std::size_t bytes = 0; bytes < batch_bytes;) {
     const bool is_written = std::ranges::binary_search(yielding_, rows.offset());
     std::optional<std::string_view> record = rows.next();
     if (!record) return;
-    last_line_ = take_last_number(*record);
+    last_line_ = detail::take_last_number(*record);
     ++rows_in_order_;
     if (is_written) continue;
     try {
@@ -155,10 +155,10 @@ void Importer::write_yielding(WriteTxn& txn, ImportSummary& summary) {
   try {
     std::vector<Replacement> replacements;
     std::size_t bytes = 0;
-    for (const Spool::Offset offset : yielding_) {
-      Spool::Cursor cursor(spool_, offset, spool_.end());
+    for (const detail::Spool::Offset offset : yielding_) {
+      detail::Spool::Cursor cursor(spool_, offset, spool_.end());
       std::string_view record = *cursor.next();
-      take_last_number(record);
+      detail::take_last_number(record);
       const Row row = replacements.emplace_back(prepare(record, txn)).row.row();
       txn.erase(table_, row);
       bytes += row.bytes.size();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <wakedb/database.h>
+#include <wakedb/detail/spool.h>
 
 #include <cstdint>
 #include <optional>
@@ -10,7 +11,6 @@
 #include <vector>
 
 #include "import/conflict_finder.h"
-#include "import/spool.h"
 #include "progress_line.h"
 
 namespace wakedb::cli {
@@ -70,7 +70,7 @@ class Importer {
   };
 
   Replacement prepare(std::string_view object, const Reader& present) const;
-  void write_batch(WriteTxn& txn, Spool::Cursor& rows, ImportSummary& summary);
+  void write_batch(WriteTxn& txn, detail::Spool::Cursor& rows, ImportSummary& summary);
   void write_yielding(WriteTxn& txn, ImportSummary& summary);
   static void count(const Replacement& replacement, ImportSummary& summary);
   static std::size_t put(WriteTxn& txn, const Replacement& replacement, ImportSummary& summary);
@@ -81,9 +81,9 @@ class Importer {
   Options options_;
   ProgressLine& progress_;
   std::optional<Snapshot> snapshot_;
-  Spool spool_;
+  detail::Spool spool_;
   ConflictFinder conflicts_;
-  std::vector<Spool::Offset> yielding_;
+  std::vector<detail::Spool::Offset> yielding_;
   std::string record_;
   ImportSummary forecast_;
   std::uint64_t last_line_ = 0;

@@ -19,12 +19,12 @@ bool is_bare_float(std::string_view value) {
   return value == "NaN" || value == "Infinity" || value == "-Infinity";
 }
 
-bool is_scalar_field(const FieldDef& field) {
-  return field.kind != Kind::string && field.kind != Kind::bytes && field.object == nullptr;
-}
+bool is_scalar_field(const FieldDef& field) { return field.kind < Kind::string; }
 
 // Whether the field's values are arrays or objects, which a string can only hold as JSON text.
-bool is_compound_field(const FieldDef& field) { return field.vector || field.object != nullptr; }
+bool is_compound_field(const FieldDef& field) {
+  return field.vector || field.kind >= Kind::structure;
+}
 
 // No key is an object or an array, so an object that holds nothing else is not a row.
 void check_is_row(std::string_view object) {

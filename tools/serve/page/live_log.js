@@ -14,7 +14,7 @@ export class LiveLog {
    */
   constructor(path, filter) {
     this.path = path;
-    this.query = { ...filter, reverse: true, diff: true, limit };
+    this.query = { ...filter, reverse: true, diff: true, times: true, limit };
     this.node = el('div', '');
     this.list = el('ol', 'timeline');
     this.notes = el('div', '');

@@ -13,7 +13,7 @@ import { LiveLog } from './live_log.js';
 async function stateOf(table, key, at) {
   try {
     /** @type {Row & {revision: number}} */
-    const { row, revision } = await get(['tables', table, 'row'], { key, at });
+    const { row, revision } = await get(['tables', table, 'row'], { key, at, times: true });
     const lines = Object.entries(row).map(([name, value]) =>
       el('tr', '', el('th', '', name), el('td', '', format(value, ''))));
     return { node: el('div', 'card', el('table', 'state', ...lines)), revision };

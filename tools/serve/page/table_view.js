@@ -24,7 +24,9 @@ function cell(field, row) {
  */
 async function rowsOf(table, params, revision) {
   const path = ['tables', table.name, 'rows'];
-  const query = { at: revision, index: params.get('index'), prefix: params.get('prefix') };
+  const query = {
+    at: revision, index: params.get('index'), prefix: params.get('prefix'), times: true,
+  };
   const fields = table.fields.filter(({ name }) => !table.key.includes(name));
   const body = el('tbody', '');
   const addPage = async (/** @type {string | null} */ cursor) => {

@@ -9,13 +9,13 @@ import { counted, el, href, moreButton } from './dom.js';
 export async function transactionView(params) {
   const path = ['log', params.get('revision') || '0'];
   /** @type {Transaction & Paged} */
-  const transaction = await get(path, { diff: true });
+  const transaction = await get(path, { diff: true, times: true });
   const { revision } = transaction;
   const itemsOf = (/** @type {Transaction} */ page) =>
     page.changes.map((change) => changeItem(change, revision, true));
   const changes = el('div', '', ...itemsOf(transaction));
   const more = moreButton('More changes', transaction.next, async (cursor) => {
-    const page = await get(path, { diff: true, cursor });
+    const page = await get(path, { diff: true, times: true, cursor });
     changes.append(...itemsOf(page));
     return page.next;
   });

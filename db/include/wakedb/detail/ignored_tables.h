@@ -1,5 +1,8 @@
 #pragma once
 
+#include <wakedb/schema.h>
+
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -13,11 +16,13 @@ inline void add_ignored_table(std::string& note, std::string_view table) {
   note.append(table) += '\n';
 }
 
-inline bool ignores_table(std::string_view note, std::string_view table) {
-  std::string line = "\n";
-  add_ignored_table(line, table);
-  return note.starts_with(std::string_view(line).substr(1)) ||
-         note.find(line) != std::string_view::npos;
+inline bool ignores_table(std::string_view note, const TableDef& table) {
+  while (!note.empty()) {
+    const std::string_view name = note.substr(0, note.find('\n'));
+    if (table.is_called(name)) return true;
+    note.remove_prefix(std::min(note.size(), name.size() + 1));
+  }
+  return false;
 }
 
 }  // namespace wakedb::detail

@@ -11,10 +11,11 @@ namespace wakedb::program {
 
 // A program describes its commands with these, and run() does the rest. The texts are literals.
 
-/// Completion goes by what an operand or a value is called: FILE is a file, DB and NEW are
+/// Completion goes by what an operand or a value is called: FILE is a file, DB, DIR and NEW are
 /// directories, TABLE is a table of DB, and "one|other" is a choice.
 struct Parameter {
-  /// "--limit" for an option, or "TABLE" for an operand, which is required unless `optional`.
+  /// "--limit" or "-I" for an option, or "TABLE" for an operand, which is required unless
+  /// `optional`.
   std::string_view name = {};
   /// What an option's value is called, such as "N". Without it the option is a flag.
   std::string_view value = {};
@@ -25,7 +26,7 @@ struct Parameter {
   /// The last operand may be left out.
   bool optional = false;
 
-  bool is_operand() const { return !name.starts_with("--"); }
+  bool is_operand() const { return !name.starts_with('-'); }
 };
 
 struct Command {

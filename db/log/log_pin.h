@@ -8,11 +8,15 @@ namespace wakedb::detail {
 /// mapped. They then give up no history to make room.
 class LogPin {
  public:
-  explicit LogPin(const Location& location) : locks_(location / names::identity, false) {
+  explicit LogPin(const Location& location) : LogPin(location / names::identity) {}
+  /// Also for a database that is still being made.
+  explicit LogPin(const Directory& directory) : LogPin(directory.locks().path()) {}
+
+ private:
+  explicit LogPin(const std::string& identity) : locks_(identity, false) {
     locks_.try_shared(Lock::pinning);
   }
 
- private:
   LockFile locks_;
 };
 

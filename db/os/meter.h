@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wakedb/admin.h>
+#include <wakedb/options.h>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,11 +1,11 @@
-#include "import/external_sort.h"
+#include <wakedb/detail/external_sort.h>
 
 #include <algorithm>
 #include <deque>
 #include <queue>
 #include <utility>
 
-namespace wakedb::cli {
+namespace wakedb::detail {
 namespace {
 
 // Merging takes a buffer for each run, so this many are merged into one.
@@ -14,9 +14,7 @@ constexpr std::size_t most_runs = 512;
 }  // namespace
 
 ExternalSort::ExternalSort(std::string directory, std::size_t memory_bytes)
-    : directory_(std::move(directory)),
-      memory_bytes_(memory_bytes),
-      runs_(std::make_unique<Spool>(directory_)) {}
+    : directory_(std::move(directory)), memory_bytes_(memory_bytes) {}
 
 void ExternalSort::add(std::string_view record) {
   held_.emplace_back(record);
@@ -31,12 +29,18 @@ void ExternalSort::add(std::string_view record) {
 }
 
 void ExternalSort::for_each(const std::function<void(std::string_view)>& visit) {
+  if (!runs_) {
+    std::ranges::sort(held_);
+    for (const std::string& record : held_) visit(record);
+    return;
+  }
   write_run();
   held_.shrink_to_fit();
   merge_runs(visit);
 }
 
 void ExternalSort::write_run() {
+  if (!runs_) runs_ = std::make_unique<Spool>(directory_);
   std::ranges::sort(held_);
   for (const std::string& record : held_) runs_->append(record);
   run_ends_.push_back(runs_->end());
@@ -63,4 +67,4 @@ void ExternalSort::merge_runs(const std::function<void(std::string_view)>& visit
   }
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::detail

@@ -1,8 +1,7 @@
-#include "import/spool.h"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
+#include <wakedb/detail/spool.h>
 #include <wakedb/error.h>
 
 #include <algorithm>
@@ -11,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-namespace wakedb::cli {
+namespace wakedb::detail {
 namespace {
 
 constexpr std::size_t write_block_bytes = std::size_t{256} << 10;
@@ -21,7 +20,7 @@ int open_nameless(const std::string& directory) {
   const int nameless = ::open(directory.c_str(), O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
   if (nameless >= 0) return nameless;
   // Not every file system can do that. This name is gone before anything is written.
-  std::string path = directory + "/import-XXXXXX";
+  std::string path = directory + "/temporary-XXXXXX";
   const int named = ::mkostemp(path.data(), O_CLOEXEC);
   if (named >= 0 && ::unlink(path.c_str()) != 0) {
     ::close(named);
@@ -40,7 +39,7 @@ Spool::Spool(std::string directory)
 Spool::~Spool() { ::close(descriptor_); }
 
 void Spool::append(std::string_view record) {
-  append_number(pending_, record.size());
+  append_sortable(pending_, record.size());
   pending_ += record;
   if (pending_.size() >= write_block_bytes) flush();
 }
@@ -89,7 +88,7 @@ std::string_view Spool::Cursor::take(std::size_t bytes) {
   return std::string_view(buffer_).substr(std::exchange(used_, used_ + bytes), bytes);
 }
 
-void append_number(std::string& record, std::uint64_t number) {
+void append_sortable(std::string& record, std::uint64_t number) {
   for (std::size_t byte = number_bytes; byte-- > 0;) {
     record += static_cast<char>(number >> (8 * byte));
   }
@@ -104,4 +103,4 @@ std::uint64_t take_last_number(std::string_view& record) {
   return number;
 }
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::detail

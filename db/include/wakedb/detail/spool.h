@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace wakedb::cli {
+namespace wakedb::detail {
 
 /// A sequence of records in a file that has no name and that only its owner can read, so that
 /// nothing is left behind however the process ends. Failures throw ErrorCode::io or no_space.
@@ -54,8 +54,8 @@ class Spool {
 
 /// Numbers within records, as eight bytes that sort as the numbers do.
 inline constexpr std::size_t number_bytes = 8;
-void append_number(std::string& record, std::uint64_t number);
+void append_sortable(std::string& record, std::uint64_t number);
 /// Removes the number at the end of `record`.
 std::uint64_t take_last_number(std::string_view& record);
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::detail

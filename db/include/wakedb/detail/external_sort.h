@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wakedb/detail/spool.h>
+
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -7,9 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "import/spool.h"
-
-namespace wakedb::cli {
+namespace wakedb::detail {
 
 /// Sorts any number of records bytewise, in bounded memory. Failures throw as Spool's do.
 class ExternalSort {
@@ -34,4 +34,4 @@ class ExternalSort {
   std::vector<Spool::Offset> run_ends_;
 };
 
-}  // namespace wakedb::cli
+}  // namespace wakedb::detail
