@@ -108,7 +108,7 @@ class TablesReplacement::Catcher {
 
   /// A migration wrote these straight into the old file, and not to the log.
   void build_indexes(const format::Record& record, Place before) {
-    const StoreView view = follower_.view_at(before);
+    StoreView view = follower_.view_at(before);
     const Catalog next(record);
     const ProgressFunction silent;
     Meter unseen(silent);

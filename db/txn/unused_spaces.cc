@@ -46,7 +46,7 @@ std::optional<Space> find_dropped_space(const Checkpoint& checkpoint) {
   if (!tables->head().started()) return std::nullopt;
   const std::vector<bool> in_use =
       spaces_in_use({tables, std::make_shared<const Overlay>(), tables->head().end});
-  for (Space space = spaces::first_table; space < in_use.size(); ++space) {
+  for (Space space = spaces::first_table; space < static_cast<Space>(in_use.size()); ++space) {
     if (in_use[space]) continue;
     for (const Space part : {space, spaces::tombstones_of(space)}) {
       if (first_occupied(*tables, part, static_cast<Space>(part + 1))) return part;

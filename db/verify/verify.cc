@@ -1,5 +1,7 @@
 #include "verify/verify.h"
 
+#include <wakedb/admin.h>
+
 #include "history/time_search.h"
 #include "verify/bare_log.h"
 #include "verify/entry_names.h"

@@ -386,13 +386,14 @@ class Comparison {
     }
     for (const EnumDef::Member& member : next.members) {
       if (numbered(old, member.value) == nullptr) note(prefix + member.name, "is added");
-      for (const EnumDef::Member& other : old.members) {
-        if (other.value == member.value || std::ranges::count(other.other_names, member.name) == 0)
-          continue;
+      const auto bearer = std::ranges::find_if(
+          old.members, [&](const EnumDef::Member& other) { return has_name(other, member.name); });
+      if (bearer != old.members.end() && bearer->value != member.value &&
+          find_named(old.members, member.name) == nullptr) {
         slip(prefix + member.name,
              fmt::format(
                  "takes a former name of {}, which history still goes by; choose another name",
-                 other.name));
+                 bearer->name));
       }
     }
   }

@@ -91,10 +91,9 @@ class ObjectView {
 
   /// Where the field's value is stored: in the field itself, or else in one that it is copied from.
   const FieldDef& holder_of(const FieldDef& field) const {
-    for (const FieldDef* holder = &field; holder != nullptr; holder = holder->copied_from) {
-      if (slot(*holder) != nullptr) return *holder;
-    }
-    return field;
+    const FieldDef* holder = &field;
+    while (holder != nullptr && slot(*holder) == nullptr) holder = holder->copied_from;
+    return *(holder != nullptr ? holder : &field);
   }
 
  private:

@@ -16,17 +16,23 @@ class RowWriter {
     std::string members;
     for (const FieldDef& field : definition.fields) {
       const bool wanted = field.required || field.object == nullptr || depth < 3;
-      if (!wanted || depth > 8 || --budget_ < 0) continue;
+      if (!wanted || field.copied_to != nullptr || depth > 8 || --budget_ < 0) continue;
       if (!members.empty()) members += ',';
       append_json_string(members, field.name);
-      const std::string one = value(field, depth);
-      members.append(field.vector ? ":[" : ":").append(one).append(field.vector ? "]" : "");
+      std::string values = value(field, depth);
+      for (int count = 1; count < field.array_length && --budget_ >= 0; ++count)
+        values += ',' + value(field, depth);
+      members.append(field.vector ? ":[" : ":").append(values).append(field.vector ? "]" : "");
     }
     return '{' + members + '}';
   }
 
  private:
   std::string value(const FieldDef& field, int depth) {
+    if (!field.members.empty()) return value(field.members.back(), depth);
+    if (field.union_field != nullptr && !field.union_field->members.empty()) {
+      return std::to_string(field.union_field->members.back().member_number);
+    }
     if (field.object != nullptr) return object(*field.object, depth + 1);
     return field.kind >= Kind::string ? "\"AP8=\"" : "1";
   }
