@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "history/record_owner.h"
+#include "os/prefetch.h"
 
 namespace wakedb {
 
@@ -77,6 +78,11 @@ Change Transaction::change(std::size_t ordinal) const {
     throw Error(ErrorCode::invalid_argument, "the transaction has no change of that number");
   }
   const format::Change* stored = changes->Get(static_cast<std::uint32_t>(ordinal));
+  // Whoever reads this record will check the next, so fetch the like part of that meanwhile.
+  constexpr std::size_t framing_bytes = 64;
+  detail::prefetch(
+      {reinterpret_cast<const char*>(stored) + bytes.size(),
+       view_of(stored->before()).size() + view_of(stored->after()).size() + framing_bytes});
   return detail::change_in(held, *stored, {owner_, owner_->catalog.get()});
 }
 
