@@ -82,17 +82,21 @@ Revision last_change_between(Engine& engine, const State& state, Space table, Re
   return last;
 }
 
-void log_expiry(Engine& engine, const Horizon& due) {
-  store_setting(engine, Horizon::key(), LogWriter::Space::position, [&](const State& state) {
-    Horizon horizon(state.view);
-    for (const StoredTable& table : state.catalog->tables_in_history()) {
-      // A consumer may have been added since `due` was worked out.
-      const Revision through = due.expired_through(table.space);
-      horizon.raise(table.space, held_back(state, table.space, through),
-                    due.last_lost(table.space));
-    }
-    return horizon.tables().empty() ? std::nullopt : std::optional(horizon.setting());
-  });
+/// `due` follows from the schema of that revision.
+void log_expiry(Engine& engine, const Horizon& due, Revision schema_revision) {
+  store_setting(engine, Horizon::key(), LogWriter::Space::position,
+                [&](const State& state) -> std::optional<std::string> {
+                  // A migration may just have made a history longer.
+                  if (state.head.schema_revision != schema_revision) return std::nullopt;
+                  Horizon horizon(state.view);
+                  for (const StoredTable& table : state.catalog->tables_in_history()) {
+                    // A consumer may have been added since `due` was worked out.
+                    const Revision through = due.expired_through(table.space);
+                    horizon.raise(table.space, held_back(state, table.space, through),
+                                  due.last_lost(table.space));
+                  }
+                  return horizon.tables().empty() ? std::nullopt : std::optional(horizon.setting());
+                });
 }
 
 }  // namespace
@@ -112,13 +116,15 @@ void raise_by_age(Horizon& horizon, Engine& engine, const State& state,
 }
 
 void expire_short_histories(Engine& engine) {
+  Revision schema_revision = 0;
   const std::optional<Horizon> due = despite_trims(engine, [&] {
     const State state = engine.published_state();
+    schema_revision = state.head.schema_revision;
     Horizon aged(state.view);
     raise_by_age(aged, engine, state, [&] { return watch_clock(engine, state); });
     return aged != Horizon(state.view) ? std::optional(std::move(aged)) : std::nullopt;
   });
-  if (due) log_expiry(engine, *due);
+  if (due) log_expiry(engine, *due, schema_revision);
 }
 
 }  // namespace wakedb::detail

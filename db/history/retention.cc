@@ -140,6 +140,7 @@ void trim_by_policy(Engine& engine) {
   Revision aged = 0;
   Revision through = 0;
   TrimOptions options{.actor = "retention policy"};
+  RetentionPolicy policy;
   {
     const State state = engine.published_state();
     const Head& head = state.head;
@@ -147,7 +148,7 @@ void trim_by_policy(Engine& engine) {
       const std::vector<Place> starts = engine.segments().list();
       if (starts.size() > 1 && starts[1] <= head.floor_place) remove_trimmed_segments(engine);
     }
-    const RetentionPolicy policy = stored_policy(state.view);
+    policy = stored_policy(state.view);
     engine.folds().limit_wait(small_part_of(policy));
     if (policy.max_age) {
       aged = last_older_than(engine, state, watch_clock(engine, state), *policy.max_age);
@@ -172,9 +173,11 @@ void trim_by_policy(Engine& engine) {
       return;
     }
   }
+  // Someone may just have changed the policy in order to keep this history.
+  const auto still_holds = [&](const State& state) { return stored_policy(state.view) == policy; };
+  if (!raise_floor(engine, through == 0 ? aged : through, options, still_holds)) return;
   // An age is a promise of what can be read, and a size only of what the disk holds.
-  if (through == 0) return raise_floor(engine, aged, options);
-  trim(engine, through, options);
+  if (through != 0) trim(engine, through, options);
 }
 
 }  // namespace

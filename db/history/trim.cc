@@ -36,7 +36,8 @@ Place log_floor(Engine& engine, Engine::Writer& writer, Revision through,
 
 }  // namespace
 
-void raise_floor(Engine& engine, Revision through, const TrimOptions& options) {
+bool raise_floor(Engine& engine, Revision through, const TrimOptions& options,
+                 const std::function<bool(const State&)>& is_wanted) {
   if (options.actor.size() > limits::trim_actor_bytes) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("the actor of a trim may have {} bytes", limits::trim_actor_bytes));
@@ -46,6 +47,7 @@ void raise_floor(Engine& engine, Revision through, const TrimOptions& options) {
   try {
     // Not paced like other writes, since this is what makes room when folds fail for lack of it.
     Engine::Writer writer(engine);
+    if (is_wanted && !is_wanted(writer.state())) return false;
     end = writer.state().head.end;
     floor = std::max(through, writer.state().head.floor);
     end = log_floor(engine, writer, through, options);
@@ -57,6 +59,7 @@ void raise_floor(Engine& engine, Revision through, const TrimOptions& options) {
   engine.syncer().sync_through(end);
   raise_to(engine.control().floor, floor);
   engine.control().on_record.wake();
+  return true;
 }
 
 Trimmed trim(Engine& engine, Revision through, const TrimOptions& options) {

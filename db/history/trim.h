@@ -4,6 +4,7 @@
 #include <wakedb/retention.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "txn/engine.h"
@@ -13,8 +14,10 @@ namespace wakedb::detail {
 /// See Database::trim.
 Trimmed trim(Engine& engine, Revision through, const TrimOptions& options);
 
-/// The first half of that, after which the history is unreadable. It frees no space.
-void raise_floor(Engine& engine, Revision through, const TrimOptions& options);
+/// The first half of that, after which the history is unreadable. It frees no space. Returns false,
+/// having done nothing, if `is_wanted` says so under the writer lock.
+bool raise_floor(Engine& engine, Revision through, const TrimOptions& options,
+                 const std::function<bool(const State&)>& is_wanted = {});
 
 /// Finishes `builder` as the bookkeeping that logs a trim.
 void encode_trim(flatbuffers::FlatBufferBuilder& builder, Revision floor, Place floor_place,

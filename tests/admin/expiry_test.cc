@@ -3,10 +3,12 @@
 #include <wakedb/replica.h>
 
 #include <filesystem>
+#include <thread>
 
 #include "admin/histories.h"
 #include "log/record.h"
 #include "support/eventually.h"
+#include "support/hooked_files.h"
 #include "support/manual_clock.h"
 #include "support/stored_bytes.h"
 
@@ -280,6 +282,27 @@ TEST_F(Expiry, MaxAgeReachesNewBackupsButNotOldOnes) {
   db = Database::open(path, options);
   db.set_retention({});
   EXPECT_EQ(db.history(things::tasks, "web", 1).size(), 2U);
+}
+
+TEST_F(Expiry, OverdueHistoryIsSavedByAFirstWriteThatKeepsItLonger) {
+  // The background starts with that write, and so sees the old rule while the new one is synced.
+  HookedFiles slow;
+  slow.on_sync = [](const HookedFiles::Call& call) {
+    std::this_thread::sleep_for(20ms);
+    call.proceed();
+  };
+  const auto reopen_to = [&](const std::function<void(const Database&)>& keep_longer) {
+    grow_old_while_closed();
+    keep_longer(Database::open(path, {.clock = &clock, .file_system = &slow}));
+    db = Database::open(path, options);
+    EXPECT_EQ(db.history(things::counters, "gone-by-now").size(), 2U);
+  };
+  write_mixed();
+  reopen_to([](const Database& opened) {
+    opened.migrate(things_with(R"(stored: "counters")", R"(stored: "counters", history: "1w")"));
+  });
+  db.set_retention({.max_age = 90min});
+  reopen_to([](const Database& opened) { opened.set_retention({}); });
 }
 
 TEST_F(Expiry, NothingOverdueIsReadBesideAWriterThatHasOnlyJustOpened) {
