@@ -90,8 +90,8 @@ class IndexBuild {
     // round, and would wait for ever if this never let go.
     while (true) {
       look_around();
-      auto no_folds = pause_folds();
-      work_beside_writers(no_folds);
+      const auto no_folds = pause_folds();
+      work_beside_writers();
       if (bytes_behind() > little_bytes && bytes_behind() < began_behind / 8 * 7)
         return std::nullopt;
       warm_up();
@@ -107,19 +107,15 @@ class IndexBuild {
     }
   }
 
-  /// Where writers are the quicker, time spent here only loses ground, so the next step is shorter.
-  void work_beside_writers(std::unique_lock<ExclusiveLock>& no_folds) {
-    const std::uint64_t began_behind = bytes_behind();
+  /// Unless the build is clearly the quicker, time spent here gains too little to make up for its
+  /// waits for folds. The next step is then shorter, which leaves writers less of each turn.
+  void work_beside_writers() {
+    const Place read_from = frames_.place();
+    const Place written_from = control_.written;
     read_log(control_.published, step_beside_writers_);
-    Instant since = Clock::system().steady();
-    apply_edits([&] {
-      // Writers may be waiting for a fold.
-      if (Clock::system().steady() - since < 25ms) return;
-      no_folds = {};
-      no_folds = pause_folds();
-      since = Clock::system().steady();
-    });
-    step_beside_writers_ = resized(step_beside_writers_, bytes_behind() < began_behind);
+    apply_edits();
+    const bool is_quicker = frames_.place() - read_from >= 2 * (control_.written - written_from);
+    step_beside_writers_ = resized(step_beside_writers_, is_quicker);
   }
 
   /// Returns whether it has come level with `head`.
@@ -129,11 +125,11 @@ class IndexBuild {
     const auto has_time = [&] { return Clock::system().steady() - began < pause_; };
     for (std::size_t step = fewest_edits_a_step;
          next_revision_ != head.next_revision() && has_time();
-         step = std::min(2 * step, edits_a_commit / 2)) {
+         step = std::min(2 * step, edits_a_commit)) {
       read_log(std::min(head.end, frames_.place() + most_log_bytes), step);
       // One large transaction is left for the next turn, unless writers have kept on with those.
       if (edits_.size() > large_step_) return false;
-      apply_edits([] {});
+      apply_edits();
     }
     return next_revision_ == head.next_revision() && edits_.empty();
   }
@@ -204,14 +200,13 @@ class IndexBuild {
   }
 
   /// Folds must be paused.
-  void apply_edits(const std::function<void()>& between_commits) {
+  void apply_edits() {
     if (edits_.empty()) return;
     sort_by_key(edits_);
     for (std::span<const IndexEdit> rest = edits_; !rest.empty();) {
       const std::size_t count = std::min(rest.size(), edits_a_commit);
       write_edits(rest.first(count), *tables_);
       rest = rest.subspan(count);
-      between_commits();
     }
     indexes_.check_unique(edits_, CheckpointReader(*tables_));
     edits_.clear();
