@@ -1,6 +1,7 @@
 #include "nats/relay.h"
 
 #include <fmt/format.h>
+#include <wakedb/admin.h>
 #include <wakedb/replica.h>
 
 #include <csignal>
@@ -418,6 +419,18 @@ TEST_F(Relay, RefusesSettingsThatDoNotFitTheStreamOrTheConsumer) {
   EXPECT_TRUE(failed_with(try_relay({"--consumer", "new"}), 1, {"holds records"}));
   EXPECT_TRUE(failed_with(try_relay({"--replicate", "--subject-prefix", "other"}), 1, {"other.>"}));
   EXPECT_TRUE(failed_with(try_relay(), 1, {"give --replicate"}));
+}
+
+// A command closes its database last, and that may have to hash changes that have expired.
+TEST_F(Relay, DatabaseCanStillHashOnceTheClientLibraryHasStopped) {
+  add_tasks(1);
+  const Database opened = Database::open(database, {.read_only = true});
+  const std::string before = digest(opened, 0, 1).text;
+  {
+    const nats::LibraryScope library;
+    const nats::Connection connection(address());
+  }
+  EXPECT_EQ(digest(opened, 0, 1).text, before);
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <wakedb/error.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <tuple>
 
 namespace wakedb::nats {
 namespace {
@@ -290,9 +292,10 @@ void Connection::report_silence() const {
 }
 
 // At exit, libnats 3.4 frees a list that is OpenSSL's own. Unless OpenSSL has let go of it by then,
-// which depends on which of them was used first, it is freed twice.
+// which depends on which of them was used first, it is freed twice. The handler that is registered
+// last runs first. OpenSSL may not stop any sooner, since a database needs it until it is closed.
 LibraryScope::~LibraryScope() {
-  if (nats_CloseAndWait(request_milliseconds) == NATS_OK) OPENSSL_cleanup();
+  if (nats_CloseAndWait(request_milliseconds) == NATS_OK) std::ignore = std::atexit(OPENSSL_cleanup);
 }
 
 }  // namespace wakedb::nats

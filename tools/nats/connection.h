@@ -112,7 +112,7 @@ class Connection {
   std::unique_ptr<Handles> handles_;
 };
 
-/// At its end, libnats and OpenSSL stop for good and free their memory. It must outlive every
+/// At its end, libnats stops its threads and frees its memory. It must outlive every
 /// Connection, and end before main() does.
 struct LibraryScope {
   LibraryScope() = default;
