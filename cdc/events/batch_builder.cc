@@ -25,7 +25,7 @@ bool has_changeable_key(const TableDef& table) {
 
 void BatchBuilder::begin(std::shared_ptr<const EventPlan> plan, const Transaction& transaction,
                          std::size_t most_events) {
-  data_ = std::make_shared<BatchData>(std::move(plan));
+  data_ = std::make_shared<BatchData>(std::move(plan), most_events);
   data_->transaction = transaction;
   data_->position = transaction.position();
   data_->index = transaction.index().value_or(data_->position.revision);
@@ -36,8 +36,8 @@ void BatchBuilder::begin(std::shared_ptr<const EventPlan> plan, const Transactio
 void BatchBuilder::add(const Change& change, std::string_view type) {
   Event& event = add_event(event_op(change.op()), type, change.row());
   event.past_erased_ = change.past_erased();
-  if (change.before()) event.before_ = shown(*change.before());
-  if (change.after()) event.after_ = shown(*change.after());
+  if (change.before()) redact_in_place(event.before_.emplace(*change.before()));
+  if (change.after()) redact_in_place(event.after_.emplace(*change.after()));
   if (change.op() == Change::Op::update && has_changeable_key(change.table())) {
     event.previous_key_ = keep(fields_.key(*change.before()));
   }
@@ -51,14 +51,15 @@ void BatchBuilder::add_erased(const TableDef& table) {
 }
 
 void BatchBuilder::begin(std::shared_ptr<const EventPlan> plan, const Snapshot& snapshot) {
-  data_ = std::make_shared<BatchData>(std::move(plan));
+  data_ = std::make_shared<BatchData>(std::move(plan), SIZE_MAX);
   data_->position = snapshot.position();
   data_->index = snapshot.last_index().value_or(data_->position.revision);
   data_->time = snapshot.time();
 }
 
 void BatchBuilder::add(const Row& row) {
-  Row image = shown(row);
+  Row image = row;
+  redact_in_place(image);
   if (image.bytes.data() == row.bytes.data()) image.bytes = copy(row.bytes, row_alignment);
   add_event(Event::Op::snapshot, snapshot_type, row).after_ = image;
 }
@@ -88,13 +89,12 @@ Event& BatchBuilder::add_event(Event::Op op, std::string_view type, const Row& r
 }
 
 // An image that had nothing to hide is marked too, since its row may have gained a secret since.
-Row BatchBuilder::shown(Row image) {
+void BatchBuilder::redact_in_place(Row& image) {
   if (needs_redaction(image, Hide::for_events)) {
     const RowBuffer& redacted = data_->redacted.emplace_back(redact(image, Hide::for_events));
     image.bytes = redacted.row().bytes;
   }
   image.redacted = true;
-  return image;
 }
 
 // Text in a transaction's row lives as long as the batch already.

@@ -33,7 +33,7 @@ class BatchBuilder {
 
  private:
   Event& add_event(Event::Op op, std::string_view type, const Row& row);
-  Row shown(Row image);
+  void redact_in_place(Row& image);
   std::string_view keep(std::string_view text);
   std::string_view copy(std::string_view bytes, std::size_t alignment);
 

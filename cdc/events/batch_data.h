@@ -17,7 +17,9 @@ namespace wakedb::detail {
 
 /// All that a Batch's events view.
 struct BatchData : std::enable_shared_from_this<BatchData> {
-  explicit BatchData(std::shared_ptr<const EventPlan> event_plan) : plan(std::move(event_plan)) {}
+  BatchData(std::shared_ptr<const EventPlan> event_plan, std::size_t most_events)
+      : plan(std::move(event_plan)),
+        events(most_events <= 2 ? &arena : std::pmr::new_delete_resource()) {}
 
   std::shared_ptr<const EventPlan> plan;
   /// Empty in a snapshot.
@@ -27,12 +29,13 @@ struct BatchData : std::enable_shared_from_this<BatchData> {
   Time time;
   bool ends_snapshot = false;
 
-  /// Holds the events, their text and the rows of a snapshot. It begins in `first_block`, so that a
-  /// batch of one or two events takes a single allocation.
-  alignas(std::max_align_t) std::array<std::byte, 768> first_block;
+  /// Holds the events' text, the rows of a snapshot, and the events themselves if they are only one
+  /// or two. It begins in `first_block`, so that such a batch takes a single allocation. All of this
+  /// object stays under 1 KiB, where malloc is quickest.
+  alignas(std::max_align_t) std::array<std::byte, 640> first_block;
   std::pmr::monotonic_buffer_resource arena{first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource()};
-  std::pmr::vector<Event> events{&arena};
+  std::pmr::vector<Event> events;
   std::vector<RowBuffer> redacted;
   /// They view the plan's schema.
   std::vector<std::string_view> erased_topics;

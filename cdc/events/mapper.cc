@@ -19,15 +19,15 @@ MaybeBatch Mapper::map(const Transaction& transaction) {
     return builder_;
   };
   const Transaction::Changes changes = transaction.changes();
-  const std::size_t count = changes.size();
-  for (std::size_t ordinal = 0; ordinal < count; ++ordinal) {
-    const Change change = changes[ordinal];
+  std::size_t left = changes.size();
+  for (const Change& change : changes) {
     const std::string_view type = types.of(change.op());
     if (!type.empty() && plan.wants(change, fields_)) {
-      begun(count - ordinal).add(change, type);
+      begun(left).add(change, type);
     } else if (change.past_erased() && plan.may_have_wanted(change, types, fields_)) {
-      begun(count - ordinal).add_erased(change.table());
+      begun(left).add_erased(change.table());
     }
+    --left;
   }
   for (const TableDef* table : transaction.erased_changes()) {
     if (plan.wants(*table)) begun(0).add_erased(*table);

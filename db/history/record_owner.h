@@ -44,16 +44,26 @@ struct RecordOwner {
   std::unique_ptr<const Excerpt> excerpt = {};
 };
 
-/// A change of `record`, with its images read as rows of `catalog`, which must keep them alive.
+/// Reads the images of a change of `record` as rows of `catalog`.
+inline void read_images(const format::Record& record, const format::Change& change,
+                        const Catalog& catalog, std::optional<Row>& before,
+                        std::optional<Row>& after) {
+  const TableDef* table = catalog.table_in(change.table_id()).definition;
+  const auto read = [&](const ByteVector* bytes, Revision modified, std::optional<Row>& image) {
+    if (bytes == nullptr) return image.reset();
+    image.emplace(Row{table, view_of(bytes), change.created(), modified});
+  };
+  read(change.before(), change.previous_revision(), before);
+  read(change.after(), record.revision(), after);
+}
+
+/// The same as a Change. `catalog` must keep the images alive.
 inline Change change_in(const format::Record& record, const format::Change& change,
                         std::shared_ptr<const Catalog> catalog) {
-  const TableDef* table = catalog->table_in(change.table_id()).definition;
-  const auto image = [&](const ByteVector* bytes, Revision modified) -> std::optional<Row> {
-    if (bytes == nullptr) return std::nullopt;
-    return Row{table, view_of(bytes), change.created(), modified};
-  };
-  return {std::move(catalog), image(change.before(), change.previous_revision()),
-          image(change.after(), record.revision()), change.fate() == format::Fate::before_erased};
+  std::optional<Row> before;
+  std::optional<Row> after;
+  read_images(record, change, *catalog, before, after);
+  return {std::move(catalog), before, after, change.fate() == format::Fate::before_erased};
 }
 
 }  // namespace wakedb::detail

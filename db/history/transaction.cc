@@ -66,6 +66,13 @@ std::size_t Transaction::change_count() const {
 }
 
 Change Transaction::change(std::size_t ordinal) const {
+  Change change({owner_, owner_->catalog.get()}, {}, {});
+  read_change(ordinal, change);
+  return change;
+}
+
+// In a unity build GCC has no budget left to inline even the smallest accessors.
+[[gnu::flatten]] void Transaction::read_change(std::size_t ordinal, Change& change) const {
   const bool is_excerpt = owner_->excerpt && owner_->excerpt->ordinal == ordinal;
   const std::string_view bytes = is_excerpt ? record_ : record();
   if (is_excerpt) ordinal = 0;
@@ -83,7 +90,15 @@ Change Transaction::change(std::size_t ordinal) const {
   detail::prefetch(
       {reinterpret_cast<const char*>(stored) + bytes.size(),
        view_of(stored->before()).size() + view_of(stored->after()).size() + framing_bytes});
-  return detail::change_in(held, *stored, {owner_, owner_->catalog.get()});
+  detail::read_images(held, *stored, *owner_->catalog, change.before_, change.after_);
+  change.past_erased_ = stored->fate() == format::Fate::before_erased;
+}
+
+Transaction::Changes::iterator::iterator(const Transaction& owner)
+    : owner_({std::shared_ptr<void>(), owner.owner_.get()}, owner.record_, owner.chain_),
+      size_(owner.change_count()),
+      change_({owner.owner_, owner.owner_->catalog.get()}, {}, {}) {
+  if (size_ > 0) owner_.read_change(0, change_);
 }
 
 }  // namespace wakedb

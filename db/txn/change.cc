@@ -16,8 +16,9 @@ bool Change::is_in(const TableDef& table) const {
 }
 
 bool Change::can_view(const Row& image, const TableDef& table) const {
-  if (!is_in(table)) return false;
-  if (catalog_->match(table).program_misses_copies) detail::refuse_unknown_copy(image, table);
+  const detail::Catalog::Match match = catalog_->match(table);
+  if (match.table == nullptr || match.table->definition != image.table) return false;
+  if (match.program_misses_copies) detail::refuse_unknown_copy(image, table);
   return true;
 }
 

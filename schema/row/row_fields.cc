@@ -15,7 +15,7 @@ using namespace detail;
 using Steps = std::span<const FieldDef* const>;
 
 // One value of a scalar, string or bytes field. The slot may be null, or that of an element.
-Value value_in(const FieldDef& field, const char* slot) {
+[[gnu::always_inline]] inline Value value_in(const FieldDef& field, const char* slot) {
   if (slot == nullptr && !is_never_absent(field)) return {};
   if (is_scalar(field.kind)) return scalar_value(field.kind, bits_or_default(field, slot));
   return is_text(field.kind) ? Value(text_or_default(field, slot)) : Value();

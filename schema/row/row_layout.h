@@ -74,7 +74,7 @@ class ObjectView {
   explicit ObjectView(const Row& row) : ObjectView(*row.table->object, row.bytes.data()) {}
 
   /// Null if the field is not stored.
-  const char* slot(const FieldDef& field) const {
+  [[gnu::always_inline]] const char* slot(const FieldDef& field) const {
     if (vtable_ == nullptr) return start_ + field.offset;
     const std::size_t entry = vtable_entry(field);
     if (entry >= load<std::uint16_t>(vtable_)) return nullptr;

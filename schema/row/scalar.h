@@ -14,7 +14,7 @@
 /// Converts a scalar's bits to and from a Value and text.
 namespace wakedb::detail {
 
-inline Value scalar_value(Kind kind, std::uint64_t bits) {
+[[gnu::always_inline]] inline Value scalar_value(Kind kind, std::uint64_t bits) {
   if (kind == Kind::boolean) return bits != 0;
   if (kind == Kind::float32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   if (kind == Kind::float64) return std::bit_cast<double>(bits);

@@ -61,6 +61,9 @@ class Change {
   }
 
  private:
+  friend class Transaction;
+  Change() = default;
+
   template <typename Table>
   std::optional<Stored<typename Table::View>> view(const std::optional<Row>& image) const {
     if (!image || !can_view(*image, Table::table_definition())) return std::nullopt;
@@ -72,7 +75,7 @@ class Change {
   std::shared_ptr<const detail::Catalog> catalog_;
   std::optional<Row> before_;
   std::optional<Row> after_;
-  bool past_erased_;
+  bool past_erased_ = false;
 };
 
 /// "insert", "update" or "delete".
