@@ -69,6 +69,7 @@ wakedb_add_layer(wakedb_db
   migrate/migrate.cc
   migrate/new_indexes.cc
   migrate/record_check.cc
+  migrate/sorted_edits.cc
   os/clock.cc
   os/control.cc
   os/descriptor.cc

@@ -6,6 +6,7 @@
 #include "log/frame_reader.h"
 #include "log/log_pin.h"
 #include "migrate/new_indexes.h"
+#include "migrate/sorted_edits.h"
 #include "os/attempt.h"
 #include "txn/unused_spaces.h"
 
@@ -26,18 +27,6 @@ std::size_t resized(std::size_t step, bool longer) {
 
 /// The build must start again, because the tables' file was replaced or log that it needs is gone.
 struct Overtaken {};
-
-/// The edits of one key keep their order.
-void sort_by_key(std::vector<IndexEdit>& edits) {
-  std::vector<std::pair<std::string_view, std::size_t>> order;
-  order.reserve(edits.size());
-  for (const IndexEdit& edit : edits) order.emplace_back(edit.key, order.size());
-  std::ranges::sort(order);
-  std::vector<IndexEdit> sorted;
-  sorted.reserve(edits.size());
-  for (const auto& [key, position] : order) sorted.push_back(std::move(edits[position]));
-  edits = std::move(sorted);
-}
 
 /// One try at building new indexes beside writers.
 class IndexBuild {
@@ -67,6 +56,7 @@ class IndexBuild {
   Place finish(const SchemaLock::Append& append) {
     constexpr int turns_to_judge_by = 16;
     while (true) {
+      shorten_long_backlog();
       const std::uint64_t began_behind = bytes_behind();
       longest_wait_ = {};
       for (int turns = 0; turns < turns_to_judge_by; ++turns) {
@@ -81,6 +71,38 @@ class IndexBuild {
 
  private:
   std::uint64_t bytes_behind() const { return control_.written - frames_.place(); }
+
+  /// A pass through a long backlog costs at most one rewrite of the index, however many edits it has.
+  /// Passes go on while each leaves much less than it began with.
+  void shorten_long_backlog() {
+    constexpr std::uint64_t long_bytes = std::uint64_t{4} << 20;
+    if (bytes_behind() < std::max(long_bytes, 2 * left_by_passes_)) return;
+    for (std::uint64_t began_behind = UINT64_MAX;
+         bytes_behind() >= long_bytes && bytes_behind() < began_behind / 4 * 3;) {
+      began_behind = bytes_behind();
+      pass_through(control_.published);
+    }
+    left_by_passes_ = bytes_behind();
+  }
+
+  void pass_through(Place goal) {
+    SortedEdits sorted(engine_.location().path);
+    do {
+      look_around();
+      read_log(goal, most_edits_a_step);
+      move_edits_to(sorted);
+    } while (frames_.place() < goal);
+    sorted.for_each(most_edits_a_step, [this](const std::vector<IndexEdit>& edits) {
+      look_around();
+      const auto no_folds = pause_folds();
+      for (std::span<const IndexEdit> rest = edits; !rest.empty();) {
+        const std::size_t count = std::min(rest.size(), edits_a_commit);
+        write_edits(rest.first(count), *tables_);
+        rest = rest.subspan(count);
+      }
+    });
+    check_unique(sorted);
+  }
 
   std::optional<Place> take_turn(const SchemaLock::Append& append) {
     constexpr std::uint64_t little_bytes = std::uint64_t{64} << 10;
@@ -202,14 +224,24 @@ class IndexBuild {
   /// Folds must be paused.
   void apply_edits() {
     if (edits_.empty()) return;
-    sort_by_key(edits_);
-    for (std::span<const IndexEdit> rest = edits_; !rest.empty();) {
-      const std::size_t count = std::min(rest.size(), edits_a_commit);
-      write_edits(rest.first(count), *tables_);
-      rest = rest.subspan(count);
-    }
-    indexes_.check_unique(edits_, CheckpointReader(*tables_));
+    SortedEdits sorted(engine_.location().path);
+    move_edits_to(sorted);
+    sorted.for_each(edits_a_commit,
+                    [this](const std::vector<IndexEdit>& edits) { write_edits(edits, *tables_); });
+    check_unique(sorted);
+  }
+
+  void move_edits_to(SortedEdits& sorted) {
+    for (const IndexEdit& edit : edits_) sorted.add(edit);
     edits_.clear();
+  }
+
+  /// Rows may trade values, so this must wait until all the edits are written.
+  void check_unique(SortedEdits& sorted) {
+    sorted.for_each(most_edits_a_step, [this](const std::vector<IndexEdit>& edits) {
+      indexes_.check_unique(edits, CheckpointReader(*tables_));
+      hold_new_log();
+    });
   }
 
   Engine& engine_;
@@ -222,6 +254,7 @@ class IndexBuild {
   Place held_to_;
   Revision next_revision_;
   Duration longest_wait_ = {};
+  std::uint64_t left_by_passes_ = 0;
   std::size_t step_beside_writers_ = most_edits_a_step;
   /// After this long, no further step is begun while writers wait.
   Duration pause_ = 20ms;

@@ -41,7 +41,11 @@ Spool::~Spool() { ::close(descriptor_); }
 void Spool::append(std::string_view record) {
   append_sortable(pending_, record.size());
   pending_ += record;
-  if (pending_.size() >= write_block_bytes) flush();
+  if (pending_.size() < write_block_bytes) return;
+  flush();
+  // Left alone, the kernel writes hundreds of megabytes at once, and every commit waits behind them.
+  // This only starts the writing, so it may fail without harm.
+  ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 void Spool::flush() {
