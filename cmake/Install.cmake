@@ -45,7 +45,9 @@ set(linked wakedb_shared wakedb-generate)
 if(WAKEDB_BUILD_PROGRAMS)
   set(programs wakedb-cli wakedb-autoscale wakedb-firewall)
   install(TARGETS ${programs})
-  list(APPEND linked ${programs})
+  # Beside the libraries, where SQLite finds it by its name alone.
+  install(TARGETS wakedb_sqlite LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+  list(APPEND linked ${programs} wakedb_sqlite)
 
   set(completions "")
   foreach(program IN LISTS programs)

@@ -27,13 +27,17 @@ wakedb_add_layer(wakedb_db
   copy/scrub.cc
   copy/tables_copy.cc
   copy/tables_replacement.cc
+  history/backward_log.cc
   history/change_hash.cc
+  history/changed_rows.cc
   history/clock_watch.cc
   history/condense.cc
   history/diff.cc
   history/expiry.cc
+  history/field_filter.cc
   history/housekeeping.cc
   history/log_tail.cc
+  history/log_walk.cc
   history/mended_links.cc
   history/net_bookkeeping.cc
   history/overdue.cc
@@ -44,6 +48,7 @@ wakedb_add_layer(wakedb_db
   history/record_finder.cc
   history/record_owner.cc
   history/retention.cc
+  history/row_history.cc
   history/sieve.cc
   history/sifted_pack.cc
   history/stored_setting.cc
@@ -91,6 +96,9 @@ wakedb_add_layer(wakedb_db
   os/time_text.cc
   os/wake_word.cc
   os/worker.cc
+  revert/chosen_rows.cc
+  revert/revert.cc
+  revert/row_trail.cc
   store/checkpoint.cc
   store/free_pages.cc
   store/key_file.cc

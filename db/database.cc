@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <wakedb/database.h>
 
+#include <algorithm>
+
 #include "handle.h"
 #include "history/diff.h"
 #include "history/housekeeping.h"
@@ -10,6 +12,7 @@
 #include "history/past.h"
 #include "history/record_finder.h"
 #include "history/retention.h"
+#include "history/row_history.h"
 #include "history/time_search.h"
 #include "history/trim.h"
 #include "migrate/create.h"
@@ -118,12 +121,21 @@ Snapshot Database::snapshot_at(RevisionOrTime point) const {
 }
 
 std::vector<RowVersion> Database::history(TableRef table, const KeyRef& key) const {
-  return detail::history(engine(), table, key);
+  std::vector<RowVersion> versions;
+  walk_history(table, key, [&](RowVersion version) {
+    versions.push_back(std::move(version));
+    return true;
+  });
+  std::ranges::reverse(versions);
+  return versions;
 }
 
 void Database::walk_history(TableRef table, const KeyRef& key,
                             const std::function<bool(RowVersion)>& visit) const {
-  detail::walk_history(engine(), table, key, visit);
+  detail::RowHistory versions(shared_engine(), table, key);
+  while (std::optional<RowVersion> version = versions.next_older()) {
+    if (!visit(std::move(*version))) return;
+  }
 }
 
 Diff Database::diff(RevisionOrTime from, RevisionOrTime to) const {

@@ -15,6 +15,9 @@ struct Handle {
   static Database wrap(std::shared_ptr<Engine> engine) { return Database(std::move(engine)); }
   /// Throws if the handle may not be used.
   static Engine& engine_of(const Database& database) { return database.engine(); }
+  static const std::shared_ptr<Engine>& shared_engine_of(const Database& database) {
+    return database.shared_engine();
+  }
   /// The same, even after a close.
   static Engine& any_engine_of(const Database& database) { return *database.engine_; }
   static Snapshot snapshot_of(std::shared_ptr<Source> source) {

@@ -4,6 +4,9 @@
 #include <utility>
 
 #include "handle.h"
+#include "history/backward_log.h"
+#include "history/field_filter.h"
+#include "history/row_history.h"
 #include "txn/engine.h"
 
 namespace wakedb {
@@ -45,54 +48,137 @@ std::vector<std::string> schema_changes_at(const Database& database, Revision mi
       .changes_to(engine.catalogs().at(state.view, migration)->schema());
 }
 
-}  // namespace
-
-LogQuery::LogQuery(Database database, LogFilter filter)
-    : database_(std::move(database)),
-      filter_(std::move(filter)),
-      reader_(database_.read_log(filter_.after ? revision_of(database_, *filter_.after)
-                                               : database_.snapshot().floor())),
-      to_(filter_.to ? revision_of(database_, *filter_.to) : database_.revision()) {
-  // A mistyped name is refused, or it would pass for a quiet log.
-  const Schema schema = database_.schema();
-  for (const std::string& table : filter_.tables) schema.table_in_history(table);
-  if (schema.messages().empty()) return;
-  for (const std::string& type : filter_.types) {
-    if (std::ranges::count(schema.retired_messages(), type, &MessageDef::name) == 0) {
+/// A mistyped name is refused, or it would pass for a quiet log.
+std::vector<const TableDef*> checked_tables(const Schema& schema, const LogFilter& filter) {
+  for (const std::string& type : filter.types) {
+    if (!schema.messages().empty() &&
+        std::ranges::count(schema.retired_messages(), type, &MessageDef::name) == 0) {
       schema.message(type);
     }
   }
+  if (filter.tables.empty()) return schema.tables_in_history();
+  std::vector<const TableDef*> tables;
+  tables.reserve(filter.tables.size());
+  for (const std::string& name : filter.tables) tables.push_back(&schema.table_in_history(name));
+  return tables;
 }
 
-std::optional<LogEntry> LogQuery::next(const Wait& wait) {
-  const Deadline deadline(database_.clock(), wait);
-  while (!finished()) {
-    const std::optional<Transaction> transaction = reader_.next(deadline.rest());
-    if (!transaction) break;
-    if (auto entry = select(*transaction)) return entry;
+}  // namespace
+
+class LogQuery::Search {
+ public:
+  Search(Database database, LogFilter filter, const TableRef* table = nullptr,
+         const KeyRef* key = nullptr)
+      : database_(std::move(database)),
+        filter_(std::move(filter)),
+        schema_(database_.schema()),
+        fields_(filter_.fields, checked_tables(schema_, filter_)),
+        to_(filter_.to ? revision_of(database_, *filter_.to) : database_.revision()) {
+    const Revision after =
+        filter_.after ? revision_of(database_, *filter_.after) : database_.snapshot().floor();
+    // Opening the log is also what refuses a start that is trimmed, or yet to come.
+    if (filter_.after || table == nullptr) {
+      position_ = forward_.emplace(database_.read_log(after)).position();
+    }
+    const auto& engine = detail::Handle::shared_engine_of(database_);
+    if (table != nullptr) {
+      row_.emplace(engine, *table, *key, after, to_);
+    } else if (filter_.reverse) {
+      backward_.emplace(engine, after, std::min(to_, database_.revision()));
+    }
+    if (row_ || backward_) forward_.reset();
   }
-  return std::nullopt;
+
+  std::optional<LogEntry> next(const Wait& wait) {
+    const Deadline deadline(database_.clock(), wait);
+    while (!finished() && !wait.stop.stop_requested()) {
+      std::optional<Found> found = read(deadline);
+      if (!found) break;
+      position_ = found->transaction.position();
+      if (auto entry = select(*found)) return entry;
+    }
+    return std::nullopt;
+  }
+
+  bool finished() const { return forward_ ? position_.revision >= to_ : has_ended_; }
+  Position position() const { return position_; }
+
+ private:
+  struct Found {
+    Transaction transaction;
+    /// In a row's history, which of the changes is the row's.
+    std::optional<std::size_t> only = {};
+  };
+
+  std::optional<Found> read(const Deadline& deadline) {
+    if (row_) {
+      auto version = filter_.reverse ? row_->next_older() : row_->next_newer();
+      if (version) return Found{std::move(version->transaction), version->ordinal};
+    } else if (auto transaction = forward_ ? forward_->next(deadline.rest()) : backward_->next()) {
+      return Found{std::move(*transaction)};
+    }
+    has_ended_ = true;
+    return std::nullopt;
+  }
+
+  std::optional<LogEntry> select(const Found& found) const {
+    const Transaction& transaction = found.transaction;
+    if (transaction.expired_transactions() > 0 || !admits(filter_.types, transaction.type()) ||
+        !admits(filter_.actors, transaction.actor())) {
+      return std::nullopt;
+    }
+    LogEntry entry{transaction, {}, {}};
+    const auto add = [&](const Change& change) {
+      if (admits(filter_.tables, change.table()) && fields_.admits(change)) {
+        entry.changes.push_back(change);
+      }
+    };
+    if (found.only) {
+      add(transaction.changes()[*found.only]);
+    } else {
+      for (const Change& change : transaction.changes()) add(change);
+      // Which fields an erased change touched is not known, so it may be one that is wanted.
+      for (const TableDef* table : transaction.erased_changes()) {
+        if (admits(filter_.tables, *table)) entry.erased_changes.push_back(table);
+      }
+    }
+    if (entry.changes.empty() && entry.erased_changes.empty() &&
+        !(filter_.tables.empty() && filter_.fields.empty())) {
+      return std::nullopt;
+    }
+    if (transaction.is_migration()) {
+      entry.schema_changes = schema_changes_at(database_, transaction.revision());
+    }
+    return entry;
+  }
+
+  const Database database_;
+  const LogFilter filter_;
+  const Schema schema_;
+  const detail::FieldFilter fields_;
+  const Revision to_;
+  Position position_;
+  bool has_ended_ = false;
+  /// It has one of these.
+  std::optional<LogReader> forward_;
+  std::optional<detail::BackwardLog> backward_;
+  std::optional<detail::RowHistory> row_;
+};
+
+LogQuery::LogQuery(Database database, LogFilter filter)
+    : search_(std::make_unique<Search>(std::move(database), std::move(filter))) {}
+
+LogQuery::LogQuery(Database database, TableRef table, const KeyRef& key, LogFilter filter) {
+  filter.tables = {table.definition != nullptr ? table.definition->name : std::string(table.name)};
+  search_ = std::make_unique<Search>(std::move(database), std::move(filter), &table, &key);
 }
 
-std::optional<LogEntry> LogQuery::select(const Transaction& transaction) const {
-  if (transaction.expired_transactions() > 0 || !admits(filter_.types, transaction.type()) ||
-      !admits(filter_.actors, transaction.actor())) {
-    return std::nullopt;
-  }
-  LogEntry entry{transaction, {}, {}};
-  for (const Change& change : transaction.changes()) {
-    if (admits(filter_.tables, change.table())) entry.changes.push_back(change);
-  }
-  for (const TableDef* table : transaction.erased_changes()) {
-    if (admits(filter_.tables, *table)) entry.erased_changes.push_back(table);
-  }
-  if (entry.changes.empty() && entry.erased_changes.empty() && !filter_.tables.empty()) {
-    return std::nullopt;
-  }
-  if (transaction.is_migration()) {
-    entry.schema_changes = schema_changes_at(database_, transaction.revision());
-  }
-  return entry;
-}
+LogQuery::LogQuery(LogQuery&&) noexcept = default;
+LogQuery& LogQuery::operator=(LogQuery&&) noexcept = default;
+LogQuery::~LogQuery() = default;
+
+std::optional<LogEntry> LogQuery::next(const Wait& wait) { return search_->next(wait); }
+bool LogQuery::finished() const { return search_->finished(); }
+Position LogQuery::position() const { return search_->position(); }
 
 }  // namespace wakedb

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "handle.h"
+#include "history/time_search.h"
 #include "txn/commit.h"
 
 namespace wakedb::detail {
@@ -23,6 +24,11 @@ PendingCommit write_ahead_of_readers(const Database& database, const TxnInfo& in
   engine.promise_to_readers(logged.end);
   engine.settle_later(logged.end);
   return Handle::pending(database, logged.commit, logged.end);
+}
+
+RevisionRange revisions_stamped(const Database& database, Time first, Time last) {
+  Engine& engine = Handle::engine_of(database);
+  return revisions_stamped(engine, engine.readable_state(), first, last);
 }
 
 std::shared_ptr<OwnWrites> track_own_writes(const Database& database, std::string actor) {

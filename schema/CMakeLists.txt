@@ -33,6 +33,7 @@ wakedb_add_layer(wakedb_schema
   json/json_writer.cc
   row/base64.cc
   row/copied_values.cc
+  row/field_paths.cc
   row/generated.cc
   row/json_text.cc
   row/key_codec.cc

@@ -1,5 +1,6 @@
 add_subdirectory(program)
 add_subdirectory(inspect)
+add_subdirectory(sql)
 add_subdirectory(nats)
 add_subdirectory(cli)
 add_subdirectory(serve)

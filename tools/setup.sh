@@ -8,10 +8,10 @@ library_packages=(
   liblmdb-dev libflatbuffers-dev flatbuffers-compiler flatbuffers-compiler-dev
   libxxhash-dev libsimdjson-dev libfmt-dev libzstd-dev libssl-dev
 )
-program_packages=(libcli11-dev libmicrohttpd-dev libnats-dev libnftables-dev)
-bench_packages=(libbenchmark-dev libsqlite3-dev librocksdb-dev nats-server)
+program_packages=(libcli11-dev libmicrohttpd-dev libsqlite3-dev libnats-dev libnftables-dev)
+bench_packages=(libbenchmark-dev librocksdb-dev nats-server)
 test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy openssl)
-test_packages+=(libcurl4-openssl-dev chromium chromium-driver btrfs-progs)
+test_packages+=(libcurl4-openssl-dev chromium chromium-driver btrfs-progs sqlite3)
 deb_packages=(dpkg-dev file)
 # clang-tidy is three times as fast from version 22, which skips system headers.
 lint_packages=(clang-format-19 clang-22 clang-tidy-22 shellcheck git eslint node-typescript)

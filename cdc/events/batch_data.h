@@ -30,8 +30,8 @@ struct BatchData : std::enable_shared_from_this<BatchData> {
   bool ends_snapshot = false;
 
   /// Holds the events' text, the rows of a snapshot, and the events themselves if they are only one
-  /// or two. It begins in `first_block`, so that such a batch takes a single allocation. All of this
-  /// object stays under 1 KiB, where malloc is quickest.
+  /// or two. It begins in `first_block`, so that such a batch takes a single allocation. All of
+  /// this object stays under 1 KiB, where malloc is quickest.
   alignas(std::max_align_t) std::array<std::byte, 640> first_block;
   std::pmr::monotonic_buffer_resource arena{first_block.data(), first_block.size(),
                                             std::pmr::new_delete_resource()};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "history/log_walk.h"
 #include "history/record_finder.h"
 #include "history/record_owner.h"
 #include "txn/positions.h"
@@ -56,30 +57,6 @@ void add_changes(const Frame& frame, DiffOwner& owner) {
   });
 }
 
-void add_changes(Engine& engine, const State& now, Revision earlier, Revision later,
-                 DiffOwner& owner) {
-  const Frame first = find_record(engine, now, earlier, no_change).frame;
-  FrameReader frames(engine.segments(), first.end);
-  try {
-    for (Revision next = record_in(first.record).revision() + 1; next <= later;) {
-      const Frame frame = frames.next(next);
-      if (frame.record.empty()) continue;
-      const format::Record& record = record_in(frame.record);
-      if (first_revision_of(record) > next) report_broken_chain(*frames.segment(), next);
-      // A trim leaves a stand-in for its floor.
-      if (record.first_revision()) blame_trim(engine, earlier);
-      if (!frame.storage && (owner.segments.empty() || owner.segments.back() != frames.segment())) {
-        owner.segments.push_back(frames.segment());
-      }
-      add_changes(frame, owner);
-      next = record.revision() + 1;
-    }
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::damaged) blame_trim(engine, earlier);
-    throw;
-  }
-}
-
 }  // namespace
 
 Diff diff(Engine& engine, Revision from, Revision to) {
@@ -92,7 +69,13 @@ Diff diff(Engine& engine, Revision from, Revision to) {
   const FoundRecord last = find_record(engine, now, later, no_change);
   owner->catalog = engine.catalogs().at(now.view, record_in(last.frame.record).schema_revision(),
                                         now.head.schema_revision);
-  add_changes(engine, now, earlier, later, *owner);
+  walk_log(engine, now, earlier, later, [&](const Frame& frame, const auto& segment) {
+    if (!frame.storage && (owner->segments.empty() || owner->segments.back() != segment)) {
+      owner->segments.push_back(segment);
+    }
+    add_changes(frame, *owner);
+    return true;
+  });
 
   // More may have expired while the log was read.
   const Horizon horizon(engine.readable_state());

@@ -6,10 +6,9 @@
 #include <set>
 #include <unordered_map>
 
+#include "history/changed_rows.h"
 #include "history/mended_links.h"
-#include "history/record_edit.h"
 #include "history/record_finder.h"
-#include "history/record_owner.h"
 #include "os/attempt.h"
 #include "txn/positions.h"
 #include "txn/row_cursors.h"
@@ -81,6 +80,18 @@ class PastSource final : public Source, public std::enable_shared_from_this<Past
   }
 
  private:
+  /// What the rows that have changed since were then. A join asks for them again and again.
+  const std::vector<Row>& changed_rows(const StoredTable& table) {
+    if (const auto known = changed_.find(table.space); known != changed_.end())
+      return known->second;
+    std::vector<Row> rows;
+    for (const Entry& present : rows_changed_since(*engine_, now_, table, head().revision)) {
+      if (const Entry past = rewind(present); !past.data.empty())
+        rows.push_back(row_of(table, past));
+    }
+    return changed_[table.space] = std::move(rows);
+  }
+
   /// A pack has a row's versions side by side, so this passes many changes at once. Empty if the
   /// change is not packed, or its record must say what came before it.
   std::optional<PastVersion> version_from_pack(const Entry& entry) {
@@ -122,6 +133,7 @@ class PastSource final : public Source, public std::enable_shared_from_this<Past
   std::set<std::shared_ptr<const void>> keepers_;
   std::pmr::monotonic_buffer_resource memory_;
   std::map<Link, std::string_view> images_;
+  std::map<Space, std::vector<Row>> changed_;
 };
 
 /// Walks every key that a table has, or has had since the floor, and rewinds each.
@@ -168,46 +180,56 @@ class PastCursor final : public RowCursor {
   StoreCursor tombstones_;
 };
 
+class ListedRows final : public RowCursor {
+ public:
+  explicit ListedRows(std::span<const Row> rows) : rest_(rows) {}
+
+  bool next(Row& row) override {
+    if (rest_.empty()) return false;
+    row = rest_.front();
+    rest_ = rest_.subspan(1);
+    return true;
+  }
+
+ private:
+  std::span<const Row> rest_;
+};
+
+/// Those of the present rows that were the same at a past revision, as rows of its `table`.
+class UnchangedRows final : public RowCursor {
+ public:
+  UnchangedRows(std::unique_ptr<RowCursor> present, const StoredTable& table, Revision revision)
+      : present_(std::move(present)), table_(table), revision_(revision) {}
+
+  bool next(Row& row) override {
+    while (present_->next(row)) {
+      row.table = table_.definition;
+      if (row.modified <= revision_) return true;
+    }
+    return false;
+  }
+
+ private:
+  const std::unique_ptr<RowCursor> present_;
+  const StoredTable& table_;
+  const Revision revision_;
+};
+
 std::unique_ptr<RowCursor> PastSource::open(const ScanPlan& plan) {
   const StoredTable& table = catalog().table(*plan.shape.table);
   check_reaches(table);
   if (plan.shape.index == nullptr)
     return std::make_unique<PastCursor>(shared_from_this(), table, plan);
-  // Indexes hold only the present.
+  // Indexes hold only the present, which is right for every row that has not changed since.
+  const StoredTable& present = now_.catalog->table_in(table.space);
+  if (const IndexDef* index = stored_index(present, *plan.shape.index)) {
+    ListedRows changed(changed_rows(table));
+    return sort_by_index(store(), changed, plan,
+                         std::make_unique<UnchangedRows>(scan_index(store(), present, *index, plan),
+                                                         table, head().revision));
+  }
   PastCursor all(shared_from_this(), table, {});
   return sort_by_index(store(), all, plan);
-}
-
-/// The entry of a row's history for the change `link`, which `found` has at least that much of.
-RowVersion version_in(const FoundRecord& found, Link link, std::shared_ptr<const Catalog> catalog,
-                      const std::shared_ptr<const Horizon>& horizon) {
-  const Frame& frame = found.frame;
-  auto owner = std::make_shared<RecordOwner>(RecordOwner{found.segment, std::move(catalog)});
-  if (!frame.storage && link.revision > horizon->last_expired()) {
-    return {{std::move(owner), frame.record, frame.header.record_hash}, link.ordinal};
-  }
-
-  const format::Record& record = record_in(frame.record);
-  auto excerpt = std::make_unique<Excerpt>();
-  for (std::uint32_t ordinal = 0; ordinal < link.ordinal; ++ordinal) {
-    const format::Change& other = *record.changes()->Get(ordinal);
-    if (has_image(other) && !horizon->has_expired(other, link.revision)) ++excerpt->ordinal;
-  }
-  excerpt->load = [segment = found.segment, place = frame.place, horizon] {
-    if (!segment->pack)
-      return readable_record(frame_at(*segment, place).value(), segment, *horizon);
-    PackReader frames(segment->pack);
-    frames.seek(place);
-    return readable_record(frames.read(), segment, *horizon);
-  };
-  const format::Change& change = *record.changes()->Get(link.ordinal);
-  const auto builder = std::make_shared<flatbuffers::FlatBufferBuilder>(
-      view_of(change.before()).size() + view_of(change.after()).size() + 512);
-  const std::string_view bytes = excerpt_of(*builder, record, link.ordinal);
-  const std::size_t ordinal = excerpt->ordinal;
-  owner->keeper = builder;
-  owner->excerpt = std::move(excerpt);
-  return {{std::move(owner), bytes, frame.header.record_hash}, ordinal};
 }
 
 }  // namespace
@@ -231,36 +253,10 @@ std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision rev
   return std::make_shared<PastSource>(std::move(engine), std::move(now), revision);
 }
 
-void walk_history(Engine& engine, TableRef table, const KeyRef& key,
-                  const std::function<bool(RowVersion)>& visit) {
-  const State now = engine.readable_state();
-  const StoredTable& stored = now.catalog->table_in_history(table);
-  const auto horizon = std::make_shared<const Horizon>(now);
-  std::string encoded;
-  Entry link = last_change_of(now.view, row_key(stored, key, encoded)).value_or(Entry());
-
-  std::shared_ptr<const Catalog> catalog;
-  while (link.modified > horizon->floor_of(stored.space)) {
-    const FoundRecord found = find_record(engine, now, link.modified, link.ordinal);
-    const format::Record& record = record_in(found.frame.record);
-    const format::Change& change = linked_change(record, link.ordinal);
-    if (!has_image(change)) return;
-    if (!catalog || catalog->revision() != record.schema_revision()) {
-      catalog = engine.catalogs().at(now.view, record.schema_revision(), now.head.schema_revision);
-    }
-    if (!visit(version_in(found, {link.modified, link.ordinal}, catalog, horizon))) return;
-    link = entry_before(now.view, link, change);
-  }
-}
-
-std::vector<RowVersion> history(Engine& engine, TableRef table, const KeyRef& key) {
-  std::vector<RowVersion> versions;
-  walk_history(engine, table, key, [&](RowVersion version) {
-    versions.push_back(std::move(version));
-    return true;
-  });
-  std::ranges::reverse(versions);
-  return versions;
+Link last_change_by(const std::shared_ptr<Engine>& engine, const State& now, const Entry& present,
+                    Revision revision) {
+  const Entry past = PastSource(engine, now, revision).rewind(present);
+  return {past.modified, past.ordinal};
 }
 
 }  // namespace wakedb::detail

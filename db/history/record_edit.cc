@@ -39,6 +39,7 @@ std::string_view finish_like(FlatBufferBuilder& builder, const format::Record& r
   const auto type = add_text(builder, view_of(record.type()));
   const auto actor = add_text(builder, view_of(record.actor()));
   const auto reason = add_text(builder, view_of(record.reason()));
+  const auto reverts = add_revisions(builder, reverts_of(record));
   format::RecordBuilder copy(builder);
   copy.add_revision(record.revision());
   copy.add_time(record.time());
@@ -50,6 +51,7 @@ std::string_view finish_like(FlatBufferBuilder& builder, const format::Record& r
   copy.add_type(type);
   copy.add_actor(actor);
   copy.add_reason(reason);
+  copy.add_reverts(reverts);
   copy.add_changes(list);
   copy.add_version(2);
   builder.Finish(copy.Finish());

@@ -157,6 +157,27 @@ Revision last_surely_made_by(Engine& engine, const State& state, Time time, Time
   }
 }
 
+RevisionRange revisions_stamped(Engine& engine, const State& state, Time first, Time last) {
+  RevisionRange all;
+  Revision low = state.head.floor;
+  const auto add_run_through = [&](Revision high) {
+    const auto last_before = [&](Time time, bool or_at) {
+      return last_revision_between(engine, state, low, high, [&](const Frame& frame) {
+        const Time stamp = time_from(record_in(frame.record).time());
+        return stamp < time || (or_at && stamp == time);
+      });
+    };
+    const RevisionRange run{last_before(first, false), last_before(last, true)};
+    if (!run.empty()) all = {all.empty() ? run.after : all.after, run.to};
+    low = std::max(low, high);
+  };
+  for (const ClockLeap& leap : leaps_in(state.view)) {
+    if (leap.goes_back()) add_run_through(leap.revision - 1);
+  }
+  add_run_through(state.head.revision);
+  return all;
+}
+
 void TimeSearch::add(const Head& head) {
   const Time time = time_from(head.time_microseconds);
   if (last_.started() && head.time_microseconds < last_.time_microseconds) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wakedb/detail/revision_range.h>
 #include <wakedb/stats.h>
 
 #include <optional>
@@ -34,6 +35,9 @@ Revision find_revision(Engine& engine, const State& state, Time time);
 /// The last revision that was made by `time` whichever clock was right, or else the floor. Only
 /// a clock that showed a time after `now` is known to have been wrong.
 Revision last_surely_made_by(Engine& engine, const State& state, Time time, Time now);
+
+/// See detail::revisions_stamped().
+RevisionRange revisions_stamped(Engine& engine, const State& state, Time first, Time last);
 
 /// Gives the answer of find_revision() for a log that is read from revision 0, without its tables.
 class TimeSearch {

@@ -22,6 +22,10 @@ std::string_view Transaction::reason() const { return view_of(record_in(record_)
 
 std::optional<std::uint64_t> Transaction::index() const { return record_in(record_).index(); }
 
+std::vector<Revision> Transaction::reverts() const {
+  return detail::reverts_of(record_in(record_));
+}
+
 const Schema& Transaction::schema() const { return owner_->catalog->schema(); }
 
 bool Transaction::is_migration() const { return record_in(record_).schema_change() != nullptr; }

@@ -4,8 +4,10 @@
 
 #include <compare>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "record_generated.h"
 
@@ -84,6 +86,21 @@ inline flatbuffers::Offset<flatbuffers::String> add_text(flatbuffers::FlatBuffer
                                                          std::string_view text) {
   if (text.empty()) return {};
   return builder.CreateString(text.data(), text.size());
+}
+
+inline std::vector<Revision> reverts_of(const format::Record& record) {
+  const auto* stored = record.reverts();
+  if (stored == nullptr || stored->size() == 0) return {};
+  std::vector<Revision> revisions(stored->size());
+  // They are copied as bytes, since a record from elsewhere need not have aligned them.
+  std::memcpy(revisions.data(), stored->Data(), revisions.size() * sizeof(Revision));
+  return revisions;
+}
+
+/// Adds nothing if there are none.
+inline flatbuffers::Offset<flatbuffers::Vector<Revision>> add_revisions(
+    flatbuffers::FlatBufferBuilder& builder, const std::vector<Revision>& revisions) {
+  return revisions.empty() ? 0 : builder.CreateVector(revisions);
 }
 
 }  // namespace wakedb::detail

@@ -72,8 +72,8 @@ class IndexBuild {
  private:
   std::uint64_t bytes_behind() const { return control_.written - frames_.place(); }
 
-  /// A pass through a long backlog costs at most one rewrite of the index, however many edits it has.
-  /// Passes go on while each leaves much less than it began with.
+  /// A pass through a long backlog costs at most one rewrite of the index, however many edits it
+  /// has. Passes go on while each leaves much less than it began with.
   void shorten_long_backlog() {
     constexpr std::uint64_t long_bytes = std::uint64_t{4} << 20;
     if (bytes_behind() < std::max(long_bytes, 2 * left_by_passes_)) return;

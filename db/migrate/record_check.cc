@@ -184,6 +184,11 @@ const format::Record& checked_record(std::string_view bytes) {
   require(record.salt() == nullptr ||
               (record.salt()->size() == SaltSource::salt_bytes && record.version() >= 2),
           "its salt has the wrong length, or is in format 1");
+  const std::vector<Revision> reverts = reverts_of(record);
+  require(
+      reverts.empty() || (has_changes && record.version() >= 2 && std::ranges::is_sorted(reverts) &&
+                          reverts.back() < record.revision()),
+      "it reverts what it cannot");
   check_shown(record);
   std::uint64_t image_bytes = check_shared_consumers(record);
   for_each_change_in(record, [&](const format::Change& change, Link) {

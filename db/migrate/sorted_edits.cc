@@ -5,7 +5,8 @@ namespace wakedb::detail {
 // No key begins with another, so what follows a key orders only the edits of that key.
 void SortedEdits::add(const IndexEdit& edit) {
   record_ = edit.key;
-  append_sortable(record_, count_++ << 2U | (edit.erases ? 2U : 0) | (edit.must_be_unique ? 1U : 0));
+  append_sortable(record_,
+                  count_++ << 2U | (edit.erases ? 2U : 0) | (edit.must_be_unique ? 1U : 0));
   sorted_.add(record_);
 }
 

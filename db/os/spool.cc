@@ -43,8 +43,8 @@ void Spool::append(std::string_view record) {
   pending_ += record;
   if (pending_.size() < write_block_bytes) return;
   flush();
-  // Left alone, the kernel writes hundreds of megabytes at once, and every commit waits behind them.
-  // This only starts the writing, so it may fail without harm.
+  // Left alone, the kernel writes hundreds of megabytes at once, and every commit waits behind
+  // them. This only starts the writing, so it may fail without harm.
   ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 

@@ -133,6 +133,7 @@ void finish_record(FlatBufferBuilder& builder, const Head& head, const TxnDescri
   const auto type = add_text(builder, info.type);
   const auto actor = add_text(builder, info.actor);
   const auto reason = add_text(builder, info.reason);
+  const auto reverts = add_revisions(builder, info.reverts);
   const Revision revision = head.next_revision();
 
   format::RecordBuilder record(builder);
@@ -144,6 +145,7 @@ void finish_record(FlatBufferBuilder& builder, const Head& head, const TxnDescri
   record.add_type(type);
   record.add_actor(actor);
   record.add_reason(reason);
+  record.add_reverts(reverts);
   record.add_changes(body.changes);
   record.add_schema_change(body.schema_change);
   record.add_consumers(body.consumers);

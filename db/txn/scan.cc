@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <wakedb/scan.h>
 
-#include "txn/source.h"
+#include "txn/row_cursors.h"
 
 namespace wakedb {
 namespace {
@@ -58,6 +58,16 @@ Scan Scan::reverse() && {
 Scan Scan::limit(std::size_t rows) && {
   plan_.limit = rows;
   return std::move(*this);
+}
+
+Scan Scan::after(std::string_view bookmark) && {
+  plan_.bookmark = bookmark;
+  return std::move(*this);
+}
+
+std::string Scan::bookmark() const {
+  if (done_) throw Error(ErrorCode::misuse, "a scan has a bookmark only while a loop is at a row");
+  return detail::ScanOrder(plan_).place_of(row_);
 }
 
 Scan::iterator Scan::begin() {

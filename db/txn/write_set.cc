@@ -89,7 +89,13 @@ void WriteSet::put(const Row& given, Expect expect) {
   if (given.redacted || match.program_misses_secrets) {
     refuse_erasing_hidden_fields(change, row, given.redacted);
   }
-  check_indexes(change, row);
+  if (const std::optional<Rival> rival = rival_of(table, row)) {
+    // The value is not shown, as it may be a secret.
+    throw Error(
+        ErrorCode::unique_violation,
+        fmt::format("{} has the same value in unique index \"{}\" as {}",
+                    describe(*table.definition, row), rival->index->name, key_to_json(rival->row)));
+  }
   record(key, change, row.bytes);
 }
 
@@ -128,6 +134,11 @@ void WriteSet::set_type(std::string_view type) {
 void WriteSet::set_reason(std::string_view reason) {
   account(reason.size(), info_.reason.size());
   info_.reason = keep(reason);
+}
+
+void WriteSet::set_reverts(std::vector<Revision> revisions) {
+  account(revisions.size() * sizeof(Revision), info_.reverts.size() * sizeof(Revision));
+  info_.reverts = std::move(revisions);
 }
 
 std::optional<Entry> WriteSet::find_row(std::string_view key) {
@@ -218,8 +229,7 @@ void WriteSet::refuse_erasing_hidden_fields(const RowChange& change, const Row& 
                   describe(*row.table, row)));
 }
 
-void WriteSet::check_indexes(const RowChange& change, const Row& row) {
-  const StoredTable& table = *change.table;
+std::optional<WriteSet::Rival> WriteSet::rival_of(const StoredTable& table, const Row& row) {
   std::string primary_key;
   for (const IndexDef& index : table.definition->indexes) {
     // Computing the entries is what checks their size, which a small row cannot exceed.
@@ -232,15 +242,10 @@ void WriteSet::check_indexes(const RowChange& change, const Row& row) {
       if (primary_key.empty()) encode_primary_key(row, primary_key);
       const std::string_view other_key = primary_key_in(holder.key(), index);
       if (other_key == primary_key) continue;
-
-      // The value is not shown, as it may be a secret.
-      std::string message = fmt::format("{} has the same value in unique index \"{}\" as ",
-                                        describe(*table.definition, row), index.name);
-      const auto other = holder.view().find(make_key(table.space, other_key));
-      if (other) message += key_to_json(row_of(table, *other));
-      throw Error(ErrorCode::unique_violation, message);
+      return Rival{&index, indexed_row(holder.view(), table, index, other_key)};
     }
   }
+  return std::nullopt;
 }
 
 void WriteSet::record(std::string_view key, RowChange change, std::string_view after) {

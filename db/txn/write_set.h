@@ -25,6 +25,7 @@ struct TxnDescription {
   std::string_view actor = {};
   std::string_view reason = {};
   std::optional<std::uint64_t> index = {};
+  std::vector<Revision> reverts = {};
 };
 
 /// What a transaction has written so far, laid over the state that it began with.
@@ -56,6 +57,16 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   /// Lends `function` a transaction that writes here.
   void run(const std::function<void(WriteTxn&)>& function);
 
+  static WriteSet& behind(WriteTxn& txn) { return txn.write_set(); }
+
+  /// A row that has a value which a unique index lets only one row have.
+  struct Rival {
+    const IndexDef* index;
+    Row row;
+  };
+  /// What keeps `row`, of the stored version of its table, from being put.
+  std::optional<Rival> rival_of(const StoredTable& table, const Row& row);
+
   void put(const Row& given, Expect expect);
   bool erase(TableRef table, const KeyRef& key, Expect expect);
   /// Sets a consumer's position or note, or erases it if `value` is empty.
@@ -63,6 +74,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
 
   void set_type(std::string_view type);
   void set_reason(std::string_view reason);
+  void set_reverts(std::vector<Revision> revisions);
 
   std::optional<Entry> find_row(std::string_view key) override;
   StoreView store() override;
@@ -85,7 +97,6 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   Entry current(const RowChange& change) const;
   void check(const RowChange& change, const KeyRef& key, Expect expect) const;
   void refuse_erasing_hidden_fields(const RowChange& change, const Row& row, bool is_image) const;
-  void check_indexes(const RowChange& change, const Row& row);
   void record(std::string_view key, RowChange change, std::string_view after);
   void change_setting(const std::string& key, std::optional<std::string_view> value);
   void account(std::uint64_t added_bytes, std::uint64_t removed_bytes);

@@ -60,6 +60,8 @@ class DigestBuilder {
                  record.index() ? 1U : 0U, record.index().value_or(0)});
     for (const auto* text : {record.type(), record.actor(), record.reason()})
       add_text(view_of(text));
+    // No ordinal has that bit, so these cannot be taken for the start of a change.
+    for (const Revision reverted : reverts_of(record)) add_numbers({reverted | 1ULL << 63U});
   }
 
   void add_numbers(std::initializer_list<std::uint64_t> numbers) {

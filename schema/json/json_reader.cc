@@ -194,8 +194,26 @@ class Reader {
       refuse(table_, place,
              fmt::format("field \"{}\" was renamed; write \"{}\"", name, field.name));
     }
+    refuse_field_of_other_member(name, place);
     refuse(table_, place,
            "unknown field " + quoted_name(name) + nearest_name_hint(name, object.fields));
+  }
+
+  void refuse_field_of_other_member(std::string_view name, const Place& place) const {
+    if (place.field == nullptr || place.field->member_number == 0) return;
+    const FieldDef& type = *place.field->type_field;
+    const auto name_of = [&type](const FieldDef& member) {
+      std::string text;
+      append_scalar(text, type, member.member_number);
+      return text;
+    };
+    for (const FieldDef& member : type.union_field->members) {
+      if (std::ranges::count(member.object->fields, name, &FieldDef::name) == 0) continue;
+      refuse(table_, place,
+             fmt::format(R"(field "{0}" belongs to the member {1}, but the union holds {2}; to )"
+                         R"(change that, also set "{3}" to "{1}")",
+                         name, name_of(member), name_of(*place.field), type.name));
+    }
   }
 
   // The value of each union's type field, by the union's id. A union may come before its type, so

@@ -14,6 +14,12 @@ using namespace detail;
 // Names in a schema are identifiers, so they need no escaping.
 constexpr std::string_view quote = "\"";
 
+bool shows_value(const ObjectView& view, const FieldDef& field) {
+  if (field.copied_to != nullptr || view.form_of(field) == nullptr) return false;
+  return view.slot(view.holder_of(field)) != nullptr ||
+         (!field.deprecated && is_never_absent(field));
+}
+
 class JsonWriter {
  public:
   JsonWriter(std::string& out, Hide hide, Times times) : out_(out), hide_(hide), times_(times) {}
@@ -23,24 +29,19 @@ class JsonWriter {
     out_ += '{';
     std::string_view opening = "\"";
     for (const FieldDef& field : definition.fields) {
-      if (is_hidden(field, hide_) || field.copied_to != nullptr) continue;
-      const char* member = view.slot(view.holder_of(field));
-      const FieldDef* form = view.form_of(field);
-      if (form == nullptr || (member == nullptr && (field.deprecated || !is_never_absent(field)))) {
-        continue;
-      }
+      if (is_hidden(field, hide_) || !shows_value(view, field)) continue;
       out_.append(opening).append(field.name).append("\":");
       opening = ",\"";
-      if (field.copied_from != nullptr) {
-        copy(view, field);
-      } else if (field.vector) {
-        const VectorView elements(field, member);
-        array(elements.size(), [&](std::size_t index) { value(field, elements.slot(index)); });
-      } else {
-        value(*form, member);
-      }
+      whole_field(view, field);
     }
     out_ += '}';
+  }
+
+  void whole_field(const ObjectView& view, const FieldDef& field) {
+    if (field.copied_from != nullptr) return copy(view, field);
+    if (!field.vector) return value(*view.form_of(field), view.slot(field));
+    const VectorView elements(field, view.slot(field));
+    array(elements.size(), [&](std::size_t index) { value(field, elements.slot(index)); });
   }
 
   void value(const FieldDef& field, const char* slot) {
@@ -114,6 +115,15 @@ std::string detail::to_json_with(const Row& row, Hide hide, Times times) {
   std::string out;
   JsonWriter(out, hide, times).object(*row.table->object, row.bytes.data());
   return out;
+}
+
+bool detail::has_value(const Row& row, const FieldDef& field) {
+  return shows_value(ObjectView(row), field);
+}
+
+void detail::append_field_json(std::string& out, const Row& row, const FieldDef& field, Hide hide,
+                               Times times) {
+  JsonWriter(out, hide, times).whole_field(ObjectView(row), field);
 }
 
 std::string key_to_json(const Row& row) {

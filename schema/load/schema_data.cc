@@ -36,6 +36,7 @@ void link_fields(std::vector<FieldDef>& fields) {
       member.id = field.id;
       member.kind = Kind::table;
       member.secret = field.secret;
+      member.type_field = field.type_field;
     }
   }
 }

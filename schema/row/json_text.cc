@@ -1,6 +1,6 @@
 #include "row/json_text.h"
 
-#include <wakedb/json_string.h>
+#include <wakedb/json.h>
 #include <wakedb/limits.h>
 
 #include <bit>
@@ -158,6 +158,10 @@ class SyntaxChecker {
 };
 
 }  // namespace
+
+bool is_json(std::string_view text) {
+  return text.find_first_of("\r\n") == std::string_view::npos && SyntaxChecker(text).check();
+}
 
 void require_json(const TableDef& table, const Place& place, std::string_view text) {
   SyntaxChecker checker(text);

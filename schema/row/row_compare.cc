@@ -60,17 +60,6 @@ std::strong_ordering compare_members(const FieldDef& choice, const ObjectView& l
   return number_in(left) <=> number_in(right);
 }
 
-std::strong_ordering compare_fields(const FieldDef& field, const ObjectView& left,
-                                    const ObjectView& right) {
-  if (field.copied_to != nullptr) return std::strong_ordering::equal;
-  if (field.copied_from != nullptr) return compare_copies(field, left, right);
-  if (field.union_field != nullptr) return compare_members(*field.union_field, left, right);
-  if (field.kind != Kind::choice) return compare_slots(field, left.slot(field), right.slot(field));
-  const std::strong_ordering order = compare_members(field, left, right);
-  if (std::is_neq(order) || left.form_of(field) == nullptr) return order;
-  return compare_slots(*left.form_of(field), left.slot(field), right.slot(field));
-}
-
 // For a struct or any of its members. The padding between those may hold anything.
 bool is_zero(const FieldDef& field, const char* slot) {
   return !any_value(field, slot, [&](const char* one) {
@@ -82,6 +71,17 @@ bool is_zero(const FieldDef& field, const char* slot) {
 }
 
 }  // namespace
+
+std::strong_ordering compare_fields(const FieldDef& field, const ObjectView& left,
+                                    const ObjectView& right) {
+  if (field.copied_to != nullptr) return std::strong_ordering::equal;
+  if (field.copied_from != nullptr) return compare_copies(field, left, right);
+  if (field.union_field != nullptr) return compare_members(*field.union_field, left, right);
+  if (field.kind != Kind::choice) return compare_slots(field, left.slot(field), right.slot(field));
+  const std::strong_ordering order = compare_members(field, left, right);
+  if (std::is_neq(order) || left.form_of(field) == nullptr) return order;
+  return compare_slots(*left.form_of(field), left.slot(field), right.slot(field));
+}
 
 bool is_blank(const FieldDef& field, const char* slot) {
   if (slot == nullptr) return true;

@@ -1,6 +1,7 @@
 #include "row/scalar.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/moment.h>
 
 #include <algorithm>
 #include <array>
@@ -190,10 +191,9 @@ Bits parse_scalar(const FieldDef& field, std::string_view text) {
   if (field.enumeration != nullptr) {
     if (const Bits bits = parse_names(*field.enumeration, text)) return bits;
   }
-  if (field.time_places && text.find(':') != std::string_view::npos) {
-    return scalar_bits(field, parse_time_count(text, *field.time_places));
-  }
-  return parse_integer(field.kind, text);
+  const Bits number = parse_integer(field.kind, text);
+  if (number || !field.time_places) return number;
+  return scalar_bits(field, parse_time_count(text, *field.time_places));
 }
 
 void append_scalar(std::string& out, const FieldDef& field, std::uint64_t bits,
@@ -231,7 +231,7 @@ std::string expected_value(const FieldDef& field) {
   if (field.enumeration != nullptr)
     text += fmt::format("a name of {} or ", field.enumeration->name);
   if (field.time_places) {
-    text += fmt::format("a time with its zone, such as 2026-12-22T17:00:00Z, in whole {}, or ",
+    text += fmt::format("a time such as 2026-12-22T17:00:00Z, in whole {}, or ",
                         loading::time_units.at(*field.time_places / 3U));
   }
   const bool is_signed = is_signed_integer(kind);
@@ -240,6 +240,9 @@ std::string expected_value(const FieldDef& field) {
 }
 
 std::string expected_value(const FieldDef& field, std::string_view given) {
+  if (std::string doubt = doubt_about_moment(given); field.time_places && !doubt.empty()) {
+    return doubt;
+  }
   std::string text = fmt::format("{}, not {}", expected_value(field), quoted_name(given));
   if (field.enumeration == nullptr) return text;
   return text + nearest_name_hint(given, field.enumeration->members);

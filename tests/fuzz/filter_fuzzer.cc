@@ -71,15 +71,16 @@ std::optional<Revision> model_revision(const std::string& text) {
     const Revision number = std::strtoull(text.c_str(), nullptr, 10);
     return errno == 0 ? std::optional(number) : std::nullopt;
   }
-  const std::optional<Time> time = model_time(text);
+  const std::optional<Time> time = parse_time(text);
   if (!time || *time < testing::ManualClock::start) return std::nullopt;
   return std::ranges::count_if(history(), [&](const auto& each) { return each.time() <= *time; });
 }
 
 std::optional<Revision> read_revision(const std::string& text) {
   const std::optional<Time> time = parse_time(text);
-  require(time == model_time(text));
-  if (time && text.ends_with('Z') && text.find(":60") == std::string::npos) {
+  const std::optional<Time> model = model_time(text);
+  require(!model || time == model);
+  if (model && text.ends_with('Z') && text.find(":60") == std::string::npos) {
     require(parse_time(to_string(*time)) == time);
   }
   std::optional<Revision> revision;

@@ -26,10 +26,13 @@ add_library(wakedb_commands STATIC
   history_gaps.cc
   import/conflict_finder.cc
   import/importer.cc
+  log_consumer.cc
+  log_listing.cc
   log_range.cc
   parameters.cc
   progress_line.cc
   schema_argument.cc
+  sql_output.cc
   text_table.cc
   transaction_output.cc
 
@@ -51,15 +54,18 @@ add_library(wakedb_commands STATIC
   rebuild.cc
   replay.cc
   retention.cc
+  revert.cc
   scan.cc
   schema.cc
   serve.cc
+  sql.cc
   stats.cc
   trim.cc
   verify.cc
   wait.cc
 )
-target_link_libraries(wakedb_commands PUBLIC wakedb_cli_parts PRIVATE wakedb_inspect wakedb_serve)
+target_link_libraries(wakedb_commands
+  PUBLIC wakedb_cli_parts PRIVATE wakedb_inspect wakedb_serve wakedb_sql)
 if(TARGET wakedb_nats)
   target_sources(wakedb_commands PRIVATE follow.cc nats_arguments.cc relay.cc)
   target_link_libraries(wakedb_commands PRIVATE wakedb_nats)

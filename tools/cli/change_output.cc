@@ -22,38 +22,57 @@ constexpr std::size_t context_lines = 2;
 constexpr std::size_t context_bytes = 24;
 constexpr std::size_t longest_value_columns = 1000;
 
-void print_side(Output& output, char sign, std::string_view label, std::string_view value) {
+void print_side(Output& output, char sign, std::string_view label, std::string_view value,
+                std::string_view remark = {}) {
   std::string shown = program::clipped(value, longest_value_columns);
   if (shown.ends_with("…") && program::display_width(value) > longest_value_columns) {
     shown += fmt::format(" ({} bytes; --json shows all)", value.size());
   }
   const Style style = sign == '-' ? Style::red : sign == '+' ? Style::green : Style::faint;
-  output.line(output.styled(style, fmt::format("    {} {}{}", sign, label, shown)));
+  output.line(output.styled(style, fmt::format("    {} {}{}", sign, label, shown)) +
+              output.styled(Style::faint, remark));
 }
 
-// `text` without most of the ends that it shares with its counterpart.
-std::string around_difference(std::string_view text, inspect::SharedEnds shared) {
+/// `text` without the ends that it shares with its counterpart, except for `context` bytes of each.
+std::string_view differing_part(std::string_view text, inspect::SharedEnds shared,
+                                std::size_t context) {
   const auto is_within_character = [&](std::size_t at) {
     return at < text.size() && (text[at] & 0xC0) == 0x80;
   };
-  std::size_t begin = shared.head > 2 * context_bytes ? shared.head - context_bytes : 0;
-  std::size_t end =
-      text.size() - (shared.tail > 2 * context_bytes ? shared.tail - context_bytes : 0);
+  std::size_t begin = shared.head > 2 * context ? shared.head - context : 0;
+  std::size_t end = text.size() - (shared.tail > 2 * context ? shared.tail - context : 0);
   while (begin > 0 && is_within_character(begin)) --begin;
   while (is_within_character(end)) ++end;
-  return fmt::format("{}{}{}", begin > 0 ? "…" : "", text.substr(begin, end - begin),
-                     end < text.size() ? "…" : "");
+  return text.substr(begin, end - begin);
+}
+
+std::string around_difference(std::string_view text, inspect::SharedEnds shared) {
+  const std::string_view part = differing_part(text, shared, context_bytes);
+  return fmt::format("{}{}{}", part.begin() > text.begin() ? "…" : "", part,
+                     part.end() < text.end() ? "…" : "");
 }
 
 void print_sides(Output& output, std::string_view label, std::optional<std::string_view> before,
                  std::optional<std::string_view> after) {
-  inspect::SharedEnds shared;
-  if (before && after &&
-      label.size() + std::max(before->size(), after->size()) > output.columns()) {
-    shared = inspect::shared_ends(*before, *after);
-  }
-  if (before) print_side(output, '-', label, around_difference(*before, shared));
-  if (after) print_side(output, '+', label, around_difference(*after, shared));
+  if (!before || !after)
+    return print_side(output, before ? '-' : '+', label, before ? *before : *after);
+  const inspect::SharedEnds shared = inspect::shared_ends(*before, *after);
+  const bool is_long = label.size() + std::max(before->size(), after->size()) > output.columns();
+  const auto shown = [&](std::string_view text) {
+    return is_long ? around_difference(text, shared) : std::string(text);
+  };
+  const bool are_alike =
+      *before != *after &&
+      program::may_look_alike(program::clipped(shown(*before), longest_value_columns),
+                              program::clipped(shown(*after), longest_value_columns));
+  const auto remark = [&](std::string_view text) {
+    constexpr std::size_t most_listed = 6;
+    const std::string_view part = differing_part(text, shared, 0);
+    if (!are_alike || part.empty()) return std::string();
+    return fmt::format("  (with {})", program::code_points(part, most_listed));
+  };
+  print_side(output, '-', label, shown(*before), remark(*before));
+  print_side(output, '+', label, shown(*after), remark(*after));
 }
 
 // Prints a change to text of several lines as a diff of those lines. False for any other change.
@@ -116,6 +135,8 @@ void print_change(Output& output, const Change& change, Hide hide) {
     const std::string label = field.path + std::string(padding + 2, ' ');
     if (field.reordered) {
       print_side(output, ' ', label, "(the same members in another order)");
+    } else if (field.before.empty() && field.after.empty()) {
+      print_side(output, ' ', label, "(the same value, stored in another way)");
     } else {
       print_sides(output, label, side(field.before), side(field.after));
     }

@@ -5,6 +5,7 @@
 
 #include "change_output.h"
 #include "history_gaps.h"
+#include "inspect/change_csv.h"
 #include "inspect/revision_argument.h"
 #include "notice.h"
 #include "parameters.h"
@@ -57,6 +58,12 @@ void diff(const Arguments& arguments, Output& output) {
   const std::string erasure = erasure_text(database, std::min(from, to));
   if (!erasure.empty()) notice("diff", erasure);
   const Hide hide = hidden_fields(arguments);
+  if (wants_csv(arguments)) {
+    const auto print = [&output](const std::string& line) { print_csv_line(output, line); };
+    print(inspect::change_csv_header());
+    for (const Change& change : changes) inspect::write_change_csv(change, hide, print);
+    return;
+  }
   if (output.for_people()) {
     output.line(fmt::format(
         "{}  {}", output.styled(Style::yellow, fmt::format("revision {} to {}", from, to)),
@@ -82,12 +89,10 @@ Command diff_command() {
               "out if its short history does not reach back that far, and so is a row whose past\n"
               "was erased.",
           .parameters = {database_operand,
-                         {.name = "FROM", .help = "A revision, an RFC 3339 time or \"now\""},
+                         {.name = "FROM", .help = "A revision, a time or \"now\""},
                          {.name = "TO", .help = "Another"},
-                         {.name = "--table",
-                          .value = "T",
-                          .help = "Only changes to this table",
-                          .repeated = true},
+                         table_option,
+                         csv_flag,
                          reveal_flag},
           .examples = {"wakedb diff state 100 120", "wakedb diff state 2026-12-22T17:00:00Z now"},
           .run = diff};

@@ -3,19 +3,12 @@
 
 #include "inspect/revision_argument.h"
 #include "log_range.h"
-#include "notice.h"
 #include "parameters.h"
 #include "program/output_receipt.h"
 #include "text_table.h"
 
 namespace wakedb::cli {
 namespace {
-
-constexpr Parameter reposition_flag{
-    .name = "--reposition", .help = "Move an existing --consumer to where a new one would start"};
-
-// The most frames that share one slow receipt, and so the most that a failure of it repeats.
-constexpr std::size_t frames_per_slow_receipt = 4096;
 
 SubscribeOptions subscribe_options(const Database& database, const Arguments& arguments,
                                    const LogRange& range) {
@@ -103,11 +96,7 @@ std::optional<Consumer> open_consumer(const Database& database, const Arguments&
   if (arguments.has(to_option.name)) options.to = wanted.to;
 
   if (auto consumer = Consumer::open(database, options, Wait::none())) return consumer;
-  if (!arguments.has(follow_flag.name)) {
-    throw Error(ErrorCode::busy, "another instance of consumer '" + options.name +
-                                     "' is active; with --follow, this one would stand by");
-  }
-  notice("events", "another instance is active: standing by");
+  stand_by_or_refuse("events", options.name, arguments);
   return Consumer::open(database, options, range.stop());
 }
 
@@ -119,26 +108,15 @@ bool starts_at_after(const Database& database, const Arguments& arguments) {
          !consumer_status(database, arguments.text("--consumer"));
 }
 
-/// What LogRange reads, without --after. A time there cannot be looked up once it is trimmed, which
-/// must not stop a consumer that is long past it.
-Arguments range_without_after(const Arguments& arguments) {
-  Arguments::Values values;
-  values[std::string(after_option.name)] = {};
-  for (const std::string_view name : {to_option.name, follow_flag.name}) {
-    values[std::string(name)] = arguments.all(name);
-  }
-  return Arguments(std::move(values));
-}
-
 /// Prints the frames that are already waiting behind the one at `revision`, and returns how many. A
 /// Consumer gives out one batch at a time, so these come from a subscription with the same filter.
 std::size_t print_ahead(const Database& database, SubscribeOptions options, Revision revision,
-                        EventOutput& events) {
+                        std::size_t most, EventOutput& events) {
   std::size_t count = 0;
-  if (database.revision() <= revision) return count;
+  if (most == 0 || database.revision() <= revision) return count;
   options.start = Start::after(revision);
   Subscription ahead = subscribe(database, options);
-  for (; count + 1 < frames_per_slow_receipt; ++count) {
+  for (; count < most; ++count) {
     MaybeBatch batch;
     try {
       batch = ahead.next(Wait::none());
@@ -151,12 +129,10 @@ std::size_t print_ahead(const Database& database, SubscribeOptions options, Revi
   return count;
 }
 
-// A pipe gets one frame at a time. Most readers take all that it holds into a buffer of their own,
-// where any further frames would count as read and yet be lost with the reader.
 void print_as_consumer(const Arguments& arguments, EventOutput& events) {
   const Database database = open_to_manage(arguments);
   const bool has_start = starts_at_after(database, arguments);
-  const LogRange range(database, has_start ? arguments : range_without_after(arguments));
+  const LogRange range(database, has_start ? arguments : without_after(arguments));
   std::optional<Consumer> consumer = open_consumer(database, arguments, range, has_start);
   if (!consumer) return;
 
@@ -168,8 +144,9 @@ void print_as_consumer(const Arguments& arguments, EventOutput& events) {
     if (!batch->is_snapshot() && batch->revision() > range.to()) break;
     events.add(*batch);
     std::size_t ahead = 0;
-    if (receipt.is_slow() && !batch->is_snapshot()) {
-      ahead = print_ahead(database, filter, batch->revision(), events);
+    if (!batch->is_snapshot()) {
+      ahead =
+          print_ahead(database, filter, batch->revision(), receipt.unconfirmed_limit() - 1, events);
     }
     events.flush();
     // The position does not move inside a snapshot.

@@ -63,6 +63,10 @@ FileOptions file_options(const Arguments& arguments) {
   if (const auto place = choice(arguments, "--extra-cell", {"first", "last"}); !place.empty()) {
     options.extra_cell_is_first = place == "first";
   }
+  if (const auto action = choice(arguments, "--formula-guard", {"remove", "keep"});
+      !action.empty()) {
+    options.removes_formula_guards = action == "remove";
+  }
   return options;
 }
 
@@ -231,6 +235,9 @@ Command import_command() {
                 .value = "first|last",
                 .help = "Which cell of a row the header lacks"},
                {.name = "--quoted-empty", .value = "text|absent", .help = R"(What a "" cell is)"},
+               {.name = "--formula-guard",
+                .value = "remove|keep",
+                .help = "What to do with the apostrophe in '=1+1"},
                {.name = "--decimal", .value = "point|comma", .help = "The decimal mark"},
                {.name = "--null",
                 .value = "TEXT",

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "inspect/revision_argument.h"
+#include "notice.h"
 #include "parameters.h"
 
 namespace wakedb::cli {
@@ -24,6 +25,24 @@ LogRange::LogRange(const Database& database, const Arguments& arguments) {
     throw UsageError("with --follow, --to takes a revision or a time that has passed");
   }
   to_ = std::min(to_, inspect::revision_argument(database, arguments, to_option.name));
+}
+
+Arguments without_after(const Arguments& arguments) {
+  Arguments::Values values;
+  values[std::string(after_option.name)] = {};
+  for (const std::string_view name : {to_option.name, follow_flag.name}) {
+    values[std::string(name)] = arguments.all(name);
+  }
+  return Arguments(std::move(values));
+}
+
+void stand_by_or_refuse(std::string_view command, const std::string& consumer,
+                        const Arguments& arguments) {
+  if (!arguments.has(follow_flag.name)) {
+    throw Error(ErrorCode::busy, "another instance of consumer '" + consumer +
+                                     "' is active; with --follow, this one would stand by");
+  }
+  notice(command, "another instance is active: standing by");
 }
 
 }  // namespace wakedb::cli

@@ -40,4 +40,13 @@ class LogRange {
   Revision to_ = 0;
 };
 
+/// What LogRange reads, without --after. A time there cannot be looked up once it is trimmed, which
+/// must not stop a consumer that is long past it.
+Arguments without_after(const Arguments& arguments);
+
+/// For a consumer that has another active instance: with --follow it says that this one stands by,
+/// and otherwise it throws ErrorCode::busy.
+void stand_by_or_refuse(std::string_view command, const std::string& consumer,
+                        const Arguments& arguments);
+
 }  // namespace wakedb::cli

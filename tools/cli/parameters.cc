@@ -32,4 +32,15 @@ Hide hidden_fields(const Arguments& arguments) {
   return arguments.has(reveal_flag.name) ? Hide::nothing : Hide::secrets;
 }
 
+bool wants_csv(const Arguments& arguments) {
+  if (arguments.has(csv_flag.name) && arguments.has("--json")) {
+    throw UsageError("choose either --csv or --json");
+  }
+  return arguments.has(csv_flag.name);
+}
+
+void print_csv_line(Output& output, std::string_view line) {
+  output.for_people() ? output.line(output.styled(Style::plain, line)) : output.line(line);
+}
+
 }  // namespace wakedb::cli

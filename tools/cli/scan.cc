@@ -6,6 +6,7 @@
 #include "field_texts.h"
 #include "history_gaps.h"
 #include "inspect/revision_argument.h"
+#include "inspect/row_columns.h"
 #include "inspect/scan_bounds.h"
 #include "inspect/table_view.h"
 #include "notice.h"
@@ -16,25 +17,33 @@
 namespace wakedb::cli {
 namespace {
 
-// The key's columns come first and whole, then those of the index, then as many others as fit.
-void print_table(Output& output, Scan& rows, const TableDef& definition,
-                 const std::vector<FieldPath>& order, Hide hide) {
+/// The fields of the key, then those of the index, then the others.
+std::vector<const FieldDef*> leading_fields(const TableDef& table,
+                                            const std::vector<FieldPath>& order) {
+  const std::vector<FieldDef>& all = table.object->fields;
   std::vector<const FieldDef*> fields;
-  std::vector<TextTable::Column> columns;
-  const auto add_column = [&](const FieldDef& field, bool is_key) {
-    if (field.copied_to != nullptr || std::ranges::find(fields, &field) != fields.end()) return;
-    const bool is_number = field.kind > Kind::boolean && field.kind < Kind::string &&
-                           field.enumeration == nullptr && !field.vector && !field.time_places;
-    fields.push_back(&field);
-    columns.push_back({field.name, is_key ? Style::cyan : Style::plain, is_number, !is_key});
-  };
-  for (const FieldPath& part : definition.primary_key) add_column(*part.steps.front(), true);
-  for (const FieldPath& part : order) {
+  const auto add = [&](std::size_t id) {
     // An index of a later schema may go by a field that these rows do not have.
-    const std::size_t id = part.steps.front()->id;
-    if (id < definition.object->fields.size()) add_column(definition.object->fields[id], false);
+    if (id >= all.size() || all[id].copied_to != nullptr) return;
+    if (std::ranges::count(fields, &all[id]) == 0) fields.push_back(&all[id]);
+  };
+  for (const FieldPath& part : table.primary_key) add(part.steps.front()->id);
+  for (const FieldPath& part : order) add(part.steps.front()->id);
+  for (const FieldDef& field : all) add(field.id);
+  return fields;
+}
+
+// The key's columns are shown whole, with as many others as fit.
+void print_table(Output& output, Scan& rows, const TableDef& definition,
+                 const std::vector<const FieldDef*>& fields, Hide hide) {
+  std::vector<TextTable::Column> columns;
+  for (const FieldDef* field : fields) {
+    const bool is_key =
+        std::ranges::count(definition.primary_key, field->name, &FieldPath::name) > 0;
+    const bool is_number = field->kind > Kind::boolean && field->kind < Kind::string &&
+                           field->enumeration == nullptr && !field->vector && !field->time_places;
+    columns.push_back({field->name, is_key ? Style::cyan : Style::plain, is_number, !is_key});
   }
-  for (const FieldDef& field : definition.object->fields) add_column(field, false);
 
   TextTable table(output, columns);
   std::size_t count = 0;
@@ -59,7 +68,16 @@ void scan(const Arguments& arguments, Output& output) {
   const TableDef& table = view.definition();
   const IndexDef* index =
       arguments.has("--index") ? &view.index(arguments.text("--index")) : nullptr;
+  const Hide hide = hidden_fields(arguments);
+  const inspect::RowColumns columns(table, arguments.all("--fields"), hide);
+  const bool counts = arguments.has("--count");
+  const bool is_csv = wants_csv(arguments);
+  if (counts && (is_csv || arguments.has("--fields"))) {
+    throw UsageError("--count prints only a number, so it cannot go with --csv or --fields");
+  }
   if (!view.existed()) {
+    if (counts) return output.line("0");
+    if (is_csv) return print_csv_line(output, columns.csv_header());
     if (output.for_people()) output.line(output.styled(Style::faint, "0 rows: no such table yet"));
     return;
   }
@@ -73,13 +91,16 @@ void scan(const Arguments& arguments, Output& output) {
     if (!erasure.empty()) notice("scan", erasure);
   }
 
-  const Hide hide = hidden_fields(arguments);
-  if (output.for_people()) return print_table(output, rows, table, order, hide);
-  std::string json;
-  for (const Row& row : rows) {
-    json.clear();
-    append_json(json, row, hide);
-    output.line(json);
+  if (counts) return output.line(std::to_string(rows.count()));
+  const bool has_fields = arguments.has("--fields");
+  if (is_csv) {
+    print_csv_line(output, columns.csv_header());
+    for (const Row& row : rows) print_csv_line(output, columns.csv(row));
+  } else if (output.for_people()) {
+    print_table(output, rows, table, has_fields ? columns.fields() : leading_fields(table, order),
+                hide);
+  } else {
+    for (const Row& row : rows) output.line(has_fields ? columns.json(row) : to_json(row, hide));
   }
 }
 
@@ -100,9 +121,16 @@ Command scan_command() {
                      {.name = "--reverse", .help = "From the last row to the first"},
                      {.name = "--limit", .value = "N", .help = "At most N rows"},
                      at_option,
+                     {.name = "--fields",
+                      .value = "A,B",
+                      .help = "Only these fields, in this order",
+                      .repeated = true},
+                     {.name = "--count", .help = "Only say how many rows there are"},
+                     csv_flag,
                      reveal_flag},
       .examples = {"wakedb scan state tasks --eq web --from 100 --limit 20",
-                   "wakedb scan state tasks --index by_owner --eq ana"},
+                   "wakedb scan state tasks --index by_owner --eq ana --count",
+                   "wakedb scan state tasks --fields project,id,owner --csv"},
       .run = scan};
 }
 

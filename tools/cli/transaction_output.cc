@@ -31,6 +31,9 @@ void print_heading(Output& output, const Transaction& transaction) {
   add("by ", Style::cyan, transaction.actor());
   if (const auto index = transaction.index()) add("index ", Style::plain, std::to_string(*index));
   output.line(line);
+  if (const std::vector<Revision> reverts = transaction.reverts(); !reverts.empty()) {
+    output.line("  reverts " + revisions_text(reverts));
+  }
   if (!transaction.reason().empty()) {
     output.line("  reason: " + program::printable(transaction.reason()));
   }
@@ -62,6 +65,21 @@ void print_transaction(Output& output, const LogEntry& entry, Hide hide) {
   for (const Change& change : entry.changes) print_change(output, change, hide);
   print_erasure_and_expiry(output, entry);
   output.line("");
+}
+
+std::string revisions_text(const std::vector<Revision>& revisions) {
+  constexpr std::size_t most_runs = 10;
+  std::vector<std::string> runs;
+  auto first = revisions.begin();
+  while (first != revisions.end() && runs.size() < most_runs) {
+    auto last = first;
+    while (last + 1 != revisions.end() && last[1] == *last + 1) ++last;
+    runs.push_back(last == first ? std::to_string(*first) : fmt::format("{} to {}", *first, *last));
+    first = last + 1;
+  }
+  return fmt::format(
+      "revision{} {}{}", revisions.size() == 1 ? "" : "s", fmt::join(runs, ", "),
+      first == revisions.end() ? "" : fmt::format(" and {} more", revisions.end() - first));
 }
 
 void print_schema_changes(Output& output, const std::vector<std::string>& sentences) {

@@ -44,7 +44,7 @@ Command trim_command() {
           .parameters = {database_operand,
                          {.name = "--through",
                           .value = "REV",
-                          .help = "A revision, an RFC 3339 time or \"now\"",
+                          .help = "A revision, a time or \"now\"",
                           .required = true},
                          {.name = "--force", .help = "Pass consumers that have not read so far"},
                          timeout_option},

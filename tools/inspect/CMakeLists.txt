@@ -2,10 +2,12 @@
 # answer in the same JSON.
 add_library(wakedb_inspect STATIC
   alignment.cc
+  change_csv.cc
   consumer_json.cc
   field_diff.cc
   key_argument.cc
   revision_argument.cc
+  row_columns.cc
   scan_bounds.cc
   table_view.cc
   transaction_json.cc

@@ -1,6 +1,7 @@
 #include "inspect/field_diff.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/field_paths.h>
 #include <wakedb/json.h>
 
 #include <algorithm>
@@ -174,6 +175,15 @@ std::vector<FieldChange> diff_fields(const std::optional<Row>& before,
   Differ differ(hide);
   differ.compare_objects("", (after ? after : before)->table->object, json_of(before),
                          json_of(after));
+  if (!before || !after) return std::move(differ.changes);
+  // JSON shows neither the bits of a NaN nor the spaces in a `json` field.
+  for (const FieldPath& path : detail::changed_paths({after->table, before->bytes}, *after)) {
+    const auto is_shown = [&](const FieldChange& shown) {
+      return shown.path.starts_with(path.name) || path.name.starts_with(shown.path + '.');
+    };
+    if (std::ranges::none_of(differ.changes, is_shown))
+      differ.changes.push_back({path.name, "", ""});
+  }
   return std::move(differ.changes);
 }
 

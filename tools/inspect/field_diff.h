@@ -16,7 +16,8 @@ struct FieldChange {
   /// `Resources.Cpu[2].Shares`, or `Meta["a.b"]` for a member that is no identifier. An element
   /// goes by its new position, unless it was removed. It may hold any text.
   std::string path;
-  /// As JSON, or `hidden_value`. Empty on a side that has no such value.
+  /// As JSON, or `hidden_value`. Empty on a side that has no such value, and on both if the value
+  /// is only stored in another way.
   std::string before;
   std::string after;
   /// It is an object in a `json` field, whose members only changed places.

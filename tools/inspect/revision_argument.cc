@@ -1,6 +1,7 @@
 #include "inspect/revision_argument.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/moment.h>
 
 namespace wakedb::inspect {
 
@@ -10,8 +11,11 @@ std::optional<RevisionOrTime> revision_or_time(const program::Arguments& argumen
   if (text == "now") return std::nullopt;
   if (const auto revision = program::parse_whole_number(text)) return *revision;
   if (const auto time = parse_time(text)) return *time;
-  throw program::UsageError(fmt::format(
-      "{} takes a revision, or a time such as 2026-12-25T10:00:00Z, not \"{}\"", name, text));
+  if (const std::string doubt = detail::doubt_about_moment(text); !doubt.empty()) {
+    throw program::UsageError(fmt::format("{}: {}", name, doubt));
+  }
+  throw program::UsageError(fmt::format("{} takes a revision, or a time such as {}, not \"{}\"",
+                                        name, detail::moment_examples, text));
 }
 
 Revision revision_argument(const Database& database, const program::Arguments& arguments,

@@ -13,8 +13,8 @@ namespace wakedb::inspect {
 std::optional<RevisionOrTime> revision_or_time(const program::Arguments& arguments,
                                                std::string_view name);
 
-/// The revision that a REV parameter gives: a number, "now", or the last one at or before an
-/// RFC 3339 time. Throws UsageError for anything else, and what Database::revision_at() throws.
+/// The revision that a REV parameter gives: a number, "now", or the last one at or before a
+/// time. Throws UsageError for anything else, and what Database::revision_at() throws.
 Revision revision_argument(const Database& database, const program::Arguments& arguments,
                            std::string_view name);
 

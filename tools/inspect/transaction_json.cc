@@ -25,6 +25,9 @@ std::string transaction_members(const LogEntry& entry) {
   out += R"(,"reason":)";
   append_json_string(out, transaction.reason());
   if (const auto index = transaction.index()) out += fmt::format(R"(,"index":{})", *index);
+  if (const std::vector<Revision> reverts = transaction.reverts(); !reverts.empty()) {
+    out += fmt::format(R"(,"reverts":[{}])", fmt::join(reverts, ","));
+  }
   if (transaction.is_migration()) {
     out += R"(,"migration":true,)" + schema_changes_json(entry.schema_changes);
   }

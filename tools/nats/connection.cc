@@ -295,7 +295,8 @@ void Connection::report_silence() const {
 // which depends on which of them was used first, it is freed twice. The handler that is registered
 // last runs first. OpenSSL may not stop any sooner, since a database needs it until it is closed.
 LibraryScope::~LibraryScope() {
-  if (nats_CloseAndWait(request_milliseconds) == NATS_OK) std::ignore = std::atexit(OPENSSL_cleanup);
+  if (nats_CloseAndWait(request_milliseconds) == NATS_OK)
+    std::ignore = std::atexit(OPENSSL_cleanup);
 }
 
 }  // namespace wakedb::nats

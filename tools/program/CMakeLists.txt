@@ -7,6 +7,7 @@ add_library(wakedb_program STATIC
   call_lock.cc
   command_line.cc
   completion.cc
+  csv.cc
   field_type.cc
   help.cc
   json_input.cc

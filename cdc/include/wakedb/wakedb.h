@@ -14,5 +14,6 @@
 #include <wakedb/log_query.h>
 #include <wakedb/reconciler.h>
 #include <wakedb/replica.h>
+#include <wakedb/revert.h>
 #include <wakedb/subscription.h>
 #include <wakedb/version.h>

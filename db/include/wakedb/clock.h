@@ -15,7 +15,10 @@ using Duration = std::chrono::nanoseconds;
 
 /// "2026-12-25T10:00:00.000000Z". Call it as wakedb::to_string, since Time is a type of std.
 std::string to_string(Time time);
-/// Reads an RFC 3339 time, dropping what is finer than a microsecond. Empty if it is not one.
+/// Reads a time of RFC 3339 such as that, or "2026-12-25 10:00:00 UTC", "2026-12-25 10:00",
+/// "2026-12-25" or "7d ago". One with no zone is local. What is finer than a microsecond is
+/// dropped. Empty if the text is no time, or is a local one that the clocks skipped or showed
+/// twice.
 std::optional<Time> parse_time(std::string_view text);
 
 /// wakedb's only source of time. Replace it to test timeouts and retries without sleeping.

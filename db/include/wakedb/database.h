@@ -110,9 +110,9 @@ class Database {
   }
 
   /// The state just after a past revision, with the schema of that time and the consumers of now. A
-  /// get costs in proportion to that row's later changes, and an index scan reads the whole table.
-  /// Throws ErrorCode::not_found past the end, and trimmed below the floor; so may its reads, once
-  /// a trim has passed it. It keeps this handle open.
+  /// get costs in proportion to that row's later changes, and an index scan to all the changes
+  /// since. Throws ErrorCode::not_found past the end, and trimmed below the floor; so may its
+  /// reads, once a trim has passed it. It keeps this handle open.
   Snapshot snapshot_at(RevisionOrTime point) const;
 
   /// A row's changes since the floor, oldest first, through any deletes and new inserts, and even

@@ -60,6 +60,9 @@ class Transaction {
   /// The caller's index: its own, or else the last one given before it.
   std::optional<std::uint64_t> index() const;
 
+  /// The revisions that it undid, in whole or in part, if it is a revert().
+  std::vector<Revision> reverts() const;
+
   /// The schema in force at this revision, with the fields that are secret now marked so.
   const Schema& schema() const;
   /// It brought in a new schema, and changed no rows.

@@ -2,6 +2,7 @@
 
 #include <wakedb/database.h>
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,12 +18,17 @@ struct LogFilter {
   std::vector<std::string> tables = {};
   std::vector<std::string> types = {};
   std::vector<std::string> actors = {};
+  /// Only the changes that touch one of these, such as "owner" or "limits.cpu". An insert or a
+  /// delete touches each field in which its row has a value.
+  std::vector<std::string> fields = {};
+  /// Newest first. Nothing is waited for then.
+  bool reverse = false;
 };
 
 /// A transaction that a LogFilter admits. It owns what it refers to.
 struct LogEntry {
   Transaction transaction;
-  /// Those of its changes that are to the filter's tables.
+  /// Those of its changes that are to the filter's tables and fields.
   std::vector<Change> changes;
   /// For a migration, a sentence for each difference from the schema before.
   std::vector<std::string> schema_changes;
@@ -30,29 +36,35 @@ struct LogEntry {
   std::vector<const TableDef*> erased_changes = {};
 };
 
-/// The transactions that a filter admits, oldest first. One thread at a time may use it. It keeps
+/// The transactions that a filter admits, in order. One thread at a time may use it. It keeps
 /// its Database open.
 ///
 ///     LogQuery query(db, {.after = tuesday, .tables = {"tasks"}, .actors = {"ana"}});
 ///     while (const auto entry = query.next()) use(entry->transaction, entry->changes);
 class LogQuery {
  public:
-  /// Throws ErrorCode::invalid_argument for a table or a declared type that the schema lacks, and
-  /// what Database::read_log() throws.
+  /// Throws ErrorCode::invalid_argument for a table, a field or a declared type that the schema
+  /// lacks, and what Database::read_log() throws.
   LogQuery(Database database, LogFilter filter);
+  /// The same for one row's history, in which each entry has that row's change alone. It holds a
+  /// snapshot, and so waits for nothing. The first entries from either end come quickly, however
+  /// long the history is. The filter's `tables` are not used.
+  LogQuery(Database database, TableRef table, const KeyRef& key, LogFilter filter);
+  LogQuery(LogQuery&&) noexcept;
+  LogQuery& operator=(LogQuery&&) noexcept;
+  ~LogQuery();
 
   /// Empty once it is finished(), or if `wait` ends first. Throws as LogReader::next() does.
   std::optional<LogEntry> next(const Wait& wait = {});
 
-  bool finished() const { return reader_.position().revision >= to_; }
+  bool finished() const;
+  /// The last transaction that it has looked at, whether or not the filter admitted that. At first
+  /// it is where reading the whole log forwards begins.
+  Position position() const;
 
  private:
-  std::optional<LogEntry> select(const Transaction& transaction) const;
-
-  Database database_;
-  LogFilter filter_;
-  LogReader reader_;
-  Revision to_;
+  class Search;
+  std::unique_ptr<Search> search_;
 };
 
 }  // namespace wakedb

@@ -28,6 +28,7 @@ struct ScanPlan {
   std::optional<std::string> to;
   std::optional<std::string> prefix;
   bool reverse = false;
+  std::optional<std::string> bookmark;
   std::size_t limit = SIZE_MAX;
   /// The program's version of the table, if each row must pass refuse_unknown_copy().
   const TableDef* older_table = nullptr;
@@ -57,6 +58,12 @@ class Scan {
   [[nodiscard]] Scan prefix(std::string_view start) &&;
   [[nodiscard]] Scan reverse() &&;
   [[nodiscard]] Scan limit(std::size_t rows) &&;
+  /// Leaves out the rows up to and including the one that gave this bookmark(), at no cost.
+  [[nodiscard]] Scan after(std::string_view bookmark) &&;
+
+  /// Where the row that a loop has reached stands in the order, so that a later scan with the same
+  /// bounds can give the next page. It is bytes, which hold the row's key and indexed values.
+  std::string bookmark() const;
 
   class iterator {
    public:

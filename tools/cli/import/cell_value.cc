@@ -1,6 +1,7 @@
 #include "import/cell_value.h"
 
 #include <fmt/format.h>
+#include <wakedb/clock.h>
 #include <wakedb/json.h>
 #include <wakedb/limits.h>
 
@@ -49,7 +50,9 @@ std::string plain_scalar(const FieldDef& field, const CellText& cell, NumberRead
   if (field.kind == Kind::bytes) return plain_bytes(field, text);
   if (field.enumeration != nullptr) return plain_name(*field.enumeration, text);
   if (field.kind == Kind::boolean) return plain_bool(text);
-  if (field.time_places && text.find(':') != std::string_view::npos) return std::string(text);
+  if (field.time_places && (text.find(':') != text.npos || parse_time(text))) {
+    return std::string(text);
+  }
   constexpr std::size_t longest_quoted_bytes = 40;
   const bool is_quotable = !cell.secret && text.size() <= longest_quoted_bytes;
   return numbers.plain({.text = text,

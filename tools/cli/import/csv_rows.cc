@@ -9,6 +9,7 @@
 
 #include "import/cell_value.h"
 #include "import/field_names.h"
+#include "program/csv.h"
 #include "program/json_parts.h"
 #include "program/quantities.h"
 #include "refuse.h"
@@ -57,6 +58,9 @@ CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, FileOpt
     return column.position == 0 || trimmed(name) != name;
   };
   header_is_quoted_ = std::ranges::all_of(columns_, is_quoted);
+  is_own_export_ = std::ranges::all_of(header_, [this](const CsvCell& cell) {
+    return cell.quoted == (header_.size() > 1 && &cell == header_.data());
+  });
   cells_are_padded_ = columns_.size() > 1 && std::ranges::all_of(columns_, is_padded);
   numbers_ = NumberReader(options_.decimal_mark, /*points_may_group=*/place_.delimiter == ';');
   const bool may_be_from_database =
@@ -149,6 +153,13 @@ void CsvRows::check_title(const std::vector<CsvCell>& cells, std::uint64_t title
 }
 
 bool CsvRows::holds_no_row() const {
+  const auto is_marked_as_in_header = [](const CsvCell& cell, const CsvCell& name) {
+    return cell.quoted == name.quoted && cell.text == name.text;
+  };
+  if (is_own_export_ && header_.size() > 1 && std::ranges::any_of(cells_, &CsvCell::quoted)) {
+    return std::ranges::equal(cells_, header_, is_marked_as_in_header);
+  }
+  if (is_own_export_ && cells_[0].quoted && !cells_[0].text.empty()) return false;
   if (header_.size() == 1 && cells_[0].quoted && cells_[0].text.empty()) {
     return !quoted_empty_is_text();
   }
@@ -275,11 +286,24 @@ void CsvRows::check_null_word(const CsvColumn& column, std::string_view text) {
   if (is_plain_text(field) && !is_key(column)) ++null_words_[std::string(text)];
 }
 
+void CsvRows::remove_formula_guard(CsvCell& cell) {
+  if (!program::has_formula_guard(cell.text) || options_.removes_formula_guards == false) return;
+  if (!options_.removes_formula_guards && !(is_own_export_ && cell.quoted)) {
+    refuse(fmt::format(
+        "line {}, column {}: the apostrophe may be part of the text, or only keep a spreadsheet "
+        "from "
+        "taking it for a formula; say which with --formula-guard keep or --formula-guard remove",
+        line(), &cell - cells_.data() + 1));
+  }
+  cell.text.erase(0, 1);
+}
+
 void CsvRows::build_object() {
   json_.assign(1, '{');
   for (const CsvColumn& column : columns_) {
     const FieldPath& path = column.field;
     json_.append(json_.size() == 1 ? "\"" : ",\"").append(path.name).append("\":");
+    remove_formula_guard(cells_[column.position]);
     const std::optional<std::string_view> text = text_of(column);
     if (!text) {
       json_ += "null";

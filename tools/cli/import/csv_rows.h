@@ -47,6 +47,7 @@ class CsvRows {
   std::optional<std::string_view> text_of(const CsvColumn& column) const;
   void check_text(const CsvColumn& column, std::string_view text);
   void check_null_word(const CsvColumn& column, std::string_view text);
+  void remove_formula_guard(CsvCell& cell);
   void build_object();
 
   const TableDef& table_;
@@ -58,6 +59,8 @@ class CsvRows {
   std::vector<CsvColumn> columns_;
   NumberReader numbers_{0, false};
   bool header_is_quoted_ = false;
+  /// The header is quoted as program::csv_header() does it.
+  bool is_own_export_ = false;
   bool cells_are_padded_ = false;
   bool has_row_numbers_ = false;
   bool has_rules_ = false;

@@ -34,6 +34,8 @@ struct FileOptions {
   std::optional<bool> skips_decoration = {};
   /// Whether rows that have one cell more than the header have it first, rather than last.
   std::optional<bool> extra_cell_is_first = {};
+  /// Whether the apostrophe in '=1+1 was put there for a spreadsheet, rather than being text.
+  std::optional<bool> removes_formula_guards = {};
 };
 
 }  // namespace wakedb::cli

@@ -2,14 +2,15 @@
 
 #include <wakedb/database.h>
 #include <wakedb/detail/own_writes.h>
+#include <wakedb/detail/revision_range.h>
 
 #include <exception>
 #include <memory>
 #include <string>
 #include <string_view>
 
-// What consumers and reconcilers need of a database, beyond its public calls. Any thread may use
-// these, also after a close.
+// What consumers, reconcilers and SQL need of a database, beyond its public calls. Any thread may
+// use these, also after a close.
 namespace wakedb::detail {
 
 /// Counts a failure of the consumer or reconciler `name`, and tells Options::on_error.
@@ -23,6 +24,10 @@ bool is_in_own_write(const Database& database) noexcept;
 /// and so has it. The database must be open.
 PendingCommit write_ahead_of_readers(const Database& database, const TxnInfo& info,
                                      const Database::TxnFunction& function);
+
+/// The shortest range that has every kept transaction whose time is from `first` to `last`,
+/// whatever the clock did. The database must be open.
+RevisionRange revisions_stamped(const Database& database, Time first, Time last);
 
 std::shared_ptr<OwnWrites> track_own_writes(const Database& database, std::string actor);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <stop_token>
 
 #include "program/descriptor.h"
@@ -25,8 +26,10 @@ class OutputReceipt {
   OutputReceipt(const OutputReceipt&) = delete;
   OutputReceipt& operator=(const OutputReceipt&) = delete;
 
-  /// Whether wait() takes a trip to a disk or over a network, so that many writes should share one.
-  bool is_slow() const { return kind_ == Kind::file || kind_ == Kind::network_socket; }
+  /// How many lines may share one wait(), and so how many a failure may repeat. A pipe gets one at
+  /// a time. Most readers take all that it holds into a buffer of their own, where any further
+  /// lines would count as read and yet be lost with the reader.
+  std::size_t unconfirmed_limit() const { return is_slow() ? 4096 : 1; }
 
   /// Sleeps until all that was written has arrived, so call Output::flush() first. After a stop
   /// request the reader has one more second, and then it returns false. Throws OutputClosed if the
@@ -37,6 +40,8 @@ class OutputReceipt {
   enum class Kind { pipe, unix_socket, network_socket, file, device };
 
   static Kind kind_of_output();
+  /// Whether wait() takes a trip to a disk or over a network, so that many writes should share one.
+  bool is_slow() const { return kind_ == Kind::file || kind_ == Kind::network_socket; }
   bool has_arrived() const;
 
   Kind kind_;
