@@ -34,6 +34,7 @@ add_executable(wakedb-bench
   history/history_benchmarks.cc
   history/index_benchmarks.cc
   history/long_log.cc
+  history/meter_rows.cc
   main.cc
   workloads/bare_log.cc
   workloads/commit_queue.cc
@@ -70,6 +71,12 @@ endfunction()
 
 wakedb_bench_add_peer(sqlite sqlite3)
 wakedb_bench_add_peer(rocksdb rocksdb)
+
+if(TARGET wakedb_sql)
+  target_sources(wakedb-bench PRIVATE history/sql_benchmarks.cc)
+  target_link_libraries(wakedb-bench PRIVATE wakedb_sql)
+  target_compile_definitions(wakedb-bench PRIVATE WAKEDB_BENCH_SQL)
+endif()
 
 # Debian puts it in sbin, which a user's PATH may lack.
 find_program(WAKEDB_NATS_SERVER nats-server PATHS /usr/sbin)

@@ -9,6 +9,7 @@
 #include "command_line.h"
 #include "history/history_benchmarks.h"
 #include "history/index_benchmarks.h"
+#include "history/sql_benchmarks.h"
 #include "report/report.h"
 #include "workloads/workload.h"
 
@@ -31,6 +32,9 @@ std::vector<Benchmark> all_benchmarks(const Settings& settings) {
   std::vector<Benchmark> all = workload_benchmarks(engines(), settings);
   for (Benchmark& benchmark : history_benchmarks(settings)) all.push_back(std::move(benchmark));
   for (Benchmark& benchmark : index_benchmarks()) all.push_back(std::move(benchmark));
+#ifdef WAKEDB_BENCH_SQL
+  for (Benchmark& benchmark : sql_benchmarks()) all.push_back(std::move(benchmark));
+#endif
   return all;
 }
 

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "child.h"
+#include "history/meter_rows.h"
 #include "meters.wakedb.h"
 #include "require.h"
 #include "statistics.h"
@@ -23,27 +24,6 @@ constexpr std::size_t rows_a_commit = 10;
 Schema with_index() {
   std::string text(meter_schema::schema().text());
   return Schema::parse(text.insert(text.find("primary_key:"), R"(unique: "by_serial=serial", )"));
-}
-
-/// They are unique, and in no order.
-std::string serial_of(std::uint64_t number) {
-  return fmt::format("{:016x}", number * 0x9e3779b97f4a7c15);
-}
-
-void load_meters(const std::string& directory, std::size_t rows) {
-  constexpr std::size_t rows_a_load = 10'000;
-  const Database database = Database::open(directory, meter_schema::schema());
-  for (std::size_t first = 0; first < rows; first += rows_a_load) {
-    database.write_async({}, [&](WriteTxn& txn) {
-      for (std::size_t id = first; id < std::min(rows, first + rows_a_load); ++id) {
-        txn.put(meters, {.id = id, .serial = serial_of(id)});
-      }
-    });
-  }
-  // The log of the load would only make each copy of the database slower.
-  database.sync();
-  database.trim(database.revision());
-  database.close();
 }
 
 /// Commits as fast as it can until the meter with the id `rows` exists, and sends each commit's
@@ -71,10 +51,8 @@ void write_until_told(const std::string& directory, std::size_t rows, const Chil
 
 void migrate_beside_writer(Run& run, std::size_t rows, bool drops) {
   const std::string directory = run.workspace().make_scratch();
-  std::filesystem::copy(
-      run.workspace().keep(fmt::format("meters-{}", rows),
-                           [&](const std::string& kept) { load_meters(kept, rows); }),
-      directory, std::filesystem::copy_options::recursive);
+  std::filesystem::copy(kept_meters(run, rows), directory,
+                        std::filesystem::copy_options::recursive);
   if (drops) Database::open(directory).migrate(with_index());
   run.workspace().sync();
 

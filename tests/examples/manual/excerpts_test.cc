@@ -190,6 +190,15 @@ TEST_F(Excerpts, AnAuditReadsThePast) {
   EXPECT_EQ(used, "1 2 web/9=bo web/9=cy 2 ");
 }
 
+TEST_F(Excerpts, AMistakeIsUndone) {
+  const wakedb::Reverted undone =
+      wakedb::revert(db, {.type = app::Undo, .actor = "ana", .reason = "wrong owner"},
+                     {.after = 1, .actors = {"bo"}});
+
+  EXPECT_EQ(undone.revision, 4U);
+  EXPECT_EQ(db.get(app::tasks, "web", 9).value().owner, "bo");
+}
+
 TEST_F(Excerpts, APastStateIsPutBack) {
   const Revision past = 1;
 

@@ -144,6 +144,7 @@ TEST_F(Sessions, OnDiskSpaceRun) { run_on_sample("docs/disk.md"); }
 TEST_F(Sessions, OnErasureRun) { run_on_sample("docs/erasure.md"); }
 TEST_F(Sessions, OnMigrationsRun) { run_page("docs/migrations.md"); }
 TEST_F(Sessions, OnAuditsRun) { run_on_sample("docs/audit.md"); }
+TEST_F(Sessions, OnSqlRun) { run_on_sample("docs/sql.md"); }
 TEST_F(Sessions, OnOperationsRun) { run_on_sample("docs/operations.md"); }
 
 #ifdef WAKEDB_HAS_BENCH
