@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
+#include <fstream>
 #include <random>
 
 #include "history/meter_rows.h"
@@ -19,10 +19,11 @@ class Meters {
       : connection_(Database::open(kept_meters(run, rows), {.read_only = true}), Hide::secrets) {
     if (!is_native) return;
     sqlite3_limit(connection_.handle(), SQLITE_LIMIT_ATTACHED, 1);
-    const std::string directory = run.workspace().make_scratch();
-    std::filesystem::create_directories(directory);
+    // The connection may not create files, but an empty one is a database.
+    const std::string file = run.workspace().make_scratch() + "/meters.db";
+    std::ofstream(file).close();
     sql::Statement attach = prepare("ATTACH ? AS native");
-    sqlite3_bind_text(attach.handle(), 1, (directory + "/meters.db").c_str(), -1, SQLITE_TRANSIENT);
+    sqlite3_bind_text(attach.handle(), 1, file.c_str(), -1, SQLITE_TRANSIENT);
     attach.step();
     for (const char* statement :
          {"PRAGMA native.mmap_size = 2147483648", "PRAGMA native.cache_size = -1048576",

@@ -1,6 +1,7 @@
 #include "events/consumer_notes.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/log_reader_name.h>
 
 #include <bit>
 #include <charconv>
@@ -107,6 +108,7 @@ KeyRecords read_records(const Reader& reader, std::string_view name) {
 }
 
 void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind) {
+  refuse_log_readers_name(reader, name);
   // A replay stores an empty position for a name of which it knows nothing more.
   if (reader.consumer_position(name).value_or(Position()) == Position() ||
       kind_of(reader, name) == kind)

@@ -102,8 +102,11 @@ void ChosenRows::read(const Transaction& transaction) {
                 fmt::format("revision {} is {}, which cannot be reverted", revision,
                             transaction.is_migration() ? "a migration" : "an erasure"));
   }
-  const bool chosen = is_chosen(transaction);
-  if (chosen) refuse_losses(transaction);
+  const bool chosen = is_chosen(transaction) || reverts_only_chosen(transaction);
+  if (chosen) {
+    refuse_losses(transaction);
+    chosen_.push_back(revision);
+  }
   if (transaction.has_expired_changes() && (chosen || revision > to_)) {
     refuse_expired(transaction, revision);
   }
@@ -115,6 +118,14 @@ bool ChosenRows::is_chosen(const Transaction& transaction) const {
   return revision <= to_ &&
          (revisions_.empty() || std::ranges::binary_search(revisions_, revision)) &&
          lists(options_.actors, transaction.actor()) && lists(options_.types, transaction.type());
+}
+
+// An earlier undo of some of the same is no later work. Taking it along leads back to the same state.
+bool ChosenRows::reverts_only_chosen(const Transaction& transaction) const {
+  const std::vector<Revision> reverts = transaction.reverts();
+  return !reverts.empty() && std::ranges::all_of(reverts, [this](Revision reverted) {
+    return std::ranges::binary_search(chosen_, reverted);
+  });
 }
 
 bool ChosenRows::wants(const TableDef& table) const {

@@ -35,6 +35,7 @@ class ChosenRows {
   void set_range(const Database& database, const State& now);
   void read(const Transaction& transaction);
   bool is_chosen(const Transaction& transaction) const;
+  bool reverts_only_chosen(const Transaction& transaction) const;
   bool wants(const TableDef& table) const;
   void refuse_expired(const Transaction& transaction, Revision first) const;
   void refuse_losses(const Transaction& transaction) const;
@@ -48,6 +49,7 @@ class ChosenRows {
   Revision after_ = 0;
   Revision to_ = 0;
   std::optional<LogReader> log_;
+  std::vector<Revision> chosen_;
   Trails trails_;
   std::size_t held_bytes_ = 0;
   bool is_outdated_ = false;

@@ -35,11 +35,11 @@ std::optional<Row> row_in(const std::optional<RowBuffer>& buffer) {
 }
 
 RevertConflict conflict_of(const Row& row, const RowTrail::Clash& clash) {
-  RevertConflict conflict{row.table->name, key_to_json(row), clash.field,
+  RevertConflict conflict{row.table->name, key_to_json(row), clash.path.name,
                           clash.revision,  clash.changed_at, {}};
   conflict.message = fmt::format(
       "{} {}: revision {} changed {}, and revision {}{} has changed it since", conflict.table,
-      conflict.key, clash.revision, clash.field.empty() ? "the row" : '"' + clash.field + '"',
+      conflict.key, clash.revision, clash.path.name.empty() ? "the row" : '"' + clash.path.name + '"',
       clash.changed_at, clash.changed_by.empty() ? "" : " by " + in_quotes(clash.changed_by));
   return conflict;
 }

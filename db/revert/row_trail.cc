@@ -35,7 +35,7 @@ void RowTrail::add_chosen(const Change& change, Revision revision) {
   std::vector<FieldPath> paths = paths_of(change);
   // A million heartbeats take no more room than one.
   const auto is_in_last_step = [this](const FieldPath& path) {
-    return !steps_.back().before || has_path(steps_.back().paths, path);
+    return has_path(steps_.back().paths, path);
   };
   if (last_step_may_grow_ && change.op() == Change::Op::update &&
       std::ranges::all_of(paths, is_in_last_step)) {
@@ -49,7 +49,7 @@ void RowTrail::add_chosen(const Change& change, Revision revision) {
     if (!has_path(chosen_paths_, path)) chosen_paths_.push_back(path);
   }
   steps_.push_back({{revision}, hold(change.before()), hold(change.after()), std::move(paths)});
-  last_step_may_grow_ = change.after().has_value();
+  last_step_may_grow_ = change.op() == Change::Op::update;
 }
 
 // A revert and what it took back cancel out, so that mistakes can be undone one after another.
@@ -86,8 +86,12 @@ void RowTrail::undo_step(const Step& step, Outcome& outcome) const {
   const std::vector<FieldPath> unlike_after = differences_of(outcome.row, step.after);
   std::vector<FieldPath> free;
   for (const FieldPath& path : step.paths) {
-    if (!overlaps_any(path, unlike_before)) continue;
-    if (overlaps_any(path, unlike_after) || is_overridden(step, path)) {
+    if (!overlaps_any(path, unlike_before)) {
+      // It is as it was before this step, so whatever later steps did to it is undone too.
+      std::erase_if(outcome.clashes, [&](const Clash& later) {
+        return overlap(later.path, path) && later.path.steps.size() >= path.steps.size();
+      });
+    } else if (overlaps_any(path, unlike_after) || is_overridden(step, path)) {
       outcome.clashes.push_back(clash_at(step, path));
     } else {
       free.push_back(path);
@@ -109,7 +113,7 @@ bool RowTrail::is_overridden(const Step& step, const FieldPath& path) const {
 }
 
 RowTrail::Clash RowTrail::clash_at(const Step& step, const FieldPath& path) const {
-  Clash clash{path.name, step.revisions.front(), 0, {}};
+  Clash clash{path, step.revisions.front(), 0, {}};
   for (const Interference& other : interferences_) {
     if (other.last < clash.changed_at || !overlap(other.path, path)) continue;
     clash.changed_at = other.last;

@@ -20,7 +20,7 @@ class RowTrail {
 
   /// A field, or with no steps the whole row, that cannot go back.
   struct Clash {
-    std::string field;
+    FieldPath path;
     Revision revision = 0;
     Revision changed_at = 0;
     std::string changed_by;

@@ -25,6 +25,7 @@ void add_changed_paths(const ObjectDef& object, const ObjectView& before, const 
       continue;
     }
     const ObjectDef& inner = *form->object;
+    path.steps.back() = form;
     add_changed_paths(inner, {inner, before.slot(field)}, {inner, after.slot(field)}, path, paths);
   }
 }
@@ -69,8 +70,11 @@ std::vector<FieldPath> changed_paths(const Row& before, const Row& after) {
 }
 
 bool overlap(const FieldPath& left, const FieldPath& right) {
-  const auto ends =
-      std::ranges::mismatch(left.steps, right.steps, {}, &FieldDef::id, &FieldDef::id);
+  const auto same_step = [](const FieldDef* one, const FieldDef* other) {
+    return one->id == other->id && (one->member_number == other->member_number ||
+                                    one->kind == Kind::choice || other->kind == Kind::choice);
+  };
+  const auto ends = std::ranges::mismatch(left.steps, right.steps, same_step);
   return ends.in1 == left.steps.end() || ends.in2 == right.steps.end();
 }
 
@@ -90,7 +94,7 @@ std::vector<FieldPath> paths_named(const ObjectDef& object, std::string_view nam
       if (form.object == nullptr || form.vector) continue;
       for (FieldPath& path : paths_named(*form.object, name.substr(dot + 1))) {
         path.name.insert(0, field.name + '.');
-        path.steps.insert(path.steps.begin(), &field);
+        path.steps.insert(path.steps.begin(), &form);
         paths.push_back(std::move(path));
       }
     }

@@ -107,6 +107,13 @@ TEST_F(Filters, LogAndHistoryTakeTheSameOnes) {
   }
 }
 
+TEST_F(Filters, AFieldOfOneMemberOfAUnionIsNotThatOfAnother) {
+  set("ana", 1, R"("uplink_type":"Cable","uplink":{"port":1})");
+  set("ana", 1, R"("uplink":{"port":2})");
+  EXPECT_EQ(printed({"log", "--after", "1", "--field", "uplink.port"}), Revisions{2});
+  EXPECT_EQ(printed({"log", "--after", "1", "--field", "uplink.ssid"}), Revisions{});
+}
+
 TEST_F(Filters, AConsumerOfTheLogResumesAndPassesWhatItsFilterLeavesOut) {
   for (const int id : {1, 2, 3}) set("ana", id, "");
   const Words ship = {"log", "--consumer", "audit", "--actor", "ana", "--after", "0"};
@@ -119,6 +126,7 @@ TEST_F(Filters, AConsumerOfTheLogResumesAndPassesWhatItsFilterLeavesOut) {
 
   output({"events", "--consumer", "feed"});
   EXPECT_TRUE(failed_with(attempt({"log", "--consumer", "feed"}), 1, {"reads events"}));
+  EXPECT_TRUE(failed_with(attempt({"events", "--consumer", "audit"}), 1, {"reader of the log"}));
 }
 
 TEST_F(Filters, ALineThatNobodyReadIsPrintedAgain) {

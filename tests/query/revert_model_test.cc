@@ -52,7 +52,8 @@ class RevertModel : public DevicesTest {
 
   /// Undoes ana's changes to one row since `after`, and returns whether any is in conflict.
   bool undo_in_model(int id, Revision after, std::optional<Numbers>& row) const {
-    bool clashes = false;
+    constexpr std::size_t whole_row = 6;
+    std::set<std::size_t> clashes;
     std::set<std::size_t> changed_since;
     for (Revision revision = states.size() - 1; revision > after; --revision) {
       const std::optional<Numbers> old = row_in(states[revision - 1], id);
@@ -61,7 +62,8 @@ class RevertModel : public DevicesTest {
       const bool is_chosen = actors[revision] == "ana";
       if (is_chosen && (!old || !next)) {
         const bool is_free = row == next && changed_since.empty();
-        clashes |= row != old && !is_free;
+        if (row == old) clashes.clear();
+        if (row != old && !is_free) clashes.insert(whole_row);
         if (is_free) row = old;
         continue;
       }
@@ -71,12 +73,14 @@ class RevertModel : public DevicesTest {
           changed_since.insert(field);
         } else if (row && (*row)[field] == (*next)[field] && !changed_since.contains(field)) {
           (*row)[field] = (*old)[field];
+        } else if (row && (*row)[field] == (*old)[field]) {
+          clashes.erase(field);
         } else {
-          clashes |= !row || (*row)[field] != (*old)[field];
+          clashes.insert(field);
         }
       }
     }
-    return clashes;
+    return !clashes.empty();
   }
 
   std::string expected_json(int id, const std::optional<Numbers>& row) const {

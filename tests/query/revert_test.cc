@@ -51,6 +51,16 @@ TEST_F(Revert, MistakesAreUndoneOneAfterAnotherAndSoIsAnUndo) {
   EXPECT_EQ(device(1), device(1, 2));
 }
 
+TEST_F(Revert, AnEarlierUndoOfAPartIsNoConflict) {
+  set("bo", 1, R"("version":1)");
+  set("ana", 1, R"("version":2)");
+  set("ana", 1, R"("version":3)");
+  undo({.revisions = {3}});
+  undo({.actors = {"ana"}});
+  EXPECT_EQ(device(1), device(1, 1));
+  EXPECT_FALSE(undo({.actors = {"ana"}}).revision);
+}
+
 TEST_F(Revert, GoesIntoAUnionsMemberAndReplacesAnotherMemberWhole) {
   set("bo", 1, R"("uplink_type":"Cable","uplink":{"port":1})");
   set("ana", 1, R"("uplink_type":"Wifi","uplink":{"ssid":"a","channel":1})");

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "notice.h"
+#include "parameters.h"
 #include "program/quantities.h"
 
 namespace wakedb::cli {
@@ -18,6 +20,20 @@ std::string expiry_text(const Snapshot& now, const TableDef& table) {
                     : "had a short history";
   return fmt::format(R"(table "{}" {}, and its changes through revision {} have expired)",
                      table.name, keeps, now.floor(table));
+}
+
+void report_expired_changes(const Database& database, const Arguments& arguments, Revision after) {
+  const Snapshot now = database.snapshot();
+  const Schema schema = now.schema();
+  for (const std::string& name : arguments.all("--table")) {
+    const TableDef& table = schema.table_in_history(name);
+    const Revision floor = expired_through(now, table).value_or(0);
+    if (floor <= after) continue;
+    if (arguments.has(after_option.name)) {
+      throw Error(ErrorCode::trimmed, expiry_text(now, table), floor);
+    }
+    notice("log", expiry_text(now, table));
+  }
 }
 
 std::string erasure_text(const Database& database, Revision state) {

@@ -4,26 +4,10 @@
 #include "log_consumer.h"
 #include "log_listing.h"
 #include "log_range.h"
-#include "notice.h"
 #include "parameters.h"
 
 namespace wakedb::cli {
 namespace {
-
-/// Transactions that have expired leave no line, so their table would pass for a quiet one.
-void report_expired_changes(const Database& database, const Arguments& arguments, Revision after) {
-  const Snapshot now = database.snapshot();
-  const Schema schema = now.schema();
-  for (const std::string& name : arguments.all("--table")) {
-    const TableDef& table = schema.table_in_history(name);
-    const Revision floor = expired_through(now, table).value_or(0);
-    if (floor <= after) continue;
-    if (arguments.has(after_option.name)) {
-      throw Error(ErrorCode::trimmed, expiry_text(now, table), floor);
-    }
-    notice("log", expiry_text(now, table));
-  }
-}
 
 void check_log_usage(const Arguments& arguments) {
   if (arguments.has("--reverse") &&

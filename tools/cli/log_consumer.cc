@@ -1,7 +1,9 @@
 #include "log_consumer.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/log_reader_name.h>
 
+#include "history_gaps.h"
 #include "inspect/revision_argument.h"
 #include "log_listing.h"
 #include "log_range.h"
@@ -14,9 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Marks a name as one of this command, so that a slip cannot move a consumer of events.
-constexpr std::string_view log_reader_note = "wakedb/log";
-
 /// The place in the log of one name, of which this is the active instance.
 class LogPosition {
  public:
@@ -24,7 +23,7 @@ class LogPosition {
       : database_(std::move(database)), name_(std::move(name)), lock_(std::move(lock)) {
     const Snapshot now = database_.snapshot();
     stored_ = now.consumer_position(name_);
-    if (!stored_ || now.note(name_, log_reader_note)) return;
+    if (!stored_ || now.note(name_, detail::log_reader_note)) return;
     throw Error(
         ErrorCode::conflict,
         fmt::format("consumer '{}' reads events, and not the log; choose another name", name_));
@@ -37,7 +36,7 @@ class LogPosition {
     if (position == stored_) return;
     database_.write_async({}, [&](WriteTxn& txn) {
       txn.set_consumer_position(name_, position);
-      txn.set_note(name_, log_reader_note, "1");
+      txn.set_note(name_, detail::log_reader_note, "1");
     });
     stored_ = position;
   }
@@ -90,6 +89,7 @@ void print_log_as_consumer(const Arguments& arguments, Output& output) {
     filter.after = database.read_log(*position.stored()).position().revision;
   } else {
     filter.after = inspect::after_argument(database, arguments, after_option.name);
+    report_expired_changes(database, arguments, *filter.after->revision());
   }
   LogQuery query(database, filter);
   LogListing listing(arguments, output);

@@ -9,10 +9,14 @@ namespace {
 
 [[noreturn]] void report_failure_of(sqlite3* connection) {
   const int code = sqlite3_extended_errcode(connection);
+  std::string message = sqlite3_errmsg(connection);
+  if (message == "no query solution") {
+    message += "; in a RIGHT or FULL JOIN, write a past table as (SELECT * FROM tasks(1))";
+  }
   throw Error(code == SQLITE_CORRUPT_VTAB ? ErrorCode::damaged
               : code == SQLITE_RANGE      ? ErrorCode::trimmed
                                           : ErrorCode::invalid_argument,
-              sqlite3_errmsg(connection));
+              message);
 }
 
 }  // namespace

@@ -21,6 +21,10 @@ bool reaches_a_secret(const IndexDef& index) {
   });
 }
 
+bool may_be_absent(const FieldDef& field) {
+  return field.optional || field.kind >= Kind::string;
+}
+
 /// The store orders an enum by its number, and SQL by its name.
 bool sorts_alike(const Column& column) { return column.form() != Form::name; }
 
@@ -182,6 +186,11 @@ void RowPlanner::choose(PlanRequest& request) const {
   std::optional<Candidate> best;
   for (const Order& order : orders_) {
     Candidate next = weigh(order, request);
+    // An index leaves out the rows whose first field is absent, as any condition on that field does.
+    if (order.index && next.conditions.empty() &&
+        (order.columns.empty() || may_be_absent(column(order.columns[0]).field()))) {
+      continue;
+    }
     if (!best || with_sorting(next) < with_sorting(*best)) best = std::move(next);
   }
   for (const int number : best->conditions) request.take(number);

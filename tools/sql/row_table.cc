@@ -44,11 +44,13 @@ class RowTable final : public VirtualTable {
 
   bool make_plan(PlanRequest& request) const override {
     const std::vector<int> points = request.conditions_on(as_of_column, nullptr);
-    if (!points.empty() && request.condition(points[0]).is_equality()) {
+    if (!points.empty() && request.condition(points[0]).is_equality() &&
+        sqlite3_vtab_in(&request.info(), points[0], -1) == 0) {
       request.take(points[0]);
       request.info().aConstraintUsage[points[0]].omit = 1;
     } else if ((request.info().colUsed & 1U << as_of_column) != 0) {
-      // The argument comes from another table, which SQLite must then read first.
+      // The argument comes from another table, which SQLite must then read first. Several
+      // at once cannot be read, since their rows would share keys.
       return false;
     }
     planner.choose(request);

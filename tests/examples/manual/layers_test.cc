@@ -26,7 +26,7 @@ const std::map<std::string, std::vector<std::string>> headers_by_layer = {
      {"background_error", "clock", "options", "position", "stats", "detail/external_sort",
       "detail/spool", "detail/threads"}},
     {"db/txn/",
-     {"change", "scan", "snapshot", "write_txn", "detail/ignored_tables", "detail/own_writes"}},
+     {"change", "scan", "snapshot", "write_txn", "detail/ignored_tables", "detail/log_reader_name", "detail/own_writes"}},
     {"db/history/", {"history", "log", "retention", "detail/revision_range"}},
     {"db/migrate/", {"migration"}},
     {"db/", {"database", "log_query", "detail/services"}},
