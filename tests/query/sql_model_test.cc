@@ -90,10 +90,12 @@ class SqlModel : public DevicesTest {
       return fmt::format("({} {} {})", condition(), below(3) ? "OR" : "AND", condition());
     const SampledField& field = below(2) ? sampled_fields[random() % 2] : one_of(sampled_fields);
     const auto value = [&] {
-      return below(4) > 0 ? one_of(field.values).sql
-                          : one_of<std::string>({"NULL", "5", "'5'", "5.0", "5.5", "x'35'", "'eu'",
-                                                 "-7", "40000", "'up'", "'09223372036854775808'",
-                                                 "CAST(5 AS INTEGER)"});
+      // Digits in quotes are refused there.
+      return below(4) > 0 || field.name == "big"
+                 ? one_of(field.values).sql
+                 : one_of<std::string>({"NULL", "5", "'5'", "5.0", "5.5", "-1e0", "9223372036854775807.0 - 1e4", "0.10000000149", "0.1",
+                                        "x'35'", "'eu'", "-7", "40000", "'up'",
+                                        "'09223372036854775808'", "CAST(5 AS INTEGER)"});
     };
     if (below(8) == 0) return fmt::format(R"("{}" IN ({}, {}))", field.name, value(), value());
     return fmt::format(R"("{}" {} {}{})", field.name,
@@ -112,7 +114,7 @@ class SqlModel : public DevicesTest {
           "SELECT a.id, b.region, b.id FROM (SELECT * FROM {{0}} WHERE {}) a {} JOIN {{0}} b "
           "ON b.{} = a.{} AND b.id {} a.id",
           where, one_of<std::string>({"CROSS", "LEFT"}),
-          one_of<std::string>({"region", "version", "big"}),
+          one_of<std::string>({"region", "version", "load"}),
           one_of<std::string>({"region", "id", "big"}), one_of<std::string>({"=", ">"}));
     }
     if (below(2) == 0) return fmt::format("SELECT {} FROM {{0}} WHERE {}", all, where);

@@ -99,11 +99,46 @@ TEST_F(Sql, WhatSqliteWouldGetWrongIsRefused) {
   set("ana", 1, R"("big":18446744073709551615)");
   EXPECT_TRUE(throws(invalid, {"single quotes"},
                      [&] { ask("SELECT 1 FROM devices WHERE big = 18446744073709551615"); }));
+  EXPECT_TRUE(
+      throws(invalid, {"quotes out"}, [&] { ask("SELECT 1 FROM devices WHERE big = '4'"); }));
+  EXPECT_TRUE(throws(invalid, {"wakedb_time", "'ms'"},
+                     [&] { ask("SELECT 1 FROM devices WHERE seen > '2026-10-01' OR id = 2"); }));
   EXPECT_TRUE(throws(invalid, {"not a time"},
                      [&] { ask("SELECT 1 FROM wakedb_changes WHERE time > 'tuesday'"); }));
   EXPECT_TRUE(throws(invalid, {"no revision 9"}, [&] { ask("SELECT 1 FROM devices(9)"); }));
   EXPECT_TRUE(throws(invalid, {"no such column"},
                      [&] { ask(R"(SELECT 1 FROM devices WHERE "verison" = 1)"); }));
+}
+
+TEST_F(Sql, ATimeFieldIsComparedWithAnyTime) {
+  set("ana", 1, R"("seen":"2h ago")");
+  set("ana", 2, R"("seen":"1970-01-01T00:00:01Z")");
+  EXPECT_EQ(ask("SELECT id FROM devices WHERE seen BETWEEN wakedb_time('1d ago', 'ms') AND "
+                "wakedb_time('now', 'ms')"),
+            Words{"1"});
+  EXPECT_EQ(ask("SELECT wakedb_time('1970-01-01 00:01 UTC', 's')"), Words{"60"});
+}
+
+TEST_F(Sql, AKeyInTheLogIsTheArrayOfItsColumnsWhateverTheyHold) {
+  const Database other =
+      Database::create(directory / "other", Schema::parse(R"(include "wakedb.fbs";
+      table T (stored: "t", primary_key: "a,b") { a: ulong; b: bool; })"));
+  const Schema keys = other.schema();
+  const RowBuffer row = row_from_json(keys.table("t"), R"({"a":18446744073709551614,"b":true})");
+  other.write({}, [&](WriteTxn& txn) { txn.put(row.row()); });
+  EXPECT_EQ(rows_of(sql::Connection(other, Hide::secrets),
+                    "SELECT revision FROM t CROSS JOIN wakedb_changes ON table_name = 't' AND key "
+                    "= json_array(a, b)"),
+            Words{"1"});
+}
+
+TEST_F(Sql, AllColumnsImportBackAndLeaveSecretsAlone) {
+  set("ana", 1, R"("pin":4711,"extra":"=x","limits":{"key":"k"})");
+  set("ana", 2, R"("extra":"")");
+  db.close();
+  const Finished imported =
+      attempt({"import", "devices", "-"}, output({"sql", "SELECT * FROM devices", "--csv"}));
+  EXPECT_TRUE(contains(imported.out, R"("unchanged":2)")) << imported.out << imported.err;
 }
 
 TEST_F(Sql, NothingCanBeWritten) {
@@ -135,6 +170,7 @@ TEST_F(Sql, StatementsFromStandardInputStopAtTheFirstMistake) {
       attempt({"sql"}, "SELECT 'a;' AS x;\n\nSELECT\n2 AS x;\nSELECT nope;\nSELECT 3;");
   EXPECT_EQ(result.out, "{\"x\":\"a;\"}\n{\"x\":2}\n");
   EXPECT_TRUE(failed_with(result, 1, {"line 5", "nope"}));
+  EXPECT_EQ(output({"sql"}, "-- old line ends\rSELECT 1 AS x;\r"), "{\"x\":1}\n");
 }
 
 TEST_F(Sql, ATrimmedPastExitsWithFour) {

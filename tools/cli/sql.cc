@@ -16,30 +16,44 @@ namespace {
 
 constexpr std::size_t longest_statement_bytes = std::size_t{16} << 20;
 
-/// While it lives, Ctrl-C ends the running query rather than the program.
+/// While it lives, Ctrl-C ends the running query, or the one being typed, rather than the program.
 class QueryInterruption {
  public:
   explicit QueryInterruption(const sql::Connection& connection) {
     target = connection.handle();
-    std::signal(SIGINT, [](int) { sqlite3_interrupt(target); });
+    std::signal(SIGINT, [](int) {
+      has_come = true;
+      sqlite3_interrupt(target);
+    });
   }
   ~QueryInterruption() { std::signal(SIGINT, SIG_DFL); }
   QueryInterruption(const QueryInterruption&) = delete;
   QueryInterruption& operator=(const QueryInterruption&) = delete;
 
+  /// Whether there has been one since the last call.
+  static bool take() { return has_come.exchange(false); }
+
  private:
   static inline std::atomic<sqlite3*> target;
+  static inline std::atomic<bool> has_come;
 };
+
+std::string table_names(const Schema& schema) {
+  std::string names;
+  for (const TableDef& table : schema.tables()) names += table.name + ", ";
+  return names + "wakedb_transactions and wakedb_changes";
+}
 
 class SqlRunner {
  public:
   SqlRunner(const Arguments& arguments, Output& output)
       : is_csv_(wants_csv(arguments)),
-        connection_(open_to_read(arguments), hidden_fields(arguments)),
+        database_(open_to_read(arguments)),
+        connection_(database_, hidden_fields(arguments)),
         output_(output) {}
 
   void run(std::string_view statements) {
-    while (std::optional<sql::Statement> statement = connection_.prepare(statements)) {
+    while (std::optional<sql::Statement> statement = prepare(statements)) {
       if (sqlite3_bind_parameter_count(statement->handle()) > 0) {
         throw Error(ErrorCode::invalid_argument,
                     "the statement has a parameter, which would be NULL; write its value instead");
@@ -56,8 +70,17 @@ class SqlRunner {
     const auto prompt = [&](bool) {
       if (is_typed) std::fputs(text.empty() ? "sql> " : "...> ", stderr);
     };
+    std::optional<QueryInterruption> interruption;
+    if (is_typed) {
+      interruption.emplace(connection_);
+      notice("sql", fmt::format("the tables are {}. End a statement with ; and leave with Ctrl-D",
+                                table_names(database_.schema())));
+    }
     program::TextInput input("-", {.before_read = prompt});
-    for (std::size_t searched = 0; input.read_some(text);) {
+    std::size_t searched = 0;
+    for (std::string more; input.read_some(more); more.clear()) {
+      if (QueryInterruption::take()) text.resize(searched = 0);
+      text += more;
       while (const std::optional<std::size_t> end = end_of_statements(text, searched)) {
         run_lines(text.substr(0, *end), is_typed);
         text.erase(0, *end);
@@ -73,13 +96,23 @@ class SqlRunner {
   }
 
  private:
+  std::optional<sql::Statement> prepare(std::string_view& statements) const {
+    try {
+      return connection_.prepare(statements);
+    } catch (const Error& error) {
+      if (!std::string_view(error.what()).starts_with("no such table")) throw;
+      throw Error(error.code(),
+                  fmt::format("{}; there are {}", error.what(), table_names(database_.schema())));
+    }
+  }
+
   /// The end of the first line that completes a statement, or that is all there is and is blank. It
   /// looks only at lines that end beyond `searched`, and moves that on.
   static std::optional<std::size_t> end_of_statements(const std::string& text,
                                                       std::size_t& searched) {
-    for (std::size_t end = 0; (end = text.find_first_of("\r\n", searched)) != text.npos;) {
+    for (std::size_t end = 0; (end = text.find('\n', searched)) != text.npos;) {
       const std::string_view line = std::string_view(text).substr(searched, end - searched);
-      const bool is_blank = searched == 0 && line.find_first_not_of(" \t") == line.npos;
+      const bool is_blank = searched == 0 && line.find_first_not_of(" \t\r") == line.npos;
       searched = end + 1;
       if (is_blank ||
           (line.find(';') != line.npos && sqlite3_complete(text.substr(0, end).c_str()) != 0)) {
@@ -90,11 +123,11 @@ class SqlRunner {
   }
 
   /// Someone who is typing goes on after a mistake, and a script does not.
-  void run_lines(const std::string& lines, bool is_typed) {
+  void run_lines(std::string lines, bool is_typed) {
+    // To SQLite, only a line feed ends a comment.
+    if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
     const std::size_t first_line = line_;
     line_ += static_cast<std::size_t>(std::ranges::count(lines, '\n'));
-    std::optional<QueryInterruption> interruption;
-    if (is_typed) interruption.emplace(connection_);
     try {
       run(lines);
     } catch (const Error& error) {
@@ -106,6 +139,7 @@ class SqlRunner {
   }
 
   const bool is_csv_;
+  const Database database_;
   const sql::Connection connection_;
   Output& output_;
   std::size_t line_ = 1;

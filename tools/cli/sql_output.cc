@@ -40,6 +40,11 @@ std::string json_of(Kind kind, const Value& value) {
   return number != nullptr && std::isfinite(*number) ? text : program::json_string(text);
 }
 
+bool has_type(sqlite3_stmt* statement, int column, std::string_view type) {
+  const char* declared = sqlite3_column_decltype(statement, column);
+  return declared != nullptr && declared == type;
+}
+
 /// A cell as JSON, or empty for NULL.
 std::string cell_json(sqlite3_stmt* statement, int column) {
   const int type = sqlite3_column_type(statement, column);
@@ -52,13 +57,11 @@ std::string cell_json(sqlite3_stmt* statement, int column) {
   if (type == SQLITE_BLOB) return json_of(Kind::bytes, text);
 
   // After a UNION, a column may hold other things than its type says.
-  const char* declared = sqlite3_column_decltype(statement, column);
-  if (declared != nullptr && declared == sql::unsigned_column_type &&
+  if (has_type(statement, column, sql::unsigned_column_type) &&
       std::to_string(program::parse_whole_number(text).value_or(0)) == text) {
     return std::string(text);
   }
-  const bool is_json =
-      declared != nullptr && declared == sql::json_column_type && detail::is_json(text);
+  const bool is_json = has_type(statement, column, sql::json_column_type) && detail::is_json(text);
   return is_json ? std::string(text) : program::json_string(text);
 }
 
@@ -100,7 +103,10 @@ void print_result(Output& output, sql::Statement& statement, bool is_csv) {
     const std::vector<std::string> cells = row_json(statement.handle());
     if (is_csv) {
       program::CsvLine line;
-      for (const std::string& cell : cells) line.add_json(cell);
+      for (int column = 0; const std::string& cell : cells) {
+        const bool is_json = has_type(statement.handle(), column++, sql::json_column_type);
+        is_json && !cell.empty() ? line.add_text(cell) : line.add_json(cell);
+      }
       print_csv_line(output, line.text());
       continue;
     }

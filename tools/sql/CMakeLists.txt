@@ -7,6 +7,7 @@ add_library(wakedb_sql_tables OBJECT
   attach.cc
   collations.cc
   columns.cc
+  comparison.cc
   log_table.cc
   row_plan.cc
   row_table.cc

@@ -1,5 +1,8 @@
 #include "sql/attach.h"
 
+#include <algorithm>
+#include <array>
+
 #include "sql/collations.h"
 #include "sql/columns.h"
 #include "sql/log_table.h"
@@ -46,6 +49,26 @@ void wakedb_open(sqlite3_context* result, int count, sqlite3_value** arguments) 
   }
 }
 
+/// wakedb_time(TIME, UNIT): the number that a field of that unit has for the time.
+void wakedb_time(sqlite3_context* result, int, sqlite3_value** arguments) {
+  constexpr std::array<std::string_view, 4> units{"s", "ms", "us", "ns"};
+  if (sqlite3_value_type(arguments[0]) == SQLITE_NULL) return;
+  try {
+    const auto unit = std::ranges::find(units, bytes_in(arguments[1])) - units.begin();
+    if (unit == std::ssize(units))
+      throw Error(ErrorCode::invalid_argument, "the unit must be 's', 'ms', 'us' or 'ns'");
+    const FieldDef field{.name = "wakedb_time",
+                         .kind = Kind::int64,
+                         .time_places = static_cast<std::uint8_t>(3 * unit)};
+    const std::string_view text = bytes_in(arguments[0]);
+    std::string storage;
+    const Value count = parse_text(field, text == "now" ? "0s ago" : text, storage);
+    sqlite3_result_int64(result, std::get<std::int64_t>(count.variant()));
+  } catch (const std::exception& error) {
+    sqlite3_result_error(result, error.what(), -1);
+  }
+}
+
 }  // namespace
 
 int start_extension(sqlite3* connection, char** message, const sqlite3_api_routines* api) {
@@ -61,8 +84,12 @@ int start_extension(sqlite3* connection, char** message, const sqlite3_api_routi
 }
 
 void attach(sqlite3* connection, const Database& database, Hide hide) {
-  const auto session = std::make_shared<Session>(database, hide);
+  const auto session = std::make_shared<Session>(connection, database, hide);
   add_collations(connection, session);
+  // Being deterministic, it is worked out once in a statement.
+  check_sqlite(connection, sqlite3_create_function(connection, "wakedb_time", 2,
+                                                   SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,
+                                                   wakedb_time, nullptr, nullptr));
   SqlNames names;
   add_table(connection, names.claim("wakedb_transactions"), transactions_table(session));
   add_table(connection, names.claim("wakedb_changes"), changes_table(session));

@@ -69,7 +69,7 @@ const char* Column::collation() const {
 }
 
 std::string Column::declaration() const {
-  return fmt::format(R"("{}" {} COLLATE {})", name(), type_of(form_),
+  return fmt::format(R"("{}" {}{} COLLATE {})", name(), type_of(form_), is_hidden_ ? " HIDDEN" : "",
                      collation() != nullptr ? collation() : "BINARY");
 }
 

@@ -36,10 +36,12 @@ class Column {
   /// The field must outlive it.
   Column(const FieldDef& field, std::string name, Hide hide);
 
+  const FieldPath& path() const { return path_; }
   const FieldDef& field() const { return path_.leaf(); }
   const std::string& name() const { return path_.name; }
   Form form() const { return form_; }
-  /// It is NULL in every row.
+  /// It is NULL in every row, and `*` leaves it out, so that an import of the result clears no
+  /// secret.
   bool is_hidden() const { return is_hidden_; }
   /// What its text is compared by. Null if it never holds any.
   const char* collation() const;

@@ -32,9 +32,8 @@ enum : std::uint8_t {
 };
 }  // namespace log_column
 
-/// A key as SQLite's json_array() writes it, which does not escape U+007F to U+009F.
-std::string key_as_in_sqlite(const Row& row) {
-  const std::string json = key_to_json(row);
+/// SQLite's JSON does not escape U+007F to U+009F.
+std::string with_escapes_of_sqlite(const std::string& json) {
   std::string text;
   for (std::size_t at = 0; at < json.size(); ++at) {
     const bool is_code = json.compare(at, 4, "\\u00") == 0;
@@ -48,6 +47,26 @@ std::string key_as_in_sqlite(const Row& row) {
     }
   }
   return text;
+}
+
+/// What json_array() makes of the key's columns, in which a bool is a number and a huge number is
+/// text.
+std::string key_as_in_sqlite(const Row& row) {
+  std::string json = "[";
+  for (const FieldPath& part : row.table->primary_key) {
+    const Value value = read_field(row, part);
+    const auto* natural = std::get_if<std::uint64_t>(&value.variant());
+    if (const auto* flag = std::get_if<bool>(&value.variant())) {
+      json += *flag ? '1' : '0';
+    } else if (natural != nullptr && *natural > INT64_MAX && part.leaf().enumeration == nullptr) {
+      json += fmt::format(R"("{}")", *natural);
+    } else {
+      detail::append_field_json(json, row, part.leaf(), Hide::nothing);
+    }
+    json += ',';
+  }
+  json.back() = ']';
+  return with_escapes_of_sqlite(json);
 }
 
 std::string changed_fields_json(const std::optional<Row>& before, const std::optional<Row>& after) {

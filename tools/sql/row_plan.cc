@@ -1,10 +1,9 @@
 #include "sql/row_plan.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <charconv>
 #include <cmath>
+
+#include "sql/comparison.h"
 
 namespace wakedb::sql {
 namespace {
@@ -13,7 +12,6 @@ using Form = Column::Form;
 
 // Rows are not counted anywhere, so SQLite is told of a large table. Only the proportions matter.
 constexpr double assumed_rows = 1e6;
-constexpr double two_to_the_63 = 9223372036854775808.0;
 
 bool reaches_a_secret(const IndexDef& index) {
   return std::ranges::any_of(index.fields, [](const FieldPath& path) {
@@ -21,50 +19,10 @@ bool reaches_a_secret(const IndexDef& index) {
   });
 }
 
-bool may_be_absent(const FieldDef& field) {
-  return field.optional || field.kind >= Kind::string;
-}
+bool may_be_absent(const FieldDef& field) { return field.optional || field.kind >= Kind::string; }
 
 /// The store orders an enum by its number, and SQL by its name.
 bool sorts_alike(const Column& column) { return column.form() != Form::name; }
-
-int natural_type(const Column& column) {
-  if (column.form() == Form::integer || column.form() == Form::unsigned_integer)
-    return SQLITE_INTEGER;
-  return column.form() == Form::blob ? SQLITE_BLOB : SQLITE_TEXT;
-}
-
-/// A value of a condition as one of the column's field. Empty if SQLite would first convert one
-/// side, so that only its own comparison can tell.
-std::optional<Value> as_field_value(const Column& column, sqlite3_value* given) {
-  const int type = sqlite3_value_type(given);
-  if (column.form() == Form::unsigned_integer && type == SQLITE_TEXT) {
-    const std::string_view digits = bytes_in(given);
-    std::uint64_t number = 0;
-    std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    if (number > INT64_MAX && std::to_string(number) == digits) return number;
-  }
-  if (type != natural_type(column)) return std::nullopt;
-  if (type != SQLITE_INTEGER) return bytes_in(given);
-  const std::int64_t number = sqlite3_value_int64(given);
-  if (column.field().kind == Kind::boolean && (number == 0 || number == 1)) return number == 1;
-  return number;
-}
-
-/// Whether the field can hold the value. An enum's name becomes its number.
-bool fit_to_field(const Column& column, Value& value) {
-  try {
-    std::string text;
-    if (column.form() == Form::name) {
-      value = parse_text(column.field(), std::get<std::string_view>(value.variant()), text);
-    } else if (natural_type(column) == SQLITE_INTEGER) {
-      append_text(text, column.field(), value);
-    }
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
 
 /// The least value above this one, if it can be said.
 std::optional<Value> successor_of(const Value& value) {
@@ -82,18 +40,6 @@ Scan bounded(Scan scan, const Column& column, Condition condition, sqlite3_value
   if (bound && condition.op == SQLITE_INDEX_CONSTRAINT_LE) bound = successor_of(*bound);
   if (!bound || !fit_to_field(column, *bound)) return scan;
   return condition.is_lower_bound() ? std::move(scan).from(*bound) : std::move(scan).to(*bound);
-}
-
-void refuse_rounded_number(const Column& column, sqlite3_value* given) {
-  if (column.form() != Form::unsigned_integer || sqlite3_value_type(given) != SQLITE_FLOAT ||
-      sqlite3_value_double(given) < two_to_the_63) {
-    return;
-  }
-  throw Error(
-      ErrorCode::invalid_argument,
-      fmt::format("SQLite rounds a number above {} before it is compared with \"{}\"; put its "
-                  "digits in single quotes",
-                  INT64_MAX, column.name()));
 }
 
 }  // namespace
@@ -186,7 +132,8 @@ void RowPlanner::choose(PlanRequest& request) const {
   std::optional<Candidate> best;
   for (const Order& order : orders_) {
     Candidate next = weigh(order, request);
-    // An index leaves out the rows whose first field is absent, as any condition on that field does.
+    // An index leaves out the rows whose first field is absent, as any condition on that field
+    // does.
     if (order.index && next.conditions.empty() &&
         (order.columns.empty() || may_be_absent(column(order.columns[0]).field()))) {
       continue;
@@ -194,15 +141,7 @@ void RowPlanner::choose(PlanRequest& request) const {
     if (!best || with_sorting(next) < with_sorting(*best)) best = std::move(next);
   }
   for (const int number : best->conditions) request.take(number);
-  // These are taken only so that a number which SQLite has rounded can be refused.
-  for (int number = 0; number < info.nConstraint; ++number) {
-    const Condition other = request.condition(number);
-    if (other.column > as_of_column && other.op <= SQLITE_INDEX_CONSTRAINT_IS &&
-        info.aConstraint[number].usable != 0 && request.has_constant(number, SQLITE_FLOAT) &&
-        column(other.column).form() == Form::unsigned_integer) {
-      request.take(number);
-    }
-  }
+  take_tests(request, columns_);
   request.plan.index = best->order->index;
   request.plan.reverse = best->is_ordered && info.aOrderBy[0].desc != 0;
   info.orderByConsumed = best->is_ordered ? 1 : 0;
@@ -216,7 +155,7 @@ std::optional<Scan> RowPlanner::scan(const Snapshot& snapshot, const Plan& plan,
   for (std::size_t at = 0; at < values.size(); ++at) {
     if (conditions[at].column == as_of_column) continue;
     if (sqlite3_value_type(values[at]) == SQLITE_NULL) return std::nullopt;
-    refuse_rounded_number(column(conditions[at].column), values[at]);
+    refuse_misleading_comparison(column(conditions[at].column), values[at]);
   }
 
   Scan scan = plan.index ? snapshot.scan(table_.indexes[*plan.index]) : snapshot.scan(table_);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "sql/comparison.h"
 #include "sql/row_plan.h"
 
 namespace wakedb::sql {
@@ -79,11 +80,15 @@ class RowCursor final : public Cursor {
     }
     scan_ = owner_.planner.scan(*snapshot_, plan, values);
     if (!scan_) return false;
+    tests_ = RowTests(owner_.columns, plan, values);
     rows_ = scan_->begin();
-    return rows_ != std::default_sentinel;
+    return find_match();
   }
 
-  bool advance() override { return ++rows_ != std::default_sentinel; }
+  bool advance() override {
+    ++rows_;
+    return find_match();
+  }
 
   void give(int column, sqlite3_context* result) override {
     if (column == as_of_column) {
@@ -95,6 +100,15 @@ class RowCursor final : public Cursor {
   }
 
  private:
+  bool find_match() {
+    constexpr std::size_t rows_between_looks = 65536;
+    for (std::size_t passed = 1; rows_ != std::default_sentinel; ++rows_, ++passed) {
+      if (tests_.may_match(*rows_)) return true;
+      if (passed % rows_between_looks == 0) check_interruption(owner_.session->connection());
+    }
+    return false;
+  }
+
   std::shared_ptr<const Snapshot> snapshot_for(sqlite3_value* point) const {
     if (sqlite3_value_type(point) == SQLITE_NULL) {
       throw Error(ErrorCode::invalid_argument,
@@ -113,6 +127,7 @@ class RowCursor final : public Cursor {
   std::shared_ptr<const Snapshot> snapshot_;
   std::optional<Scan> scan_;
   Scan::iterator rows_;
+  RowTests tests_;
   std::string scratch_;
 };
 

@@ -28,6 +28,7 @@ std::shared_ptr<const Snapshot> View::as_of(RevisionOrTime point) {
 }
 
 std::optional<Time> View::time_in(std::string_view text) const {
+  if (text == "now") return std::chrono::floor<Time::duration>(began_);
   const std::optional<detail::Moment> moment = detail::parse_moment(text, began_);
   if (!moment) return std::nullopt;
   return moment->second + std::chrono::floor<Time::duration>(moment->fraction);
@@ -42,8 +43,11 @@ Time View::required_time_in(std::string_view text) const {
                                            detail::in_quotes(text), detail::moment_examples));
 }
 
-Session::Session(Database database, Hide hide)
-    : database_(std::move(database)), schema_(database_.schema()), hide_(hide) {}
+Session::Session(sqlite3* connection, Database database, Hide hide)
+    : connection_(connection),
+      database_(std::move(database)),
+      schema_(database_.schema()),
+      hide_(hide) {}
 
 std::shared_ptr<View> Session::view() {
   if (std::shared_ptr<View> shared = view_.lock()) return shared;

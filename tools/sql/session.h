@@ -7,6 +7,8 @@
 #include <memory>
 #include <string_view>
 
+struct sqlite3;
+
 namespace wakedb::sql {
 
 /// What one statement sees: one revision of the database, and the past as it leads up to that.
@@ -18,7 +20,8 @@ class View {
   /// Throws what Database::snapshot_at() does.
   std::shared_ptr<const Snapshot> as_of(RevisionOrTime point);
 
-  /// A time in any form that parse_time() takes. "7d ago" is the same throughout the statement.
+  /// A time in any form that parse_time() takes, or "now", which is the same throughout the
+  /// statement.
   std::optional<Time> time_in(std::string_view text) const;
   /// The same, but other text throws ErrorCode::invalid_argument.
   Time required_time_in(std::string_view text) const;
@@ -33,8 +36,9 @@ class View {
 /// A database as one connection of SQLite has it. SQLite makes one call at a time.
 class Session {
  public:
-  Session(Database database, Hide hide);
+  Session(sqlite3* connection, Database database, Hide hide);
 
+  sqlite3* connection() const { return connection_; }
   const Database& database() const { return database_; }
   /// The schema that the tables were declared from.
   const Schema& schema() const { return schema_; }
@@ -48,6 +52,7 @@ class Session {
   std::shared_ptr<View> current_view() const { return view_.lock(); }
 
  private:
+  sqlite3* connection_;
   Database database_;
   Schema schema_;
   Hide hide_;

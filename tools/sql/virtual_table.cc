@@ -125,16 +125,19 @@ sqlite3_module make_module() {
 
 }  // namespace
 
+bool PlanRequest::is_comparison(int number, const char* collation) const {
+  const Condition one = condition(number);
+  return info_.aConstraint[number].usable != 0 &&
+         (one.is_equality() || one.is_lower_bound() || one.is_upper_bound()) &&
+         (collation == nullptr ||
+          sqlite3_stricmp(sqlite3_vtab_collation(&info_, number), collation) == 0);
+}
+
 std::vector<int> PlanRequest::conditions_on(int column, const char* collation) const {
   std::vector<int> numbers;
   for (int number = 0; number < info_.nConstraint; ++number) {
-    const Condition one = condition(number);
-    if (one.column == column && info_.aConstraint[number].usable != 0 &&
-        (one.is_equality() || one.is_lower_bound() || one.is_upper_bound()) &&
-        (collation == nullptr ||
-         sqlite3_stricmp(sqlite3_vtab_collation(&info_, number), collation) == 0)) {
+    if (condition(number).column == column && is_comparison(number, collation))
       numbers.push_back(number);
-    }
   }
   return numbers;
 }
@@ -143,10 +146,14 @@ Condition PlanRequest::condition(int number) const {
   return {info_.aConstraint[number].iColumn, info_.aConstraint[number].op};
 }
 
-bool PlanRequest::has_constant(int number, int type) const {
+sqlite3_value* PlanRequest::constant(int number) const {
   sqlite3_value* value = nullptr;
-  return sqlite3_vtab_rhs_value(&info_, number, &value) == SQLITE_OK &&
-         sqlite3_value_type(value) == type;
+  return sqlite3_vtab_rhs_value(&info_, number, &value) == SQLITE_OK ? value : nullptr;
+}
+
+bool PlanRequest::has_constant(int number, int type) const {
+  sqlite3_value* value = constant(number);
+  return value != nullptr && sqlite3_value_type(value) == type;
 }
 
 void PlanRequest::take(int number) {
@@ -160,6 +167,12 @@ void add_table(sqlite3* connection, const std::string& name, std::unique_ptr<Vir
   const auto destroy = [](void* owned) { delete static_cast<VirtualTable*>(owned); };
   check_sqlite(connection, sqlite3_create_module_v2(connection, name.c_str(), &module,
                                                     table.release(), destroy));
+}
+
+// SQLite has a call for this only from version 3.41. In any version, a nested statement is
+// interrupted too.
+void check_interruption(sqlite3* connection) {
+  check_sqlite(connection, sqlite3_exec(connection, "SELECT 1", nullptr, nullptr, nullptr));
 }
 
 void check_sqlite(sqlite3* connection, int result) {

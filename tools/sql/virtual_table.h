@@ -21,13 +21,17 @@ struct Condition {
   bool is_upper_bound() const {
     return op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
   }
+  bool is_pattern() const {
+    return op >= SQLITE_INDEX_CONSTRAINT_MATCH && op <= SQLITE_INDEX_CONSTRAINT_REGEXP;
+  }
 
   int column = 0;
   unsigned char op = 0;
 };
 
-/// How a table will be read. SQLite tests every condition again on each row, so a cursor may give
-/// rows that do not meet them. It must only not leave out any that do.
+/// How a table will be read. SQLite tests each condition again on each row, unless it is told to
+/// omit that. So a cursor may give rows that do not meet them, and must only not leave out any that
+/// do.
 struct Plan {
   bool operator==(const Plan&) const = default;
 
@@ -43,11 +47,15 @@ class PlanRequest {
  public:
   explicit PlanRequest(sqlite3_index_info& info) : info_(info) {}
 
-  /// The comparisons on a column whose values will be at hand, by their numbers. If the column
-  /// holds text, only those count that compare by `collation`.
+  /// Whether the condition is =, <, <=, > or >= with a value that will be at hand. For a column
+  /// that holds text, it must also compare by `collation`.
+  bool is_comparison(int number, const char* collation) const;
+  /// The numbers of all those on a column.
   std::vector<int> conditions_on(int column, const char* collation) const;
   Condition condition(int number) const;
-  /// Whether the value is written in the query, and is of this type of SQLite's.
+  /// The value, if it is written in the query. Otherwise null.
+  sqlite3_value* constant(int number) const;
+  /// Whether there is one, of this type of SQLite's.
   bool has_constant(int number, int type) const;
   /// Has the cursor given that condition's value.
   void take(int number);
@@ -82,6 +90,10 @@ class VirtualTable {
 
 /// Makes the table one that exists under `name` without being created.
 void add_table(sqlite3* connection, const std::string& name, std::unique_ptr<VirtualTable> table);
+
+/// Throws if the statement that is running has been interrupted. A cursor calls it now and then
+/// while it searches, since SQLite itself looks only between rows.
+void check_interruption(sqlite3* connection);
 
 /// Throws Error unless `result` is SQLITE_OK.
 void check_sqlite(sqlite3* connection, int result);

@@ -286,16 +286,14 @@ void CsvRows::check_null_word(const CsvColumn& column, std::string_view text) {
   if (is_plain_text(field) && !is_key(column)) ++null_words_[std::string(text)];
 }
 
-void CsvRows::remove_formula_guard(CsvCell& cell) {
-  if (!program::has_formula_guard(cell.text) || options_.removes_formula_guards == false) return;
-  if (!options_.removes_formula_guards && !(is_own_export_ && cell.quoted)) {
-    refuse(fmt::format(
-        "line {}, column {}: the apostrophe may be part of the text, or only keep a spreadsheet "
-        "from "
-        "taking it for a formula; say which with --formula-guard keep or --formula-guard remove",
-        line(), &cell - cells_.data() + 1));
-  }
-  cell.text.erase(0, 1);
+// Whether the text begins with an apostrophe that is there only for a spreadsheet.
+bool CsvRows::is_guarded(const CsvColumn& column, std::string_view text) const {
+  if (!program::has_formula_guard(text)) return false;
+  if (options_.removes_formula_guards) return *options_.removes_formula_guards;
+  if (is_own_export_ && cells_[column.position].quoted) return true;
+  refuse(
+      "the apostrophe may be part of the text, or only keep a spreadsheet from taking it for a "
+      "formula; say which with --formula-guard keep or --formula-guard remove");
 }
 
 void CsvRows::build_object() {
@@ -303,13 +301,13 @@ void CsvRows::build_object() {
   for (const CsvColumn& column : columns_) {
     const FieldPath& path = column.field;
     json_.append(json_.size() == 1 ? "\"" : ",\"").append(path.name).append("\":");
-    remove_formula_guard(cells_[column.position]);
-    const std::optional<std::string_view> text = text_of(column);
+    std::optional<std::string_view> text = text_of(column);
     if (!text) {
       json_ += "null";
       continue;
     }
     try {
+      if (is_guarded(column, *text)) text->remove_prefix(1);
       check_text(column, *text);
       append_cell_json(json_, path.leaf(),
                        {*text, line(), std::ranges::any_of(path.steps, &FieldDef::secret)},

@@ -47,7 +47,7 @@ class CsvRows {
   std::optional<std::string_view> text_of(const CsvColumn& column) const;
   void check_text(const CsvColumn& column, std::string_view text);
   void check_null_word(const CsvColumn& column, std::string_view text);
-  void remove_formula_guard(CsvCell& cell);
+  bool is_guarded(const CsvColumn& column, std::string_view text) const;
   void build_object();
 
   const TableDef& table_;
