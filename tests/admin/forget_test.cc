@@ -1,12 +1,14 @@
 #include <wakedb/forget.h>
 #include <wakedb/replica.h>
 
+#include <atomic>
 #include <filesystem>
 
 #include "admin/histories.h"
 #include "history/record_edit.h"
 #include "log/frame_reader.h"
 #include "log/pack_writer.h"
+#include "support/hooked_files.h"
 #include "support/stored_bytes.h"
 
 namespace wakedb::testing {
@@ -216,6 +218,41 @@ TEST_F(Forgetting, OneThatWasInterruptedVerifiesAndIsCompletedByPack) {
   pack(db);
   EXPECT_FALSE(db.stats().unfinished_erasure);
   expect_forgotten(path);
+}
+
+TEST_F(Forgetting, AReplayAcrossAnUnfinishedOneLeavesOutAReconcilersNoteOfTheKey) {
+  db.write({}, [](WriteTxn& txn) { txn.set_note("dns", "wakedb/key/0", "ana-lovelace/1 failed"); });
+  const auto interrupt = [](double) { throw Error(ErrorCode::io, "interrupted"); };
+  EXPECT_THROW(forget_both({.progress = interrupt}), Error);
+  replay(path, target, {.to = 4});
+  expect_forgotten(target);
+}
+
+TEST_F(Forgetting, AReplicaThatFailedAtOneFinishesItBeforeTheNextRecord) {
+  HookedFiles files;
+  std::atomic<bool> is_failing = false;
+  files.on_sync = [&](const HookedFiles::Call& call) {
+    if (is_failing && call.path.find("pack") != std::string::npos)
+      throw Error(ErrorCode::io, "broken");
+    call.proceed();
+  };
+  backup(path, target);
+  make_replica(target);
+  const Database replica = Database::open(target, {.file_system = &files});
+  const Revision erasure = forget_both().revision.value();
+  put({.project = "di", .id = 4});
+  LogReader log = db.read_log(erasure - 1);
+  const Transaction forgetting = log.next().value();
+  const Transaction next = log.next().value();
+
+  is_failing = true;
+  EXPECT_THROW(append_record(replica, forgetting.record()), Error);
+  EXPECT_EQ(replica.stats().unfinished_erasure, erasure);
+  is_failing = false;
+  append_record(replica, next.record()).wait();
+  EXPECT_FALSE(replica.stats().unfinished_erasure);
+  replica.close();
+  expect_forgotten(target);
 }
 
 }  // namespace

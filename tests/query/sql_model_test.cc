@@ -93,7 +93,8 @@ class SqlModel : public DevicesTest {
       // Digits in quotes are refused there.
       return below(4) > 0 || field.name == "big"
                  ? one_of(field.values).sql
-                 : one_of<std::string>({"NULL", "5", "'5'", "5.0", "5.5", "-1e0", "9223372036854775807.0 - 1e4", "0.10000000149", "0.1",
+                 : one_of<std::string>({"NULL", "5", "'5'", "5.0", "5.5", "-1e0",
+                                        "9223372036854775807.0 - 1e4", "0.10000000149", "0.1",
                                         "x'35'", "'eu'", "-7", "40000", "'up'",
                                         "'09223372036854775808'", "CAST(5 AS INTEGER)"});
     };
@@ -107,6 +108,8 @@ class SqlModel : public DevicesTest {
   std::string rows_query() {
     std::string where = condition();
     while (below(2) == 0) where += " AND " + condition();
+    // SQLite 3.40 drops a collation when it turns an OR into an IN, for its own indexes too.
+    if (contains(where, " OR ") && contains(where, "NOCASE")) return rows_query();
     const std::string all =
         R"(region, id, version, state, big, load, "on", hex(blob), typeof(blob), tags, pin)";
     if (below(5) == 0) {
@@ -117,7 +120,9 @@ class SqlModel : public DevicesTest {
           one_of<std::string>({"region", "version", "load"}),
           one_of<std::string>({"region", "id", "big"}), one_of<std::string>({"=", ">"}));
     }
-    if (below(2) == 0) return fmt::format("SELECT {} FROM {{0}} WHERE {}", all, where);
+    // Nor does it sort text that equals a number, such as '5' and '05'.
+    if (below(2) == 0 || contains(where, "CAST"))
+      return fmt::format("SELECT {} FROM {{0}} WHERE {}", all, where);
     const std::string order =
         one_of<std::string>({"region, id", "id", "version", "version, state", "state", "big"});
     const std::string way = below(2) ? " DESC" : "";

@@ -36,6 +36,7 @@ std::optional<Value> successor_of(const Value& value) {
 }
 
 Scan bounded(Scan scan, const Column& column, Condition condition, sqlite3_value* given) {
+  if (!sorts_alike(column)) return scan;
   std::optional<Value> bound = as_field_value(column, given);
   if (bound && condition.op == SQLITE_INDEX_CONSTRAINT_LE) bound = successor_of(*bound);
   if (!bound || !fit_to_field(column, *bound)) return scan;
