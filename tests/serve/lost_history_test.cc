@@ -76,6 +76,22 @@ TEST_F(LostHistory, APageThatExpiryHasOvertakenIsRefused) {
   EXPECT_TRUE(refused(get(target + "&cursor=" + cursor), 410, "beats"));
 }
 
+TEST_F(LostHistory, ADownloadThatExpiryOvertakesFails) {
+  shop.add_beats(5);
+  serve::Site site{.database = shop.db, .max_streams = 1, .most_searched = 2};
+  const serve::Response response =
+      serve::answer(site, own_request("/v1/log?table=beats&format=json"));
+  ASSERT_EQ(lines_of(response.body).size(), 2U);
+  shop.expire_beats();
+  EXPECT_THROW(response.stream(), Error);
+}
+
+TEST_F(LostHistory, NoPositionIsGivenWithinAnExpiredRun) {
+  add_expired_beats();
+  EXPECT_EQ(member(body("/v1/log?to=3"), "position"), "");
+  EXPECT_TRUE(member(body("/v1/log?to=6"), "position").starts_with("\"6:"));
+}
+
 TEST_F(LostHistory, ALongExpiredRunTakesNoPagesOfItsOwn) {
   shop.add({"orders"});
   shop.add_beats(1000);
@@ -123,7 +139,7 @@ TEST_F(LostHistory, TheStreamTellsOfAnErasedChange) {
   shop.set_login(1, "ana");
   shop.remove_customer(1);
   shop.forget_customer(1);
-  EXPECT_EQ(StreamClient(url, "").frame(),
+  EXPECT_EQ(without_position(StreamClient(url, "").frame().value()),
             R"({"Index":1,"Revision":1,"Erased":["Customer"],"Events":[]})");
 }
 

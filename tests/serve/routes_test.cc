@@ -1,15 +1,29 @@
 #include "serve/routes.h"
 
 #include <fmt/format.h>
+#include <wakedb/reconciler.h>
 
 #include <tuple>
 
 #include "cli/manual.h"
 #include "program/json_parts.h"
 #include "serve/serve_fixture.h"
+#include "support/manual_clock.h"
 
 namespace wakedb::testing {
 namespace {
+
+/// The revisions on each page of a list of transactions.
+std::vector<Words> pages_of(serve::Site& site, const std::string& target) {
+  std::vector<Words> pages;
+  for (std::string next; next != "null";) {
+    const std::string cursor = next.empty() ? "" : "&cursor=" + program::json_unquoted(next);
+    const std::string page = serve::answer(site, own_request(target + cursor)).body;
+    pages.push_back(members(elements(member(page, "transactions")), "revision"));
+    next = member(page, "next");
+  }
+  return pages;
+}
 
 class Routes : public ServeTest {
  protected:
@@ -36,8 +50,34 @@ TEST_F(Routes, StatusAndSchemaDescribeTheDatabase) {
   const std::string schema = body("/v1/schema");
   EXPECT_EQ(member(schema, "types"), R"(["AddTask","AssignTask"])");
   EXPECT_EQ(elements(member(schema, "tables")).at(0),
-            R"({"name":"projects","topic":null,"key":["name"],"fields":[{"name":"name",)"
-            R"("secret":false},{"name":"pin","secret":true}],"indexes":[]})");
+            R"({"name":"projects","topic":null,"key":["name"],)"
+            R"("key_parts":[{"name":"name","type":"string"}],)"
+            R"("fields":[{"name":"name","secret":false,"type":"string"},)"
+            R"({"name":"pin","secret":true,"type":"integer"}],"indexes":[]})");
+}
+
+TEST_F(Routes, TheSchemaGivesTheTypeOfEachFieldAndPart) {
+  const Schema schema = Schema::parse(R"(
+    include "wakedb.fbs";
+    enum Size: byte { small, large }
+    table Place { open: bool; }
+    table Box (stored: "boxes", primary_key: "size,made", index: "by_all=place.open,sizes") {
+      size: Size; made: long (time: "ms"); sizes: [Size]; place: Place;
+      weight: double; photo: [ubyte]; notes: string (json);
+    })");
+  serve::Site site{.database = Database::create(directory / "boxes", schema)};
+  const std::string table =
+      elements(member(serve::answer(site, own_request("/v1/schema")).body, "tables")).at(0);
+  const Words fields = elements(member(table, "fields"));
+  EXPECT_EQ(members(fields, "type"), (Words{R"("enum")", R"("integer")", R"("enum")", R"("object")",
+                                            R"("float")", R"("bytes")", R"("json")"}));
+  EXPECT_EQ(members(fields, "vector"), (Words{"", "", "true", "", "", "", ""}));
+  EXPECT_EQ(member(table, "key_parts"),
+            R"([{"name":"size","type":"enum","values":["small","large"]},)"
+            R"({"name":"made","type":"integer","time":"ms"}])");
+  EXPECT_EQ(members(elements(member(table, "indexes")), "parts"),
+            Words{R"([{"name":"place.open","type":"bool"},)"
+                  R"({"name":"sizes","type":"enum","values":["small","large"]}])"});
 }
 
 TEST_F(Routes, TheSchemaLeavesDeprecatedFieldsOut) {
@@ -130,6 +170,33 @@ TEST_F(Routes, LaterPagesOfRowsAreOfTheFirstOnesRevision) {
   EXPECT_TRUE(refused(get("/v1/tables/tasks/rows?cursor=" + cursor), 410, "trimmed"));
 }
 
+TEST_F(Routes, APageByAnIndexGoesOnAfterItsLastRowDespiteWrites) {
+  add_tasks(1, 4, R"(,"owner":"bo")");
+  const std::string target = "/v1/tables/tasks/rows?index=by_owner&limit=2";
+  const std::string cursor = program::json_unquoted(member(body(target), "next"));
+  assign(2, "zoe");
+  assign(3, "al");
+  const std::string page = body(target + "&cursor=" + cursor);
+  EXPECT_EQ(members(elements(member(page, "rows")), "key"),
+            (Words{R"(["web",3])", R"(["web",4])"}));
+  EXPECT_EQ(member(page, "next"), "null");
+}
+
+TEST_F(Routes, RunningOutOfSnapshotsIs503) {
+  serve::Site site{.database = Database::open(database)};
+  std::vector<Snapshot> held;
+  serve::Response response;
+  for (int id = 0; response.status == 200 && id < 5000; ++id) {
+    try {
+      held.push_back(site.database.snapshot());
+    } catch (const Error&) {
+      response = serve::answer(site, own_request("/v1/status"));
+    }
+  }
+  EXPECT_EQ(response.status, 503) << response.body;
+  EXPECT_EQ(member(response.body, "code"), R"("busy")");
+}
+
 TEST_F(Routes, APageOfLargeItemsEndsEarly) {
   add_bulky_tasks();
   EXPECT_LT(elements(member(body("/v1/tables/tasks/rows"), "rows")).size(), 40U);
@@ -150,6 +217,7 @@ TEST_F(Routes, TheLogIsFilteredAndPagedInBothDirections) {
                                            {"after=23&to=99", {"24", "25"}},
                                            {"after=5&to=2", {}},
                                            {"to=2000-01-01T00:00:00Z", {}},
+                                           {"field=owner&field=slug", {"3", "24", "25"}},
                                            {"table=projects", {}}};
   for (const auto& [query, expected] : cases) {
     for (const int limit : {1, 2, 100}) {
@@ -169,14 +237,7 @@ TEST_F(Routes, ALongSearchOfTheLogEndsAPageAndGoesOnInTheNext) {
   add_tasks(6, 10);
   serve::Site site{.database = Database::open(database), .most_searched = 4};
   for (const std::string target : {"/v1/log?actor=ana", "/v1/log?actor=ana&reverse&limit=3"}) {
-    std::vector<Words> pages;
-    for (std::string next; next != "null";) {
-      const std::string cursor = next.empty() ? "" : "&cursor=" + program::json_unquoted(next);
-      const std::string page = serve::answer(site, own_request(target + cursor)).body;
-      pages.push_back(members(elements(member(page, "transactions")), "revision"));
-      next = member(page, "next");
-    }
-    EXPECT_EQ(pages, (std::vector<Words>{{}, {"6"}, {}})) << target;
+    EXPECT_EQ(pages_of(site, target), (std::vector<Words>{{}, {"6"}, {}})) << target;
   }
 }
 
@@ -202,6 +263,46 @@ TEST_F(Routes, AHistoryHasOneRowsChangesWithTheirDiffs) {
   EXPECT_EQ(members(elements(member(found, "changes")), "diff"),
             Words{R"([{"path":"owner","before":"bo","after":"di"}])"});
   EXPECT_EQ(revisions("/v1/tables/tasks/history?key=web&key=9"), Words());
+}
+
+TEST_F(Routes, AHistoryIsFilteredAndItsSearchIsBoundedByTheRowsOwnChanges) {
+  std::string lines;
+  for (int step = 1; step <= 11; ++step) {
+    const std::string more =
+        fmt::format(R"(,"slug":"s{}"{})", step, step < 6 ? "" : R"(,"owner":"bo")");
+    lines += transaction(put_task(1, more)) + transaction(put_task(100 + step));
+  }
+  apply(lines);
+  serve::Site site{.database = Database::open(database), .most_searched = 4};
+  const std::string history = "/v1/tables/tasks/history?key=web&key=1";
+  for (const char* order : {"", "&reverse"}) {
+    EXPECT_EQ(pages_of(site, history + "&field=owner" + order),
+              (std::vector<Words>{{}, {"11"}, {}}));
+  }
+  assign(1, "cy", "di");
+  EXPECT_EQ(revisions(history + "&field=owner&limit=1"), (Words{"11", "23"}));
+  EXPECT_EQ(revisions(history + "&field=owner&limit=1&reverse"), (Words{"23", "11"}));
+  EXPECT_EQ(revisions(history + "&type=AssignTask"), Words{"23"});
+  EXPECT_EQ(revisions(history + "&actor=di&actor=ed"), Words{"23"});
+}
+
+TEST_F(Routes, ARetryTimeThatHasPassedIsMarked) {
+  add_tasks(1, 1);
+  ManualClock clock;
+  serve::Site site{.database = Database::open(database, {.clock = &clock})};
+  Reconciler reconciler(site.database,
+                        {.name = "deploy", .topics = {"Task"}, .reconcile = [](const std::string&) {
+                           return Outcome::retry("down");
+                         }});
+  ASSERT_TRUE(reconciler.wait_attempted());
+  reconciler.stop();
+  const auto overdue = [&] {
+    const std::string consumer = serve::answer(site, own_request("/v1/consumers/deploy")).body;
+    return members(elements(member(consumer, "failures")), "overdue");
+  };
+  EXPECT_EQ(overdue(), Words{""});
+  clock.advance(std::chrono::hours(1));
+  EXPECT_EQ(overdue(), Words{"true"});
 }
 
 TEST_F(Routes, ConsumersAndTheirFailuresArePaged) {
@@ -251,7 +352,10 @@ TEST_F(Routes, AMistakeIsRefusedByName) {
       {"/v1/log?after=1&reverse&limit=1", 410, "trimmed"},
       {"/v1/log?after=9", 409, "9"},
       {"/v1/log?after=3&table=tusks", 400, "tasks"},
+      {"/v1/log?after=3&field=ownr", 400, "owner"},
+      {"/v1/tables/tasks/history?key=web&key=9&field=ownr", 400, "owner"},
       {"/v1/log/2", 410, "trimmed"},
+      {"/v1/log/1", 410, "revision 1 is gone"},
       {"/v1/log/4", 404, "4"},
       {"/v1/consumers/nobody", 404, "nobody"}};
   for (const auto& [target, status, part] : cases) {

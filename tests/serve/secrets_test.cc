@@ -43,6 +43,12 @@ TEST_F(Secrets, NoRouteShowsThem) {
   for (const std::string name : {"ana", "bo"}) {
     targets.push_back("/v1/tables/accounts/history?diff&key=" + name);
   }
+  for (const std::string format : {"format=csv", "format=json"}) {
+    for (const char* start : {"log?", "log/2?", "tables/accounts/rows?",
+                              "tables/accounts/rows?at=2&", "tables/accounts/history?key=ana&"}) {
+      targets.push_back(fmt::format("/v1/{}{}", start, format));
+    }
+  }
   for (const std::string& target : targets) {
     EXPECT_FALSE(contains(body(target), "s3cr3t")) << target;
   }
@@ -66,6 +72,7 @@ TEST_F(Secrets, AnIndexOfOneCannotBeUsedToGuessIt) {
       const std::string target = fmt::format("/v1/tables/accounts/rows?index={}&at={}", index, at);
       const Answer right = get(target + "&prefix=s3cr3t-");
       EXPECT_TRUE(refused(right, 403, index)) << target;
+      EXPECT_TRUE(refused(get(target + "&format=csv"), 403, index)) << target;
       EXPECT_EQ(right.body, get(target + "&prefix=wrong").body);
     }
   }

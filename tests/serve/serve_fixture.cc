@@ -34,6 +34,15 @@ Words members(const Words& objects, std::string_view name) {
   return values;
 }
 
+std::string without_position(const std::string& frame) {
+  const std::string position = member(frame, "Position");
+  const std::string end = R"(,"Position":)" + position + '}';
+  if (!frame.ends_with(end) || !position.starts_with('"' + member(frame, "Revision") + ':')) {
+    throw std::runtime_error("this frame lacks its position: " + frame);
+  }
+  return frame.substr(0, frame.size() - end.size()) + '}';
+}
+
 ::testing::AssertionResult refused(const Answer& answer, int status, std::string_view part) {
   return ::testing::AssertionResult(answer.status == status &&
                                     !member(answer.body, "code").empty() &&

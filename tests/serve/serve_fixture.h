@@ -18,6 +18,9 @@ Words elements(std::string_view array);
 /// That member of each of these objects.
 Words members(const Words& objects, std::string_view name);
 
+/// A frame as `wakedb events` prints it. Throws unless its last member was its "Position".
+std::string without_position(const std::string& frame);
+
 /// Succeeds if the answer has this status, and a JSON error that holds `part`.
 ::testing::AssertionResult refused(const Answer& answer, int status, std::string_view part);
 

@@ -24,7 +24,7 @@ TEST_F(NomadOverHttp, TheStreamGivesNomadsEvents) {
   const Words printed = lines_of(output({"events"}));
   const Words expected = read_lines(data_path("nomad/events.jsonl"));
   for (std::size_t line = 0; line < expected.size(); ++line) {
-    const std::string frame = client.frame().value();
+    const std::string frame = without_position(client.frame().value());
     EXPECT_TRUE(same_events(frame, expected[line])) << "line " << line + 1;
     EXPECT_EQ(frame, printed.at(line));
   }
@@ -94,6 +94,19 @@ TEST_F(EventStream, TheIndexIsTheCallersWhereThereIsOne) {
   EXPECT_EQ(first_revision("index=21"), "6");
 }
 
+TEST_F(EventStream, AnIndexThatNoFrameHadIsNotLostInATrim) {
+  add_with_index(1, 10);
+  apply(R"({"index":20,"ops":[]})");
+  output({"trim", "--through", "1"});
+  const std::string status = body("/v1/status");
+  ASSERT_EQ(member(status, "revision") + ' ' + member(status, "last_index"), "1 20");
+  EXPECT_TRUE(refused(get("/v1/event/stream?index=10"), 410, "index 10"));
+  StreamClient client(url, "namespace=web&index=11");
+  ASSERT_EQ(client.status(), 200);
+  add_with_index(2, 30);
+  EXPECT_EQ(member(client.frame().value(), "Index"), "30");
+}
+
 TEST_F(EventStream, ATrimmedIndexGets410WithTheFloor) {
   add_tasks(1, 5);
   output({"trim", "--through", "3"});
@@ -116,6 +129,8 @@ TEST_F(EventStream, ATrimThatOvertakesAStreamEndsItWithTheFloorAndNoGap) {
   }
   EXPECT_EQ(member(frame, "code"), R"("trimmed")");
   EXPECT_EQ(member(frame, "floor"), "39");
+  // Without this, Nomad's client would take the line for a heartbeat.
+  EXPECT_EQ(member(frame, "Err"), member(frame, "error"));
   EXPECT_EQ(client.frame(), std::nullopt);
 }
 
@@ -123,7 +138,8 @@ TEST_F(EventStream, ALargeTransactionIsStillOneLine) {
   std::string ops = put_task(0);
   for (int id = 1; id < 2000; ++id) ops += ',' + put_task(id);
   apply(transaction(ops));
-  EXPECT_EQ(StreamClient(url, "namespace=web").frame().value() + '\n', output({"events"}));
+  EXPECT_EQ(without_position(StreamClient(url, "namespace=web").frame().value()) + '\n',
+            output({"events"}));
 }
 
 TEST_F(EventStream, ABadParameterGets400) {

@@ -30,6 +30,17 @@ void write_fields(CsvLine start, const Change& change, Hide hide, const LineSink
   }
 }
 
+CsvLine transaction_cells(const Transaction& transaction) {
+  CsvLine cells;
+  cells.add_bare(std::to_string(transaction.revision()));
+  cells.add_text(to_string(transaction.time()));
+  for (const std::string_view text :
+       {transaction.type(), transaction.actor(), transaction.reason()}) {
+    cells.add_text(text);
+  }
+  return cells;
+}
+
 }  // namespace
 
 std::string change_csv_header() { return header_after({}); }
@@ -43,24 +54,27 @@ std::string transaction_csv_header() {
 }
 
 void write_transaction_csv(const LogEntry& entry, Hide hide, const LineSink& write) {
+  const CsvLine start = transaction_cells(entry.transaction);
+  for (const Change& change : entry.changes) write_fields(start, change, hide, write);
+  write_remarks_csv(entry, write);
+}
+
+void write_change_csv(const Transaction& transaction, const Change& change, Hide hide,
+                      const LineSink& write) {
+  write_fields(transaction_cells(transaction), change, hide, write);
+}
+
+void write_remarks_csv(const LogEntry& entry, const LineSink& write) {
   const Transaction& transaction = entry.transaction;
-  CsvLine start;
-  start.add_bare(std::to_string(transaction.revision()));
-  start.add_text(to_string(transaction.time()));
-  for (const std::string_view text :
-       {transaction.type(), transaction.actor(), transaction.reason()}) {
-    start.add_text(text);
-  }
   const auto write_remark = [&](std::string_view table, std::string_view op,
                                 std::string_view what) {
-    CsvLine line = start;
+    CsvLine line = transaction_cells(transaction);
     for (const std::string_view cell : {table, op, {}, {}, {}, what}) {
       cell.empty() ? line.add_bare({}) : line.add_text(cell);
     }
     write(line.text());
   };
 
-  for (const Change& change : entry.changes) write_fields(start, change, hide, write);
   for (const TableDef* table : entry.erased_changes) write_remark(table->name, "erased", {});
   if (transaction.has_expired_changes()) write_remark({}, "expired", {});
   if (transaction.forgotten_rows() > 0) write_remark({}, "forget", {});

@@ -14,7 +14,7 @@ const char* status_of(const KeyFailure& failure) {
   return failure.terminal() ? "terminal" : "retrying";
 }
 
-std::string consumer_json(const ConsumerStatus& consumer) {
+std::string consumer_json(const ConsumerStatus& consumer, std::optional<Time> now) {
   std::string json =
       fmt::format(R"({{"name":{},"revision":{},"lag":{},"kind":"{}","active":{},"trimmed":{},)"
                   R"("in_snapshot":{},"requeued":{},"failures":[)",
@@ -24,9 +24,10 @@ std::string consumer_json(const ConsumerStatus& consumer) {
   for (const KeyFailure& failure : consumer.failures) {
     if (json.back() != '[') json += ',';
     json += fmt::format(
-        R"({{"key":{},"status":"{}","attempts":{},"since":{},"next_retry":{},"error":{}}})",
+        R"({{"key":{},"status":"{}","attempts":{},"since":{},"next_retry":{}{},"error":{}}})",
         program::json_string(failure.key), status_of(failure), failure.attempts, failure.since,
         failure.retry_at ? program::json_string(to_string(*failure.retry_at)) : "null",
+        failure.retry_at && failure.retry_at < now ? R"(,"overdue":true)" : "",
         program::json_string(failure.reason));
   }
   return json + "]}";

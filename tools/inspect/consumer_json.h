@@ -2,6 +2,7 @@
 
 #include <wakedb/consumer.h>
 
+#include <optional>
 #include <string>
 
 namespace wakedb::inspect {
@@ -11,6 +12,7 @@ const char* kind_of(const ConsumerStatus& consumer);
 /// "retrying" or "terminal"
 const char* status_of(const KeyFailure& failure);
 
-std::string consumer_json(const ConsumerStatus& consumer);
+/// Given the time, it marks each failure whose stored retry time has passed as "overdue".
+std::string consumer_json(const ConsumerStatus& consumer, std::optional<Time> now = {});
 
 }  // namespace wakedb::inspect

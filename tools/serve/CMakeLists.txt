@@ -19,20 +19,27 @@ add_library(wakedb_serve STATIC
   connections.cc
   consumer_routes.cc
   database_files.cc
+  download.cc
   event_stream.cc
   http.cc
   http_server.cc
   listener.cc
+  log_bounds.cc
+  log_download.cc
   log_routes.cc
+  log_search.cc
   metrics.cc
-  overview_routes.cc
   page_route.cc
   paging.cc
   peer.cc
   permissions.cc
+  positions.cc
   reply.cc
   routes.cc
   row_routes.cc
+  schema_route.cc
+  status_route.cc
+  stream_slot.cc
   table_floors.cc
   target.cc
   user_namespace.cc

@@ -8,7 +8,8 @@ namespace wakedb::serve {
 namespace {
 
 /// A consumer with a page of its failures, from the key of `start` on.
-std::string consumer_page(ConsumerStatus consumer, std::size_t limit, const Cursor& start) {
+std::string consumer_page(const Call& call, ConsumerStatus consumer, std::size_t limit,
+                          const Cursor& start) {
   std::vector<KeyFailure> all = std::move(consumer.failures);
   consumer.failures.clear();
   std::optional<Cursor> next;
@@ -22,7 +23,8 @@ std::string consumer_page(ConsumerStatus consumer, std::size_t limit, const Curs
     bytes += failure.key.size() + failure.reason.size();
     consumer.failures.push_back(std::move(failure));
   }
-  std::string json = inspect::consumer_json(consumer);
+  // A reconciler does not store a failure that only repeats, so a retry time can go stale.
+  std::string json = inspect::consumer_json(consumer, call.site.database.clock().now());
   json.pop_back();
   return json + fmt::format(R"(,"failure_count":{},"next":{}}})", all.size(), next_json(next));
 }
@@ -39,7 +41,7 @@ Response get_consumers(const Call& call) {
       next = {.key = consumer.name};
       break;
     }
-    page.add(consumer_page(std::move(consumer), default_page_items, {}));
+    page.add(consumer_page(call, std::move(consumer), default_page_items, {}));
   }
   return {fmt::format("{{\"consumers\":{},\"next\":{}}}\n", page.json(), next_json(next))};
 }
@@ -50,7 +52,7 @@ Response get_consumer(const Call& call) {
     throw Error(ErrorCode::not_found, fmt::format("there is no consumer \"{}\"", call.subject));
   }
   const Cursor start = Cursor::of(call.query).value_or(Cursor());
-  return {consumer_page(std::move(*consumer), page_limit(call.query), start) + '\n'};
+  return {consumer_page(call, std::move(*consumer), page_limit(call.query), start) + '\n'};
 }
 
 }  // namespace wakedb::serve

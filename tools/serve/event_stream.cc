@@ -1,11 +1,14 @@
 #include <fmt/format.h>
+#include <wakedb/detail/recorded_index.h>
 #include <wakedb/subscription.h>
 
 #include <algorithm>
 #include <memory>
 
-#include "inspect/revision_argument.h"
+#include "program/json_string.h"
+#include "serve/positions.h"
 #include "serve/routes.h"
+#include "serve/stream_slot.h"
 #include "serve/table_floors.h"
 
 namespace wakedb::serve {
@@ -16,8 +19,6 @@ using namespace std::chrono_literals;
 constexpr Duration heartbeat_interval = 10s;
 /// How soon an idle stream notices that its client has gone.
 constexpr Duration departure_check = 500ms;
-/// A larger frame is sent in pieces, so that a stream's memory does not follow the transaction's.
-constexpr std::size_t piece_bytes = 64 << 10;
 
 struct Beginning {
   /// By default, all that is kept.
@@ -32,8 +33,7 @@ Beginning find_index(const Database& database, std::uint64_t wanted) {
   const Snapshot now = database.snapshot();
   const Revision floor = now.floor();
   const auto given_index = [&](Revision revision) {
-    if (revision == floor) return database.snapshot_at(floor).last_index();
-    return database.read_log(revision - 1).next().value().index();
+    return detail::recorded_index(database, revision);
   };
   if (floor > 0 && given_index(floor).value_or(floor) >= wanted) {
     throw Error(ErrorCode::trimmed,
@@ -66,7 +66,7 @@ Beginning beginning_for(const Call& call) {
     return index == 0 ? Beginning() : find_index(database, index);
   }
   if (index != 0) throw program::UsageError("index and after cannot go together");
-  return {inspect::after_argument(database, call.query, "after")};
+  return {after_parameter(database, call.query)};
 }
 
 SubscribeOptions options_for(const Call& call, std::optional<Revision> after) {
@@ -92,24 +92,12 @@ void refuse_expired_start(const Call& call, Revision after) {
   subscribe(database, options).next(Wait::none());
 }
 
-/// One of the places under the cap.
-class StreamSlot {
- public:
-  explicit StreamSlot(Site& site) : open_(site.traffic.open_streams) {
-    for (std::size_t open = open_; open < site.max_streams;) {
-      if (open_.compare_exchange_weak(open, open + 1)) return;
-    }
-    ++site.traffic.refused_streams;
-    throw Error(ErrorCode::busy, fmt::format("all {} streams are in use; --max-streams allows more",
-                                             site.max_streams));
-  }
-  ~StreamSlot() { --open_; }
-  StreamSlot(const StreamSlot&) = delete;
-  StreamSlot& operator=(const StreamSlot&) = delete;
-
- private:
-  std::atomic<std::size_t>& open_;
-};
+/// The error as any route gives it, and again as "Err". Nomad's client takes a line without an
+/// Index for a heartbeat, but it cannot decode text into its own Err, and reports that.
+std::string last_line(const Error& error) {
+  const std::string answer = response_to(error).body;
+  return fmt::format(R"({{"Err":{},{})", program::json_string(error.what()), answer.substr(1));
+}
 
 class EventStream {
  public:
@@ -129,7 +117,7 @@ class EventStream {
     } catch (const Error& error) {
       // It is too late for a status, so the last line tells.
       failed_ = true;
-      return (is_within_line_ ? "\n" : "") + response_to(error).body;
+      return (is_within_line_ ? "\n" : "") + last_line(error);
     }
   }
 
@@ -160,7 +148,7 @@ class EventStream {
     }
     is_within_line_ = sent_events_ < batch.size();
     if (!is_within_line_) {
-      piece += "]}\n";
+      piece += R"(],"Position":)" + position_json(batch.position()) + "}\n";
       frame_.reset();
     }
     return piece;

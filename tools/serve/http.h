@@ -30,14 +30,18 @@ struct Request {
 /// Gives the next piece of a body, or nothing at its end. It is asked only once the client has
 /// taken the piece before. While it has nothing to send it should wait, but for less than a second,
 /// and then give an empty piece, so that the server can see whether the client is still there.
+/// If it throws, the connection is broken off, and the client can tell that the body is not whole.
 using Stream = std::function<std::optional<std::string>()>;
+
+/// A piece ends with the item that takes it past this size, so that a stream needs little memory.
+inline constexpr std::size_t piece_bytes = 64 << 10;
 
 struct Response {
   std::string body = {};
   int status = 200;
   std::string content_type = "application/json";
   std::vector<std::pair<std::string, std::string>> headers = {};
-  /// If set, the body comes from here.
+  /// If set, the rest of the body comes from here.
   Stream stream = {};
 };
 

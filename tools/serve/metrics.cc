@@ -96,7 +96,8 @@ void add_consumers(Exposition& out, const std::vector<ConsumerStatus>& consumers
 
 void add_traffic(Exposition& out, const Site& site) {
   const Traffic& traffic = site.traffic;
-  out.add("http_open_streams", "Event streams that are open.", traffic.open_streams.load());
+  out.add("http_open_streams", "Event streams and downloads that are open.",
+          traffic.open_streams.load());
   out.add("http_max_streams", "How many may be.", site.max_streams);
   out.add("http_refused_streams_total", "Streams refused at the cap.",
           traffic.refused_streams.load());

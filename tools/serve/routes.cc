@@ -32,22 +32,22 @@ const std::vector<Route>& routes() {
        {"index", "after"},
        {"topic", "namespace", "type"},
        true},
-      {{"v1", "status"}, get_status},
+      {{"v1", "status"}, get_status, {"position"}},
       {{"v1", "schema"}, get_schema, {"at"}},
       {{"v1", "tables", "*", "rows"},
        get_rows,
-       {"at", "index", "from", "to", "prefix", "reverse", "times", "limit", "cursor"},
+       {"at", "index", "from", "to", "prefix", "reverse", "times", "limit", "cursor", "format"},
        {"eq"}},
       {{"v1", "tables", "*", "row"}, get_row, {"at", "times"}, {"key"}},
       {{"v1", "tables", "*", "history"},
        get_history,
-       {"after", "to", "reverse", "diff", "times", "limit", "cursor"},
-       {"key"}},
+       {"after", "to", "reverse", "diff", "times", "limit", "cursor", "format"},
+       {"key", "field", "type", "actor"}},
       {{"v1", "log"},
        get_log,
-       {"after", "to", "reverse", "diff", "times", "changes", "limit", "cursor"},
-       {"table", "type", "actor"}},
-      {{"v1", "log", "*"}, get_transaction, {"diff", "times", "limit", "cursor"}},
+       {"after", "to", "reverse", "diff", "times", "changes", "limit", "cursor", "format"},
+       {"table", "field", "type", "actor"}},
+      {{"v1", "log", "*"}, get_transaction, {"diff", "times", "limit", "cursor", "format"}},
       {{"v1", "consumers"}, get_consumers, {"limit", "cursor"}},
       {{"v1", "consumers", "*"}, get_consumer, {"limit", "cursor"}},
       {{"metrics"}, get_metrics},
@@ -122,6 +122,14 @@ Response dispatch(Site& site, const Request& request) {
   return handle_beside_trims(*route, call);
 }
 
+/// The library has one code for a key that is too long, which is the client's mistake, and for
+/// running out of snapshots, which passes.
+ErrorCode code_for_client(const Error& error) {
+  const bool lacks_snapshot = error.code() == ErrorCode::limit_exceeded &&
+                              std::string_view(error.what()).ends_with("Options::max_snapshots");
+  return lacks_snapshot ? ErrorCode::busy : error.code();
+}
+
 int status_for(ErrorCode code) {
   switch (code) {
     case ErrorCode::invalid_argument:
@@ -151,10 +159,10 @@ Response response_to(const std::exception& failure) {
     return error_response(400, to_string(ErrorCode::invalid_argument), failure.what());
   }
   const auto* error = dynamic_cast<const Error*>(&failure);
-  const int status = error != nullptr ? status_for(error->code()) : 500;
+  const int status = error != nullptr ? status_for(code_for_client(*error)) : 500;
   if (status == 500) program::log_activity("a request failed: {}", failure.what());
   if (error == nullptr) return error_response(status, "internal", failure.what());
-  return error_response(status, to_string(error->code()), failure.what(),
+  return error_response(status, to_string(code_for_client(*error)), failure.what(),
                         error->floor() ? fmt::format(R"(,"floor":{})", *error->floor()) : "");
 }
 

@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <exception>
-#include <mutex>
 #include <stop_token>
 #include <string>
 
@@ -22,14 +21,12 @@ struct Site {
   DatabaseFiles files{database.path()};
   Access access = {};
   std::size_t max_streams = 0;
-  /// How much of the log one request may search for transactions that its filters admit.
+  /// How many transactions one page may search for those that its filters admit.
   Revision most_searched = 50'000;
   /// Ends the streams.
   std::stop_token stop = {};
   Traffic traffic = {};
   StatsCache stats = {};
-  /// Held to scan an index of the past, which sorts the whole table in memory.
-  std::mutex sorting = {};
 };
 
 /// Checks access, finds the route, and turns a failure into its status. Any thread may call it.

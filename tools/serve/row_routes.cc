@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 #include <wakedb/json.h>
 
+#include <memory>
 #include <utility>
 
 #include "inspect/key_argument.h"
 #include "inspect/revision_argument.h"
+#include "inspect/row_columns.h"
 #include "inspect/scan_bounds.h"
 #include "inspect/table_view.h"
+#include "serve/download.h"
 #include "serve/paging.h"
 #include "serve/routes.h"
 
@@ -30,77 +33,72 @@ const IndexDef* chosen_index(const Call& call, const inspect::TableView& view) {
   return &index;
 }
 
-/// Follows a scan, and knows how to take it up again at the row in hand: by a bound on the first
-/// free field of the primary key, and by skipping rows from there. An index is resumed by skipping
-/// alone, because a row may have several entries in it, or one that no bound admits.
-class Bookmark {
- public:
-  Bookmark(Cursor start, const FieldPath* field, bool reverse)
-      : cursor_(std::move(start)), to_skip_(cursor_.skip), field_(field), reverse_(reverse) {
-    cursor_.skip = 0;
-  }
-
-  Scan resume(Scan scan) const {
-    if (reverse_) scan = std::move(scan).reverse();
-    if (field_ == nullptr || !cursor_.key) return scan;
-    std::string storage;
-    const Value bound = parse_text(field_->leaf(), *cursor_.key, storage);
-    return reverse_ ? std::move(scan).to(bound) : std::move(scan).from(bound);
-  }
-
-  /// Moves to the next row, and says whether an earlier page lacked it.
-  bool reach(const Row& row) {
-    if (std::exchange(started_, true)) ++cursor_.skip;
-    if (field_ != nullptr) note_value_of(row);
-    if (to_skip_ == 0) return true;
-    --to_skip_;
-    return false;
-  }
-
-  const Cursor& cursor() const { return cursor_; }
-
- private:
-  void note_value_of(const Row& row) {
-    std::string value;
-    append_text(value, field_->leaf(), read_field(row, *field_));
-    if (value_ && value != *value_) {
-      // `from` admits its own value, and `to` does not.
-      cursor_.key = reverse_ ? *value_ : value;
-      cursor_.skip = 0;
-    }
-    value_ = std::move(value);
-  }
-
-  Cursor cursor_;
-  std::uint64_t to_skip_;
-  const FieldPath* field_;
-  bool reverse_;
-  bool started_ = false;
-  std::optional<std::string> value_;
-};
-
-std::optional<Cursor> fill(Page& page, const Call& call, const inspect::TableView& view,
-                           Cursor start) {
+/// Empty if the table did not exist yet.
+std::optional<Scan> chosen_rows(const Call& call, const inspect::TableView& view) {
   const IndexDef* index = chosen_index(call, view);
   const bool reverse = call.flag("reverse");
   if (!view.existed()) return std::nullopt;
-
   const Snapshot& snapshot = view.snapshot();
   const TableDef& table = view.definition();
-  const std::vector<FieldPath>& order = index != nullptr ? index->fields : table.primary_key;
-  const std::size_t fixed = call.query.all("eq").size();
-  Bookmark bookmark(std::move(start),
-                    index == nullptr && fixed < order.size() ? &order[fixed] : nullptr, reverse);
-  std::unique_lock sorting(call.site.sorting, std::defer_lock);
-  if (index != nullptr && snapshot.revision() < call.site.database.revision()) sorting.lock();
-  Scan rows = bookmark.resume(inspect::narrow(
-      index != nullptr ? snapshot.scan(*index) : snapshot.scan(table), order, call.query, ""));
+  Scan rows = index != nullptr
+                  ? inspect::narrow(snapshot.scan(*index), index->fields, call.query, "")
+                  : inspect::narrow(snapshot.scan(table), table.primary_key, call.query, "");
+  if (reverse) rows = std::move(rows).reverse();
+  return rows;
+}
+
+/// Returns the bookmark of the page's last row, if more rows follow it.
+std::optional<std::string> fill(Page& page, const Call& call, Scan& rows) {
+  std::optional<std::string> bookmark;
   for (const Row& row : rows) {
-    if (!bookmark.reach(row)) continue;
-    if (page.full()) return bookmark.cursor();
+    if (bookmark) return bookmark;
     page.add('{' + row_members(call, row) + '}');
+    if (page.full()) bookmark = rows.bookmark();
   }
   return std::nullopt;
+}
+
+/// Rows as `wakedb scan` prints them. It holds its snapshot for as long as it lives.
+class RowWriter {
+ public:
+  RowWriter(const Call& call, Format format)
+      : view_(call.site.database, call.table(),
+              inspect::optional_revision(call.site.database, call.query, "at")),
+        rows_(chosen_rows(call, view_)) {
+    if (format == Format::csv)
+      columns_.emplace(view_.definition(), std::vector<std::string>(), Hide::secrets);
+  }
+
+  Revision revision() const { return view_.snapshot().revision(); }
+
+  /// As a PieceWriter.
+  bool write(std::string& piece) {
+    if (!row_) {
+      if (columns_) piece += columns_->csv_header() + '\n';
+      if (!rows_) return false;
+      row_ = rows_->begin();
+    }
+    Scan::iterator& row = *row_;
+    for (; row != rows_->end() && piece.size() < piece_bytes; ++row) {
+      piece += columns_ ? columns_->csv(*row) : to_json(*row, Hide::secrets);
+      piece += '\n';
+    }
+    return row != rows_->end();
+  }
+
+ private:
+  const inspect::TableView view_;
+  std::optional<Scan> rows_;
+  /// Set for CSV.
+  std::optional<inspect::RowColumns> columns_;
+  /// The next row, once writing has begun.
+  std::optional<Scan::iterator> row_;
+};
+
+Response download_rows(const Call& call, Format format) {
+  const auto writer = std::make_shared<RowWriter>(call, format);
+  return download(call.site, fmt::format("{}-at-{}", call.subject, writer->revision()), format,
+                  [writer](std::string& piece) { return writer->write(piece); });
 }
 
 }  // namespace
@@ -118,6 +116,7 @@ bool orders_by_secret(const IndexDef& index, const TableDef& table) {
 }
 
 Response get_rows(const Call& call) {
+  if (const auto format = download_format(call)) return download_rows(call, *format);
   const Database& database = call.site.database;
   // Every page is of the first one's revision.
   const std::optional<Cursor> cursor = Cursor::of(call.query);
@@ -127,7 +126,12 @@ Response get_rows(const Call& call) {
   const Revision revision = view.snapshot().revision();
 
   Page page(page_limit(call.query));
-  const auto next = fill(page, call, view, cursor.value_or(Cursor{.revision = revision}));
+  std::optional<Cursor> next;
+  if (std::optional<Scan> rows = chosen_rows(call, view)) {
+    if (cursor && cursor->key) rows = std::move(*rows).after(*cursor->key);
+    if (auto bookmark = fill(page, call, *rows))
+      next = {.revision = revision, .key = std::move(bookmark)};
+  }
   return {fmt::format("{{\"revision\":{},\"rows\":{},\"next\":{}}}\n", revision, page.json(),
                       next_json(next))};
 }
