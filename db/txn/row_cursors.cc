@@ -153,7 +153,8 @@ KeyRange range_of(const ScanPlan& plan, Space space) {
   if (plan.reverse) {
     range.high = std::min(range.high, make_key(space, *plan.bookmark));
   } else {
-    range.low = std::max(range.low, make_key(space, *plan.bookmark + '\0'));
+    // One more zero would be lost in the padding, so the next possible key has a word of them.
+    range.low = std::max(range.low, make_key(space, *plan.bookmark).append(8, '\0'));
   }
   return range;
 }
