@@ -38,7 +38,8 @@ TEST_F(Downloads, EachIsWhatItsCommandPrints) {
   add_tasks_at_once(1500);
   add_tasks(1, 3, R"(,"owner":"=bo","token":"s3cr3t","tags":["x\ny"])");
   add_beats_table();
-  apply(R"({"actor":"ana","reason":"done","ops":[{"delete":"tasks","key":["web",1]}]})");
+  apply(R"({"type":"AssignTask","actor":"ana","reason":"done",)"
+        R"("ops":[{"delete":"tasks","key":["web",1]}]})");
   start();
   const std::vector<std::pair<std::string, Words>> cases{
       {"tables/tasks/rows?times", {"scan", "tasks"}},

@@ -288,14 +288,17 @@ TEST_F(Routes, AHistoryIsFilteredAndItsSearchIsBoundedByTheRowsOwnChanges) {
 
 TEST_F(Routes, ARetryTimeThatHasPassedIsMarked) {
   add_tasks(1, 1);
-  ManualClock clock;
-  serve::Site site{.database = Database::open(database, {.clock = &clock})};
-  Reconciler reconciler(site.database,
+  Reconciler reconciler(Database::open(database),
                         {.name = "deploy", .topics = {"Task"}, .reconcile = [](const std::string&) {
                            return Outcome::retry("down");
                          }});
-  ASSERT_TRUE(reconciler.wait_attempted());
+  ASSERT_TRUE(reconciler.wait_attempted(Process::patience));
   reconciler.stop();
+  ManualClock clock;
+  serve::Site site{.database = Database::open(database, {.read_only = true, .clock = &clock})};
+  const Time retry =
+      consumer_status(site.database, "deploy").value().failures.at(0).retry_at.value();
+  clock.skew(retry - ManualClock::start);
   const auto overdue = [&] {
     const std::string consumer = serve::answer(site, own_request("/v1/consumers/deploy")).body;
     return members(elements(member(consumer, "failures")), "overdue");
