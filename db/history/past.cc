@@ -259,8 +259,7 @@ std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision rev
 std::optional<std::uint64_t> recorded_index(const Database& database, Revision revision) {
   Engine& engine = Handle::engine_of(database);
   const FoundRecord found = find_record(engine, engine.readable_state(), revision, no_change);
-  const auto index = record_in(found.frame.record).index();
-  return index ? std::optional(*index) : std::nullopt;
+  return record_in(found.frame.record).index();
 }
 
 Link last_change_by(const std::shared_ptr<Engine>& engine, const State& now, const Entry& present,

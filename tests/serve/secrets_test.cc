@@ -66,6 +66,13 @@ TEST_F(Secrets, ADiffTellsOnlyThatOneChanged) {
                   R"({"path":"recovery","secret":true},{"path":"hint","secret":true}])"});
 }
 
+TEST_F(Secrets, AFilterCannotTellWhichPartOfOneChanged) {
+  for (const std::string target : {"/v1/log?after=1", "/v1/tables/accounts/history?key=ana"}) {
+    EXPECT_EQ(get(target + "&field=recovery&field=main.password").status, 200);
+    EXPECT_TRUE(refused(get(target + "&field=recovery.user"), 403, "recovery.user")) << target;
+  }
+}
+
 TEST_F(Secrets, AnIndexOfOneCannotBeUsedToGuessIt) {
   for (const char* index : {"by_token", "by_password", "by_hint"}) {
     for (const char* at : {"0", "2", "now"}) {

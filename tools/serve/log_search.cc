@@ -1,5 +1,8 @@
 #include "serve/log_search.h"
 
+#include <fmt/format.h>
+#include <wakedb/detail/field_paths.h>
+
 #include <algorithm>
 
 #include "serve/table_floors.h"
@@ -16,6 +19,17 @@ Revision count_records(const Database& database, Revision after, Revision to, Re
   return count;
 }
 
+/// A change tells only that a secret changed, and such a filter would tell which part of it did.
+void refuse_part_of_secret(const Schema& schema, const std::string& field) {
+  for (const TableDef* table : schema.tables_in_history()) {
+    for (const FieldPath& path : detail::paths_named(*table->object, field)) {
+      if (std::ranges::none_of(path.steps.begin(), path.steps.end() - 1, &FieldDef::secret))
+        continue;
+      throw Refusal(403, "forbidden", fmt::format("field \"{}\" is part of a secret field", field));
+    }
+  }
+}
+
 }  // namespace
 
 LogSearch::LogSearch(const Call& call, Of subject)
@@ -29,6 +43,7 @@ LogSearch::LogSearch(const Call& call, Of subject)
               .fields = parameters_.all("field")},
       allowed_(site_.most_searched),
       stretch_(page_limit(parameters_)) {
+  for (const std::string& field : filter_.fields) refuse_part_of_secret(schema_, field);
   if (table_ != nullptr) {
     key_.emplace(parameters_, *table_, "key");
     scout_ = query({}, bounds_.after, bounds_.to);
