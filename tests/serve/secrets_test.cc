@@ -43,6 +43,12 @@ TEST_F(Secrets, NoRouteShowsThem) {
   for (const std::string name : {"ana", "bo"}) {
     targets.push_back("/v1/tables/accounts/history?diff&key=" + name);
   }
+  for (const std::string format : {"format=csv", "format=json"}) {
+    for (const char* start : {"log?", "log/2?", "tables/accounts/rows?",
+                              "tables/accounts/rows?at=2&", "tables/accounts/history?key=ana&"}) {
+      targets.push_back(fmt::format("/v1/{}{}", start, format));
+    }
+  }
   for (const std::string& target : targets) {
     EXPECT_FALSE(contains(body(target), "s3cr3t")) << target;
   }
@@ -60,12 +66,20 @@ TEST_F(Secrets, ADiffTellsOnlyThatOneChanged) {
                   R"({"path":"recovery","secret":true},{"path":"hint","secret":true}])"});
 }
 
+TEST_F(Secrets, AFilterCannotTellWhichPartOfOneChanged) {
+  for (const std::string target : {"/v1/log?after=1", "/v1/tables/accounts/history?key=ana"}) {
+    EXPECT_EQ(get(target + "&field=recovery&field=main.password").status, 200);
+    EXPECT_TRUE(refused(get(target + "&field=recovery.user"), 403, "recovery.user")) << target;
+  }
+}
+
 TEST_F(Secrets, AnIndexOfOneCannotBeUsedToGuessIt) {
   for (const char* index : {"by_token", "by_password", "by_hint"}) {
     for (const char* at : {"0", "2", "now"}) {
       const std::string target = fmt::format("/v1/tables/accounts/rows?index={}&at={}", index, at);
       const Answer right = get(target + "&prefix=s3cr3t-");
       EXPECT_TRUE(refused(right, 403, index)) << target;
+      EXPECT_TRUE(refused(get(target + "&format=csv"), 403, index)) << target;
       EXPECT_EQ(right.body, get(target + "&prefix=wrong").body);
     }
   }
