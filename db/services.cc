@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "handle.h"
+#include "history/record_finder.h"
 #include "history/time_search.h"
 #include "txn/commit.h"
 
@@ -29,6 +30,12 @@ PendingCommit write_ahead_of_readers(const Database& database, const TxnInfo& in
 RevisionRange revisions_stamped(const Database& database, Time first, Time last) {
   Engine& engine = Handle::engine_of(database);
   return revisions_stamped(engine, engine.readable_state(), first, last);
+}
+
+std::optional<std::uint64_t> recorded_index(const Database& database, Revision revision) {
+  Engine& engine = Handle::engine_of(database);
+  const FoundRecord found = find_record(engine, engine.readable_state(), revision, no_change);
+  return record_in(found.frame.record).index();
 }
 
 std::shared_ptr<OwnWrites> track_own_writes(const Database& database, std::string actor) {

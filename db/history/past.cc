@@ -1,14 +1,11 @@
 #include "history/past.h"
 
-#include <wakedb/detail/recorded_index.h>
-
 #include <algorithm>
 #include <map>
 #include <memory_resource>
 #include <set>
 #include <unordered_map>
 
-#include "handle.h"
 #include "history/changed_rows.h"
 #include "history/mended_links.h"
 #include "history/record_finder.h"
@@ -254,12 +251,6 @@ std::shared_ptr<Source> snapshot_at(std::shared_ptr<Engine> engine, Revision rev
   if (revision == now.head.revision) return std::make_shared<Source>(std::move(now));
   check_reached(now.head, revision);
   return std::make_shared<PastSource>(std::move(engine), std::move(now), revision);
-}
-
-std::optional<std::uint64_t> recorded_index(const Database& database, Revision revision) {
-  Engine& engine = Handle::engine_of(database);
-  const FoundRecord found = find_record(engine, engine.readable_state(), revision, no_change);
-  return record_in(found.frame.record).index();
 }
 
 Link last_change_by(const std::shared_ptr<Engine>& engine, const State& now, const Entry& present,

@@ -1,6 +1,6 @@
 #include "row/json_text.h"
 
-#include <wakedb/json.h>
+#include <wakedb/json_string.h>
 #include <wakedb/limits.h>
 
 #include <bit>

@@ -118,7 +118,7 @@ TEST_F(Reading, RangesAreRevisionsOrTimes) {
     EXPECT_EQ(revisions({name, "--after", local + "-01:00"}), "");
     EXPECT_TRUE(failed_with(attempt({name, "--after", "4"}), 4, {"4"}));
     for (const char* bad :
-         {"-1", "2026-02-30T00:00:00Z", "2026-01-01T00:00:00", "2026-01-01T24:00:00Z"}) {
+         {"-1", "2026-02-30T00:00:00Z", "2026-01-01T00", "2026-01-01T24:00:00Z"}) {
       EXPECT_TRUE(failed_with(attempt({name, "--after", bad}), 2, {"--after", bad}));
     }
   }

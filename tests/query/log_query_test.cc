@@ -54,11 +54,12 @@ TEST_F(Filters, AnyRangeOfAHistoryAgreesWithWhatWasWrittenFromEitherEnd) {
   }
 }
 
-TEST_F(Filters, PagesOfAnyIndexMakeUpTheWholeScanNowAndInThePast) {
+TEST_F(Filters, PagesInAnyOrderMakeUpTheWholeScanNowAndInThePast) {
   // What each index gave when each revision was the present.
   std::vector<std::vector<Words>> seen(1);
   const auto scan_of = [&](const Snapshot& state, std::size_t way) {
-    Scan scan = state.scan_index("devices", way / 2 == 0 ? "by_tag" : "by_version");
+    Scan scan = way >= 4 ? state.scan("devices")
+                         : state.scan_index("devices", way < 2 ? "by_tag" : "by_version");
     return way % 2 == 0 ? std::move(scan) : std::move(scan).reverse();
   };
   while (db.revision() < 60) {
@@ -68,14 +69,14 @@ TEST_F(Filters, PagesOfAnyIndexMakeUpTheWholeScanNowAndInThePast) {
               fmt::format(R"("version":{},"tags":["{}","{}"])", below(3), below(5), below(5)));
     const Snapshot now = db.snapshot();
     seen.resize(now.revision() + 1);
-    seen.back().assign(4, {});
-    for (std::size_t way = 0; way < 4; ++way) {
+    seen.back().assign(6, {});
+    for (std::size_t way = 0; way < 6; ++way) {
       for (const Row& row : scan_of(now, way)) seen.back()[way].push_back(to_json(row));
     }
   }
   for (Revision revision = 1; revision <= 60; ++revision) {
     const Snapshot then = db.snapshot_at(revision);
-    const std::size_t way = random() % 4;
+    const std::size_t way = revision % 6;
     Words paged;
     for (Scan page = scan_of(then, way); paged.size() < 20;) {
       const Scan::iterator first = page.begin();

@@ -180,8 +180,8 @@ TEST(TimeFields, InputMayGiveATimeAndJsonStaysANumber) {
   EXPECT_EQ(born("-1", true), R"("1969-12-31T23:59:59.999Z"})");
   EXPECT_EQ(born(R"("1969-12-31T23:59:59.999Z")", false), "-1}");
   EXPECT_EQ(born("9223372036854775807", true), "9223372036854775807}");
-  for (const char* bad : {R"("1970-01-01T00:00:00.0001Z")", R"("1970-01-01T00:00:00")"}) {
-    EXPECT_TRUE(throws(invalid, {"with its zone", "whole ms"}, [&] { born(bad, false); }));
+  for (const char* bad : {R"("1970-01-01T00:00:00.0001Z")", R"("1970-01-01T00")"}) {
+    EXPECT_TRUE(throws(invalid, {"a time such as", "whole ms"}, [&] { born(bad, false); }));
   }
 }
 

@@ -82,7 +82,7 @@ TEST_F(Clients, ManyThatSendNothingKeepNobodyWaiting) {
   while (silent.size() < 150) silent.emplace_back(url);
   EXPECT_EQ(get("/v1/status").status, 200);
   // The first would have been cut off by now, if that request had waited for its thread.
-  silent.front().send("GET /v1/status HTTP/1.1\r\nHost: localhost\r\n\r\n");
+  silent.front().send("GET /v1/status HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
   EXPECT_TRUE(silent.front().read_all().starts_with("HTTP/1.1 200"));
 }
 

@@ -1,5 +1,5 @@
 #include <fmt/format.h>
-#include <wakedb/detail/recorded_index.h>
+#include <wakedb/detail/services.h>
 #include <wakedb/subscription.h>
 
 #include <algorithm>

@@ -51,9 +51,6 @@ namespace detail {
 enum class Times { as_numbers, as_text };
 std::string to_json_with(const Row& row, Hide hide, Times times);
 
-/// Whether the text is one JSON value in UTF-8, on one line.
-bool is_json(std::string_view text);
-
 /// Whether the row's JSON, with nothing hidden, has this field of its table.
 bool has_value(const Row& row, const FieldDef& field);
 /// Appends such a field's value. `hide` applies only to what lies inside it.

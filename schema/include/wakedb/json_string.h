@@ -9,4 +9,11 @@ namespace wakedb {
 /// become U+FFFD.
 void append_json_string(std::string& out, std::string_view text);
 
+namespace detail {
+
+/// Whether the text is one JSON value in UTF-8, on one line.
+bool is_json(std::string_view text);
+
+}  // namespace detail
+
 }  // namespace wakedb

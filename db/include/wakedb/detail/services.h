@@ -6,10 +6,11 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
-// What consumers, reconcilers and SQL need of a database, beyond its public calls. Any thread may
+// What consumers, reconcilers and tools need of a database, beyond its public calls. Any thread may
 // use these, also after a close.
 namespace wakedb::detail {
 
@@ -28,6 +29,11 @@ PendingCommit write_ahead_of_readers(const Database& database, const TxnInfo& in
 /// The shortest range that has every kept transaction whose time is from `first` to `last`,
 /// whatever the clock did. The database must be open.
 RevisionRange revisions_stamped(const Database& database, Time first, Time last);
+
+/// Transaction::index() of a revision, even of the floor, which no LogReader gives. A snapshot of
+/// the present may have a higher one, from a later commit that changed no row. Throws as
+/// Database::read_log() does.
+std::optional<std::uint64_t> recorded_index(const Database& database, Revision revision);
 
 std::shared_ptr<OwnWrites> track_own_writes(const Database& database, std::string actor);
 
