@@ -120,7 +120,8 @@ bool ChosenRows::is_chosen(const Transaction& transaction) const {
          lists(options_.actors, transaction.actor()) && lists(options_.types, transaction.type());
 }
 
-// An earlier undo of some of the same is no later work. Taking it along leads back to the same state.
+// An earlier undo of some of the same is no later work. Taking it along leads back to the same
+// state.
 bool ChosenRows::reverts_only_chosen(const Transaction& transaction) const {
   const std::vector<Revision> reverts = transaction.reverts();
   return !reverts.empty() && std::ranges::all_of(reverts, [this](Revision reverted) {

@@ -39,8 +39,9 @@ RevertConflict conflict_of(const Row& row, const RowTrail::Clash& clash) {
                           clash.revision,  clash.changed_at, {}};
   conflict.message = fmt::format(
       "{} {}: revision {} changed {}, and revision {}{} has changed it since", conflict.table,
-      conflict.key, clash.revision, clash.path.name.empty() ? "the row" : '"' + clash.path.name + '"',
-      clash.changed_at, clash.changed_by.empty() ? "" : " by " + in_quotes(clash.changed_by));
+      conflict.key, clash.revision,
+      clash.path.name.empty() ? "the row" : '"' + clash.path.name + '"', clash.changed_at,
+      clash.changed_by.empty() ? "" : " by " + in_quotes(clash.changed_by));
   return conflict;
 }
 

@@ -16,8 +16,8 @@ std::optional<Revision> expired_through(const Snapshot& now, const TableDef& tab
 /// `table "beats" keeps 1h of history, and its changes through revision 7 have expired`
 std::string expiry_text(const Snapshot& now, const TableDef& table);
 
-/// Transactions that have expired leave no line in `log`, so a --table would pass for a quiet one. This
-/// says how far each has expired, or throws ErrorCode::trimmed if --after asked for more.
+/// Transactions that have expired leave no line in `log`, so a --table would pass for a quiet one.
+/// This says how far each has expired, or throws ErrorCode::trimmed if --after asked for more.
 void report_expired_changes(const Database& database, const program::Arguments& arguments,
                             Revision after);
 
