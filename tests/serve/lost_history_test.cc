@@ -146,7 +146,7 @@ TEST_F(LostHistory, ThePageShowsWhatHasExpiredAndWhatWasErased) {
 
   browser.open(url + "/#/table?name=beats&at=3");
   EXPECT_TRUE(browser.shows("label.wide", "Revisions 6 to 10"));
-  EXPECT_TRUE(contains(browser.text(".problem"), "beats"));
+  EXPECT_TRUE(browser.mentions(".problem", "beats"));
 }
 
 }  // namespace

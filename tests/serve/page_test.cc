@@ -1,18 +1,10 @@
 #include <fmt/format.h>
 
 #include "program/json_string.h"
-#include "serve/browser.h"
-#include "serve/serve_fixture.h"
+#include "serve/page_fixture.h"
 
 namespace wakedb::testing {
 namespace {
-
-constexpr std::string_view revisions = ".timeline > li > .revision";
-
-class AuditPage : public ServeTest {
- protected:
-  Browser browser;
-};
 
 TEST_F(AuditPage, FollowsTheLogAndLeadsToAHistoryAndAPastTable) {
   add_tasks(1, 2, R"(,"owner":"ana","token":"s3cr3t-1")");
@@ -43,7 +35,7 @@ TEST_F(AuditPage, FollowsTheLogAndLeadsToAHistoryAndAPastTable) {
 
   output({"trim", "--through", "2"});
   browser.reload();
-  EXPECT_TRUE(eventually([&] { return contains(browser.text(".problem"), "trimmed"); }));
+  EXPECT_TRUE(browser.mentions(".problem", "trimmed"));
 }
 
 TEST_F(AuditPage, ShowsHtmlAsTextAndNumbersExactly) {

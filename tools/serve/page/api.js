@@ -1,6 +1,9 @@
 import { parse } from './json.js';
 
-/** An answer other than 200. */
+/** The server is away, busy or failing, so the same request may succeed in a moment. */
+export class Outage extends Error {}
+
+/** Any other answer than 200. */
 export class Refusal extends Error {
   /**
    * @param {number} status
@@ -34,18 +37,58 @@ export function keepToken(token) {
   sessionStorage.setItem('token', token);
 }
 
+export function hasToken() {
+  return sessionStorage.getItem('token') !== null;
+}
+
+/**
+ * @param {unknown} error
+ * @param {number} status
+ */
+export function isRefusal(error, status) {
+  return error instanceof Refusal && error.status === status;
+}
+
 /**
  * @param {string[]} path The segments after /v1.
- * @param {Query} [query]
- * @returns {Promise<any>}
+ * @param {Query} query
  */
-export async function get(path, query = {}) {
-  const token = sessionStorage.getItem('token');
-  const response = await fetch(`v1/${path.map(encodeURIComponent).join('/')}${queryText(query)}`, {
-    headers: token ? { Authorization: `Bearer ${token}` } : {},
-  });
-  const text = await response.text();
-  if (response.ok) return parse(text);
+export function address(path, query) {
+  return `v1/${path.map(encodeURIComponent).join('/')}${queryText(query)}`;
+}
+
+/** @returns {never} */
+function unanswered() {
+  throw new Outage('The server does not answer.');
+}
+
+/**
+ * Returns an answer of 200, whose body is yet to be read. Throws Outage or Refusal.
+ * @param {string} url
+ * @param {AbortSignal} [signal]
+ */
+export async function request(url, signal) {
+  /** @type {Record<string, string>} */
+  const headers = hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem('token')}` } : {};
+  const response = await fetch(url, { headers, signal, cache: 'no-store' }).catch(unanswered);
+  if (response.ok) return response;
   const isOurs = response.headers.get('Content-Type') === 'application/json';
-  throw new Refusal(response.status, isOurs ? JSON.parse(text).error : response.statusText);
+  const message = isOurs
+    ? (await response.json().catch(unanswered)).error
+    : `${response.status} ${response.statusText}`;
+  if (response.status >= 500) throw new Outage(`The server failed: ${message}.`);
+  throw new Refusal(response.status, message);
+}
+
+/**
+ * Reads JSON routes until `signal` is aborted. From then on, every call throws.
+ * @param {AbortSignal} signal
+ * @returns {Get}
+ */
+export function reader(signal) {
+  return async (path, query = {}) => {
+    const response = await request(address(path, query), signal);
+    const text = await response.text().catch(unanswered);
+    return signal.aborted ? unanswered() : parse(text);
+  };
 }

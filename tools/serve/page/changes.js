@@ -1,8 +1,10 @@
-import { counted, el, href, revisionLink, timeLabel } from './dom.js';
+import { counted, el, href, revisionLink } from './dom.js';
 import { format, plain } from './json.js';
+import { timeLabel } from './times.js';
 
 // A longer diff stays closed until it is asked for.
 const longestOpenDiff = 8;
+const mostReverts = 100;
 
 /**
  * @param {string} table
@@ -19,6 +21,9 @@ export function rowLink(table, key, at) {
 function valuesOf(field) {
   if (field.secret) return [el('span', 'secret', 'secret')];
   if (field.reordered) return [el('span', 'faint', 'the same members in another order')];
+  if (!('before' in field || 'after' in field)) {
+    return [el('span', 'faint', 'the same value, stored another way')];
+  }
   return [
     'before' in field && el('del', '', format(field.before)),
     'before' in field && 'after' in field && el('span', 'arrow', '→'),
@@ -88,6 +93,14 @@ function heading(transaction) {
     timeLabel(transaction.time));
 }
 
+/** @param {number[]} revisions */
+function revertsLine(revisions) {
+  const links = revisions.slice(0, mostReverts).flatMap((each) => [', ', revisionLink(each)]);
+  const unlisted = revisions.length - mostReverts;
+  return el('p', 'sentence reverts', `Reverts revision${revisions.length > 1 ? 's' : ''} `,
+    ...links.slice(1), unlisted > 0 && ` and ${unlisted} more`);
+}
+
 /**
  * A transaction as an entry of a list of the class "timeline".
  * @param {Transaction} transaction
@@ -101,6 +114,7 @@ export function transactionFrame(transaction, ...content) {
   return el('li', '', revisionLink(transaction.revision), el('article', 'card',
     heading(transaction),
     transaction.reason && el('p', 'reason', transaction.reason),
+    transaction.reverts && revertsLine(transaction.reverts),
     ...sentences.map((sentence) => el('p', 'sentence', sentence)),
     ...content,
     ...losses(transaction)));

@@ -2,6 +2,9 @@ import { queryText } from './api.js';
 
 /** @typedef {Node | string | false | null | undefined} Child */
 
+/** @type {WeakMap<HTMLElement, string>} What redraw() last drew in each element. */
+const subjects = new WeakMap();
+
 /**
  * Makes an element. All that the page shows goes through here, and a string is only ever text.
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -41,11 +44,6 @@ export function counted(count, noun) {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** @param {string} time As the server gives it. */
-export function timeLabel(time) {
-  return el('time', { dateTime: time, title: time }, `${time.slice(0, 19).replace('T', ' ')} UTC`);
-}
-
 /** @param {unknown} error */
 export function problem(error) {
   const node = el('p', 'problem', error instanceof Error ? error.message : String(error));
@@ -63,25 +61,25 @@ export function grid(titles, body) {
 }
 
 /**
- * A button that adds the following pages of a list, for as long as there are any.
- * @param {string} label
- * @param {string | null} next
- * @param {(cursor: string) => Promise<string | null>} addPage Returns the next cursor.
+ * Gives an element new children only if what they stand for has changed. Replacing them needlessly
+ * would take away a selection, the focus or a click.
+ * @param {HTMLElement} node
+ * @param {unknown} subject Compared as JSON.
+ * @param {() => Child[]} build
  */
-export function moreButton(label, next, addPage) {
-  const button = el('button', { type: 'button' }, label);
-  const node = el('div', { className: 'more', hidden: !next }, button);
-  let cursor = next;
-  button.onclick = async () => {
-    button.disabled = true;
-    try {
-      if (cursor) cursor = await addPage(cursor);
-      node.replaceChildren(button);
-      node.hidden = !cursor;
-    } catch (error) {
-      node.replaceChildren(problem(error), button);
-    }
-    button.disabled = false;
-  };
-  return node;
+export function redraw(node, subject, build) {
+  const text = JSON.stringify(subject);
+  if (subjects.get(node) === text) return;
+  const children = build();
+  subjects.set(node, text);
+  node.replaceChildren();
+  for (const child of children) if (child) node.append(child);
+}
+
+/**
+ * Asks for the content around `node` to be updated now, rather than within a second.
+ * @param {HTMLElement} node
+ */
+export function askForUpdate(node) {
+  node.dispatchEvent(new Event('outdated', { bubbles: true }));
 }

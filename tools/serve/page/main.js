@@ -1,105 +1,139 @@
-import { get, keepToken, Refusal } from './api.js';
-import { consumersView } from './consumers_view.js';
-import { el, problem } from './dom.js';
-import { rowView } from './row_view.js';
-import { tableView } from './table_view.js';
-import { timelineView } from './timeline_view.js';
-import { transactionView } from './transaction_view.js';
+// The Monitor asks for the server's status, and each answer updates the Visit that the Router
+// shows. The light and the notices tell how both went, so green means that the view is current.
 
-/** @typedef {(params: URLSearchParams, status: Status) => Promise<View>} Builder */
+import { isRefusal, keepToken } from './api.js';
+import { el, problem, redraw } from './dom.js';
+import { Monitor } from './monitor.js';
+import { Router } from './router.js';
 
-/** @type {Map<string, {section: string, build: Builder}>} */
-const views = new Map([
-  ['timeline', { section: 'timeline', build: timelineView }],
-  ['transaction', { section: 'timeline', build: transactionView }],
-  ['table', { section: 'table', build: tableView }],
-  ['row', { section: 'table', build: rowView }],
-  ['consumers', { section: 'consumers', build: consumersView }],
+const [main, light, notices] = ['view', 'status', 'notices']
+  .map((id) => /** @type {HTMLElement} */ (document.getElementById(id)));
+const router = new Router(main);
+const monitor = new Monitor({ onStatus, onFailure });
+
+const lossNotices = new Map([
+  ['history', 'The server now has another history, as after a restore, so the view has started '
+    + 'afresh.'],
+  ['trim', 'The log was trimmed past all that was shown, so the view has started afresh.'],
+  ['erasure', 'Some history was erased, so the view has started afresh.'],
 ]);
 
-const main = /** @type {HTMLElement} */ (document.getElementById('view'));
-const statusLabel = /** @type {HTMLElement} */ (document.getElementById('status'));
-/** @type {View | undefined} */
-let current;
-let navigations = 0;
+/** Why the server's status is not known. */
+let outage = '';
+/** Why the view last started afresh, until that is dismissed. */
+let restartReason = '';
+/** @type {{verdict: HTMLElement, isSent: boolean} | undefined} */
+let prompt;
 
-/** @returns {View} */
-function tokenView() {
+/**
+ * @param {string} kind
+ * @param {string} text
+ * @param {string} label
+ * @param {() => void} onclick
+ */
+function noticeWithButton(kind, text, label, onclick) {
+  return el('p', `notice ${kind}`, el('span', '', text), el('button', { onclick }, label));
+}
+
+function showNews() {
+  if (router.visit) router.visit.restart();
+  window.scrollTo(0, 0);
+  refresh();
+}
+
+function dismiss() {
+  restartReason = '';
+  showState();
+}
+
+function showState() {
+  const { visit } = router;
+  const trouble = outage || (visit ? visit.outage : '');
+  const news = visit && !trouble ? visit.news : '';
+  const revision = monitor.status ? `revision ${monitor.status.revision}` : '';
+  let [colour, text] = [news ? 'behind' : 'live', revision];
+  if (trouble) [colour, text] = ['lost', 'not updating'];
+  else if (prompt) [colour, text] = ['lost', 'needs the token'];
+  else if (visit && !visit.hasLoaded && !visit.refusedAt) colour = 'loading';
+  light.className = `status ${colour}`;
+  light.textContent = text;
+  redraw(notices, [restartReason, trouble, news], () => [
+    restartReason && noticeWithButton('restart', restartReason, 'Dismiss', dismiss),
+    trouble && el('p', 'notice outage',
+      `${trouble} What is shown may be out of date. The page keeps trying.`),
+    news && noticeWithButton('news', news, 'Show', showNews),
+  ]);
+}
+
+function refresh() {
+  showState();
+  monitor.check();
+}
+
+/** Replaces all data with the prompt. */
+function askForToken() {
+  router.close();
   const input = el('input', {
     type: 'password', id: 'token', required: true, pattern: ' *[!-~]+ *',
   });
+  const verdict = el('div', 'verdict');
   const form = el('form', 'card sign-in',
     el('h1', '', 'This server needs its token'),
     el('label', '', 'The content of its token file', input),
-    el('button', '', 'Continue'));
+    el('button', '', 'Continue'),
+    verdict);
+  prompt = { verdict, isSent: false };
   form.onsubmit = (event) => {
     event.preventDefault();
     keepToken(input.value.trim());
-    navigate(true);
+    form.reset();
+    prompt = { verdict, isSent: true };
+    refresh();
   };
-  return { title: 'Token', node: form };
-}
-
-async function fetchStatus() {
-  /** @type {Status} */
-  const status = await get(['status']);
-  statusLabel.className = 'status live';
-  statusLabel.textContent = `revision ${status.revision}`;
-  return status;
+  document.title = 'Token · wakedb';
+  main.replaceChildren(form);
+  input.focus();
 }
 
 /** @param {unknown} error */
-function needsToken(error) {
-  return error instanceof Refusal && error.status === 401;
-}
-
-/** @param {View} view */
-function show(view) {
-  const focused = /** @type {HTMLInputElement} */ (document.activeElement);
-  const control = focused && (focused.name || focused.id);
-  current = view;
-  document.title = `${view.title} · wakedb`;
-  main.replaceChildren(view.node);
-  window.scrollTo(0, 0);
-  // The control that caused this was replaced with the rest.
-  const form = main.querySelector('form');
-  const successor = form && control && form.elements.namedItem(control);
-  if (successor instanceof HTMLElement) successor.focus();
-}
-
-/** @param {boolean} withNewToken */
-async function navigate(withNewToken) {
-  const navigation = ++navigations;
-  const [, name, query] = /^#?\/?([^?]*)(.*)$/.exec(location.hash) || [];
-  const target = views.get(name || 'timeline');
-  const section = target && target.section;
-  for (const link of document.querySelectorAll('[data-section]')) {
-    link.classList.toggle('current', link.getAttribute('data-section') === section);
+function onFailure(error) {
+  outage = isRefusal(error, 401) ? '' : /** @type {Error} */ (error).message;
+  if (!outage && !prompt) askForToken();
+  else if (!outage && prompt && prompt.isSent) {
+    redraw(prompt.verdict, true, () => [problem('That is not the token.')]);
   }
-  let view;
-  try {
-    if (!target) throw new Error('There is no such page.');
-    view = await target.build(new URLSearchParams(query), await fetchStatus());
-  } catch (error) {
-    view = needsToken(error) ? tokenView() : { title: 'Error', node: problem(error) };
-    if (withNewToken && needsToken(error)) view.node.append(problem('That is not the token.'));
-  }
-  if (navigation === navigations) show(view);
+  showState();
 }
 
-// Asking each second holds no stream open, and also finds transactions that make no event.
-async function poll() {
-  try {
-    if (!document.hidden) {
-      const status = await fetchStatus();
-      if (current && current.refresh) await current.refresh(status);
-    }
-  } catch (error) {
-    statusLabel.className = 'status lost';
-    statusLabel.textContent = needsToken(error) ? 'needs the token' : 'not updating';
+/**
+ * @param {Status} status
+ * @param {import('./monitor.js').Loss} loss
+ */
+async function onStatus(status, loss) {
+  outage = '';
+  if (loss) {
+    restartReason = lossNotices.get(loss) || '';
+    router.restart();
   }
-  setTimeout(poll, 1000);
+  if (prompt) {
+    prompt = undefined;
+    router.open();
+  }
+  showState();
+  if (router.visit) await router.visit.update(status);
+  showState();
 }
 
-window.onhashchange = () => navigate(false);
-navigate(false).then(poll);
+window.onpopstate = () => {
+  if (!prompt) router.open();
+  refresh();
+};
+main.addEventListener('filter', (event) => {
+  // A box that is being edited may report a change as its view is taken away.
+  if (!router.visit || !router.visit.view.node.contains(/** @type {Node} */ (event.target))) return;
+  router.filter(/** @type {CustomEvent<FilterChange>} */ (event).detail);
+  refresh();
+});
+main.addEventListener('outdated', refresh);
+router.open();
+refresh();

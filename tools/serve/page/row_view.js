@@ -1,58 +1,95 @@
-import { get, Refusal } from './api.js';
-import { filterBar, revisionControls } from './controls.js';
-import { el, href, problem } from './dom.js';
+import { isRefusal } from './api.js';
+import { AsOf, fillControls, filterBar, SuggestingBox, textBox } from './controls.js';
+import { el, href, problem, redraw } from './dom.js';
 import { format } from './json.js';
 import { LiveLog } from './live_log.js';
+import { revisionThrough } from './revisions.js';
+
+/** @param {Fields} row */
+function stateCard(row) {
+  const lines = Object.entries(row).map(([name, value]) =>
+    el('tr', '', el('th', '', name), el('td', '', format(value, ''))));
+  return el('div', 'card', el('table', 'state', ...lines));
+}
 
 /**
- * @param {string} table
- * @param {string[]} key
- * @param {string | null} at
- * @returns {Promise<{node: HTMLElement, revision?: number}>}
+ * Shows a row's fields in `node`, or why there are none. Its history is worth showing either way.
+ * @param {HTMLElement} node
+ * @param {Promise<Row>} answer
  */
-async function stateOf(table, key, at) {
+async function showState(node, answer) {
   try {
-    /** @type {Row & {revision: number}} */
-    const { row, revision } = await get(['tables', table, 'row'], { key, at, times: true });
-    const lines = Object.entries(row).map(([name, value]) =>
-      el('tr', '', el('th', '', name), el('td', '', format(value, ''))));
-    return { node: el('div', 'card', el('table', 'state', ...lines)), revision };
+    const { row } = await answer;
+    redraw(node, row, () => [stateCard(row)]);
   } catch (error) {
-    const isAbsent = error instanceof Refusal && error.status === 404;
-    return { node: isAbsent ? el('p', 'empty', error.message) : problem(error) };
+    const isAbsent = isRefusal(error, 404);
+    if (!isAbsent && !isRefusal(error, 410)) throw error;
+    const { message } = /** @type {Error} */ (error);
+    redraw(node, message, () => [isAbsent ? el('p', 'empty', message) : problem(error)]);
   }
 }
 
 /**
- * @param {URLSearchParams} params
- * @param {Status} status
- * @returns {Promise<View>}
+ * @param {URLSearchParams} place
+ * @returns {View}
  */
-export async function rowView(params, status) {
-  const table = params.get('table') || '';
-  const key = params.getAll('key');
-  const at = params.get('at');
-  const history = new LiveLog(['tables', table, 'history'], { key });
-  await history.load();
-  const first = await stateOf(table, key, at);
-  const state = el('div', '', first.node);
-  const shown = first.revision || (at && /^\d+$/.test(at) ? Number(at) : status.revision);
+export function rowView(place) {
+  const table = place.get('table') || '';
+  const key = place.getAll('key');
+  const fields = new SuggestingBox('field', 'Any field');
+  const asOf = new AsOf();
+  const form = filterBar(
+    el('label', '', 'Changes to', fields.node),
+    el('label', '', 'Actor', textBox('actor', 'Anyone')),
+    ...asOf.controls);
+  const tableLink = el('a', '', `All of ${table}`);
+
+  /**
+   * @param {URLSearchParams} params
+   * @returns {Content}
+   */
+  function content(params) {
+    const [at, field, actor] = ['at', 'field', 'actor'].map((name) => params.get(name));
+    const history = new LiveLog({
+      path: ['tables', table, 'history'], filter: { key, field, actor }, table,
+      empty: field || actor
+        ? 'Nothing matches.'
+        : 'No change to this row is kept. It had none, or they were erased, trimmed or expired.',
+    });
+    const state = el('div', '');
+    /** @type {Schema | undefined} */
+    let schema;
+    /** @type {number | undefined} */
+    let shown;
+    return {
+      node: el('div', 'halves',
+        el('section', '', el('h2', '', 'History'), history.node),
+        el('section', 'present', el('h2', '', at ? `As of ${at}` : 'Now'), state)),
+      async update(source) {
+        tableLink.href = href('table', { name: table, at });
+        schema = schema || /** @type {Schema} */ (await source.get(['schema']));
+        const definition = schema.tables.find(({ name }) => name === table);
+        fields.suggest(definition ? definition.fields.map(({ name }) => name) : []);
+
+        const revision = await revisionThrough(source, at);
+        asOf.show(source.status, table, revision);
+        if (revision !== shown) {
+          await showState(state,
+            source.get(['tables', table, 'row'], { key, at: revision, times: true }));
+          shown = revision;
+        }
+        return history.update(source);
+      },
+    };
+  }
 
   const title = key.join(' / ');
+  const outlet = el('div', '');
   return {
     title,
-    node: el('div', '',
-      el('div', 'heading', el('h1', '', title),
-        el('a', { href: href('table', { name: table, at }) }, `All of ${table}`)),
-      filterBar('row', { table, key }, ...revisionControls(params, status, table, shown)),
-      el('div', 'halves',
-        el('section', '', el('h2', '', 'History'), history.node),
-        el('section', '', el('h2', '', at ? `As of ${at}` : 'Now'), state))),
-    refresh: async (now) => {
-      const latest = history.list.firstChild;
-      await history.refresh(now);
-      if (at || latest === history.list.firstChild) return;
-      state.replaceChildren((await stateOf(table, key, at)).node);
-    },
+    node: el('div', '', el('div', 'heading', el('h1', '', title), tableLink), form, outlet),
+    outlet,
+    fill: (params) => fillControls(form, params),
+    content,
   };
 }

@@ -1,49 +1,59 @@
-import { get } from './api.js';
-import { choiceControl, filterBar, textControl } from './controls.js';
-import { el, problem } from './dom.js';
+import {
+  choiceBox, fillControls, filterBar, momentControl, offer, SuggestingBox, textBox,
+} from './controls.js';
+import { askForUpdate, el } from './dom.js';
 import { LiveLog } from './live_log.js';
 
-/**
- * @param {URLSearchParams} params
- * @param {Schema} schema
- */
-function filters(params, schema) {
-  return filterBar('timeline', {},
-    choiceControl('Table', 'table', params, 'All tables', schema.tables.map(({ name }) => name)),
-    schema.types.length > 0
-      ? choiceControl('Type', 'type', params, 'All types', schema.types)
-      : textControl('Type', 'type', params, 'Any type'),
-    textControl('Actor', 'actor', params, 'Anyone'),
-    textControl('After', 'after', params, 'Revision or time'),
-    textControl('Through', 'to', params, 'Revision or time'));
-}
+/** @returns {View} */
+export function timelineView() {
+  const tables = choiceBox('table', 'All tables');
+  const types = new SuggestingBox('type', 'Any type');
+  const pause = el('button', { type: 'button', className: 'pause' }, 'Pause');
+  let paused = false;
+  pause.onclick = () => {
+    paused = !paused;
+    pause.textContent = paused ? 'Resume' : 'Pause';
+    askForUpdate(pause);
+  };
+  const form = filterBar(
+    el('label', '', 'Table', tables),
+    el('label', '', 'Type', types.node),
+    el('label', '', 'Actor', textBox('actor', 'Anyone')),
+    momentControl('After', textBox('after', 'The start')),
+    momentControl('Through', textBox('to', 'Now')),
+    pause);
 
-/**
- * @param {URLSearchParams} params
- * @returns {Promise<View>}
- */
-export async function timelineView(params) {
-  const bar = filters(params, await get(['schema']));
-  /** @type {Query} */
-  const filter = { changes: 10 };
-  for (const name of ['table', 'type', 'actor', 'after', 'to']) filter[name] = params.get(name);
-  const log = new LiveLog(['log'], filter);
-  try {
-    await log.load();
-  } catch (error) {
-    return { title: 'Timeline', node: el('div', 'column', bar, problem(error)) };
+  /**
+   * @param {URLSearchParams} params
+   * @returns {Content}
+   */
+  function content(params) {
+    const [table, type, actor, after, to] =
+      ['table', 'type', 'actor', 'after', 'to'].map((name) => params.get(name));
+    const log = new LiveLog({
+      path: ['log'], filter: { table, type, actor }, table, after, to, changes: 10,
+      empty: table || type || actor || after || to ? 'Nothing matches.' : 'No transaction is kept.',
+      isPaused: () => paused,
+    });
+    /** @type {Schema | undefined} */
+    let schema;
+    return {
+      node: log.node,
+      async update(source) {
+        schema = schema || /** @type {Schema} */ (await source.get(['schema']));
+        offer(tables, schema.tables.map(({ name }) => name));
+        types.suggest(schema.types);
+        return log.update(source);
+      },
+    };
   }
 
-  let live = !filter.to;
-  const pause = el('button', { type: 'button', hidden: !live }, 'Pause');
-  pause.onclick = () => {
-    live = !live;
-    pause.textContent = live ? 'Pause' : 'Resume';
-  };
-  bar.append(pause);
+  const outlet = el('div', '');
   return {
     title: 'Timeline',
-    node: el('div', 'column', bar, log.node),
-    refresh: async (status) => (live ? log.refresh(status) : undefined),
+    node: el('div', 'column', form, outlet),
+    outlet,
+    fill: (params) => fillControls(form, params),
+    content,
   };
 }

@@ -11,13 +11,26 @@ interface Floors {
 
 interface Status extends Floors {
   revision: number;
+  /** Names the revision together with the history that led to it. */
+  position: string;
+}
+
+/** A field of a key or an index. */
+interface Part {
+  name: string;
+  type: string;
+  /** The names of an enum. */
+  values?: string[];
+  /** The unit, if it is a time. */
+  time?: string;
 }
 
 interface Table {
   name: string;
   key: string[];
+  key_parts: Part[];
   fields: { name: string; secret: boolean }[];
-  indexes: { name: string; fields: string[]; secret: boolean }[];
+  indexes: { name: string; parts: Part[]; secret: boolean }[];
 }
 
 interface Schema {
@@ -62,6 +75,7 @@ interface Transaction {
   /** The table of each change that was erased. */
   erased?: string[];
   forgot?: number;
+  reverts?: number[];
   expired?: true;
   changes: Change[];
   change_count: number;
@@ -76,7 +90,7 @@ interface Failure {
   error: string;
 }
 
-interface Consumer {
+interface Consumer extends Paged {
   name: string;
   kind: string;
   revision: number;
@@ -102,10 +116,41 @@ interface RowsPage extends Paged {
   rows: Row[];
 }
 
-/** What a link shows. */
+/** Reads a JSON route. `path` is the segments after /v1. */
+type Get = (path: string[], query?: Query) => Promise<any>;
+
+/** The server during one update. Nothing may be shown that is newer than `status`. */
+interface Source {
+  status: Status;
+  get: Get;
+}
+
+/** The data that one address shows. */
+interface Content {
+  node: HTMLElement;
+  /**
+   * Loads whatever is missing, so the first load, a further page, a refresh and a retry are all
+   * this one call. It comes about once a second and never twice at once. Any `get` may throw, and
+   * the next call must then be able to go on. If it holds back something newer, it returns a
+   * sentence that says so.
+   */
+  update(source: Source): Promise<string | void>;
+}
+
+/** The headings and the form around the content. They stay while only the filters change. */
 interface View {
   title: string;
   node: HTMLElement;
-  /** Called about once a second, never twice at once. */
-  refresh?: (status: Status) => Promise<void>;
+  /** Where the content goes. */
+  outlet: HTMLElement;
+  /** Makes the form show an address. */
+  fill?: (params: URLSearchParams) => void;
+  content(params: URLSearchParams): Content;
+}
+
+interface FilterChange {
+  /** The name and value of each control. An empty value removes its parameter. */
+  values: [string, string][];
+  /** Whether it continues the last change, as a slider's steps do, and so replaces its address. */
+  amends: boolean;
 }

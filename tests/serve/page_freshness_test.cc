@@ -1,0 +1,127 @@
+// What the audit page shows is current, or else it says so.
+
+#include <wakedb/reconciler.h>
+
+#include <csignal>
+
+#include "serve/page_fixture.h"
+
+namespace wakedb::testing {
+namespace {
+
+TEST_F(AuditPage, OutlastsAServerThatStopsHangsOrIsRestored) {
+  add_tasks(1, 2);
+  const std::string backup = directory / "backup";
+  output({"backup", backup});
+  apply(assignment("lost", 3, "bo"));
+  start();
+  visit("timeline");
+  ASSERT_TRUE(browser.shows(revisions, "3|2|1"));
+
+  stop();
+  browser.click("[data-section=table]");
+  ASSERT_TRUE(browser.shows(".status.lost", "not updating"));
+  EXPECT_TRUE(browser.mentions(".notice", "does not answer"));
+  start_again();
+  ASSERT_TRUE(browser.shows(".sidebar a", "projects|tasks"));
+  browser.click(".sidebar [href$=tasks]");
+  ASSERT_TRUE(browser.shows(keys, "web / 1|web / 2|web / 3"));
+  ASSERT_TRUE(browser.shows(".status.live, .notice", "revision 3"));
+
+  visit("timeline");
+  ASSERT_TRUE(browser.shows(revisions, "3|2|1"));
+  server->signal(SIGSTOP);
+  EXPECT_TRUE(browser.shows(".status.lost", "not updating"));
+  server->signal(SIGCONT);
+  ASSERT_TRUE(browser.shows(".status.live", "revision 3"));
+
+  stop();
+  database = backup;
+  apply(assignment("other", 4, "cy") + assignment("other", 5, "cy"));
+  start_again();
+  ASSERT_TRUE(browser.mentions(".notice.restart", "another history"));
+  EXPECT_TRUE(browser.shows(".actor", "other|other"));
+  // What Back would have shown is of the old history too.
+  browser.back();
+  EXPECT_TRUE(browser.shows(keys, "web / 1|web / 2|web / 4|web / 5"));
+}
+
+TEST_F(AuditPage, ShowsAChangeOrSaysThatThereIsOne) {
+  std::string lines;
+  for (int turn = 1; turn <= 20; ++turn) lines += assignment("ana", 1, std::to_string(turn));
+  apply(lines);
+  start();
+  visit("row?table=tasks&key=web&key=1");
+  ASSERT_TRUE(lists(20, revisions));
+  browser.evaluate("scrollTo(0, 500)");
+  apply(assignment("ana", 1, "new"));
+  ASSERT_TRUE(browser.shows(".state td", R"("web"|1|"new")"));
+  ASSERT_TRUE(
+      browser.shows(".status.behind, .news span", "revision 21|There are newer transactions."));
+  EXPECT_TRUE(lists(20, revisions));
+  browser.click(".news button");
+  ASSERT_TRUE(lists(21, revisions));
+
+  visit("table?name=tasks");
+  ASSERT_TRUE(browser.shows(".grid td:nth-child(4)", "new"));
+  apply(assignment("ana", 1, "newer"));
+  ASSERT_TRUE(browser.shows(".news span", "This table has changed since revision 21."));
+  browser.click(".news button");
+  ASSERT_TRUE(browser.shows(".grid td:nth-child(4), .news", "newer"));
+
+  // No transaction of this row's history tells of the erasure.
+  visit("row?table=tasks&key=web&key=1");
+  ASSERT_TRUE(lists(22, revisions));
+  output({"forget", "tasks", "web", "1", "--actor", "dpo", "--reason", "asked"});
+  ASSERT_TRUE(browser.shows(".note", "This row's history before revision 22 was erased."));
+  EXPECT_EQ(browser.text("del"), "");
+}
+
+TEST_F(AuditPage, SaysWhatATrimHasTaken) {
+  add_tasks(1, 150);
+  start();
+  visit("timeline");
+  ASSERT_TRUE(lists(25, revisions));
+  output({"trim", "--through", "125"});
+  browser.click(".more button");
+  ASSERT_TRUE(browser.reaches("document.querySelector('.more button').hidden"));
+  EXPECT_TRUE(browser.shows(".note", "The log is trimmed through revision 125."));
+  EXPECT_TRUE(lists(25, revisions));
+
+  visit("transaction?revision=120");
+  EXPECT_TRUE(browser.mentions(".problem", "Revision 120 was trimmed."));
+}
+
+TEST_F(AuditPage, KeepsConsumersCurrentAndTheirFailuresReadable) {
+  add_tasks(1, 105);
+  Reconciler reconciler(
+      Database::open(database),
+      {.name = "dns",
+       .topics = {"Task"},
+       .reconcile =
+           [](const std::string&) {
+             return Outcome::retry("there is no route to the name server");
+           },
+       .backoff = {.first = std::chrono::hours(1), .longest = std::chrono::hours(1)}});
+  ASSERT_TRUE(reconciler.wait_attempted(Process::patience));
+  start();
+  visit("consumers");
+  ASSERT_TRUE(lists(100, ".retry time"));
+  browser.evaluate("Date.now = () => Date.parse('2200-01-01')");
+  ASSERT_TRUE(browser.shows("tr:first-child .retry", "due now"));
+
+  browser.click(".consumer .more button");
+  ASSERT_TRUE(lists(105, ".error"));
+  reconciler.stop();
+  add_tasks(106, 107);
+  EXPECT_TRUE(
+      browser.shows(".lag, tr:first-child .retry", "2 revisions behind|once it runs again"));
+  EXPECT_TRUE(lists(105, ".error"));
+
+  browser.resize(390, 800);
+  EXPECT_TRUE(browser.reaches(
+      "innerWidth < 600 && document.querySelector('.error').offsetWidth > innerWidth * 0.75"));
+}
+
+}  // namespace
+}  // namespace wakedb::testing
