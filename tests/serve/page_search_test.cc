@@ -26,7 +26,7 @@ TEST_F(AuditPage, FindsRowsByEachPartOfAKeyOrAnIndex) {
   browser.click("[name=index] [value=by_state]");
   browser.click("select[name=eq] [value=Paid]");
   ASSERT_TRUE(browser.shows(keys, "7|8"));
-  browser.click(".part:nth-child(2) [value=ranges]");
+  browser.click(".part:nth-child(2) [value='in range']");
   browser.enter("[name=to2]", "2026-03-02");
   ASSERT_TRUE(browser.shows(keys, "7"));
 
@@ -35,7 +35,7 @@ TEST_F(AuditPage, FindsRowsByEachPartOfAKeyOrAnIndex) {
   ASSERT_TRUE(browser.mentions(".problem", "first say what project is"));
   browser.enter("[name=eq]", "web / 43210");
   ASSERT_TRUE(browser.shows(keys, "web / 43210"));
-  browser.click(".part:nth-child(2) [value=ranges]");
+  browser.click(".part:nth-child(2) [value='in range']");
   browser.enter("[name=from2]", "9");
   browser.enter("[name=to2]", "11");
   ASSERT_TRUE(browser.shows(keys, "web / 9|web / 10"));
@@ -109,8 +109,9 @@ TEST_F(AuditPage, ReadsTimesInUtcAndKeepsWhatIsBeingTyped) {
   browser.enter("[name=at]", "teatime");
   ASSERT_TRUE(browser.mentions(".problem", "is not a time"));
 
-  // Bounds in the future.
+  // A bound in the future admits new commits, or leaves them out.
   visit("timeline");
+  ASSERT_TRUE(browser.shows(revisions, "1"));
   browser.evaluate(R"(
       const picker = document.querySelector('[name=to] + .picker');
       picker.value = '2200-01-01T21:30:05';
@@ -139,7 +140,7 @@ TEST_F(AuditPage, OverTlsItDownloadsWithTheTokenAndAsksForANewOne) {
   write_file(token, "first\n");
   add_tasks(1, 30, R"(,"token":"s3cr3t")");
   apply(assignment("ana", 1, "a, b"));
-  output({"revert", "31", "--type", "AssignTask", "--actor", "cy", "--reason", "a slip"});
+  output({"revert", "--revision", "31", "--as-type", "AssignTask", "--as", "cy"});
   start(options);
   ASSERT_TRUE(url.starts_with("https://"));
   visit("timeline");

@@ -6,7 +6,7 @@ import { el, redraw } from './dom.js';
 import { exactTime } from './times.js';
 
 /** The ways to test a part, and the parameters of each. */
-const tests = new Map([['is', ['eq']], ['begins with', ['prefix']], ['ranges', ['from', 'to']]]);
+const tests = new Map([['is', ['eq']], ['begins with', ['prefix']], ['in range', ['from', 'to']]]);
 const boundNames = ['eq', 'prefix', 'from', 'to'];
 const typeNames = new Map([
   ['integer', 'whole number'], ['float', 'number'], ['string', 'text'], ['bytes', 'base64'],

@@ -54,7 +54,7 @@ function showState() {
   let [colour, text] = [news ? 'behind' : 'live', revision];
   if (trouble) [colour, text] = ['lost', 'not updating'];
   else if (prompt) [colour, text] = ['lost', 'needs the token'];
-  else if (visit && !visit.hasLoaded && !visit.refusedAt) colour = 'loading';
+  else if (visit && visit.isLoading) colour = 'loading';
   light.className = `status ${colour}`;
   light.textContent = text;
   redraw(notices, [restartReason, trouble, news], () => [

@@ -17,6 +17,8 @@ export class Visit {
     this.node = el('div', '', this.content.node);
     this.requests = new AbortController();
     this.isBusy = false;
+    /** Whether a newer status has come during the update that is running. */
+    this.isLate = false;
     this.hasLoaded = false;
     /** The status under which it was refused. It is tried again under any other. */
     this.refusedAt = '';
@@ -26,6 +28,10 @@ export class Visit {
     this.news = '';
     /** @type {{node: Element, left: number, top: number}[]} */
     this.scrolls = [];
+  }
+
+  get isLoading() {
+    return (this.isBusy && this.isLate) || (!this.hasLoaded && !this.refusedAt);
   }
 
   enter() {
@@ -58,6 +64,7 @@ export class Visit {
   /** @param {Status} status */
   async update(status) {
     const state = JSON.stringify(status);
+    this.isLate = this.isBusy;
     if (this.isBusy || state === this.refusedAt) return;
     // A problem stays in view until there is something to replace it with.
     if (this.refusedAt) this.content = this.view.content(this.params);
