@@ -68,6 +68,8 @@ TEST_F(AuditPage, ShowsAChangeOrSaysThatThereIsOne) {
   ASSERT_TRUE(browser.shows(".news span", "This table has changed since revision 21."));
   browser.click(".news button");
   ASSERT_TRUE(browser.shows(".grid td:nth-child(4), .news", "newer"));
+  add_beats_table();
+  ASSERT_TRUE(browser.shows(".sidebar a", "beats|projects|tasks"));
 
   // No transaction of this row's history tells of the erasure.
   visit("row?table=tasks&key=web&key=1");
@@ -75,21 +77,6 @@ TEST_F(AuditPage, ShowsAChangeOrSaysThatThereIsOne) {
   output({"forget", "tasks", "web", "1", "--actor", "dpo", "--reason", "asked"});
   ASSERT_TRUE(browser.shows(".note", "This row's history before revision 22 was erased."));
   EXPECT_EQ(browser.text("del"), "");
-}
-
-TEST_F(AuditPage, SaysWhatATrimHasTaken) {
-  add_tasks(1, 150);
-  start();
-  visit("timeline");
-  ASSERT_TRUE(lists(25, revisions));
-  output({"trim", "--through", "125"});
-  browser.click(".more button");
-  ASSERT_TRUE(browser.reaches("document.querySelector('.more button').hidden"));
-  EXPECT_TRUE(browser.shows(".note", "The log is trimmed through revision 125."));
-  EXPECT_TRUE(lists(25, revisions));
-
-  visit("transaction?revision=120");
-  EXPECT_TRUE(browser.mentions(".problem", "Revision 120 was trimmed."));
 }
 
 TEST_F(AuditPage, KeepsConsumersCurrentAndTheirFailuresReadable) {

@@ -56,7 +56,7 @@ TEST_F(AuditPage, FindsRowsByEachPartOfAKeyOrAnIndex) {
   EXPECT_TRUE(browser.reaches("document.querySelector('.scroller').scrollTop > 0"));
 }
 
-TEST_F(AuditPage, SearchesALongLogAndARowsHistoryToTheEnd) {
+TEST_F(AuditPage, SearchesALongHistoryToItsEndAndSaysWhereItIsTrimmed) {
   std::string lines = transaction(put_task(1)) + R"({"type":"AssignTask","actor":"ana","ops":[)" +
                       put_task(1, R"(,"slug":"rare")") + "]}\n";
   for (int beat = 0; beat < 60'000; ++beat) {
@@ -80,6 +80,17 @@ TEST_F(AuditPage, SearchesALongLogAndARowsHistoryToTheEnd) {
   visit("row?table=tasks&key=web&key=1");
   browser.enter("[name=field]", "slug");
   ASSERT_TRUE(browser.shows(revisions, "2"));
+
+  visit("timeline?to=150");
+  ASSERT_TRUE(browser.shows("li:last-child > .revision", "126"));
+  output({"trim", "--through", "125"});
+  browser.click(".more button");
+  ASSERT_TRUE(browser.reaches("document.querySelector('.more button').hidden"));
+  EXPECT_TRUE(browser.shows(".note", "The log is trimmed through revision 125."));
+  EXPECT_TRUE(lists(25, revisions));
+
+  visit("transaction?revision=120");
+  EXPECT_TRUE(browser.mentions(".problem", "Revision 120 was trimmed."));
 }
 
 TEST_F(AuditPage, ReadsTimesInUtcAndKeepsWhatIsBeingTyped) {
@@ -157,6 +168,15 @@ TEST_F(AuditPage, OverTlsItDownloadsWithTheTokenAndAsksForANewOne) {
   ASSERT_TRUE(browser.shows(revisions, "32|31"));
   EXPECT_EQ(browser.download(".export .csv"),
             output({"history", "tasks", "web", "1", "--field", "owner", "--csv"}));
+
+  browser.evaluate(R"(
+      const real = fetch;
+      window.fetch = async (url, options) => {
+        if (!url.includes('format=json')) return real(url, options);
+        return new Response(new ReadableStream({pull: (stream) => stream.error(new Error())}));
+      };)");
+  browser.click(".export .json");
+  EXPECT_TRUE(browser.shows(".export .problem", "The download broke off, so nothing was saved."));
 
   stop();
   browser.click(".export .csv");

@@ -73,6 +73,10 @@ TEST_F(AuditPage, ShowsHtmlAsTextAndNumbersExactly) {
   add_tasks(1, 2);
   EXPECT_TRUE(browser.shows(".lag", "2 revisions behind"));
 
+  EXPECT_EQ(browser.evaluate(R"(return import('./changes.js').then(({changeItem}) => changeItem(
+                {op: 'update', table: 't', key: [1], diff: [{path: 'spec'}], diff_count: 1}, 1, true)
+                .querySelector('td').textContent))"),
+            R"("the same value, stored another way")");
   EXPECT_EQ(browser.evaluate("return performance.getEntriesByType('resource')"
                              ".filter((e) => !e.name.startsWith(location.origin)).length"),
             "0");

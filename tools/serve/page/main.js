@@ -16,6 +16,7 @@ const lossNotices = new Map([
     + 'afresh.'],
   ['trim', 'The log was trimmed past all that was shown, so the view has started afresh.'],
   ['erasure', 'Some history was erased, so the view has started afresh.'],
+  ['schema', 'The schema has changed, so the view has started afresh.'],
 ]);
 
 /** Why the server's status is not known. */

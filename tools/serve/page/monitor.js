@@ -13,8 +13,8 @@ const patienceMs = 30000;
 
 /**
  * Why all that was read before is void, if it is: the server now has another history, or one that
- * is trimmed too far to compare, or values were erased.
- * @typedef {'' | 'history' | 'trim' | 'erasure'} Loss
+ * is trimmed too far to compare, or values were erased, or the schema has changed.
+ * @typedef {'' | 'history' | 'trim' | 'erasure' | 'schema'} Loss
  */
 
 /**
@@ -70,10 +70,11 @@ export class Monitor {
     }
     if (!last || last.revision === status.revision) return { status, loss: '' };
     if (last.revision < status.floor) return { status, loss: 'trim' };
-    // An erasure changes the past, and a view's own filter may hide the transaction that tells so.
+    // A view's own filter may hide an erasure or a migration, yet both change what it shows.
     /** @type {LogPage} */
     const { transactions } =
       await get(['log'], { after: last.revision, to: status.revision, limit: 1000, changes: 1 });
-    return { status, loss: transactions.some(({ forgot }) => forgot) ? 'erasure' : '' };
+    if (transactions.some(({ forgot }) => forgot)) return { status, loss: 'erasure' };
+    return { status, loss: transactions.some((each) => each.schema_changes) ? 'schema' : '' };
   }
 }
