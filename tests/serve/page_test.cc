@@ -1,18 +1,10 @@
 #include <fmt/format.h>
 
 #include "program/json_string.h"
-#include "serve/browser.h"
-#include "serve/serve_fixture.h"
+#include "serve/page_fixture.h"
 
 namespace wakedb::testing {
 namespace {
-
-constexpr std::string_view revisions = ".timeline > li > .revision";
-
-class AuditPage : public ServeTest {
- protected:
-  Browser browser;
-};
 
 TEST_F(AuditPage, FollowsTheLogAndLeadsToAHistoryAndAPastTable) {
   add_tasks(1, 2, R"(,"owner":"ana","token":"s3cr3t-1")");
@@ -43,7 +35,7 @@ TEST_F(AuditPage, FollowsTheLogAndLeadsToAHistoryAndAPastTable) {
 
   output({"trim", "--through", "2"});
   browser.reload();
-  EXPECT_TRUE(eventually([&] { return contains(browser.text(".problem"), "trimmed"); }));
+  EXPECT_TRUE(browser.mentions(".problem", "trimmed"));
 }
 
 TEST_F(AuditPage, ShowsHtmlAsTextAndNumbersExactly) {
@@ -81,6 +73,10 @@ TEST_F(AuditPage, ShowsHtmlAsTextAndNumbersExactly) {
   add_tasks(1, 2);
   EXPECT_TRUE(browser.shows(".lag", "2 revisions behind"));
 
+  EXPECT_EQ(browser.evaluate(R"(return import('./changes.js').then(({changeItem}) => changeItem(
+                {op: 'update', table: 't', key: [1], diff: [{path: 'spec'}], diff_count: 1}, 1, true)
+                .querySelector('td').textContent))"),
+            R"("the same value, stored another way")");
   EXPECT_EQ(browser.evaluate("return performance.getEntriesByType('resource')"
                              ".filter((e) => !e.name.startsWith(location.origin)).length"),
             "0");
