@@ -38,6 +38,11 @@ std::optional<std::uint64_t> recorded_index(const Database& database, Revision r
   return record_in(found.frame.record).index();
 }
 
+Milestones milestones_of(const Database& database) {
+  const State now = Handle::engine_of(database).readable_state();
+  return {now.head.schema_revision, last_erasure(now.view), Scrubbed::stored_in(now.view).erasure};
+}
+
 std::shared_ptr<OwnWrites> track_own_writes(const Database& database, std::string actor) {
   return std::make_shared<OwnWrites>(Handle::any_engine_of(database).directory().device_and_inode(),
                                      std::move(actor));

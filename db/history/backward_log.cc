@@ -10,7 +10,7 @@ std::optional<Transaction> BackwardLog::next() {
   engine_->check_open();
   while (held_.empty() && to_ > after_) read_stretch();
   if (held_.empty()) return std::nullopt;
-  const Transaction newest = std::move(held_.back());
+  Transaction newest = std::move(held_.back());
   held_.pop_back();
   return newest;
 }

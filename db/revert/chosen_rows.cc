@@ -150,7 +150,8 @@ void ChosenRows::refuse_expired(const Transaction& transaction, Revision first) 
     const bool is_followed =
         trail != trails_.end() && trail->second.key().table == table.definition;
     const bool hides_conflict = is_followed && floor >= transaction.revision();
-    if (!hides_conflict && !(may_be_chosen && floor >= first && wants(*table.definition))) continue;
+    const bool hides_choice = may_be_chosen && floor >= first && wants(*table.definition);
+    if (!hides_conflict && !hides_choice) continue;
     throw Error(
         ErrorCode::trimmed,
         fmt::format("revision {} cannot be reverted: the changes to table \"{}\" have expired "

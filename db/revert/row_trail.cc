@@ -3,6 +3,7 @@
 #include <wakedb/detail/field_paths.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace wakedb::detail {
 namespace {
@@ -77,7 +78,7 @@ void RowTrail::add_other(const Change& change, const Transaction& transaction) {
 RowTrail::Outcome RowTrail::undo(const std::optional<Row>& present) const {
   Outcome outcome;
   if (present) outcome.row.emplace(*table_, present->bytes);
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) undo_step(*step, outcome);
+  for (const Step& step : std::views::reverse(steps_)) undo_step(step, outcome);
   return outcome;
 }
 

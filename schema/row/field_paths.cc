@@ -31,9 +31,9 @@ void add_changed_paths(const ObjectDef& object, const ObjectView& before, const 
 }
 
 /// A union's type goes with the union, and a deprecated field with the one that shows its value.
-const FieldDef& leader_of(const FieldDef& field) {
-  if (field.copied_to != nullptr) return leader_of(*field.copied_to);
-  return field.union_field != nullptr ? *field.union_field : field;
+const FieldDef* leader_of(const FieldDef* field) {
+  while (field->copied_to != nullptr) field = field->copied_to;
+  return field->union_field != nullptr ? field->union_field : field;
 }
 
 using PathSteps = std::span<const FieldDef* const>;
@@ -45,7 +45,7 @@ void push_combined(RowBuilder& builder, const ObjectDef& object, const ObjectVie
   for (const FieldDef& field : object.fields) {
     std::vector<PathSteps> inner;
     for (const PathSteps path : paths) {
-      if (path.front()->id == leader_of(field).id) inner.push_back(path.subspan(1));
+      if (path.front()->id == leader_of(&field)->id) inner.push_back(path.subspan(1));
     }
     const bool is_donated = std::ranges::any_of(inner, &PathSteps::empty);
     if (is_donated || inner.empty() || field.union_field != nullptr) {
@@ -87,7 +87,7 @@ std::vector<FieldPath> paths_named(const ObjectDef& object, std::string_view nam
   std::vector<FieldPath> paths;
   for (const FieldDef& named : object.fields) {
     if (!loading::has_name(named, name.substr(0, dot))) continue;
-    const FieldDef& field = leader_of(named);
+    const FieldDef& field = *leader_of(&named);
     if (dot == std::string_view::npos) return {{field.name, {&field}}};
     for (const FieldDef& form :
          field.kind == Kind::choice ? std::span(field.members) : std::span(&field, 1)) {

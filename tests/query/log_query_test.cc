@@ -39,8 +39,8 @@ TEST_F(Filters, AnyRangeOfAHistoryAgreesWithWhatWasWrittenFromEitherEnd) {
     if (revision == 900) pack(db);
   }
   for (int round = rounds(24, 600); round > 0; --round) {
-    const auto after = static_cast<Revision>(below(2) * below(1500));
-    const auto to = static_cast<Revision>(1500 - below(2) * below(1500));
+    const auto after = below(2) == 0 ? 0 : random() % 1500;
+    const auto to = below(2) == 0 ? 1500 : random() % 1500;
     const LogFilter filter{.after = after, .to = to, .reverse = below(3) == 0};
     const auto within = [&](Revisions some) {
       std::erase_if(some, [&](Revision revision) { return revision <= after || revision > to; });

@@ -93,7 +93,8 @@ class SqlModel : public DevicesTest {
       // Digits in quotes are refused there.
       return below(4) > 0 || field.name == "big"
                  ? one_of(field.values).sql
-                 : one_of<std::string>({"NULL", "5", "'5'", "5.0", "5.5", "-1e0",
+                 : one_of<std::string>({"NULL", "5", "'5'", "5.0", "5.5", "0xFFFFFFFFFF",
+                                        "-0x100000000", "'0x5'", "-1e0",
                                         "9223372036854775807.0 - 1e4", "0.10000000149", "0.1",
                                         "x'35'", "'eu'", "-7", "40000", "'up'",
                                         "'09223372036854775808'", "CAST(5 AS INTEGER)"});

@@ -48,8 +48,7 @@ TEST_F(Sql, ConditionsOnKeysIndexesAndTheLogDoNotReadTheRest) {
              "SELECT * FROM wakedb_transactions WHERE revision BETWEEN 100 AND 102",
              "SELECT * FROM wakedb_transactions ORDER BY revision DESC LIMIT 1",
              "SELECT * FROM wakedb_changes WHERE time = '" + time + "'",
-             "SELECT * FROM wakedb_changes WHERE table_name = 'devices' AND key = json_array('eu', "
-             "7)"}) {
+             R"(SELECT 1 FROM wakedb_changes WHERE table_name = 'devices' AND key = '["eu",7]')"}) {
     EXPECT_LT(work_for(query), 200) << query;
   }
   EXPECT_GT(work_for("SELECT * FROM devices WHERE version + 0 = 5"), 900);

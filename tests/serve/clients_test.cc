@@ -95,6 +95,10 @@ TEST_F(Clients, OddRequestsGetPlainAnswers) {
   RawClient foreign(url);
   foreign.send("hello\r\n\r\n");
   EXPECT_EQ(foreign.read_all(), "");
+  RawClient old(url);
+  old.send("GET /v1/log?format=csv HTTP/1.0\r\nHost: localhost\r\n\r\n");
+  EXPECT_TRUE(contains(old.read_all(), "needs HTTP/1.1"));
+  EXPECT_TRUE(refused(get("/v1/log?cursor=" + std::string(9000, 'x')), 400, "cursor"));
   EXPECT_TRUE(refused(get("/v1/status?" + std::string(9000, 'x')), 414, "too long"));
   const Answer ranged = get("/v1/status", {.headers = {{"Range", "bytes=0-1,900-999"}}});
   EXPECT_EQ(ranged.status, 200);

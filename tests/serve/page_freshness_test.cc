@@ -77,6 +77,30 @@ TEST_F(AuditPage, ShowsAChangeOrSaysThatThereIsOne) {
   output({"forget", "tasks", "web", "1", "--actor", "dpo", "--reason", "asked"});
   ASSERT_TRUE(browser.shows(".note", "This row's history before revision 22 was erased."));
   EXPECT_EQ(browser.text("del"), "");
+  for (const char* view : {"table?name=tasks&at=5", "row?table=tasks&key=web&key=1&at=5"}) {
+    visit(view);
+    EXPECT_TRUE(browser.shows(
+        ".warning", "Rows whose past was erased, most recently in revision 24, are left out."));
+  }
+}
+
+TEST_F(AuditPage, FiltersTheTimelineByFieldAndDropsARowsChangesWhenTheyExpire) {
+  add_beats_table();
+  apply(assignment("ana", 1, "bo") + transaction(put_task(2)));
+  start();
+  visit("timeline");
+  browser.enter("[name=field]", "owner");
+  ASSERT_TRUE(browser.shows(revisions, "2"));
+
+  // A consumer holds the change until the page has shown it.
+  output({"log", "--consumer", "holder"});
+  apply(transaction(put_beat(1, "up")));
+  visit("row?table=beats&key=1");
+  ASSERT_TRUE(browser.shows(revisions, "4"));
+  output({"consumers", "--drop", "holder"});
+  expire_beats_through(4);
+  ASSERT_TRUE(browser.shows(".note", "The changes to beats have expired through revision 4."));
+  EXPECT_TRUE(lists(0, revisions));
 }
 
 TEST_F(AuditPage, KeepsConsumersCurrentAndTheirFailuresReadable) {

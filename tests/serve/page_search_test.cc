@@ -13,6 +13,7 @@ TEST_F(AuditPage, FindsRowsByEachPartOfAKeyOrAnIndex) {
       })");
   add_tasks(1, 130);
   apply(transaction(put_task(43210) + R"(,
+      {"put":"tasks","row":{"project":"z / b","id":7}},
       {"put":"bills","row":{"id":7,"state":"Paid","due":"2026-03-01T20:00:00Z"}},
       {"put":"bills","row":{"id":8,"state":"Paid","due":"2026-03-02T00:00:00Z"}},
       {"put":"bills","row":{"id":43210,"state":"Open","due":"2026-03-01T00:00:00Z"}})"));
@@ -26,13 +27,14 @@ TEST_F(AuditPage, FindsRowsByEachPartOfAKeyOrAnIndex) {
   browser.click("[name=index] [value=by_state]");
   browser.click("select[name=eq] [value=Paid]");
   ASSERT_TRUE(browser.shows(keys, "7|8"));
-  browser.click(".part:nth-child(2) [value='in range']");
   browser.enter("[name=to2]", "2026-03-02");
   ASSERT_TRUE(browser.shows(keys, "7"));
 
   visit("table?name=tasks");
   browser.enter("[name=eq2]", "5");
   ASSERT_TRUE(browser.mentions(".problem", "first say what project is"));
+  browser.enter("[name=eq]", R"("z / b" / 7)");
+  ASSERT_TRUE(browser.shows(keys, R"("z / b" / 7)"));
   browser.enter("[name=eq]", "web / 43210");
   ASSERT_TRUE(browser.shows(keys, "web / 43210"));
   browser.click(".part:nth-child(2) [value='in range']");
@@ -47,7 +49,7 @@ TEST_F(AuditPage, FindsRowsByEachPartOfAKeyOrAnIndex) {
   // A download has the rows that are not loaded too, and Back finds those that were.
   visit("table?name=tasks&prefix=we");
   ASSERT_TRUE(lists(100, keys));
-  EXPECT_EQ(browser.download(".export .json"), output({"scan", "tasks"}));
+  EXPECT_EQ(browser.download(".export .json"), output({"scan", "tasks", "--prefix", "we"}));
   browser.click(".more button");
   browser.click("tr:nth-child(120) .key");
   ASSERT_TRUE(browser.shows(".state td", R"("web"|120)"));

@@ -65,7 +65,8 @@ Response download(Site& site, std::string_view name, Format format, PieceWriter 
           .headers = {{"Content-Disposition",
                        fmt::format("attachment; filename=\"{}.{}\"", safe_file_name(name),
                                    is_csv ? "csv" : "jsonl")}},
-          .stream = [file] { return file->next_piece(); }};
+          .stream = [file] { return file->next_piece(); },
+          .must_arrive_whole = true};
 }
 
 }  // namespace wakedb::serve

@@ -43,6 +43,8 @@ struct Response {
   std::vector<std::pair<std::string, std::string>> headers = {};
   /// If set, the rest of the body comes from here.
   Stream stream = {};
+  /// The client must be able to tell if the stream breaks off.
+  bool must_arrive_whole = false;
 };
 
 /// `{"error","code"}`. `more` is further members, each after a comma.

@@ -34,6 +34,12 @@ constexpr std::size_t connection_memory_bytes = 2 * longest_head_bytes;
 /// with input unread resets it, and the client may then lose the answer.
 constexpr std::uint64_t longest_skipped_body_bytes = 1 << 20;
 constexpr std::size_t longest_pem_bytes = 1 << 20;
+
+/// A cursor holds a row's indexed values, and so may be long through no fault of the client.
+std::size_t cursor_bytes_in(std::string_view target) {
+  const std::size_t start = target.find("cursor=");
+  return start == target.npos ? 0 : std::min(target.find('&', start), target.size()) - start;
+}
 constexpr const char* tls_priorities = "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2";
 
 /// Raises the limit on open files as far as the process may, and returns it. It is usually kept at
@@ -150,7 +156,7 @@ class HttpServer::Daemon {
     if (!connections_.begin_answer(connection)) {
       return error_response(503, "busy", "there are too many connections, or the server is ending");
     }
-    if (target.size() > longest_target_bytes) {
+    if (target.size() - cursor_bytes_in(target) > longest_target_bytes) {
       return error_response(414, "invalid_argument", "the URL is too long: the limit is 8 KiB");
     }
     if (MHD_get_connection_info(client, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
@@ -197,7 +203,7 @@ class HttpServer::Daemon {
   /// Called for a request's head, for each part of its body, and at its end. Only an answer that is
   /// given at the end leaves the connection open.
   static MHD_Result on_request(void* self, MHD_Connection* client, const char* /*path*/,
-                               const char* method, const char* /*version*/, const char* /*body*/,
+                               const char* method, const char* version, const char* /*body*/,
                                std::size_t* body_bytes, void** context) {
     Daemon& daemon = *static_cast<Daemon*>(self);
     auto* exchange = static_cast<Exchange*>(*context);
@@ -207,8 +213,13 @@ class HttpServer::Daemon {
     const bool survived = without_throwing([&] {
       if (!std::exchange(exchange->has_head, true) && !announces_long_body(client)) return;
       if (std::exchange(*body_bytes, 0) > 0) return;
-      goes_on = queue_reply(client, daemon.respond(client, *connection, method, exchange->target),
-                            daemon.connections_, *connection);
+      Response response = daemon.respond(client, *connection, method, exchange->target);
+      if (response.must_arrive_whole && std::string_view(version) == MHD_HTTP_VERSION_1_0) {
+        response = error_response(400, "invalid_argument",
+                                  "a download needs HTTP/1.1, in which a file that is cut short "
+                                  "can be told from a whole one");
+      }
+      goes_on = queue_reply(client, std::move(response), daemon.connections_, *connection);
     });
     return survived && goes_on ? MHD_YES : MHD_NO;
   }

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <wakedb/detail/services.h>
 
 #include "serve/positions.h"
 #include "serve/routes.h"
@@ -16,13 +17,17 @@ Response get_status(const Call& call) {
     }
     check_history(call.site.database, *position);
   }
+  // These come first, so that the revision has reached them.
+  const detail::Milestones last = detail::milestones_of(call.site.database);
   const Snapshot now = call.site.database.snapshot();
   const std::optional<std::uint64_t> index = now.last_index();
   return {fmt::format(
-      R"({{"revision":{},"position":{},"time":"{}","floor":{},"table_floors":{},"last_index":{}}})"
+      R"({{"revision":{},"position":{},"time":"{}","floor":{},"table_floors":{},"last_index":{},)"
+      R"("schema_revision":{},"last_erasure":{},"last_finished_erasure":{}}})"
       "\n",
       now.revision(), position_json(now.position()), to_string(now.time()), now.floor(),
-      TableFloors(now).json(), index ? std::to_string(*index) : "null")};
+      TableFloors(now).json(), index ? std::to_string(*index) : "null", last.schema, last.erasure,
+      last.finished_erasure)};
 }
 
 }  // namespace wakedb::serve

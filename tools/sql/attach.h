@@ -3,7 +3,7 @@
 #include <wakedb/database.h>
 
 struct sqlite3;
-struct sqlite3_api_routines;
+struct sqlite3_api_routines;  // NOLINT(readability-identifier-naming): SQLite names it.
 
 namespace wakedb::sql {
 

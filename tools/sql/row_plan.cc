@@ -117,11 +117,12 @@ bool RowPlanner::gives_wanted_order(const Order& order, std::size_t constant_par
                                     const sqlite3_index_info& info) const {
   const std::span terms(info.aOrderBy, static_cast<std::size_t>(info.nOrderBy));
   if (terms.empty()) return false;
-  auto part = std::ranges::find(order.columns, terms[0].iColumn);
-  if (static_cast<std::size_t>(part - order.columns.begin()) > constant_parts) return false;
-  return std::ranges::all_of(terms, [&](const auto& term) {
-    return part != order.columns.end() && *part++ == term.iColumn && term.desc == terms[0].desc &&
-           sorts_alike(column(term.iColumn));
+  const auto first = std::ranges::find(order.columns, terms[0].iColumn);
+  const std::span parts(first, order.columns.end());
+  if (order.columns.size() - parts.size() > constant_parts || parts.size() < terms.size())
+    return false;
+  return std::ranges::equal(terms, parts.first(terms.size()), [&](const auto& term, int part) {
+    return part == term.iColumn && term.desc == terms[0].desc && sorts_alike(column(part));
   });
 }
 

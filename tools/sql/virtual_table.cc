@@ -148,7 +148,11 @@ Condition PlanRequest::condition(int number) const {
 
 sqlite3_value* PlanRequest::constant(int number) const {
   sqlite3_value* value = nullptr;
-  return sqlite3_vtab_rhs_value(&info_, number, &value) == SQLITE_OK ? value : nullptr;
+  if (sqlite3_vtab_rhs_value(&info_, number, &value) != SQLITE_OK) return nullptr;
+  // SQLite shows a long hexadecimal number as text here, though the cursor gets an integer.
+  const std::string_view text = sqlite3_value_type(value) == SQLITE_TEXT ? bytes_in(value) : "";
+  const std::string_view start = text.substr(text.starts_with('-') ? 1 : 0, 2);
+  return start == "0x" || start == "0X" ? nullptr : value;
 }
 
 bool PlanRequest::has_constant(int number, int type) const {

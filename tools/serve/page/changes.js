@@ -1,5 +1,5 @@
 import { counted, el, href, revisionLink } from './dom.js';
-import { format, plain } from './json.js';
+import { format, keyText, plain } from './json.js';
 import { timeLabel } from './times.js';
 
 // A longer diff stays closed until it is asked for.
@@ -14,7 +14,7 @@ const mostReverts = 100;
 export function rowLink(table, key, at) {
   const parts = key.map(plain);
   return el('a', { className: 'key', href: href('row', { table, key: parts, at }) },
-    parts.join(' / ') || '""');
+    keyText(parts));
 }
 
 /** @param {FieldChange} field */
@@ -127,7 +127,9 @@ export function transactionFrame(transaction, ...content) {
 export function transactionItem(transaction) {
   const { changes, revision } = transaction;
   const unlisted = transaction.change_count - changes.length;
-  return transactionFrame(transaction,
+  const item = transactionFrame(transaction,
     ...changes.map((change, place) => changeItem(change, revision, place < 3)),
     unlisted > 0 && el('p', 'sentence', revisionLink(revision, counted(unlisted, 'more change'))));
+  item.setAttribute('data-revision', String(revision));
+  return item;
 }

@@ -102,6 +102,8 @@ class PartControl {
       bounds.map((bound) => ({ test, node: boundBox(part, bound, place) })));
     this.node = el('fieldset', 'part', el('legend', '', part.name, kind && ` (${kind})`),
       this.test, ...this.boxes.map(({ node }) => node));
+    // Nobody knows a time to the last digit.
+    if (part.time) this.test.value = 'in range';
     this.test.onchange = () => this.showTest();
     this.exact = controlsIn(this.node)[0];
   }
@@ -170,9 +172,9 @@ export class Finder {
   /** Spreads a whole key, typed into the first box as the page prints it, over its parts. */
   spreadKey() {
     const [first, ...others] = this.parts.map(({ exact }) => exact);
-    const values = first.value.split(' / ');
-    if (first.disabled || first.value.startsWith('"')) return;
-    if (values.length < 2 || values.length > others.length + 1) return;
+    const parts = first.value.matchAll(/("(?:[^"\\]|\\.)*"|.+?)(?: \/ |$)/g);
+    const values = [...parts].map((match) => match[1]);
+    if (first.disabled || values.length < 2 || values.length > others.length + 1) return;
     const params = new URLSearchParams(values.map((each, place) => [parameter('eq', place), each]));
     this.parts.forEach((part) => part.fill(params));
   }

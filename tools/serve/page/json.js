@@ -54,3 +54,13 @@ export function format(value, margin) {
 export function plain(value) {
   return typeof value === 'string' ? value : format(value);
 }
+
+/**
+ * A key as the page prints it, and as its search takes it. A part that would be misread is quoted.
+ * @param {string[]} parts
+ */
+export function keyText(parts) {
+  const isDoubtful = (/** @type {string} */ part) =>
+    /^$|^"/.test(part) || (parts.length > 1 && /(^| )\/( |$)/.test(part));
+  return parts.map((part) => isDoubtful(part) ? JSON.stringify(part) : part).join(' / ');
+}

@@ -54,6 +54,7 @@ export class LiveLog {
     if (!this.range || after > this.range.newest) this.restart(after, to);
     const holdsStill = window.scrollY > topOfPage || Boolean(isPaused && isPaused());
     if (!(holdsStill && this.hasNews)) await this.addNewer(source, after, to, holdsStill);
+    this.removeExpired(status);
     const range = await this.addOlder(source);
 
     const start = Math.max(range.after, floorOf(status, this.options.table));
@@ -74,6 +75,16 @@ export class LiveLog {
     this.list.replaceChildren();
     redraw(this.notes, [], () => []);
     this.range = { after, first: to, newest: to };
+    this.hasNews = false;
+  }
+
+  /** @param {Floors} floors */
+  removeExpired({ table_floors: tableFloors }) {
+    const expired = tableFloors.find(({ table }) => table === this.options.table);
+    if (!expired) return;
+    for (const item of [...this.list.children]) {
+      if (Number(item.getAttribute('data-revision')) <= expired.floor) item.remove();
+    }
   }
 
   /**

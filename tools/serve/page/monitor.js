@@ -68,13 +68,11 @@ export class Monitor {
       if (!isRefusal(error, 409) && !isRefusal(error, 410)) throw error;
       return { status: await get(['status']), loss: isRefusal(error, 409) ? 'history' : 'trim' };
     }
-    if (!last || last.revision === status.revision) return { status, loss: '' };
+    if (!last) return { status, loss: '' };
     if (last.revision < status.floor) return { status, loss: 'trim' };
-    // A view's own filter may hide an erasure or a migration, yet both change what it shows.
-    /** @type {LogPage} */
-    const { transactions } =
-      await get(['log'], { after: last.revision, to: status.revision, limit: 1000, changes: 1 });
-    if (transactions.some(({ forgot }) => forgot)) return { status, loss: 'erasure' };
-    return { status, loss: transactions.some((each) => each.schema_changes) ? 'schema' : '' };
+    if (last.last_finished_erasure !== status.last_finished_erasure) {
+      return { status, loss: 'erasure' };
+    }
+    return { status, loss: last.schema_revision === status.schema_revision ? '' : 'schema' };
   }
 }

@@ -48,3 +48,14 @@ export async function revisionAfter(source, text) {
     throw error;
   }
 }
+
+/**
+ * Warns that a past state may lack rows that it once had. Empty if no erasure has come since.
+ * @param {Status} status
+ * @param {number} revision
+ */
+export function erasureWarning({ last_erasure: erasure }, revision) {
+  return erasure > revision
+    ? `Rows whose past was erased, most recently in revision ${erasure}, are left out.`
+    : '';
+}

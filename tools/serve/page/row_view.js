@@ -1,9 +1,9 @@
 import { isRefusal } from './api.js';
 import { AsOf, fillControls, filterBar, SuggestingBox, textBox } from './controls.js';
 import { el, href, problem, redraw } from './dom.js';
-import { format } from './json.js';
+import { format, keyText } from './json.js';
 import { LiveLog } from './live_log.js';
-import { revisionThrough } from './revisions.js';
+import { erasureWarning, revisionThrough } from './revisions.js';
 
 /** @param {Fields} row */
 function stateCard(row) {
@@ -16,8 +16,9 @@ function stateCard(row) {
  * Shows a row's fields in `node`, or why there are none. Its history is worth showing either way.
  * @param {HTMLElement} node
  * @param {Promise<Row>} answer
+ * @param {string} warning Why the row may be missing although it existed.
  */
-async function showState(node, answer) {
+async function showState(node, answer, warning) {
   try {
     const { row } = await answer;
     redraw(node, row, () => [stateCard(row)]);
@@ -25,7 +26,9 @@ async function showState(node, answer) {
     const isAbsent = isRefusal(error, 404);
     if (!isAbsent && !isRefusal(error, 410)) throw error;
     const { message } = /** @type {Error} */ (error);
-    redraw(node, message, () => [isAbsent ? el('p', 'empty', message) : problem(error)]);
+    redraw(node, [message, warning], () => isAbsent
+      ? [el('p', 'empty', message), warning && el('p', 'warning', warning)]
+      : [problem(error)]);
   }
 }
 
@@ -75,7 +78,8 @@ export function rowView(place) {
         asOf.show(source.status, table, revision);
         if (revision !== shown) {
           await showState(state,
-            source.get(['tables', table, 'row'], { key, at: revision, times: true }));
+            source.get(['tables', table, 'row'], { key, at: revision, times: true }),
+            erasureWarning(source.status, revision));
           shown = revision;
         }
         return history.update(source);
@@ -83,7 +87,7 @@ export function rowView(place) {
     };
   }
 
-  const title = key.join(' / ');
+  const title = keyText(key);
   const outlet = el('div', '');
   return {
     title,

@@ -3,7 +3,7 @@ import { el, grid, revisionLink } from './dom.js';
 import { boundsOf } from './finder.js';
 import { plain } from './json.js';
 import { Pager } from './pager.js';
-import { floorOf } from './revisions.js';
+import { erasureWarning, floorOf } from './revisions.js';
 import { Summary } from './summary.js';
 
 const longestCell = 200;
@@ -44,11 +44,14 @@ export class TableRows {
     this.card = el('div', { className: 'card', hidden: true }, grid(titles, this.body));
     this.empty = el('p', 'empty', isSearch ? 'Nothing matches.' : 'There are no rows.');
     this.pager = new Pager('More rows');
-    this.node = el('div', '', this.summary.node, this.card, this.pager.node);
+    this.warning = el('p', { className: 'warning', hidden: true });
+    this.node = el('div', '', this.summary.node, this.warning, this.card, this.pager.node);
   }
 
   /** @param {Source} source */
-  async load({ get }) {
+  async load({ status, get }) {
+    this.warning.textContent = erasureWarning(status, this.revision);
+    this.warning.hidden = !this.warning.textContent;
     await this.pager.advance(async (cursor) => {
       /** @type {RowsPage} */
       const { rows, next } = await get(this.path, { ...this.query, times: true, cursor });

@@ -7,6 +7,7 @@ import { LiveLog } from './live_log.js';
 /** @returns {View} */
 export function timelineView() {
   const tables = choiceBox('table', 'All tables');
+  const fields = new SuggestingBox('field', 'Any field');
   const types = new SuggestingBox('type', 'Any type');
   const pause = el('button', { type: 'button', className: 'pause' }, 'Pause');
   let paused = false;
@@ -17,6 +18,7 @@ export function timelineView() {
   };
   const form = filterBar(
     el('label', '', 'Table', tables),
+    el('label', '', 'Field', fields.node),
     el('label', '', 'Type', types.node),
     el('label', '', 'Actor', textBox('actor', 'Anyone')),
     momentControl('After', textBox('after', 'The start')),
@@ -28,11 +30,12 @@ export function timelineView() {
    * @returns {Content}
    */
   function content(params) {
-    const [table, type, actor, after, to] =
-      ['table', 'type', 'actor', 'after', 'to'].map((name) => params.get(name));
+    const [table, field, type, actor, after, to] =
+      ['table', 'field', 'type', 'actor', 'after', 'to'].map((name) => params.get(name));
+    const isSearch = table || field || type || actor || after || to;
     const log = new LiveLog({
-      path: ['log'], filter: { table, type, actor }, table, after, to, changes: 10,
-      empty: table || type || actor || after || to ? 'Nothing matches.' : 'No transaction is kept.',
+      path: ['log'], filter: { table, field, type, actor }, table, after, to, changes: 10,
+      empty: isSearch ? 'Nothing matches.' : 'No transaction is kept.',
       isPaused: () => paused,
     });
     /** @type {Schema | undefined} */
@@ -42,6 +45,9 @@ export function timelineView() {
       async update(source) {
         schema = schema || /** @type {Schema} */ (await source.get(['schema']));
         offer(tables, schema.tables.map(({ name }) => name));
+        const tablesShown = schema.tables.filter(({ name }) => name === (table || name));
+        const names = tablesShown.flatMap((each) => each.fields.map(({ name }) => name));
+        fields.suggest([...new Set(names)]);
         types.suggest(schema.types);
         return log.update(source);
       },

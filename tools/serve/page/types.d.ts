@@ -13,6 +13,9 @@ interface Status extends Floors {
   revision: number;
   /** Names the revision together with the history that led to it. */
   position: string;
+  schema_revision: number;
+  last_erasure: number;
+  last_finished_erasure: number;
 }
 
 /** A field of a key or an index. */

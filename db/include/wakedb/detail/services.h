@@ -35,6 +35,16 @@ RevisionRange revisions_stamped(const Database& database, Time first, Time last)
 /// Database::read_log() does.
 std::optional<std::uint64_t> recorded_index(const Database& database, Revision revision);
 
+/// The revisions of the last events that change how earlier history reads. Each is 0 if there is
+/// none.
+struct Milestones {
+  Revision schema = 0;
+  Revision erasure = 0;
+  /// An erasure is logged first, and its values leave the log only afterwards.
+  Revision finished_erasure = 0;
+};
+Milestones milestones_of(const Database& database);
+
 std::shared_ptr<OwnWrites> track_own_writes(const Database& database, std::string actor);
 
 }  // namespace wakedb::detail
