@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <csignal>
+
 #include "nats/nats_fixture.h"
 
 namespace wakedb::testing {
@@ -95,6 +97,25 @@ TEST_F(Access, PasswordLogsInAndAMissingPermissionIsNamed) {
   EXPECT_TRUE(
       failed_with(try_relay({"--user", "bo", "--password-file", password}), 1, {"Permissions"}));
   replicate_with({"--user", "ana", "--password-file", password});
+}
+
+TEST_F(Access, AStalledHandshakeEndsAtTheTimeout) {
+  ReservedPort port;
+  urls = {"tls://" + port.address()};
+  Process running(relay({"--timeout", "1"}));
+  port.stall_a_handshake();
+  const Finished result = running.wait();
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_TRUE(contains(result.err, "gave up")) << result.err;
+}
+
+TEST_F(Access, AStalledHandshakeEndsAtASignal) {
+  ReservedPort port;
+  urls = {"tls://" + port.address()};
+  Process running(follow());
+  port.stall_a_handshake();
+  running.signal(SIGTERM);
+  EXPECT_EQ(running.wait().exit_code, 0);
 }
 
 TEST_F(Access, TlsChecksBothSides) {

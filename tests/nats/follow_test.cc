@@ -88,6 +88,32 @@ TEST_F(Follow, JoinsRecordsLargerThanAMessageAndThanAPull) {
   EXPECT_EQ(digest_of(replica), digest_of(database));
 }
 
+TEST_F(Follow, KeepsToTheServersLimitOnABatchAndLeavesNoConsumer) {
+  server.kill();
+  server.start({}, "limits { max_request_batch: 3 }");
+  for (int round = 0; round < 8; ++round) {
+    add_tasks(1);
+    replicate();
+  }
+  follow_all();
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+  const std::string info = request("$JS.API.STREAM.INFO.S");
+  EXPECT_TRUE(contains(info, R"("consumer_count":0)")) << info;
+}
+
+TEST_F(Follow, BothSidesRefuseSettingsThatDropRecords) {
+  add_tasks(1);
+  for (const auto& [name, value] :
+       {std::pair{"retention", R"("workqueue")"}, {"max_msgs_per_subject", "5"}}) {
+    create_stream('"' + std::string(name) + "\":" + value);
+    EXPECT_TRUE(failed_with(try_relay({"--replicate"}), 1, {name, value}));
+    EXPECT_TRUE(failed_with(try_follow(), 1, {name, value}));
+    relay_all();
+    output({"consumers", "--drop", "relay-S"});
+    manage("DELETE");
+  }
+}
+
 TEST_F(Follow, StartsFromABackupWhenTheStreamLacksTheBeginning) {
   add_tasks(4);
   output({"trim", "--through", "2"});

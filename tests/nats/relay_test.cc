@@ -10,6 +10,7 @@
 
 #include "nats/nats_fixture.h"
 #include "nats/pipeline.h"
+#include "nats/stream_settings.h"
 #include "nats/subjects.h"
 #include "support/eventually.h"
 #include "support/hooked_files.h"
@@ -22,10 +23,10 @@ class Relay : public NatsTest {
   /// A relay's first steps, taken by hand. Nothing of them is stored in the database.
   struct ByHand {
     ByHand(const std::string& path, const nats::Address& address, std::size_t piece_bytes,
-           bool replicates = false)
+           bool replicates = false, Revision after = 0)
         : database(Database::open(path, {.read_only = true})),
           connection(address),
-          progress{.done = database.read_log(0).position(), .replicates = replicates},
+          progress{.done = database.read_log(after).position(), .replicates = replicates},
           source(database, address.prefix, progress, piece_bytes) {}
 
     void send(int count) {
@@ -139,7 +140,18 @@ TEST_F(Relay, EventLargerThanTheServerTakesGoesInPieces) {
   add_large_task(2'500'000);
   add_tasks(1);
   relay_all();
-  EXPECT_EQ(messages().size(), 4U);
+  EXPECT_EQ(messages().size(), 6U);
+  EXPECT_TRUE(published_events() == events_after(0));
+}
+
+TEST_F(Relay, PiecesStaySmallHoweverMuchTheServerTakes) {
+  server.kill();
+  server.start("max_payload: 8MB");
+  add_large_task(1'200'000);
+  relay_all();
+  const std::vector<nats::Message> all = messages();
+  ASSERT_EQ(all.size(), 3U);
+  EXPECT_EQ(all[0].data().size(), 512U << 10U);
   EXPECT_TRUE(published_events() == events_after(0));
 }
 
@@ -223,7 +235,7 @@ TEST_F(Relay, SendsAgainWhatTheServerAcknowledgedAndLost) {
   EXPECT_EQ(published_events(), events_after(0));
 }
 
-TEST_F(Relay, GoesOnAfterAPurgeEvenIfItsStoredPositionIsBehind) {
+TEST_F(Relay, SendsAgainAfterAPurgeWhatItHadNotStoredAsSent) {
   add_tasks(2);
   relay_all();
   output({"backup", directory / "behind"});
@@ -233,20 +245,89 @@ TEST_F(Relay, GoesOnAfterAPurgeEvenIfItsStoredPositionIsBehind) {
 
   // As if it had been killed before it stored that it had sent the last three.
   database = directory / "behind";
-  EXPECT_TRUE(failed_with(try_relay(), 4, {"more messages than"}));
   const Database original = Database::open(directory / "state");
   LogReader log = original.read_log(2);
   while (const auto next = log.next(Wait::none())) {
     append_record(Database::open(database), next->record()).wait();
   }
   add_tasks(2);
-  relay_all();
-  EXPECT_EQ(published_events(), events_after(5));
+  EXPECT_TRUE(contains(try_relay().err, "what follows revision 2 may be sent twice"));
+  EXPECT_EQ(published_events(), events_after(2));
 
   manage("PURGE");
   add_tasks(1);
   relay_all();
   EXPECT_EQ(published_events(), events_after(7));
+}
+
+TEST_F(Relay, AStrangersMessageThatWasPurgedIsNotTakenForItsOwn) {
+  add_tasks(2);
+  relay_all();
+  request("wakedb.S.hello", "anyone there?");
+  manage("PURGE");
+  add_tasks(3);
+  relay_all();
+  EXPECT_EQ(published_events(), events_after(2));
+}
+
+TEST_F(Relay, SendsAgainIfAMessageThatIsGoneMayHaveDisplacedAnEvent) {
+  for (const char* removal : {"MSG.DELETE", "PURGE"}) {
+    const Revision start = revision();
+    relay_all({"--after", "now"});
+    add_tasks(4);
+    ByHand killed(database, address(), 100'000, false, start);
+    request("wakedb.S.hello", "anyone there?");
+    killed.send(3);
+    wait_until("the rest has arrived", [&] { return messages().size() == 3; });
+    manage(removal, removal == std::string_view("PURGE") ? R"({"keep":2})" : R"({"seq":1})");
+    // This run only stores that it must go back.
+    EXPECT_EQ(run(relay({"--to", std::to_string(start)})).exit_code, 0);
+    relay_all();
+    const Words published = published_events();
+    ASSERT_EQ(published.size(), 6U) << removal;
+    EXPECT_EQ(Words(published.begin() + 2, published.end()), events_after(start));
+
+    // The step back is no hole to a relay that comes later.
+    output({"consumers", "--drop", "relay-S"});
+    relay_all();
+    EXPECT_EQ(published_events(), published);
+    output({"consumers", "--drop", "relay-S"});
+    manage("DELETE");
+  }
+}
+
+TEST_F(Relay, StrangersInThePlaceOfItsMessagesDoNotPassForThem) {
+  add_tasks(1);
+  relay_all();
+  manage("DELETE");
+  create_stream(R"("storage":"file")");
+  request("wakedb.S.hello", "anyone there?");
+  EXPECT_TRUE(failed_with(try_relay(), 4, {"made anew"}));
+}
+
+TEST_F(Relay, RefusesASettingThatWouldLoseEventsByItsName) {
+  add_tasks(1);
+  for (const auto& [name, members] :
+       {std::pair{"retention", R"("retention":"interest")"},
+        {"no_ack", R"("no_ack":true)"},
+        {"discard_new_per_subject",
+         R"("discard":"new","max_msgs_per_subject":1,"discard_new_per_subject":true)"}}) {
+    create_stream(members);
+    EXPECT_TRUE(failed_with(try_relay(), 1, {name}));
+    manage("DELETE");
+  }
+  EXPECT_EQ(output({"consumers"}), "");
+}
+
+TEST(StreamSettings, ThoseOfNewerServersAreRefusedOnlyWhenTheyAreOn) {
+  const auto check = [](const std::string& members) {
+    nats::check_settings("S", R"({"config":{)" + members + "}}", nats::Content::events);
+  };
+  EXPECT_NO_THROW(check(R"("subject_delete_marker_ttl":0,"sources":[],"mirror":null)"));
+  EXPECT_THROW(check(R"("subject_delete_marker_ttl":1000000000)"), Error);
+  EXPECT_THROW(check(R"("subject_transform":{"src":">","dest":"a.>"})"), Error);
+  EXPECT_THROW(check(R"("sources":[{"name":"T"}])"), Error);
+  EXPECT_THROW(nats::check_settings("S", R"({"error":{}})", nats::Content::events), nats::Outage);
 }
 
 TEST_F(Relay, RefusesAStreamThatWasDeletedOrMadeAnew) {

@@ -2,10 +2,12 @@
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <system_error>
 
 #include "support/eventually.h"
@@ -42,7 +44,24 @@ ReservedPort::ReservedPort() : socket_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOE
   number_ = ntohs(address.sin_port);
 }
 
-ReservedPort::~ReservedPort() { ::close(socket_); }
+ReservedPort::~ReservedPort() {
+  ::close(socket_);
+  if (client_ >= 0) ::close(client_);
+}
+
+void ReservedPort::stall_a_handshake() {
+  const auto await_input = [](int descriptor) {
+    pollfd wanted{.fd = descriptor, .events = POLLIN, .revents = 0};
+    wait_until("the client speaks", [&] { return ::poll(&wanted, 1, 0) == 1; });
+  };
+  constexpr std::string_view greeting = "INFO {\"tls_required\":true,\"max_payload\":1048576}\r\n";
+  ::listen(socket_, 1);
+  await_input(socket_);
+  client_ = ::accept4(socket_, nullptr, nullptr, SOCK_CLOEXEC);
+  if (client_ < 0) throw std::system_error(errno, std::generic_category(), "accepting a client");
+  ::send(client_, greeting.data(), greeting.size(), MSG_NOSIGNAL);
+  await_input(client_);
+}
 
 bool ReservedPort::has_listener() const {
   const int probe = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -52,12 +71,15 @@ bool ReservedPort::has_listener() const {
   return result == 0;
 }
 
-void NatsServer::start(const std::string& settings) {
+void NatsServer::start(const std::string& settings, const std::string& jetstream) {
   const std::string file = directory_ / "server.conf";
   write_file(
-      file, fmt::format("listen: \"{}\"\nlog_file: \"{}\"\njetstream {{ store_dir: \"{}\" }}\n{}\n",
-                        port_.address(), directory_ / "log", store(), settings));
-  process_.emplace(std::vector<std::string>{WAKEDB_NATS_SERVER, "--config", file});
+      file,
+      fmt::format("listen: \"{}\"\nlog_file: \"{}\"\njetstream {{ store_dir: \"{}\"\n{} }}\n{}\n",
+                  port_.address(), directory_ / "log", store(), jetstream, settings));
+  const char* other = std::getenv("WAKEDB_NATS_SERVER");
+  process_.emplace(
+      std::vector<std::string>{other != nullptr ? other : WAKEDB_NATS_SERVER, "--config", file});
   wait_until("nats-server listens", [this] { return port_.has_listener(); });
 }
 

@@ -25,17 +25,22 @@ class ReservedPort {
   std::string address() const { return "127.0.0.1:" + std::to_string(number_); }
   int number() const { return number_; }
   bool has_listener() const;
+  /// Becomes a server that asks its next client for TLS, and then says nothing more. Returns once
+  /// the client has begun the handshake.
+  void stall_a_handshake();
 
  private:
   int socket_;
+  int client_ = -1;
   int number_ = 0;
 };
 
 /// A nats-server with JetStream. It keeps its port and its streams from one start to the next.
 class NatsServer {
  public:
-  /// `settings` are more lines for its configuration. Returns once it listens.
-  void start(const std::string& settings = {});
+  /// `settings` are more lines for its configuration, and `jetstream` for that block of it.
+  /// Returns once it listens.
+  void start(const std::string& settings = {}, const std::string& jetstream = {});
   void kill() { process_.reset(); }
   /// Lets it write out what it has acknowledged.
   void stop();

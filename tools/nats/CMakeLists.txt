@@ -8,6 +8,7 @@ find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
 
 add_library(wakedb_nats STATIC
   connection.cc
+  interrupter.cc
   mark.cc
   message_source.cc
   pipeline.cc
@@ -17,9 +18,10 @@ add_library(wakedb_nats STATIC
   replicator.cc
   resumption.cc
   retry.cc
+  stream_settings.cc
   subjects.cc
 )
 target_include_directories(wakedb_nats PUBLIC ..)
 target_link_libraries(wakedb_nats
   PUBLIC wakedb::wakedb wakedb_program
-  PRIVATE PkgConfig::libnats OpenSSL::Crypto)
+  PRIVATE PkgConfig::libnats OpenSSL::Crypto simdjson::simdjson)

@@ -9,10 +9,13 @@
 #include <cstdlib>
 #include <tuple>
 
+#include "nats/interrupter.h"
+
 namespace wakedb::nats {
 namespace {
 
 constexpr std::int64_t request_milliseconds = 3'000;
+constexpr std::int64_t farewell_milliseconds = 500;
 constexpr std::int64_t write_milliseconds = 10'000;
 constexpr std::int64_t ping_milliseconds = 15'000;
 constexpr std::chrono::nanoseconds consumer_idle_limit = std::chrono::seconds(30);
@@ -81,7 +84,7 @@ void set_tls(natsOptions* options, const Address& address) {
   }
 }
 
-natsConnection* connect(const Address& address) {
+natsConnection* connect(const Address& address, const std::stop_token& stop) {
   // Given none, libnats would choose an address of its own.
   if (address.urls.empty()) throw Error(ErrorCode::invalid_argument, "no NATS server was named");
   natsOptions* options = nullptr;
@@ -104,7 +107,12 @@ natsConnection* connect(const Address& address) {
   set_tls(options, address);
 
   natsConnection* connection = nullptr;
+  // libnats makes the TLS handshake on a blocking socket, with no deadline.
+  const Interrupter interrupter(std::chrono::milliseconds(request_milliseconds), stop);
   const natsStatus status = natsConnection_Connect(&connection, options);
+  if (status != NATS_OK && interrupter.has_interrupted()) {
+    throw Outage(fmt::format("cannot connect to NATS in time: {}", reason_for(status)));
+  }
   const bool unreachable = status == NATS_NO_SERVER || status == NATS_TIMEOUT ||
                            status == NATS_IO_ERROR || status == NATS_SYS_ERROR ||
                            status == NATS_CONNECTION_CLOSED;
@@ -163,9 +171,9 @@ struct Connection::Handles {
   std::string inbox;
 };
 
-Connection::Connection(const Address& address)
+Connection::Connection(const Address& address, const std::stop_token& stop)
     : address_(address), handles_(std::make_unique<Handles>()) {
-  handles_->connection.reset(connect(address));
+  handles_->connection.reset(connect(address, stop));
 
   jsOptions options;
   jsOptions_Init(&options);
@@ -206,6 +214,15 @@ std::optional<StreamInfo> Connection::stream_info() const {
   return take_info(info, handles_->connection.get());
 }
 
+std::string Connection::stream_info_json() const {
+  const std::string subject = "$JS.API.STREAM.INFO." + address_.stream;
+  natsMsg* answer = nullptr;
+  check(natsConnection_RequestString(&answer, handles_->connection.get(), subject.c_str(), "",
+                                     request_milliseconds),
+        "look up the stream");
+  return std::string(Message(answer).data());
+}
+
 StreamInfo Connection::create_stream(std::uint64_t replicas) const {
   const std::string everything = address_.prefix + ".>";
   const char* subjects = everything.c_str();
@@ -241,7 +258,7 @@ std::optional<Message> Connection::last_message_on(const std::string& subject) c
   return take_stored(status, code, message);
 }
 
-std::string Connection::create_consumer(const std::string& subject, Sequence start) const {
+PullConsumer Connection::create_consumer(const std::string& subject, Sequence start) const {
   jsConsumerConfig config;
   jsConsumerConfig_Init(&config);
   config.FilterSubject = subject.c_str();
@@ -256,7 +273,18 @@ std::string Connection::create_consumer(const std::string& subject, Sequence sta
   const natsStatus status = js_AddConsumer(&info, handles_->jetstream.get(),
                                            address_.stream.c_str(), &config, nullptr, &code);
   check(status, "read " + subject, code == JSConsumerFilterNotSubsetErr);
-  return Owned<jsConsumerInfo, jsConsumerInfo_Destroy>(info)->Name;
+  const Owned<jsConsumerInfo, jsConsumerInfo_Destroy> owned(info);
+  // The server fills in its own limit.
+  const std::int64_t largest_batch = std::max<std::int64_t>(info->Config->MaxRequestBatch, 0);
+  return {info->Name, static_cast<std::uint64_t>(largest_batch)};
+}
+
+void Connection::remove_consumer(const std::string& name) const noexcept {
+  jsOptions options;
+  jsOptions_Init(&options);
+  options.Wait = farewell_milliseconds;
+  js_DeleteConsumer(handles_->jetstream.get(), address_.stream.c_str(), name.c_str(), &options,
+                    nullptr);
 }
 
 void Connection::send(const std::string& subject, const std::vector<Header>& headers,

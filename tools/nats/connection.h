@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <stdexcept>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -77,12 +78,18 @@ struct StreamInfo {
   std::vector<std::string> subjects;
 };
 
+struct PullConsumer {
+  std::string name;
+  /// The most messages that one request may ask for, or 0 for any number.
+  std::uint64_t largest_batch = 0;
+};
+
 /// One connection to one server, for one stream. It never reconnects by itself, since what it had
 /// buffered would then arrive after a hole. Failures throw Outage. One thread at a time may use it.
 class Connection {
  public:
-  /// Throws Error for a file of `address` that cannot be used.
-  explicit Connection(const Address& address);
+  /// Throws Error for a file of `address` that cannot be used. A stop request cuts it short.
+  explicit Connection(const Address& address, const std::stop_token& stop = {});
   ~Connection();
 
   const Address& address() const { return address_; }
@@ -90,13 +97,16 @@ class Connection {
 
   /// Empty if there is no such stream.
   std::optional<StreamInfo> stream_info() const;
+  /// The server's own JSON, which also has the settings that are newer than libnats.
+  std::string stream_info_json() const;
   /// In files, and with no limits.
   StreamInfo create_stream(std::uint64_t replicas) const;
   std::optional<Message> message_at(Sequence sequence) const;
   std::optional<Message> last_message_on(const std::string& subject) const;
-  /// Makes a pull consumer that takes no acknowledgements, and returns its name. The server
-  /// removes it once it is idle.
-  std::string create_consumer(const std::string& subject, Sequence start) const;
+  /// Makes one that takes no acknowledgements. The server removes it once it is idle.
+  PullConsumer create_consumer(const std::string& subject, Sequence start) const;
+  /// Removes it sooner than that, if the server can be reached.
+  void remove_consumer(const std::string& name) const noexcept;
 
   /// Sends a message soon. Its answers come to receive(), on a subject that ends with `.TAG`.
   void send(const std::string& subject, const std::vector<Header>& headers, std::string_view data,

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
+#include <tuple>
 
 namespace wakedb::nats {
 namespace {
@@ -29,6 +31,15 @@ bool read_pair(std::string_view text, std::uint64_t& first, std::uint64_t& secon
 
 std::string Mark::id() const {
   return fmt::format("{}-{:016x}-{}-{}", position.revision, position.chain, item, offset);
+}
+
+bool Mark::precedes(const Mark& other) const {
+  return std::tie(position.revision, item, offset) <
+         std::tie(other.position.revision, other.item, other.offset);
+}
+
+std::size_t piece_bytes_for(const StreamInfo& stream) {
+  return std::min(stream.message_bytes - header_room_bytes, largest_piece_bytes);
 }
 
 std::string id_of(const std::optional<Mark>& mark) { return mark ? mark->id() : ""; }

@@ -15,6 +15,9 @@ namespace wakedb::nats {
 
 /// More than headers_for() ever takes.
 inline constexpr std::size_t header_room_bytes = 512;
+/// A message that is asked for by itself comes back in base64, a third larger. That must still pass
+/// every link on its way, and those take 1 MiB by default.
+inline constexpr std::size_t largest_piece_bytes = std::size_t{512} << 10;
 
 /// Which bytes of a history a message holds. A transaction's items are its record and then its
 /// events, and an item that is too large for a message goes in pieces.
@@ -30,11 +33,16 @@ struct Mark {
 
   bool ends_item() const { return end == size; }
   bool ends_transaction() const { return ends_item() && item == events; }
+  /// Whether it begins earlier in the history.
+  bool precedes(const Mark& other) const;
   /// The same wherever and whenever this message is made.
   std::string id() const;
 
   bool operator==(const Mark&) const = default;
 };
+
+/// How much of an item one message of this stream may hold.
+std::size_t piece_bytes_for(const StreamInfo& stream);
 
 /// Empty for no message.
 std::string id_of(const std::optional<Mark>& mark);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "nats/mark.h"
@@ -43,9 +44,10 @@ RecordReader::RecordReader(const Connection& connection, const StreamInfo& strea
                            Revision revision)
     : connection_(connection),
       sequence_(find_start(connection, stream, revision) - 1),
-      pull_subject_(fmt::format(
-          "$JS.API.CONSUMER.MSG.NEXT.{}.{}", connection.address().stream,
-          connection.create_consumer(record_subject(connection.address().prefix), sequence_ + 1))),
+      consumer_(
+          connection.create_consumer(record_subject(connection.address().prefix), sequence_ + 1)),
+      pull_subject_(fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", connection.address().stream,
+                                consumer_.name)),
       pull_bytes_(bytes_in_a_pull + stream.message_bytes) {}
 
 std::optional<Message> RecordReader::next(const std::stop_token& stop) {
@@ -73,11 +75,12 @@ std::optional<Message> RecordReader::next(const std::stop_token& stop) {
 }
 
 void RecordReader::ask_for_more() {
+  awaited_ = messages_in_a_pull;
+  if (consumer_.largest_batch > 0) awaited_ = std::min(awaited_, consumer_.largest_batch);
   connection_.send(pull_subject_, {},
-                   fmt::format(R"({{"batch":{},"max_bytes":{},"expires":{}}})", messages_in_a_pull,
+                   fmt::format(R"({{"batch":{},"max_bytes":{},"expires":{}}})", awaited_,
                                pull_bytes_, life_of_a_pull.count()),
                    0);
-  awaited_ = messages_in_a_pull;
 }
 
 // The reply subject is $JS.ACK.STREAM.CONSUMER.DELIVERIES.SEQUENCE.COUNT.TIME.PENDING, or the same

@@ -18,6 +18,9 @@ class RecordReader {
  public:
   /// Begins at or before the first message of `revision`. The connection must outlive it.
   RecordReader(const Connection& connection, const StreamInfo& stream, Revision revision);
+  ~RecordReader() { connection_.remove_consumer(consumer_.name); }
+  RecordReader(const RecordReader&) = delete;
+  RecordReader& operator=(const RecordReader&) = delete;
 
   /// Empty after a second or so with nothing new, and at a stop request.
   std::optional<Message> next(const std::stop_token& stop);
@@ -30,6 +33,7 @@ class RecordReader {
 
   const Connection& connection_;
   Sequence sequence_;
+  PullConsumer consumer_;
   std::string pull_subject_;
   std::uint64_t pull_bytes_;
   std::uint64_t delivered_ = 0;

@@ -9,6 +9,7 @@
 
 #include "nats/pipeline.h"
 #include "nats/resumption.h"
+#include "nats/stream_settings.h"
 #include "nats/subjects.h"
 
 namespace wakedb::nats {
@@ -37,19 +38,6 @@ void check_suits(const StreamInfo& stream, const Address& address) {
                 fmt::format("stream {} takes messages of {} bytes, and a relay needs {}",
                             address.stream, stream.message_bytes, 2 * header_room_bytes));
   }
-}
-
-/// Passes over messages that the stream took and no longer holds.
-void skip(MessageSource& source, std::uint64_t count, Revision head, RelayState& progress) {
-  while (count > 0) {
-    if (const Outgoing* message = source.next()) {
-      progress.last = message->mark;
-      --count;
-    } else if (source.passed().revision >= head) {
-      throw Error(ErrorCode::other_history, "it took more messages than this database has made");
-    }
-  }
-  progress.done = source.passed();
 }
 
 /// Throws ErrorCode::trimmed if a relay that began at `start` would come to expired changes.
@@ -125,7 +113,7 @@ class Relay {
 
   void session() {
     store_if_room();
-    const Connection connection(options_.address);
+    const Connection connection(options_.address, stop_);
     try {
       const std::unique_ptr<MessageSource> source = resume(connection);
       store_if_room();
@@ -160,6 +148,8 @@ class Relay {
     }
     if (!stream && taken > 0) throw Error(ErrorCode::other_history, "it was deleted");
     if (!stream) stream = connection.create_stream(options_.stream_replicas);
+    check_settings(options_.address.stream, connection.stream_info_json(),
+                   options_.replicate ? Content::records : Content::events);
     check_suits(*stream, options_.address);
     // After a failover or under a new name, only the stream shows that it has followers.
     const std::string records = record_subject(options_.address.prefix);
@@ -187,19 +177,15 @@ class Relay {
     is_new_ = !found.from;
     RelayState progress = found.from ? *found.from : beginning();
     progress.sequence = stream.last;
-    // The messages that are counted must be made as they were then.
-    const bool replicated = progress_ ? progress_->replicates : options_.replicate;
-    const std::size_t piece_bytes = stream.message_bytes - header_room_bytes;
-    if (found.removed > 0) {
-      progress.replicates = replicated;
-      MessageSource past(database_, options_.address.prefix, progress, piece_bytes);
-      skip(past, found.removed, database_.revision(), progress);
+    if (found.may_repeat) {
       options_.supervision.report(
-          fmt::format("taking {} messages that the stream no longer holds as sent", found.removed));
+          fmt::format("the stream took messages that it no longer holds, so what follows revision "
+                      "{} may be sent twice",
+                      progress.done.revision));
     }
     progress.replicates = options_.replicate;
-    auto source =
-        std::make_unique<MessageSource>(database_, options_.address.prefix, progress, piece_bytes);
+    auto source = std::make_unique<MessageSource>(database_, options_.address.prefix, progress,
+                                                  piece_bytes_for(stream));
     if (options_.to) source->end_at(*options_.to);
     progress_ = progress;
     return source;

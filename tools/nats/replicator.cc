@@ -10,6 +10,7 @@
 
 #include "nats/mark.h"
 #include "nats/record_reader.h"
+#include "nats/stream_settings.h"
 #include "nats/subjects.h"
 
 namespace wakedb::nats {
@@ -52,8 +53,9 @@ class Replicator {
   bool finished() const { return adopted_ && options_.to && wanted_ > *options_.to; }
 
   void session() {
-    const Connection connection(options_.address);
+    const Connection connection(options_.address, options_.supervision.stop);
     const StreamInfo stream = existing_stream(connection);
+    check_settings(options_.address.stream, connection.stream_info_json(), Content::records);
     check_end(connection, stream);
     // The last record that it has is read again, to see that the histories agree.
     RecordReader reader(connection, stream, std::max<Revision>(wanted_, 1) - 1);

@@ -14,12 +14,13 @@ namespace wakedb::nats {
 struct Resumption {
   /// Empty if neither the stream nor the database knows of a relay.
   std::optional<RelayState> from;
-  /// How many more of the relay's messages the stream took after that, and no longer holds.
-  std::uint64_t removed = 0;
+  /// Messages after that are gone unseen, so some of what comes next may have been sent before.
+  bool may_repeat = false;
 };
 
 /// The stream's own last message decides, since what was `stored` lags it, and a server can lose
-/// what it acknowledged. Throws ErrorCode::other_history if the stream does not fit the database,
+/// what it acknowledged. A message that is gone may have been anyone's, and never counts as sent.
+/// Throws ErrorCode::other_history if the stream does not fit the database,
 /// and trimmed if the log no longer has what comes next.
 Resumption find_resumption(const Database& database, const Connection& connection,
                            const StreamInfo& stream, const std::optional<RelayState>& stored);
