@@ -11,6 +11,7 @@ wakedb_add_layer(wakedb_cdc
   events/filter.cc
   events/forget.cc
   events/mapper.cc
+  events/relay_wait.cc
   events/snapshot_batches.cc
   events/subscription.cc
   events/wanted_values.cc

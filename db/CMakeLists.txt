@@ -17,6 +17,7 @@ wakedb_add_layer(wakedb_db
   copy/bookkeeping_copy.cc
   copy/compact.cc
   copy/erasure.cc
+  copy/failover.cc
   copy/log_mending.cc
   copy/losses.cc
   copy/pack_copy.cc

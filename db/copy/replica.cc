@@ -224,11 +224,18 @@ void make_replica(const std::string& path, const Options& options) {
     throw Error(ErrorCode::busy,
                 fmt::format("{} is open for writing, so it cannot become a replica", path));
   }
-  detail::mark_as_replica(directory.location());
+  const detail::Location& location = directory.location();
+  if (!directory.replica() && location.files.status(location / detail::names::promoted)) {
+    throw Error(
+        ErrorCode::conflict,
+        fmt::format("{} was promoted, so it becomes a replica only by \"wakedb rejoin\"", path));
+  }
+  detail::mark_as_replica(location);
+  directory.control().replica = 1;
 }
 
 bool is_replica(const Database& database) {
-  return detail::is_replica(detail::Handle::engine_of(database).location());
+  return detail::Handle::engine_of(database).directory().replica();
 }
 
 PendingCommit append_record(const Database& database, std::string_view record) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <flatbuffers/flatbuffers.h>
+#include <wakedb/error.h>
 
 #include <compare>
 #include <cstdint>

@@ -90,6 +90,9 @@ struct Control {
   /// and whoever finds one of them damaged sets it to 0.
   std::atomic<Place> filed = 0;
 
+  /// Whether the database has the mark of a replica. It is changed under the gate.
+  std::atomic<std::uint32_t> replica = 0;
+
   // Kept by the ErrorReporter of any handle.
 
   /// By BackgroundTask.
@@ -123,7 +126,7 @@ static_assert(sizeof(Control) == 512 && offsetof(Control, header) == 0 &&
 static_assert(offsetof(Control, on_removal) == 156 && offsetof(Control, covered) == 160 &&
               offsetof(Control, removals) == 168 && offsetof(Control, expiry_end) == 184 &&
               offsetof(Control, packed) == 176 && offsetof(Control, syncs) == 220 &&
-              offsetof(Control, filed) == 240);
+              offsetof(Control, filed) == 240 && offsetof(Control, replica) == 248);
 
 /// Raises `value` to `at_least`, and returns what it was.
 inline std::uint64_t raise_to(std::atomic<std::uint64_t>& value, std::uint64_t at_least) {

@@ -112,8 +112,8 @@ Directory::Directory(const std::string& path, const Options& options, std::strin
   // Only now is it certain that nobody is upgrading it.
   read_identity(location_ / identity);
   if (!options.read_only && format_ < format_version) upgrade_format(location_ / identity);
-  replica_ = is_replica(location_);
   map_control();
+  control().replica = is_replica(location_) ? 1 : 0;
   finish_tables_switch();
 }
 
@@ -156,7 +156,7 @@ void Directory::finish_tables_switch() const {
 }
 
 void Directory::refuse_if_replica() const {
-  if (!replica_) return;
+  if (!replica()) return;
   throw Error(ErrorCode::read_only,
               fmt::format("{} is a replica, which changes only as its primary does: write to the "
                           "primary, or to a backup of this one",
@@ -234,6 +234,7 @@ void Directory::map_control() {
 void Directory::reset_control(Control& fresh) {
   fresh.header =
       FileHeader::make(FileKind::control, location_.database_id, control_file_bytes, format_);
+  fresh.replica = control().replica.load();
   fresh.set_synced(fresh.written);
   std::memcpy(control_.get(), static_cast<const void*>(&fresh), sizeof fresh);
 }

@@ -21,6 +21,8 @@ inline constexpr std::string_view unfinished_identity = "identity.unfinished";
 inline constexpr std::string_view control = "control";
 /// An empty file, which only a replica has.
 inline constexpr std::string_view replica = "replica";
+/// What a promotion renames that file to.
+inline constexpr std::string_view promoted = "promoted";
 inline constexpr std::string_view log = "log";
 inline constexpr std::string_view tables = "tables.mdb";
 inline constexpr std::string_view tables_lock = "tables.mdb-lock";
@@ -68,9 +70,8 @@ class Directory {
   bool has_other_writer() const {
     return locks_.held_by_another(Lock::synced) || locks_.held_by_another(Lock::buffered);
   }
-  bool replica() const { return replica_; }
-  /// For a replica, throws ErrorCode::read_only. A database becomes one only while it has no
-  /// writer, so what was found at opening holds.
+  bool replica() const { return control().replica != 0; }
+  /// For a replica, throws ErrorCode::read_only.
   void refuse_if_replica() const;
   /// For a frozen handle, hands over the lock that keeps writers out. Otherwise null.
   std::shared_ptr<LockFile> take_freeze() { return std::move(freeze_); }
@@ -121,7 +122,6 @@ class Directory {
   std::shared_ptr<LockFile> freeze_;
   std::uint32_t format_ = 0;
   bool alone_ = true;
-  bool replica_ = false;
   Place synced_before_ = 0;
   Place dirty_end_before_ = 0;
   Mapping control_;

@@ -2,6 +2,7 @@ wakedb_add_test(nats_test
   SOURCES
     access_test.cc
     cluster_test.cc
+    failover_test.cc
     follow_test.cc
     lost_history_test.cc
     nats_fixture.cc

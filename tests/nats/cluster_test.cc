@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <wakedb/admin.h>
+#include <wakedb/relay_wait.h>
 
 #include <algorithm>
 #include <array>
@@ -37,11 +38,11 @@ class Cluster : public StreamTest {
   }
 
   /// Waits until every member of the stream's group is up to date.
-  std::size_t leader() const {
+  std::size_t leader(const std::string& stream = "S") const {
     std::string info;
     wait_until("the stream has a leader and two followers", [&] {
       try {
-        info = request("$JS.API.STREAM.INFO.S");
+        info = request("$JS.API.STREAM.INFO." + stream);
       } catch (const nats::Outage&) {
         return false;
       }
@@ -53,9 +54,8 @@ class Cluster : public StreamTest {
 
   /// Commits without a pause of more than moments. Some transactions make no event, and some need
   /// several messages for a record or an event.
-  void write_until(const std::stop_token& stop) const {
-    std::mt19937_64 choice(seed() + 1);
-    Process writer(command({"apply", "-"}));
+  void feed(Process& writer, std::uint64_t choices, const std::stop_token& stop) const {
+    std::mt19937_64 choice(choices);
     for (int count = 0; !stop.stop_requested(); ++count) {
       std::string ops = fmt::format(R"({{"put":"projects","row":{{"name":"p","pin":{}}}}})", count);
       for (std::uint64_t row = choice() % 4; row > 0; --row) {
@@ -65,9 +65,14 @@ class Cluster : public StreamTest {
         }
         ops += "," + put_task(static_cast<int>(choice() % 50), more + "]");
       }
-      writer.write(transaction(ops));
+      if (!writer.write(transaction(ops))) return;
       if (count % 10 == 9) std::this_thread::sleep_for(40ms);
     }
+  }
+
+  void write_until(const std::stop_token& stop) const {
+    Process writer(command({"apply", "-"}));
+    feed(writer, seed() + 1, stop);
     writer.close_input();
     EXPECT_EQ(writer.wait().exit_code, 0);
   }
@@ -107,6 +112,57 @@ class Cluster : public StreamTest {
     });
   }
 
+  void expect_each_event_once() const {
+    leader();
+    Words published;
+    wait_until("the stream can be read", [&] {
+      try {
+        published = published_events();
+      } catch (const nats::Outage&) {
+        return false;
+      }
+      return true;
+    });
+    const Words expected = events_after(0);
+    EXPECT_EQ(published.size(), expected.size());
+    EXPECT_TRUE(published == expected);
+  }
+
+  /// Promotes the replica under writes. The old primary is killed first, or else must step down.
+  void fail_over(bool kills_primary, bool kills_server) {
+    start_relay();
+    following.emplace(follow());
+    const Database old = Database::open(database, {.read_only = true});
+    Process writer(command({"apply", "-"}));
+    std::jthread feeder(
+        [&, choices = random()](const std::stop_token& stop) { feed(writer, choices, stop); });
+    ASSERT_TRUE(wait_for_relay(old, "relay-S", old.revision() + 5, Process::patience));
+    await_progress();
+    const std::size_t server = kills_server ? leader("S-records") : 0;
+    if (random() % 2 == 0) kill(following);
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 50'000));
+    if (kills_server) servers[server].kill();
+    if (kills_primary) {
+      kill(relaying);
+      feeder = {};
+      writer.signal(SIGKILL);
+    }
+    const Finished promoted = run(promote());
+    ASSERT_EQ(promoted.exit_code, 0) << promoted.err;
+    if (!kills_primary) {
+      const Finished fenced = relaying->wait();
+      relaying.reset();
+      ASSERT_TRUE(fenced.exit_code == 4 && contains(fenced.err, "refuses writes")) << fenced.err;
+      feeder.join();
+    }
+    EXPECT_EQ(writer.wait().exit_code, kills_primary ? 128 + SIGKILL : 1);
+    following.reset();
+    if (kills_server) start_server(server);
+    // A wait would have reported every commit up to here.
+    const Snapshot end = old.snapshot();
+    reported.push_back(end.consumer_position("relay-S").value());
+  }
+
   void TearDown() override {
     if (!HasFailure()) return;
     for (std::optional<Process>* process : {&relaying, &following}) {
@@ -120,6 +176,7 @@ class Cluster : public StreamTest {
   std::array<NatsServer, 3> servers;
   std::optional<Process> relaying;
   std::optional<Process> following;
+  std::vector<Position> reported;
   std::mt19937_64 random{seed()};
 };
 
@@ -146,19 +203,29 @@ TEST_F(Cluster, KillsUnderWritesLoseAndRepeatNothing) {
 
   EXPECT_EQ(digest_of(replica), digest_of(database));
   EXPECT_EQ(verify_database(replica).revision, revision());
-  leader();
-  Words published;
-  wait_until("the stream can be read", [&] {
-    try {
-      published = published_events();
-    } catch (const nats::Outage&) {
-      return false;
-    }
-    return true;
-  });
-  const Words expected = events_after(0);
-  EXPECT_EQ(published.size(), expected.size());
-  EXPECT_TRUE(published == expected);
+  expect_each_event_once();
+}
+
+TEST_F(Cluster, FailoversLeaveOneHistoryWithEveryReportedCommit) {
+  const std::string saved = directory / "saved";
+  for (int round = 0, count = rounds(3, 100); round < count; ++round) {
+    SCOPED_TRACE(round);
+    ASSERT_NO_FATAL_FAILURE(fail_over(round % 2 == 1, round % 11 == 1));
+    const Finished rejoined = run(rejoin(saved));
+    ASSERT_EQ(rejoined.exit_code, 0) << rejoined.err;
+    std::filesystem::remove_all(saved);
+    std::swap(database, replica);
+  }
+  relay_all({"--replicate"});
+  follow_all();
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+  replica = directory / "witness";
+  follow_all();
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+  const Database witness = Database::open(replica, {.read_only = true});
+  for (const Position position : reported)
+    EXPECT_TRUE(nats::has_position(witness, position)) << position.revision;
+  expect_each_event_once();
 }
 
 }  // namespace

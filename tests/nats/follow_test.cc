@@ -9,6 +9,8 @@
 #include "cli/manual.h"
 #include "nats/mark.h"
 #include "nats/nats_fixture.h"
+#include "nats/pipeline.h"
+#include "nats/record_sender.h"
 #include "record_generated.h"
 
 namespace wakedb::testing {
@@ -26,8 +28,8 @@ class Follow : public NatsTest {
   /// Puts bytes in the stream as the record at `position`, after its `last` message.
   void send_record(std::string_view record, Position position, nats::Sequence last) const {
     const nats::Mark mark{.position = position, .end = record.size(), .size = record.size()};
-    const nats::Connection connection(address());
-    connection.send("wakedb.S.record", nats::headers_for(mark, {}, last), record, 0);
+    const nats::Connection connection(records());
+    connection.send("wakedb-records.wakedb.S.record", nats::headers_for(mark, {}, last), record, 0);
     ASSERT_TRUE(connection.receive(Process::patience));
   }
 
@@ -97,7 +99,7 @@ TEST_F(Follow, KeepsToTheServersLimitOnABatchAndLeavesNoConsumer) {
   }
   follow_all();
   EXPECT_EQ(digest_of(replica), digest_of(database));
-  const std::string info = request("$JS.API.STREAM.INFO.S");
+  const std::string info = request("$JS.API.STREAM.INFO.S-records");
   EXPECT_TRUE(contains(info, R"("consumer_count":0)")) << info;
 }
 
@@ -105,12 +107,15 @@ TEST_F(Follow, BothSidesRefuseSettingsThatDropRecords) {
   add_tasks(1);
   for (const auto& [name, value] :
        {std::pair{"retention", R"("workqueue")"}, {"max_msgs_per_subject", "5"}}) {
-    create_stream('"' + std::string(name) + "\":" + value);
+    create_record_stream('"' + std::string(name) + "\":" + value);
     EXPECT_TRUE(failed_with(try_relay({"--replicate"}), 1, {name, value}));
     EXPECT_TRUE(failed_with(try_follow(), 1, {name, value}));
-    relay_all();
+    manage_records("DELETE");
+    create_stream('"' + std::string(name) + "\":" + value);
+    replicate();
     output({"consumers", "--drop", "relay-S"});
     manage("DELETE");
+    manage_records("DELETE");
   }
 }
 
@@ -138,13 +143,15 @@ TEST_F(Follow, StartsFromABackupWhenTheStreamLacksTheBeginning) {
 }
 
 TEST_F(Follow, AppliesAllBeforeAGapAndNothingAfterIt) {
-  add_tasks(4);
-  replicate();
-  // The creation is one message, and each transaction two.
-  manage("MSG.DELETE", R"({"seq":6})");
+  // Each run makes one message.
+  for (int round = 0; round < 4; ++round) {
+    add_tasks(1);
+    replicate();
+  }
+  manage_records("MSG.DELETE", R"({"seq":3})");
   EXPECT_TRUE(failed_with(try_follow(), 4, {"gap", "revision 3 is needed"}));
   EXPECT_EQ(revision_of(replica), 2U);
-  manage("PURGE", R"({"keep":2})");
+  manage_records("PURGE", R"({"keep":1})");
   EXPECT_TRUE(failed_with(try_follow(), 4, {"gap", "revision 3 is needed"}));
 }
 
@@ -196,7 +203,7 @@ TEST_F(Follow, AStreamThatBeginsWithTheNextRevisionMustStillContinueTheHistory) 
 TEST_F(Follow, BytesThatAreNoRecordLeaveTheDatabaseWritable) {
   output({"backup", replica});
   add_tasks(1);
-  create_stream(R"("max_msgs":-1)");
+  create_record_stream(R"("max_msgs":-1)");
   send_record("no record", {1, chain_of("no record")}, 0);
   EXPECT_TRUE(failed_with(try_follow(), 3, {"revision 1", "damaged"}));
   EXPECT_FALSE(is_marked());
@@ -225,6 +232,7 @@ TEST_F(Follow, TheManualsExampleKeepsAReplica) {
   std::deque<Process> programs;
   for (std::string line : shell_lines(read_page("docs/replication.md"))) {
     constexpr std::string_view bus = "nats://bus:4222";
+    if (!contains(line, "wakedb relay state") && !contains(line, "wakedb follow replica")) continue;
     line.replace(line.find(bus), bus.size(), server.url());
     programs.emplace_back(in_shell(directory.path(), "exec " + line));
   }
@@ -252,7 +260,7 @@ TEST_F(Follow, RefusesADatabaseThatIsOpenForWritingOrADirectoryInUse) {
 TEST_F(Follow, EmptyStreamIsNoReasonToMakeADatabaseAReplica) {
   add_tasks(1);
   output({"backup", replica});
-  create_stream(R"("max_msgs":-1)");
+  create_record_stream(R"("max_msgs":-1)");
   Process follower(follow());
   // It looks at the stream's end after each second without a message.
   std::this_thread::sleep_for(std::chrono::milliseconds(2500));
@@ -268,6 +276,74 @@ TEST_F(Follow, SaysThatAStreamOfEventsAloneNeedsTheFlag) {
   add_tasks(1);
   relay_all();
   EXPECT_TRUE(failed_with(try_follow(), 4, {"--replicate"}));
+}
+
+TEST_F(Follow, NoRecordIsAmongTheEvents) {
+  add_tasks(3);
+  replicate();
+  EXPECT_EQ(messages().size(), 3U);
+  for (const nats::Message& message : messages()) EXPECT_FALSE(contains(message.data(), "s3cr3t"));
+  const std::vector<nats::Message> batches = messages_in(records());
+  ASSERT_EQ(batches.size(), 1U);
+  EXPECT_EQ(nats::parts_of(batches[0]).size(), 4U);
+}
+
+TEST_F(Follow, RecordsGoOnFromEveryPiece) {
+  output({"apply", "-"},
+         transaction(put_task(100, R"(,"token":")" + std::string(2500, 'x') + "\"")));
+  add_tasks(2);
+  create_record_stream(R"("max_msg_size":1536)");
+  const Database source = Database::open(database, {.read_only = true});
+  const nats::Connection connection(records());
+  for (bool more = true; more;) {
+    std::optional<nats::RecordState> state;
+    nats::RecordSender sender(source, connection, connection.stream_info().value(), state);
+    if (!sender.has_place()) sender.begin_after(source.read_log(0).position());
+    more = sender.send_more(revision());
+  }
+  EXPECT_GT(messages_in(records()).size(), 4U);
+  follow_all();
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+}
+
+TEST_F(Follow, ARelayGoesOnWhereReleaseOneLeftRecordsAmongTheEvents) {
+  add_tasks(1);
+  relay_all();
+  output({"backup", replica});
+  add_tasks(2);
+  {
+    // That release had sent the record of revision 2, and not yet its event.
+    const Database source = Database::open(database);
+    source.write({}, [](WriteTxn& txn) {
+      nats::RelayState state = nats::read_relay_state(txn, "relay-S", "S").value();
+      state.replicates = true;
+      nats::write_relay_state(txn, "relay-S", "S", state);
+    });
+    const Transaction next = source.read_log(1).next().value();
+    const std::size_t size = next.record().size();
+    const nats::Mark mark{.position = next.position(), .events = 1, .end = size, .size = size};
+    const nats::Connection connection(address());
+    nats::send_and_await(connection, "wakedb.S.record",
+                         nats::headers_for(mark, nats::mark_of(messages().back()), 1),
+                         next.record(), 0);
+  }
+  replicate();
+  manage("PURGE", R"({"filter":"wakedb.S.record"})");
+  add_tasks(1);
+  replicate();
+  EXPECT_EQ(published_events(), events_after(0));
+  follow_all();
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+}
+
+TEST_F(Follow, RefusesAMalformedBatch) {
+  replicate();
+  const nats::Mark mark{.position = {1, 0}, .end = 20, .size = 20};
+  std::vector<nats::Header> headers = nats::headers_for(mark, {}, 1);
+  headers.push_back({nats::batch_header, "1"});
+  nats::send_and_await(nats::Connection(records()), "wakedb-records.wakedb.S.record", headers,
+                       std::string(20, 'x'), 0);
+  EXPECT_TRUE(failed_with(run(follow()), 3, {"revision 1", "damaged"}));
 }
 
 TEST_F(Follow, RefusesARecordThatWasAltered) {

@@ -87,6 +87,7 @@ TEST_F(LostHistory, ARelayStopsAtARecordThatAForcedErasureChanged) {
 
   // This is what the message says to do.
   manage("PURGE");
+  manage_records("PURGE");
   output({"consumers", "--drop", "relay-S"});
   relay_all({"--replicate", "--after", "now"});
   output({"backup", replica});

@@ -30,6 +30,12 @@ Words StreamTest::with_stream(Words words, const Words& more) const {
 
 Words StreamTest::relay(const Words& more) const { return with_stream({"relay", database}, more); }
 Words StreamTest::follow(const Words& more) const { return with_stream({"follow", replica}, more); }
+Words StreamTest::promote(const Words& more) const {
+  return with_stream({"promote", replica}, more);
+}
+Words StreamTest::rejoin(const std::string& saved) const {
+  return with_stream({"rejoin", database}, {"--save", saved});
+}
 
 Finished StreamTest::try_relay(Words more) const {
   more.insert(more.end(), {"--to", "now"});
@@ -97,8 +103,18 @@ void StreamTest::create_stream(const std::string& members) const {
   manage("CREATE", R"({"name":"S","subjects":["wakedb.S.>"],)" + members + "}");
 }
 
-std::vector<nats::Message> StreamTest::messages() const {
-  const nats::Connection connection(address());
+void StreamTest::manage_records(const std::string& call, std::string_view data) const {
+  const std::string answer = request("$JS.API.STREAM." + call + ".S-records", data);
+  EXPECT_FALSE(contains(answer, R"("error")")) << answer;
+}
+
+void StreamTest::create_record_stream(const std::string& members) const {
+  manage_records(
+      "CREATE", R"({"name":"S-records","subjects":["wakedb-records.wakedb.S.>"],)" + members + "}");
+}
+
+std::vector<nats::Message> StreamTest::messages_in(const nats::Address& address) {
+  const nats::Connection connection(address);
   const nats::StreamInfo stream = connection.stream_info().value();
   std::vector<nats::Message> all;
   for (nats::Sequence at = stream.first; at <= stream.last; ++at) {

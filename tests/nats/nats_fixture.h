@@ -8,6 +8,7 @@
 
 #include "cli/cli_fixture.h"
 #include "nats/connection.h"
+#include "nats/record_stream.h"
 #include "nats/server.h"
 
 namespace wakedb::testing {
@@ -17,6 +18,8 @@ class StreamTest : public CliTest {
  protected:
   Words relay(const Words& more = {}) const;
   Words follow(const Words& more = {}) const;
+  Words promote(const Words& more = {}) const;
+  Words rejoin(const std::string& saved) const;
   /// These run to the database's present revision.
   Finished try_relay(Words more = {}) const;
   Finished try_follow() const;
@@ -35,13 +38,17 @@ class StreamTest : public CliTest {
   void await_replica() const;
 
   nats::Address address() const { return {urls, "S", "wakedb.S"}; }
+  nats::Address records() const { return nats::records_address(address()); }
   /// Sends a message, and returns the answer.
   std::string request(const std::string& subject, std::string_view data = {}) const;
   /// Makes a call of JetStream's API on the stream, which must succeed.
   void manage(const std::string& call, std::string_view data = {}) const;
+  void manage_records(const std::string& call, std::string_view data = {}) const;
   /// Creates the stream, with these further members of its configuration.
   void create_stream(const std::string& members) const;
-  std::vector<nats::Message> messages() const;
+  void create_record_stream(const std::string& members) const;
+  std::vector<nats::Message> messages() const { return messages_in(address()); }
+  static std::vector<nats::Message> messages_in(const nats::Address& address);
 
   /// The events in the stream, with pieces joined.
   Words published_events() const;

@@ -23,10 +23,10 @@ class Relay : public NatsTest {
   /// A relay's first steps, taken by hand. Nothing of them is stored in the database.
   struct ByHand {
     ByHand(const std::string& path, const nats::Address& address, std::size_t piece_bytes,
-           bool replicates = false, Revision after = 0)
+           Revision after = 0)
         : database(Database::open(path, {.read_only = true})),
           connection(address),
-          progress{.done = database.read_log(after).position(), .replicates = replicates},
+          progress{.done = database.read_log(after).position()},
           source(database, address.prefix, progress, piece_bytes) {}
 
     void send(int count) {
@@ -118,19 +118,19 @@ TEST_F(Relay, BeginsAfterAndEndsAtTheRevisionsGiven) {
 TEST_F(Relay, ResumesFromEveryMessageOfPiecesAndTransactions) {
   output({"apply", "-"}, transaction(put_task(101) + "," + put_task(102)));
   add_project();
-  add_large_task(2000);
+  add_large_task(12000);
   create_stream(R"("max_msg_size":1536)");
-  relay_all({"--replicate"});
+  relay_all();
   const Words whole = ids();
   ASSERT_GT(whole.size(), 10U);
   for (std::size_t sent = 1; sent <= whole.size(); ++sent) {
     manage("DELETE");
     output({"consumers", "--drop", "relay-S"});
     create_stream(R"("max_msg_size":1536)");
-    ByHand killed(database, address(), 1024, true);
+    ByHand killed(database, address(), 1024);
     killed.send(static_cast<int>(sent));
     killed.settle();
-    relay_all({"--replicate"});
+    relay_all();
     EXPECT_EQ(ids(), whole) << "after " << sent;
   }
   EXPECT_EQ(published_events(), events_after(0));
@@ -275,7 +275,7 @@ TEST_F(Relay, SendsAgainIfAMessageThatIsGoneMayHaveDisplacedAnEvent) {
     const Revision start = revision();
     relay_all({"--after", "now"});
     add_tasks(4);
-    ByHand killed(database, address(), 100'000, false, start);
+    ByHand killed(database, address(), 100'000, start);
     request("wakedb.S.hello", "anyone there?");
     killed.send(3);
     wait_until("the rest has arrived", [&] { return messages().size() == 3; });

@@ -67,7 +67,7 @@ add_library(wakedb_commands STATIC
 target_link_libraries(wakedb_commands
   PUBLIC wakedb_cli_parts PRIVATE wakedb_inspect wakedb_serve wakedb_sql)
 if(TARGET wakedb_nats)
-  target_sources(wakedb_commands PRIVATE follow.cc nats_arguments.cc relay.cc)
+  target_sources(wakedb_commands PRIVATE follow.cc nats_arguments.cc promote.cc rejoin.cc relay.cc)
   target_link_libraries(wakedb_commands PRIVATE wakedb_nats)
 else()
   target_sources(wakedb_commands PRIVATE without_nats.cc)

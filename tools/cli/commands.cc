@@ -13,7 +13,7 @@ program::Program wakedb_program() {
                    retention_command(), pack_command(),      forget_command(),  stats_command(),
                    verify_command(),    digest_command(),    backup_command(),  replay_command(),
                    rebuild_command(),   compact_command(),   serve_command(),   relay_command(),
-                   follow_command()}};
+                   follow_command(),    promote_command(),   rejoin_command()}};
 }
 
 }  // namespace wakedb::cli

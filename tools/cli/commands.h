@@ -22,6 +22,8 @@ Command diff_command();
 Command digest_command();
 Command events_command();
 Command follow_command();
+Command promote_command();
+Command rejoin_command();
 Command forget_command();
 Command get_command();
 Command history_command();

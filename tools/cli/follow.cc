@@ -26,7 +26,7 @@ Command follow_command() {
           .details =
               "The relay must run with --replicate. NEW is missing or empty, a backup of the\n"
               "primary, or the replica of an earlier run. From then on it refuses writes of its\n"
-              "own; a backup of it is a writable database. Replication is asynchronous.\n\n"
+              "own, until \"wakedb promote\". Replication is asynchronous.\n\n"
               "It runs until it is stopped, and waits out any outage. It exits with 4 at a gap,\n"
               "or if the stream holds another history.",
           .parameters = with_nats_parameters(

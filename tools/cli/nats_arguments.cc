@@ -137,6 +137,11 @@ nats::Address nats_address(const Arguments& arguments) {
           .key_file = setting(arguments, "--tls-key")};
 }
 
+std::string relay_name(const Arguments& arguments) {
+  return arguments.has("--consumer") ? arguments.text("--consumer")
+                                     : "relay-" + arguments.text("--stream");
+}
+
 nats::Supervision nats_supervision(const Arguments& arguments, std::stop_token stop) {
   nats::Supervision supervision{.stop = std::move(stop), .report = program::log_line};
   if (const auto timeout = arguments.duration("--timeout")) {

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <vector>
 
 #include "commands.h"
@@ -12,7 +13,7 @@
 
 namespace wakedb::cli {
 
-// What `relay` and `follow` share.
+// What the commands that use NATS share.
 
 /// The operand, the stream, the command's `own` options, and then those of the connection.
 std::vector<Parameter> with_nats_parameters(const Parameter& operand,
@@ -20,6 +21,8 @@ std::vector<Parameter> with_nats_parameters(const Parameter& operand,
 
 /// Throws UsageError for a bad name or URL, and Error for a file that cannot be read.
 nats::Address nats_address(const Arguments& arguments);
+/// What --consumer says, or else relay-S.
+std::string relay_name(const Arguments& arguments);
 nats::Supervision nats_supervision(const Arguments& arguments, std::stop_token stop);
 
 /// Prints the revision that the command has come to, if any. Throws if that falls short of `to`.

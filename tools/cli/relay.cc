@@ -21,8 +21,7 @@ void run_relay(const Arguments& arguments, Output& output) {
                                 ? open_to_write(arguments, Durability::buffered)
                                 : open_to_manage(arguments);
   nats::RelayOptions options{.address = address,
-                             .name = arguments.has("--consumer") ? arguments.text("--consumer")
-                                                                 : "relay-" + address.stream,
+                             .name = relay_name(arguments),
                              .replicate = arguments.has("--replicate"),
                              .stream_replicas = replicas,
                              .supervision = nats_supervision(arguments, signal.token())};
@@ -45,7 +44,8 @@ Command relay_command() {
           "out any outage, and resumes after the stream's last message. As a consumer, it\n"
           "keeps the log from being trimmed. A second instance stands by to take over.\n\n"
           "--replicate also publishes the log's records, for \"wakedb follow\". They hold\n"
-          "every secret field.",
+          "every secret field, and go to the stream S-records. If a replica is promoted, the\n"
+          "relay makes its own database refuse writes, and exits with 4.",
       .parameters = with_nats_parameters(
           database_operand,
           {{.name = "--replicate", .help = "Also publish the records, secrets included"},

@@ -1,4 +1,4 @@
-// Stands in for relay.cc and follow.cc where libnats is missing.
+// Stands in for the commands that use NATS, where libnats is missing.
 
 #include "commands.h"
 
@@ -16,5 +16,7 @@ Command left_out(std::string_view name) {
 
 Command relay_command() { return left_out("relay"); }
 Command follow_command() { return left_out("follow"); }
+Command promote_command() { return left_out("promote"); }
+Command rejoin_command() { return left_out("rejoin"); }
 
 }  // namespace wakedb::cli

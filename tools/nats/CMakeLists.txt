@@ -12,7 +12,11 @@ add_library(wakedb_nats STATIC
   mark.cc
   message_source.cc
   pipeline.cc
+  promotion.cc
   record_reader.cc
+  record_sender.cc
+  record_stream.cc
+  rejoining.cc
   relay.cc
   relay_state.cc
   replicator.cc

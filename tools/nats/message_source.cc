@@ -1,7 +1,6 @@
 #include "nats/message_source.h"
 
 #include <fmt/format.h>
-#include <wakedb/replica.h>
 
 #include <algorithm>
 
@@ -12,7 +11,8 @@ namespace {
 
 constexpr int silent_transactions_in_a_call = 4096;
 
-/// Whether its record is no longer the one that was committed.
+}  // namespace
+
 bool has_lost_content(const Transaction& transaction) {
   if (transaction.has_expired_changes() || !transaction.erased_changes().empty()) return true;
   for (const Change& change : transaction.changes()) {
@@ -21,29 +21,18 @@ bool has_lost_content(const Transaction& transaction) {
   return false;
 }
 
-}  // namespace
-
 MessageSource::MessageSource(const Database& database, std::string prefix, const RelayState& from,
                              std::size_t piece_bytes)
     : database_(database),
       prefix_(std::move(prefix)),
-      replicates_(from.replicates),
       piece_bytes_(piece_bytes),
       log_(database.read_log(from.done)),
       feed_(subscribe(database, {.start = Start::after(from.done)})),
       before_(from.done) {
-  const bool cut_short = from.last && !from.last->ends_transaction();
-  // No position comes before revision 0, so `done` cannot tell whether its record was sent.
-  const bool at_creation =
-      from.done.revision == 0 && (!from.last || (cut_short && from.last->position.revision == 0));
-  if (at_creation) {
-    if (!replicates_) return;
-    first_record_ = first_record(database);
-    begin_transaction(from.done, first_record_);
-  } else if (cut_short) {
-    begin_next_transaction();
-  }
-  if (cut_short && from.last->position == message_.mark.position) skip_through(*from.last);
+  // Release 1.0 sent records among the events, and revision 0 has nothing else.
+  if (!from.last || from.last->ends_transaction() || from.last->position.revision == 0) return;
+  begin_next_transaction();
+  if (from.last->position == message_.mark.position) skip_through(*from.last);
 }
 
 const Outgoing* MessageSource::next() {
@@ -55,7 +44,7 @@ const Outgoing* MessageSource::next() {
   Mark& mark = message_.mark;
   if (mark.ends_item()) begin_item(mark.item + 1);
   mark.offset = mark.end;
-  message_.data = item_.substr(mark.offset, piece_bytes_);
+  message_.data = std::string_view(json_).substr(mark.offset, piece_bytes_);
   mark.end += message_.data.size();
   return &message_;
 }
@@ -72,17 +61,12 @@ bool MessageSource::begin_next_transaction() {
     durable_ = visible;
   }
   if (feed_.position().revision < transaction_->revision()) batch_ = feed_.next(Wait::none());
-  begin_transaction(transaction_->position(), transaction_->record());
+  begin_transaction(transaction_->position());
   return true;
 }
 
 void MessageSource::check_nothing_is_lost() const {
   const Revision first = before_.revision + 1;
-  if (replicates_ && has_lost_content(*transaction_)) {
-    throw Error(ErrorCode::trimmed,
-                fmt::format("changes of revision {} {}, so its record cannot be replicated", first,
-                            transaction_->has_expired_changes() ? "have expired" : "were erased"));
-  }
   // The subscription reads ahead, so it may hold events of a transaction that has expired since.
   if (batch_ && batch_->revision() >= first && batch_->revision() < transaction_->revision()) {
     throw Error(ErrorCode::trimmed,
@@ -90,30 +74,22 @@ void MessageSource::check_nothing_is_lost() const {
   }
 }
 
-void MessageSource::begin_transaction(Position position, std::string_view record) {
+void MessageSource::begin_transaction(Position position) {
   const bool has_events = batch_ && batch_->revision() == position.revision;
   message_.mark = {.position = position, .events = has_events ? batch_->size() : 0};
-  record_ = record;
-  if (replicates_) begin_item(0);
 }
 
 void MessageSource::begin_item(std::uint64_t item) {
-  if (item == 0) {
-    message_.subject = record_subject(prefix_);
-    item_ = record_;
-  } else {
-    const Event& event = (*batch_)[item - 1];
-    message_.subject = event_subject(prefix_, event);
-    json_.clear();
-    append_json(json_, event);
-    item_ = json_;
-  }
+  const Event& event = (*batch_)[item - 1];
+  message_.subject = event_subject(prefix_, event);
+  json_.clear();
+  append_json(json_, event);
   Mark& mark = message_.mark;
-  mark = {.position = mark.position, .item = item, .events = mark.events, .size = item_.size()};
+  mark = {.position = mark.position, .item = item, .events = mark.events, .size = json_.size()};
 }
 
 void MessageSource::skip_through(const Mark& sent) {
-  if (sent.item == 0 && !replicates_) return;
+  if (sent.item == 0) return;
   // The events that are left have other numbers than those that were sent.
   if (sent.events != message_.mark.events && transaction_ && has_lost_content(*transaction_)) {
     throw Error(ErrorCode::trimmed,

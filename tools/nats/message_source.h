@@ -18,7 +18,10 @@ struct Outgoing {
   Mark mark;
 };
 
-/// The messages that a database's log makes, in order, from any message on. It gives only what is
+/// Whether its record is no longer the one that was committed.
+bool has_lost_content(const Transaction& transaction);
+
+/// The events that a database's log makes, in order, from any message on. It gives only what is
 /// durable, and waits for nothing but that.
 class MessageSource {
  public:
@@ -30,7 +33,7 @@ class MessageSource {
 
   /// It lives until the next call. Null at the end of the log, and now and then in a long run of
   /// transactions that make no message. Throws ErrorCode::trimmed rather than leave out an event
-  /// that has expired, or give a record in which anything has expired or was erased.
+  /// that has expired.
   const Outgoing* next();
   /// Every message of the transactions up to here has been given.
   Position passed() const { return has_more() ? before_ : log_.position(); }
@@ -43,13 +46,12 @@ class MessageSource {
   bool has_more() const { return !message_.mark.ends_transaction(); }
   bool begin_next_transaction();
   void check_nothing_is_lost() const;
-  void begin_transaction(Position position, std::string_view record);
+  void begin_transaction(Position position);
   void begin_item(std::uint64_t item);
   void skip_through(const Mark& sent);
 
   const Database database_;
   const std::string prefix_;
-  const bool replicates_;
   const std::size_t piece_bytes_;
   Revision last_ = std::numeric_limits<Revision>::max();
 
@@ -59,12 +61,9 @@ class MessageSource {
   /// The events of this transaction or, if it has none, perhaps of a later one.
   MaybeBatch batch_;
   std::optional<Transaction> transaction_;
-  std::string first_record_;
   Position before_;
 
-  std::string_view record_;
   std::string json_;
-  std::string_view item_;
   Outgoing message_;
 };
 

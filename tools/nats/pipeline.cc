@@ -34,6 +34,14 @@ void check_acknowledges(const Message& answer, Sequence sequence) {
 
 }  // namespace
 
+void send_and_await(const Connection& connection, const std::string& subject,
+                    const std::vector<Header>& headers, std::string_view data, std::uint64_t tag) {
+  connection.send(subject, headers, data, tag);
+  const std::optional<Message> answer = connection.receive(longest_wait_for_ack);
+  if (!answer) connection.report_silence();
+  check_acknowledges(*answer, tag);
+}
+
 bool Pipeline::full() const {
   return in_flight_.size() >= most_messages_in_flight || bytes_in_flight_ >= most_bytes_in_flight;
 }

@@ -3,6 +3,9 @@
 #include <chrono>
 #include <cstddef>
 #include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "nats/connection.h"
 #include "nats/message_source.h"
@@ -11,6 +14,11 @@
 namespace wakedb::nats {
 
 inline constexpr std::size_t most_messages_in_flight = 1024;
+
+/// Publishes one message, and throws Outage unless the stream acknowledges it. No other message of
+/// the connection may have had this `tag`.
+void send_and_await(const Connection& connection, const std::string& subject,
+                    const std::vector<Header>& headers, std::string_view data, std::uint64_t tag);
 
 /// Publishes without waiting for each acknowledgement. Every message names the sequence that it
 /// must follow, so once one is lost or refused, the stream refuses all that were sent behind it.

@@ -1,6 +1,7 @@
 #include "nats/relay.h"
 
 #include <fmt/format.h>
+#include <wakedb/failover.h>
 
 #include <algorithm>
 #include <limits>
@@ -8,6 +9,8 @@
 #include <vector>
 
 #include "nats/pipeline.h"
+#include "nats/record_sender.h"
+#include "nats/record_stream.h"
 #include "nats/resumption.h"
 #include "nats/stream_settings.h"
 #include "nats/subjects.h"
@@ -66,7 +69,12 @@ class Relay {
 
   std::optional<Revision> run() {
     load();
-    retry_.run([this] { session(); });
+    try {
+      if (records_ && records_->superseded_by != 0) throw Superseded(records_->superseded_by);
+      retry_.run([this] { session(); });
+    } catch (const Superseded& superseded) {
+      step_down(superseded.epoch());
+    }
     if (!progress_) return std::nullopt;
     store();
     database_.sync();
@@ -78,8 +86,9 @@ class Relay {
     // Only a writer is sure to see the last commit of an instance that died before it was synced.
     database_.write({}, [&](const WriteTxn& txn) {
       progress_ = stored_ = read_relay_state(txn, options_.name, options_.address.stream);
+      records_ = stored_records_ = read_record_state(txn, options_.name, options_.address.stream);
     });
-    if (progress_ && progress_->replicates && !options_.replicate) {
+    if ((records_ || (progress_ && progress_->replicates)) && !options_.replicate) {
       throw Error(ErrorCode::conflict,
                   fmt::format("consumer '{}' replicates, and a gap would stop its followers: give "
                               "--replicate, or drop the consumer first",
@@ -87,12 +96,30 @@ class Relay {
     }
   }
 
+  [[noreturn]] void step_down(Sequence epoch) {
+    demote(database_);
+    // Storing this also wakes whoever waits for the relay.
+    records_->superseded_by = epoch;
+    store_if_room();
+    database_.sync();
+    throw Error(
+        ErrorCode::other_history,
+        fmt::format("a replica was promoted in epoch {} of stream {}, so this database now refuses "
+                    "writes. Run \"wakedb rejoin\" to make it follow the new primary",
+                    epoch, options_.address.stream));
+  }
+
+  bool is_stored() const { return progress_ == stored_ && records_ == stored_records_; }
+
   void store() {
-    if (progress_ == stored_) return;
+    // Only a promotion makes a consumer that has no place among the events.
+    if (is_stored() || (!progress_ && !stored_records_)) return;
     database_.write_async({}, [&](WriteTxn& txn) {
-      write_relay_state(txn, options_.name, options_.address.stream, *progress_);
+      if (progress_) write_relay_state(txn, options_.name, options_.address.stream, *progress_);
+      if (records_) write_record_state(txn, options_.name, options_.address.stream, *records_);
     });
     stored_ = progress_;
+    stored_records_ = records_;
     next_store_ = database_.clock().steady() + time_between_stores;
   }
 
@@ -114,10 +141,21 @@ class Relay {
   void session() {
     store_if_room();
     const Connection connection(options_.address, stop_);
+    const Connection record_connection(records_address(options_.address), stop_);
     try {
+      // The records come first, since they tell whether this is still the primary.
+      std::optional<RecordSender> records;
+      if (options_.replicate) {
+        const StreamInfo stream =
+            open_stream(record_connection, records_ ? records_->sequence : 0, Content::records);
+        records.emplace(database_, record_connection, stream, records_);
+      } else {
+        check_has_no_records(record_connection);
+      }
       const std::unique_ptr<MessageSource> source = resume(connection);
+      if (records && !records->has_place()) records->begin_after(first_record_place());
       store_if_room();
-      publish(connection, *source);
+      publish(connection, *source, records ? &*records : nullptr);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::trimmed && error.code() != ErrorCode::other_history) throw;
       throw Error(error.code(), refusal_text(error), error.floor());
@@ -133,33 +171,44 @@ class Relay {
                          options_.address.stream, cause.what(), start);
     }
     std::string text = fmt::format(
-        "cannot continue stream {}: {}. To begin anew, purge the stream and drop consumer '{}'",
-        options_.address.stream, cause.what(), options_.name);
+        "cannot continue stream {}: {}. To begin anew, purge the stream{} and drop consumer '{}'",
+        options_.address.stream, cause.what(),
+        options_.replicate ? " and " + records_address(options_.address).stream + "," : "",
+        options_.name);
     if (cause.code() != ErrorCode::trimmed) return text;
     return fmt::format("{}, and then start the relay with {}", text, start);
   }
 
-  StreamInfo open_stream(const Connection& connection) const {
-    const Sequence taken = progress_ ? progress_->sequence : 0;
+  /// The stream is known to have `taken` so many messages.
+  StreamInfo open_stream(const Connection& connection, Sequence taken, Content content) const {
     std::optional<StreamInfo> stream = connection.stream_info();
     if ((stream ? stream->last : 0) < taken) {
       pause(time_before_second_look, stop_);
       stream = connection.stream_info();
     }
-    if (!stream && taken > 0) throw Error(ErrorCode::other_history, "it was deleted");
-    if (!stream) stream = connection.create_stream(options_.stream_replicas);
-    check_settings(options_.address.stream, connection.stream_info_json(),
-                   options_.replicate ? Content::records : Content::events);
-    check_suits(*stream, options_.address);
-    // After a failover or under a new name, only the stream shows that it has followers.
-    const std::string records = record_subject(options_.address.prefix);
-    if (!options_.replicate && connection.last_message_on(records)) {
-      throw Error(ErrorCode::conflict,
-                  fmt::format("stream {} holds records, and a gap would stop its followers: give "
-                              "--replicate, or purge {} first",
-                              options_.address.stream, records));
+    if (!stream && taken > 0) {
+      throw Error(ErrorCode::other_history, connection.address().stream + " was deleted");
     }
+    if (!stream) stream = connection.create_stream(options_.stream_replicas);
+    check_settings(connection.address().stream, connection.stream_info_json(), content);
+    check_suits(*stream, connection.address());
     return *stream;
+  }
+
+  /// After a failover or under a new name, only the stream shows that it has followers.
+  static void check_has_no_records(const Connection& connection) {
+    const std::optional<StreamInfo> stream = connection.stream_info();
+    if (!stream || stream->first > stream->last) return;
+    throw Error(ErrorCode::conflict,
+                fmt::format("stream {} holds records, and a gap would stop its followers: give "
+                            "--replicate, or purge it first",
+                            connection.address().stream));
+  }
+
+  /// Records begin where the events stand, or earlier if that was asked for.
+  Position first_record_place() const {
+    if (!options_.after || *options_.after >= progress_->done.revision) return progress_->done;
+    return database_.read_log(*options_.after).position();
   }
 
   RelayState beginning() const {
@@ -172,7 +221,8 @@ class Relay {
   }
 
   std::unique_ptr<MessageSource> resume(const Connection& connection) {
-    const StreamInfo stream = open_stream(connection);
+    const StreamInfo stream =
+        open_stream(connection, progress_ ? progress_->sequence : 0, Content::events);
     const Resumption found = find_resumption(database_, connection, stream, progress_);
     is_new_ = !found.from;
     RelayState progress = found.from ? *found.from : beginning();
@@ -186,14 +236,17 @@ class Relay {
     progress.replicates = options_.replicate;
     auto source = std::make_unique<MessageSource>(database_, options_.address.prefix, progress,
                                                   piece_bytes_for(stream));
-    if (options_.to) source->end_at(*options_.to);
     progress_ = progress;
     return source;
   }
 
-  void publish(const Connection& connection, MessageSource& source) {
+  /// An event waits until the stream of records has its transaction. So the fence there also keeps
+  /// out the events of every commit that the next primary lacks.
+  void publish(const Connection& connection, MessageSource& source, RecordSender* records) {
+    const Revision last = options_.to.value_or(std::numeric_limits<Revision>::max());
     Pipeline pipeline(connection, *progress_);
     while (true) {
+      source.end_at(records != nullptr ? std::min(last, records_->done.revision) : last);
       const bool stopping = stop_.stop_requested();
       if (const Outgoing* message = stopping || pipeline.full() ? nullptr : source.next()) {
         pipeline.send(*message, source.passed());
@@ -201,19 +254,30 @@ class Relay {
         if (pipeline.take_acknowledgement(acknowledgement_slice)) retry_.working();
       } else {
         progress_->done = source.passed();
-        if (stopping || source.finished()) return;
-        rest(connection);
+        if (stopping) return;
+        if (records != nullptr && records->send_more(last)) {
+          retry_.working();
+        } else if (source.finished() && source.passed().revision >= last) {
+          return;
+        } else {
+          rest(connection, records);
+        }
       }
       if (database_.clock().steady() >= next_store_) store_if_room();
     }
   }
 
   /// Sleeps until there is a new transaction, or something else to do.
-  void rest(const Connection& connection) {
+  void rest(const Connection& connection, const RecordSender* records) {
     connection.check_connected();
+    if (records != nullptr && database_.clock().steady() >= next_look_) {
+      if (!records->is_alone())
+        throw Outage("another publisher has written to the stream of records");
+      next_look_ = database_.clock().steady() + time_between_idle_checks;
+    }
     retry_.working();
-    const Duration longest = progress_ == stored_ ? Duration(time_between_idle_checks)
-                                                  : next_store_ - database_.clock().steady();
+    const Duration longest =
+        is_stored() ? Duration(time_between_idle_checks) : next_store_ - database_.clock().steady();
     database_.wait_past(progress_->done.revision, {std::max(longest, Duration::zero()), stop_});
   }
 
@@ -223,7 +287,11 @@ class Relay {
   Retry retry_;
   std::optional<RelayState> progress_;
   std::optional<RelayState> stored_;
+  std::optional<RecordState> records_;
+  std::optional<RecordState> stored_records_;
   Instant next_store_;
+  /// When an idle relay next looks for a promotion.
+  Instant next_look_;
   bool lacks_room_ = false;
   /// Neither the stream nor the database knew of a relay.
   bool is_new_ = false;

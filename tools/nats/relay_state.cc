@@ -27,22 +27,63 @@ static_assert(offsetof(Mark, item) == 16 && offsetof(Mark, events) == 24 &&
 
 std::string note_key(std::string_view stream) { return fmt::format("wakedb/relay/{}", stream); }
 
+/// So is this one.
+struct StoredRecordState {
+  std::uint32_t version = 1;
+  std::uint32_t owes_creation = 0;
+  Sequence epoch = 0;
+  Sequence superseded_by = 0;
+  Sequence sequence = 0;
+  Position done = {};
+};
+static_assert(sizeof(StoredRecordState) == 48);
+
+std::string records_key(std::string_view stream) {
+  return fmt::format("wakedb/records/{}", stream);
+}
+
+template <typename Stored>
+Stored decode_note(std::string_view note, std::string_view name) {
+  Stored stored{.version = 0};
+  if (note.size() == sizeof stored) std::memcpy(&stored, note.data(), sizeof stored);
+  if (stored.version != Stored().version) {
+    throw Error(ErrorCode::unsupported_format,
+                fmt::format("a newer wakedb wrote the state of consumer '{}'", name));
+  }
+  return stored;
+}
+
 }  // namespace
+
+std::optional<RecordState> read_record_state(const Reader& reader, std::string_view name,
+                                             std::string_view stream) {
+  const auto note = reader.note(name, records_key(stream));
+  if (!note) return std::nullopt;
+  const auto stored = decode_note<StoredRecordState>(*note, name);
+  return RecordState{stored.epoch, stored.superseded_by, stored.sequence, stored.done,
+                     stored.owes_creation != 0};
+}
+
+void write_record_state(WriteTxn& txn, std::string_view name, std::string_view stream,
+                        const RecordState& state) {
+  const StoredRecordState stored{.owes_creation = state.owes_creation,
+                                 .epoch = state.epoch,
+                                 .superseded_by = state.superseded_by,
+                                 .sequence = state.sequence,
+                                 .done = state.done};
+  txn.set_note(name, records_key(stream), {reinterpret_cast<const char*>(&stored), sizeof stored});
+}
 
 std::optional<RelayState> read_relay_state(const Reader& reader, std::string_view name,
                                            std::string_view stream) {
   const auto note = reader.note(name, note_key(stream));
   if (!note) {
-    if (!reader.consumer_position(name)) return std::nullopt;
+    if (!reader.consumer_position(name) || reader.note(name, records_key(stream)))
+      return std::nullopt;
     throw Error(ErrorCode::conflict,
                 fmt::format("consumer '{}' exists, and is not a relay to stream {}", name, stream));
   }
-  StoredRelayState stored{.version = 0};
-  if (note->size() == sizeof stored) std::memcpy(&stored, note->data(), sizeof stored);
-  if (stored.version != StoredRelayState().version) {
-    throw Error(ErrorCode::unsupported_format,
-                fmt::format("a newer wakedb wrote the state of consumer '{}'", name));
-  }
+  const auto stored = decode_note<StoredRelayState>(*note, name);
   return RelayState{.sequence = stored.sequence,
                     .last = stored.has_last != 0 ? std::optional(stored.last) : std::nullopt,
                     .done = stored.done,

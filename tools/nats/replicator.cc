@@ -10,19 +10,12 @@
 
 #include "nats/mark.h"
 #include "nats/record_reader.h"
+#include "nats/record_stream.h"
 #include "nats/stream_settings.h"
 #include "nats/subjects.h"
 
 namespace wakedb::nats {
 namespace {
-
-std::optional<Mark> mark_in(const std::optional<Message>& message) {
-  return message ? mark_of(*message) : std::nullopt;
-}
-
-std::optional<Mark> last_mark(const Connection& connection, const StreamInfo& stream) {
-  return stream.last >= stream.first ? mark_in(connection.message_at(stream.last)) : std::nullopt;
-}
 
 StreamInfo existing_stream(const Connection& connection) {
   if (auto stream = connection.stream_info()) return *stream;
@@ -33,7 +26,10 @@ StreamInfo existing_stream(const Connection& connection) {
 class Replicator {
  public:
   Replicator(const std::string& path, const FollowOptions& options)
-      : path_(path), options_(options), retry_(options.supervision) {
+      : path_(path),
+        options_(options),
+        records_(records_address(options.address)),
+        retry_(options.supervision) {
     try {
       database_ = Database::open(path, {.read_only = true});
       wanted_ = database_->revision() + 1;
@@ -50,23 +46,43 @@ class Replicator {
   }
 
  private:
-  bool finished() const { return adopted_ && options_.to && wanted_ > *options_.to; }
+  bool finished() const {
+    return adopted_ && ((options_.to && wanted_ > *options_.to) || !is_replica(*database_));
+  }
+
+  /// A relay makes the stream of records before it publishes its first event.
+  void check_relay_replicates(const Connection& connection) const {
+    if (has_seen_stream_ || connection.stream_info()) return;
+    const auto events = Connection(options_.address, options_.supervision.stop).stream_info();
+    if (!events || events->last == 0) return;
+    // A cluster that has just started can deny having a stream.
+    pause(std::chrono::seconds(1), options_.supervision.stop);
+    if (connection.stream_info()) return;
+    throw Error(ErrorCode::trimmed,
+                fmt::format("stream {} has events, but there is no stream {}: its relay must be of "
+                            "this release, and run with --replicate",
+                            options_.address.stream, records_.stream));
+  }
 
   void session() {
-    const Connection connection(options_.address, options_.supervision.stop);
+    const Connection connection(records_, options_.supervision.stop);
+    check_relay_replicates(connection);
     const StreamInfo stream = existing_stream(connection);
-    check_settings(options_.address.stream, connection.stream_info_json(), Content::records);
-    check_end(connection, stream);
+    has_seen_stream_ = true;
+    check_settings(records_.stream, connection.stream_info_json(), Content::records);
+    check_end(connection);
     // The last record that it has is read again, to see that the histories agree.
     RecordReader reader(connection, stream, std::max<Revision>(wanted_, 1) - 1);
     const std::stop_token& stop = options_.supervision.stop;
     std::optional<Sequence> behind_at;
     while (!finished() && !stop.stop_requested()) {
       if (const std::optional<Message> message = reader.next(stop)) {
-        take(*message);
+        for (const RecordPart& part : parts_of(*message)) {
+          if (!finished()) take(part);
+        }
       } else if (!stop.stop_requested()) {
         // If the last message was lost on its way, no later one will show that.
-        const bool behind = check_end(connection, existing_stream(connection)) > reader.sequence();
+        const bool behind = check_end(connection) > reader.sequence();
         if (behind && behind_at == reader.sequence()) throw Outage("the stream stopped sending");
         behind_at = behind ? std::optional(reader.sequence()) : std::nullopt;
         if (database_ && !behind && is_replica(*database_)) adopt();
@@ -77,25 +93,13 @@ class Replicator {
 
   /// Checks that the stream's end can be reached from here. Returns the last record's sequence if
   /// that is still to be taken, and otherwise 0.
-  Sequence check_end(const Connection& connection, const StreamInfo& stream) {
-    const std::optional<Mark> last = last_mark(connection, stream);
-    if (!last) return 0;
-    if (last->position.revision < wanted_) {
-      check_agrees(last->position);
-      return 0;
-    }
-    const auto record = connection.last_message_on(record_subject(options_.address.prefix));
-    if (record) {
-      const std::optional<Mark> mark = mark_of(*record);
-      if (!mark || mark->position.revision >= wanted_) return record->sequence();
-    }
-    // A purge or a new leader may have come between the two questions.
-    if (!last_mark(connection, stream)) throw Outage("the stream changed while it was read");
-    throw Error(ErrorCode::trimmed,
-                fmt::format("stream {} has no record of revision {} on {}: its relay must run with "
-                            "--replicate",
-                            options_.address.stream, last->position.revision,
-                            record_subject(options_.address.prefix)));
+  Sequence check_end(const Connection& connection) {
+    const std::optional<Message> last = connection.last_message_on(record_subject(records_.prefix));
+    const std::optional<Mark> mark = last ? mark_of(*last) : std::nullopt;
+    if (!mark) return 0;
+    if (mark->position.revision >= wanted_) return last->sequence();
+    if (mark->ends_item()) check_agrees(mark->position);
+    return 0;
   }
 
   void check_agrees(Position position) {
@@ -127,21 +131,22 @@ class Replicator {
     if (ends_with_erasure && database_->stats().unfinished_erasure) pack(*database_);
   }
 
-  void take(const Message& message) {
-    const std::optional<Mark> mark = mark_of(message);
-    if (!mark) return;
-    const Revision revision = mark->position.revision;
+  void take(const RecordPart& part) {
+    const Mark& mark = part.mark;
+    const Revision revision = mark.position.revision;
     if (revision < wanted_) {
-      check_agrees(mark->position);
+      // A record that a promotion cut short is no part of the history.
+      if (!mark.ends_item()) return;
+      check_agrees(mark.position);
       if (revision + 1 == wanted_) adopt();
       return;
     }
-    if (mark->offset == 0) record_.clear();
-    if (revision > wanted_ || mark->offset != record_.size()) refuse_gap(revision);
-    if (mark->size > limits::transaction_bytes) refuse_damage();
-    record_ += message.data();
-    if (!mark->ends_item()) return;
-    if (chain_of(record_) != mark->position.chain) refuse_damage();
+    if (mark.offset == 0) record_.clear();
+    if (revision > wanted_ || mark.offset != record_.size()) refuse_gap(revision);
+    if (mark.size > limits::transaction_bytes) refuse_damage();
+    record_ += part.data;
+    if (!mark.ends_item()) return;
+    if (chain_of(record_) != mark.position.chain) refuse_damage();
     try {
       apply(std::exchange(record_, {}));
     } catch (const Error& error) {
@@ -183,7 +188,7 @@ class Replicator {
   [[noreturn]] void refuse_history(Revision revision) const {
     throw Error(ErrorCode::other_history,
                 fmt::format("revision {} in stream {} belongs to another history than {}", revision,
-                            options_.address.stream, path_));
+                            records_.stream, path_));
   }
 
   [[noreturn]] void refuse_gap(Revision found) const {
@@ -191,25 +196,27 @@ class Replicator {
         ErrorCode::trimmed,
         fmt::format("stream {} has a gap: revision {} is needed, and it goes on {} {}. Start "
                     "from a new backup of the primary",
-                    options_.address.stream, wanted_,
-                    found == wanted_ ? "in the middle of" : "with", found));
+                    records_.stream, wanted_, found == wanted_ ? "in the middle of" : "with",
+                    found));
   }
 
   [[noreturn]] void refuse_format(const Error& error) const {
     throw Error(error.code(),
                 fmt::format("a newer wakedb wrote revision {} in stream {}: {}. Upgrade this one, "
                             "and follow again",
-                            wanted_, options_.address.stream, error.what()));
+                            wanted_, records_.stream, error.what()));
   }
 
   [[noreturn]] void refuse_damage() const {
     throw Error(ErrorCode::damaged, fmt::format("the record of revision {} in stream {} is damaged",
-                                                wanted_, options_.address.stream));
+                                                wanted_, records_.stream));
   }
 
   const std::string& path_;
   const FollowOptions& options_;
+  const Address records_;
   Retry retry_;
+  bool has_seen_stream_ = false;
   std::optional<Database> database_;
   /// The database is a replica, and is open for writing.
   bool adopted_ = false;

@@ -8,11 +8,13 @@
 #include <wakedb/admin.h>
 #include <wakedb/consumer.h>
 #include <wakedb/database.h>
+#include <wakedb/failover.h>
 #include <wakedb/forget.h>
 #include <wakedb/json.h>
 #include <wakedb/limits.h>
 #include <wakedb/log_query.h>
 #include <wakedb/reconciler.h>
+#include <wakedb/relay_wait.h>
 #include <wakedb/replica.h>
 #include <wakedb/revert.h>
 #include <wakedb/subscription.h>

@@ -32,9 +32,9 @@ const std::map<std::string, std::vector<std::string>> headers_by_layer = {
     {"db/migrate/", {"migration"}},
     {"db/", {"database", "log_query", "detail/services"}},
     {"db/verify/", {"admin"}},
-    {"db/copy/", {"replica", "detail/erasure"}},
+    {"db/copy/", {"failover", "replica", "detail/erasure"}},
     {"db/revert/", {"revert"}},
-    {"cdc/events/", {"consumer", "event", "forget", "subscription"}},
+    {"cdc/events/", {"consumer", "event", "forget", "relay_wait", "subscription"}},
     {"cdc/reconcile/", {"reconciler", "wakedb"}}};
 
 /// The text between the first `start` and the `end` that follows it. Empty if there is none.

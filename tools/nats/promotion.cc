@@ -1,0 +1,168 @@
+#include "nats/promotion.h"
+
+#include <fmt/format.h>
+#include <wakedb/failover.h>
+#include <wakedb/replica.h>
+
+#include <random>
+
+#include "nats/pipeline.h"
+#include "nats/record_stream.h"
+#include "nats/relay_state.h"
+#include "nats/replicator.h"
+
+namespace wakedb::nats {
+namespace {
+
+class Promoter {
+ public:
+  Promoter(const std::string& path, const PromoteOptions& options)
+      : path_(path),
+        options_(options),
+        records_(records_address(options.address)),
+        claims_(claim_subject(records_.prefix)),
+        database_(Database::open(path, options.database)),
+        retry_(options.supervision) {
+    std::random_device random;
+    token_ = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+  }
+
+  Promotion run() {
+    if (!is_replica(database_)) {
+      throw Error(ErrorCode::conflict, fmt::format("{} is not a replica", path_));
+    }
+    const auto lock = database_.lock_consumer(options_.name, Wait::none());
+    if (!lock) {
+      throw Error(ErrorCode::busy, fmt::format("consumer '{}' is running on {}: stop it first",
+                                               options_.name, path_));
+    }
+    // This throws if the name belongs to another consumer.
+    database_.write({}, [&](const WriteTxn& txn) {
+      read_relay_state(txn, options_.name, options_.address.stream);
+    });
+
+    // A replica that cannot catch up must find that out before it stops the old primary.
+    connected([this](const Connection& connection) { look(connection); });
+    drain();
+    connected([this](const Connection& connection) { claim(connection); });
+    drain();
+    store_epoch();
+    wakedb::promote(database_);
+    return {head_.revision, epoch_};
+  }
+
+ private:
+  void connected(const std::function<void(const Connection&)>& step) {
+    retry_.run([&] {
+      step(Connection(records_, options_.supervision.stop));
+      retry_.working();
+    });
+    check_not_stopped();
+  }
+
+  void check_not_stopped() const {
+    if (!options_.supervision.stop.stop_requested()) return;
+    throw Error(ErrorCode::timed_out, fmt::format("stopped before {} was promoted", path_));
+  }
+
+  void look(const Connection& connection) {
+    const std::optional<StreamInfo> stream = connection.stream_info();
+    if (!stream) throw Outage(fmt::format("there is no stream {}", records_.stream));
+    const std::optional<Message> last_claim = connection.last_message_on(claims_);
+    previous_claim_ = last_claim ? last_claim->sequence() : 0;
+    seen_through_ = stream->last;
+    tail_ = read_tail(connection, stream->last);
+    if (options_.force) return;
+    if (tail_.ends_with_claim || previous_claim_ > stream->last) {
+      throw Error(ErrorCode::conflict,
+                  fmt::format("another promotion has claimed epoch {}, and has published nothing "
+                              "yet. If it failed or its database is lost, give --force",
+                              previous_claim_));
+    }
+    if (!tail_.record) {
+      throw Error(ErrorCode::conflict,
+                  fmt::format("stream {} is empty, so it cannot show that {} has every commit. To "
+                              "promote it as it is, give --force",
+                              records_.stream, path_));
+    }
+  }
+
+  // The claim is compared only with other claims, so a busy old primary cannot keep it out.
+  void claim(const Connection& connection) {
+    std::optional<Message> last = connection.last_message_on(claims_);
+    if (!last || last->sequence() == previous_claim_) {
+      const std::string expected = std::to_string(last ? previous_claim_ : 0);
+      send_and_await(connection, claims_, {{"Nats-Expected-Last-Subject-Sequence", expected}},
+                     token_, 0);
+      last = connection.last_message_on(claims_);
+    }
+    if (!last || last->sequence() <= previous_claim_) throw Outage("the claim cannot be read back");
+    if (last->data() != token_) {
+      throw Error(ErrorCode::conflict,
+                  fmt::format("another promotion has claimed epoch {}, so {} stays a replica",
+                              last->sequence(), path_));
+    }
+    epoch_ = last->sequence();
+    tail_ = read_tail(connection, epoch_);
+    if (tail_.gone <= seen_through_ || options_.force) return;
+    throw Error(
+        ErrorCode::trimmed,
+        fmt::format(
+            "stream {} dropped records before {} had them. To promote it as it is, give --force",
+            records_.stream, path_));
+  }
+
+  /// Brings the replica up to the last whole record of `tail_`.
+  void drain() const {
+    if (!tail_.record) return;
+    const Position end = tail_.record->position;
+    const bool is_whole = tail_.record->ends_item();
+    const Revision wanted = is_whole || end.revision == 0 ? end.revision : end.revision - 1;
+    if (database_.revision() < wanted) {
+      follow(path_, {options_.address, wanted, options_.supervision, options_.database});
+      check_not_stopped();
+    }
+    if (!is_replica(database_)) {
+      throw Error(ErrorCode::conflict, fmt::format("{} was promoted meanwhile", path_));
+    }
+    if (!is_whole || has_position(database_, end)) return;
+    throw Error(ErrorCode::other_history,
+                fmt::format("revision {} in stream {} belongs to another history than {}",
+                            end.revision, records_.stream, path_));
+  }
+
+  /// The relay finds its place among the events in their stream. Until then all the log is kept.
+  void store_epoch() {
+    database_.write({}, [&](WriteTxn& txn) { txn.drop_consumer(options_.name); });
+    const Snapshot now = database_.snapshot();
+    head_ = now.position();
+    const Position floor = database_.read_log(now.floor()).position();
+    database_.write({}, [&](WriteTxn& txn) {
+      txn.set_consumer_position(options_.name, floor);
+      write_record_state(txn, options_.name, options_.address.stream,
+                         {.epoch = epoch_, .sequence = epoch_, .done = head_});
+    });
+  }
+
+  const std::string& path_;
+  const PromoteOptions& options_;
+  const Address records_;
+  const std::string claims_;
+  const Database database_;
+  Retry retry_;
+  /// Tells its own claim from another's, if the acknowledgement is lost.
+  std::string token_;
+  Sequence previous_claim_ = 0;
+  Sequence seen_through_ = 0;
+  Sequence epoch_ = 0;
+  Tail tail_;
+  Position head_;
+};
+
+}  // namespace
+
+Promotion promote(const std::string& path, const PromoteOptions& options) {
+  return Promoter(path, options).run();
+}
+
+}  // namespace wakedb::nats

@@ -1,0 +1,157 @@
+#include "nats/record_sender.h"
+
+#include <fmt/format.h>
+#include <wakedb/replica.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "nats/message_source.h"
+#include "nats/pipeline.h"
+#include "nats/record_stream.h"
+#include "nats/subjects.h"
+
+namespace wakedb::nats {
+namespace {
+
+/// Throws unless the database may write after `tail`.
+void check_right_to_send(const Database& database, const Tail& tail, const StreamInfo& stream,
+                         const std::optional<RecordState>& state) {
+  const auto refuse = [](const std::string& reason) {
+    throw Error(ErrorCode::other_history, reason);
+  };
+  const Sequence own_epoch = state ? state->epoch : 0;
+  // A database that has a record of the new epoch descends from the one that was promoted.
+  if (tail.epoch > own_epoch &&
+      (tail.ends_with_claim || !has_position(database, tail.record->position))) {
+    if (state) throw Superseded(tail.epoch);
+    refuse(fmt::format(
+        "its records belong to another history, since a replica was promoted in epoch {}",
+        tail.epoch));
+  }
+  if (tail.ends_with_claim && tail.epoch != own_epoch) {
+    refuse("its stream of records has lost the claim of this database");
+  }
+  if (!state || tail.record || tail.ends_with_claim) return;
+  if (tail.gone > state->sequence) {
+    refuse("its stream of records has dropped messages unseen, and one may have been a promotion");
+  }
+  if (stream.last < state->sequence) refuse("its stream of records was deleted or made anew");
+}
+
+}  // namespace
+
+RecordSender::RecordSender(const Database& database, const Connection& connection,
+                           const StreamInfo& stream, std::optional<RecordState>& state)
+    : database_(database),
+      connection_(connection),
+      state_(state),
+      found_last_(stream.last),
+      piece_bytes_(piece_bytes_for(stream)) {
+  const Tail tail = read_tail(connection, stream.last);
+  check_right_to_send(database, tail, stream, state);
+  if (!tail.record) {
+    if (state) state->sequence = stream.last;
+    return;
+  }
+  const Mark& mark = *tail.record;
+  // A record that a claim cut short is no part of the history.
+  if (mark.ends_item() || !tail.ends_with_claim) database.read_log(mark.position);
+  RecordState found{.epoch = std::max(tail.epoch, state ? state->epoch : 0),
+                    .sequence = stream.last,
+                    .done = mark.position};
+  if (!mark.ends_item()) {
+    found.owes_creation = mark.position.revision == 0;
+    if (!found.owes_creation) found.done = database.read_log(mark.position.revision - 1).position();
+    if (!tail.ends_with_claim) offset_ = mark.end;
+  }
+  state = found;
+}
+
+void RecordSender::begin_after(Position position) {
+  state_ = {.sequence = found_last_, .done = position, .owes_creation = position.revision == 0};
+}
+
+bool RecordSender::is_alone() const {
+  const std::optional<StreamInfo> stream = connection_.stream_info();
+  return stream && stream->last == state_->sequence;
+}
+
+bool RecordSender::send_more(Revision last) {
+  if (!has_next(last)) return false;
+  if (!next_is_intact()) {
+    throw Error(ErrorCode::trimmed,
+                fmt::format("changes of revision {} {}, so its record cannot be replicated",
+                            state_->done.revision + 1,
+                            transaction_->has_expired_changes() ? "have expired" : "were erased"));
+  }
+  std::string batch;
+  std::size_t count = 0;
+  Position end;
+  while (offset_ == 0 && has_next(last) && next_is_intact() &&
+         batch.size() + batch_framing_bytes + record_.size() <= piece_bytes_) {
+    append_to_batch(batch, record_, position_.chain);
+    ++count;
+    end = position_;
+    pass_next();
+  }
+  if (count > 0) {
+    send({.position = end, .end = batch.size(), .size = batch.size()}, batch, count);
+    return true;
+  }
+  const std::string_view piece = record_.substr(std::min(offset_, record_.size()), piece_bytes_);
+  send({.position = position_,
+        .offset = offset_,
+        .end = offset_ + piece.size(),
+        .size = record_.size()},
+       piece, 0);
+  offset_ += piece.size();
+  if (offset_ >= record_.size()) pass_next();
+  return true;
+}
+
+bool RecordSender::has_next(Revision last) {
+  if (!log_) {
+    log_.emplace(database_.read_log(state_->done));
+    if (state_->owes_creation) {
+      record_ = first_record_ = first_record(database_);
+      position_ = state_->done;
+    }
+  }
+  if (!record_.empty()) return true;
+  if (log_->position().revision >= last) return false;
+  transaction_ = log_->next(Wait::none());
+  if (!transaction_) return false;
+  // A buffered commit can be read while a power cut could still take it back.
+  if (transaction_->revision() > durable_) {
+    const Revision visible = database_.revision();
+    database_.sync();
+    durable_ = visible;
+  }
+  record_ = transaction_->record();
+  position_ = transaction_->position();
+  return true;
+}
+
+bool RecordSender::next_is_intact() const {
+  return !transaction_ || !has_lost_content(*transaction_);
+}
+
+void RecordSender::pass_next() {
+  record_ = {};
+  offset_ = 0;
+}
+
+void RecordSender::send(const Mark& mark, std::string_view data, std::size_t batched) {
+  std::vector<Header> headers = headers_for(mark, {}, state_->sequence);
+  headers.push_back({epoch_header, std::to_string(state_->epoch)});
+  if (batched > 0) headers.push_back({batch_header, std::to_string(batched)});
+  send_and_await(connection_, record_subject(connection_.address().prefix), headers, data,
+                 state_->sequence + 1);
+  ++state_->sequence;
+  if (!mark.ends_item()) return;
+  state_->done = mark.position;
+  state_->owes_creation = false;
+}
+
+}  // namespace wakedb::nats

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include <cstddef>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "nats/connection.h"
+#include "nats/relay_state.h"
+
+namespace wakedb::nats {
+
+/// Another database was promoted.
+class Superseded : public std::runtime_error {
+ public:
+  explicit Superseded(Sequence epoch) : std::runtime_error("superseded"), epoch_(epoch) {}
+
+  Sequence epoch() const { return epoch_; }
+
+ private:
+  Sequence epoch_;
+};
+
+/// Publishes a log's durable records to the stream of records, one message at a time. After any
+/// failure it must be made anew.
+class RecordSender {
+ public:
+  /// Finds its place in the stream. Throws Superseded, or ErrorCode::other_history if the stream
+  /// does not fit the database. It keeps `state` up to date. All three must outlive it.
+  RecordSender(const Database& database, const Connection& connection, const StreamInfo& stream,
+               std::optional<RecordState>& state);
+
+  /// False if neither the stream nor the state says where to go on. Then begin_after() must.
+  bool has_place() const { return state_.has_value(); }
+  void begin_after(Position position);
+
+  /// Sends a message with what comes next up to revision `last`, and waits until the stream has
+  /// it. False if there is nothing to send. Throws ErrorCode::trimmed at a record in which anything
+  /// has expired or was erased.
+  bool send_more(Revision last);
+  /// Whether the stream has taken nothing from anyone else since this was made.
+  bool is_alone() const;
+
+ private:
+  bool has_next(Revision last);
+  bool next_is_intact() const;
+  void pass_next();
+  void send(const Mark& mark, std::string_view data, std::size_t batched);
+
+  const Database& database_;
+  const Connection& connection_;
+  std::optional<RecordState>& state_;
+  const Sequence found_last_;
+  const std::size_t piece_bytes_;
+
+  std::optional<LogReader> log_;
+  Revision durable_ = 0;
+  std::optional<Transaction> transaction_;
+  std::string first_record_;
+  /// The next record, if it has been read, and how much of it the stream has.
+  std::string_view record_;
+  Position position_;
+  std::size_t offset_ = 0;
+};
+
+}  // namespace wakedb::nats

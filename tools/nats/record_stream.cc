@@ -1,0 +1,99 @@
+#include "nats/record_stream.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstring>
+
+#include "nats/pipeline.h"
+#include "program/arguments.h"
+
+namespace wakedb::nats {
+namespace {
+
+using Framing = std::array<std::uint64_t, 2>;
+static_assert(sizeof(Framing) == batch_framing_bytes);
+
+}  // namespace
+
+// The subjects lie outside the prefix, so that leave to subscribe to events does not cover them.
+Address records_address(Address events) {
+  events.stream += "-records";
+  events.prefix.insert(0, "wakedb-records.");
+  return events;
+}
+
+std::string claim_subject(std::string_view prefix) { return std::string(prefix) + ".claim"; }
+
+void append_to_batch(std::string& batch, std::string_view record, std::uint64_t chain) {
+  const Framing framing{record.size(), chain};
+  batch.append(reinterpret_cast<const char*>(framing.data()), sizeof framing);
+  batch += record;
+}
+
+std::vector<RecordPart> parts_of(const Message& message) {
+  const std::optional<Mark> mark = mark_of(message);
+  if (!mark) return {};
+  std::string_view rest = message.data();
+  if (message.header(batch_header).empty()) return {{*mark, rest}};
+  const std::uint64_t count = program::parse_whole_number(message.header(batch_header)).value_or(0);
+  std::vector<RecordPart> parts;
+  while (rest.size() >= sizeof(Framing)) {
+    Framing framing{};
+    std::memcpy(framing.data(), rest.data(), sizeof framing);
+    const auto [size, chain] = framing;
+    if (size > rest.size() - sizeof framing) break;
+    const Revision revision = mark->position.revision + 1 - count + parts.size();
+    parts.push_back({{.position = {revision, chain}, .end = size, .size = size},
+                     rest.substr(sizeof framing, size)});
+    rest.remove_prefix(sizeof framing + size);
+  }
+  if (!rest.empty() || count == 0 || parts.size() != count || count - 1 > mark->position.revision ||
+      parts.back().mark.position != mark->position) {
+    throw Error(ErrorCode::damaged,
+                fmt::format("the message with the records up to revision {} is damaged",
+                            mark->position.revision));
+  }
+  return parts;
+}
+
+Tail read_tail(const Connection& connection, Sequence last) {
+  const std::string claims = claim_subject(connection.address().prefix);
+  Tail tail;
+  for (Sequence at = last; at > 0; --at) {
+    if (last - at > most_messages_in_flight) {
+      throw Error(
+          ErrorCode::other_history,
+          fmt::format("stream {} holds another publisher's messages", connection.address().stream));
+    }
+    const std::optional<Message> message = connection.message_at(at);
+    if (!message) {
+      tail.gone = at;
+      break;
+    }
+    if (message->subject() == claims) {
+      if (!tail.ends_with_claim) tail.epoch = at;
+      tail.ends_with_claim = true;
+      continue;
+    }
+    tail.record = mark_of(*message);
+    if (!tail.record) continue;
+    if (!tail.ends_with_claim) {
+      tail.epoch = program::parse_whole_number(message->header(epoch_header)).value_or(0);
+    }
+    break;
+  }
+  return tail;
+}
+
+bool has_position(const Database& database, Position position) {
+  try {
+    database.read_log(position);
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::other_history && error.code() != ErrorCode::trimmed) throw;
+    return false;
+  }
+}
+
+}  // namespace wakedb::nats

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <wakedb/database.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nats/connection.h"
+#include "nats/mark.h"
+
+// The stream of records. It has two kinds of message: records, and the claims of promotions.
+//
+// A claim begins an epoch, which is numbered by the claim's sequence. A relay has only one message
+// in flight here, and that names the sequence which it must follow. So a claim is a fence: the old
+// primary's next message is refused, and nothing is behind it that could slip in.
+namespace wakedb::nats {
+
+inline constexpr const char* epoch_header = "Wakedb-Epoch";
+/// A message that has this header holds that many whole records, and its mark is the last one's.
+inline constexpr const char* batch_header = "Wakedb-Records";
+/// In such a batch, each record comes after its size and its chain.
+inline constexpr std::size_t batch_framing_bytes = 16;
+
+/// The stream of records that goes with a stream of events.
+Address records_address(Address events);
+std::string claim_subject(std::string_view prefix);
+
+/// A record, or a piece of one. It views the message.
+struct RecordPart {
+  Mark mark;
+  std::string_view data;
+};
+
+void append_to_batch(std::string& batch, std::string_view record, std::uint64_t chain);
+/// Empty for a message that is no relay's. Throws ErrorCode::damaged for a malformed batch.
+std::vector<RecordPart> parts_of(const Message& message);
+
+/// How the stream ends, apart from the messages of strangers.
+struct Tail {
+  Sequence epoch = 0;
+  /// No record has come since the claim of that epoch.
+  bool ends_with_claim = false;
+  /// The last message with records.
+  std::optional<Mark> record;
+  /// If the search for that came to a message that is gone, its sequence.
+  Sequence gone = 0;
+};
+
+/// As it was when `last` was the stream's last message.
+Tail read_tail(const Connection& connection, Sequence last);
+
+/// False also if that part of the log was trimmed.
+bool has_position(const Database& database, Position position);
+
+}  // namespace wakedb::nats
