@@ -220,7 +220,9 @@ TEST_F(Cluster, FailoversLeaveOneHistoryWithEveryReportedCommit) {
   follow_all();
   EXPECT_EQ(digest_of(replica), digest_of(database));
   replica = directory / "witness";
-  follow_all();
+  const Finished read = try_follow();
+  fmt::print(stderr, "{}", read.err);
+  EXPECT_EQ(read.exit_code, 0);
   EXPECT_EQ(digest_of(replica), digest_of(database));
   const Database witness = Database::open(replica, {.read_only = true});
   for (const Position position : reported)

@@ -133,7 +133,8 @@ StreamInfo take_info(jsStreamInfo* given, natsConnection* connection) {
   return {.first = info->State.Msgs > 0 ? info->State.FirstSeq : info->State.LastSeq + 1,
           .last = info->State.LastSeq,
           .message_bytes = static_cast<std::size_t>(bytes),
-          .subjects = {config.Subjects, config.Subjects + config.SubjectsLen}};
+          .subjects = {config.Subjects, config.Subjects + config.SubjectsLen},
+          .is_replicated = config.Replicas > 1};
 }
 
 std::optional<Message> take_stored(natsStatus status, jsErrCode code, natsMsg* message) {

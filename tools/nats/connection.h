@@ -76,6 +76,8 @@ struct StreamInfo {
   /// The most that the stream and the server take, headers included.
   std::size_t message_bytes = 0;
   std::vector<std::string> subjects;
+  /// Several servers keep it.
+  bool is_replicated = false;
 };
 
 struct PullConsumer {

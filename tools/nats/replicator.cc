@@ -17,6 +17,10 @@
 namespace wakedb::nats {
 namespace {
 
+/// One server of a cluster can lack messages that the others have, and each new consumer is placed
+/// on any of them. So a gap is believed only after this many more looks.
+constexpr int looks_at_a_gap = 10;
+
 StreamInfo existing_stream(const Connection& connection) {
   if (auto stream = connection.stream_info()) return *stream;
   throw Outage(fmt::format("there is no stream {}", connection.address().stream));
@@ -69,6 +73,7 @@ class Replicator {
     check_relay_replicates(connection);
     const StreamInfo stream = existing_stream(connection);
     has_seen_stream_ = true;
+    is_replicated_ = stream.is_replicated;
     check_settings(records_.stream, connection.stream_info_json(), Content::records);
     check_end(connection);
     // The last record that it has is read again, to see that the histories agree.
@@ -166,6 +171,7 @@ class Replicator {
       append(record);
     }
     ++wanted_;
+    gaps_seen_ = 0;
   }
 
   /// For a stream that begins just after the database ends, and so has no revision to compare.
@@ -191,7 +197,10 @@ class Replicator {
                             records_.stream, path_));
   }
 
-  [[noreturn]] void refuse_gap(Revision found) const {
+  [[noreturn]] void refuse_gap(Revision found) {
+    if (is_replicated_ && gaps_seen_++ < looks_at_a_gap) {
+      throw Outage(fmt::format("the server that was read lacks revision {}", wanted_));
+    }
     throw Error(
         ErrorCode::trimmed,
         fmt::format("stream {} has a gap: revision {} is needed, and it goes on {} {}. Start "
@@ -217,6 +226,8 @@ class Replicator {
   const Address records_;
   Retry retry_;
   bool has_seen_stream_ = false;
+  bool is_replicated_ = false;
+  int gaps_seen_ = 0;
   std::optional<Database> database_;
   /// The database is a replica, and is open for writing.
   bool adopted_ = false;
