@@ -48,8 +48,8 @@ PendingCommit append_record(const Database& database, std::string_view record);
 /// As create_from_record(), for a database that is a replica from its first moment.
 Database create_replica(const std::string& path, std::string_view record,
                         const Options& options = {});
-/// Makes a database a replica for good, if it is not one. Throws ErrorCode::busy if a handle has it
-/// open for writing.
+/// Makes a database a replica, if it is not one. Throws ErrorCode::busy if a handle has it open for
+/// writing, and conflict if promote() made it writable.
 void make_replica(const std::string& path, const Options& options = {});
 bool is_replica(const Database& database);
 
