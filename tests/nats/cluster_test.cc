@@ -206,6 +206,16 @@ TEST_F(Cluster, KillsUnderWritesLoseAndRepeatNothing) {
   expect_each_event_once();
 }
 
+TEST_F(Cluster, AGapIsReportedOnlyAfterMoreLooks) {
+  add_tasks(2);
+  relay_all({"--replicate", "--stream-replicas", "3", "--after", "1"});
+  const Finished result = try_follow();
+  EXPECT_EQ(result.exit_code, 4);
+  EXPECT_TRUE(contains(result.err, "lacks revision 0; trying again") &&
+              contains(result.err, "has a gap"))
+      << result.err;
+}
+
 TEST_F(Cluster, FailoversLeaveOneHistoryWithEveryReportedCommit) {
   const std::string saved = directory / "saved";
   for (int round = 0, count = rounds(3, 100); round < count; ++round) {
