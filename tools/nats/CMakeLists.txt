@@ -8,18 +8,24 @@ find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
 
 add_library(wakedb_nats STATIC
   connection.cc
+  interrupter.cc
   mark.cc
   message_source.cc
   pipeline.cc
+  promotion.cc
   record_reader.cc
+  record_sender.cc
+  record_stream.cc
+  rejoining.cc
   relay.cc
   relay_state.cc
   replicator.cc
   resumption.cc
   retry.cc
+  stream_settings.cc
   subjects.cc
 )
 target_include_directories(wakedb_nats PUBLIC ..)
 target_link_libraries(wakedb_nats
   PUBLIC wakedb::wakedb wakedb_program
-  PRIVATE PkgConfig::libnats OpenSSL::Crypto)
+  PRIVATE PkgConfig::libnats OpenSSL::Crypto simdjson::simdjson)
