@@ -46,6 +46,7 @@ add_executable(wakedb-bench
   workloads/wake.cc
   workloads/workload.cc
   workloads/write.cc
+  workloads/archive.cc
 )
 wakedb_add_schema(wakedb-bench engines/items.fbs)
 wakedb_add_schema(wakedb-bench history/meters.fbs)

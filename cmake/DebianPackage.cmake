@@ -18,6 +18,6 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # Only the static library needs the -dev packages.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "bash-completion, libflatbuffers-dev, libfmt-dev, liblmdb-dev, libsimdjson-dev, libssl-dev, libxxhash-dev, libzstd-dev")
+  "bash-completion, libflatbuffers-dev, libfmt-dev, liblmdb-dev, libsimdjson-dev, libssl-dev, libxxhash-dev, libzstd-dev, rclone")
 
 include(CPack)

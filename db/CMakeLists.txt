@@ -158,6 +158,16 @@ wakedb_add_layer(wakedb_db
   verify/verify_holes.cc
   verify/verify_indexes.cc
   verify/verify_rows.cc
+  archive/archiver.cc
+  archive/block.cc
+  archive/contents.cc
+  archive/directory_store.cc
+  archive/image.cc
+  archive/index.cc
+  archive/log_cut.cc
+  archive/restore.cc
+  archive/scratch.cc
+  archive/verify_archive.cc
 )
 target_include_directories(wakedb_db PRIVATE "${generated}")
 target_link_libraries(wakedb_db

@@ -11,7 +11,7 @@ library_packages=(
 program_packages=(libcli11-dev libmicrohttpd-dev libsqlite3-dev libnats-dev libnftables-dev)
 bench_packages=(libbenchmark-dev librocksdb-dev nats-server)
 test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy openssl)
-test_packages+=(libcurl4-openssl-dev chromium chromium-driver btrfs-progs sqlite3)
+test_packages+=(libcurl4-openssl-dev chromium chromium-driver btrfs-progs sqlite3 rclone)
 deb_packages=(dpkg-dev file)
 # clang-tidy is three times as fast from version 22, which skips system headers.
 lint_packages=(clang-format-19 clang-22 clang-tidy-22 shellcheck git eslint node-typescript)

@@ -72,6 +72,8 @@ std::vector<Benchmark> workload_benchmarks(const std::vector<EngineKind>& engine
         [size](Run& run, const EngineKind& kind) { heartbeat_workload(run, kind, size); });
     add(fmt::format("heartbeat_expired_{}", size), alone,
         [size](Run& run, const EngineKind& kind) { expired_heartbeat_workload(run, kind, size); });
+    add(fmt::format("heartbeat_archived_{}", size), alone,
+        [size](Run& run, const EngineKind& kind) { archived_heartbeat_workload(run, kind, size); });
   }
   add("get", all, get_workload);
   add("get_first", and_rocksdb, first_get_workload);

@@ -41,6 +41,7 @@ void replay_workload(Run& run, const EngineKind& kind);
 // What only wakedb does.
 void events_workload(Run& run, const EngineKind& kind);
 void expired_heartbeat_workload(Run& run, const EngineKind& kind, std::size_t transaction_size);
+void archived_heartbeat_workload(Run& run, const EngineKind& kind, std::size_t transaction_size);
 void open_beside_writer_workload(Run& run, const EngineKind& kind);
 void consume_workload(Run& run, const EngineKind& kind);
 void reconcile_workload(Run& run, const EngineKind& kind);

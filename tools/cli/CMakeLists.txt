@@ -63,6 +63,10 @@ add_library(wakedb_commands STATIC
   trim.cc
   verify.cc
   wait.cc
+
+  archive.cc
+  archive_target.cc
+  restore.cc
 )
 target_link_libraries(wakedb_commands
   PUBLIC wakedb_cli_parts PRIVATE wakedb_inspect wakedb_serve wakedb_sql)

@@ -12,8 +12,8 @@ program::Program wakedb_program() {
                    events_command(),    consumers_command(), wait_command(),    trim_command(),
                    retention_command(), pack_command(),      forget_command(),  stats_command(),
                    verify_command(),    digest_command(),    backup_command(),  replay_command(),
-                   rebuild_command(),   compact_command(),   serve_command(),   relay_command(),
-                   follow_command()}};
+                   rebuild_command(),   compact_command(),   archive_command(), restore_command(),
+                   serve_command(),     relay_command(),     follow_command()}};
 }
 
 }  // namespace wakedb::cli

@@ -15,6 +15,7 @@ program::Program wakedb_program();
 
 // Each is in the file of its name, and is listed in commands.cc.
 Command apply_command();
+Command archive_command();
 Command backup_command();
 Command compact_command();
 Command consumers_command();
@@ -33,6 +34,7 @@ Command pack_command();
 Command rebuild_command();
 Command relay_command();
 Command replay_command();
+Command restore_command();
 Command retention_command();
 Command revert_command();
 Command scan_command();

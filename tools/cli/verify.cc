@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "archive_target.h"
 #include "clock_stretches.h"
 #include "history_gaps.h"
 #include "json_number.h"
@@ -97,7 +98,21 @@ void check_digests(const Database& database, const std::vector<KeptDigest>& dige
   if (trimmed) throw Error(*trimmed);
 }
 
+void verify_target(const Arguments& arguments, Output& output) {
+  if (arguments.has("--digest")) throw UsageError("--digest checks a database, not an archive");
+  const auto ranges = verify_archive(*open_target(arguments.text(database_operand.name)));
+  if (output.for_people()) {
+    output.line(output.styled(Style::green, "No damage in") + " the archive. It can restore:");
+  }
+  for (const auto& [line, first, last] : ranges) {
+    output.line(output.for_people()
+                    ? fmt::format("  line {}: revisions {} to {}", line, first, last)
+                    : fmt::format(R"({{"line":{},"first":{},"last":{}}})", line, first, last));
+  }
+}
+
 void verify_all(const Arguments& arguments, Output& output) {
+  if (arguments.has("--archive")) return verify_target(arguments, output);
   std::vector<KeptDigest> digests;
   if (arguments.has("--digest")) digests = read_digests(arguments.text("--digest"));
   ProgressLine progress;
@@ -143,7 +158,9 @@ Command verify_command() {
           .parameters = {database_operand,
                          {.name = "--digest",
                           .value = "FILE",
-                          .help = "Also check these lines of \"digest\"; - is standard input"}},
+                          .help = "Also check these lines of \"digest\"; - is standard input"},
+                         {.name = "--archive",
+                          .help = "DB is an archive: check its files, and list its revisions"}},
           .examples = {"wakedb verify state", "wakedb verify state --digest state.digests"},
           .run = verify_all};
 }

@@ -6,6 +6,7 @@
 // folder detail/, and calls or members that have a type from there.
 
 #include <wakedb/admin.h>
+#include <wakedb/archive.h>
 #include <wakedb/consumer.h>
 #include <wakedb/database.h>
 #include <wakedb/forget.h>

@@ -33,6 +33,7 @@ const std::map<std::string, std::vector<std::string>> headers_by_layer = {
     {"db/", {"database", "log_query", "detail/services"}},
     {"db/verify/", {"admin"}},
     {"db/copy/", {"replica", "detail/erasure"}},
+    {"db/archive/", {"archive"}},
     {"db/revert/", {"revert"}},
     {"cdc/events/", {"consumer", "event", "forget", "subscription"}},
     {"cdc/reconcile/", {"reconciler", "wakedb"}}};

@@ -146,6 +146,7 @@ TEST_F(Sessions, OnMigrationsRun) { run_page("docs/migrations.md"); }
 TEST_F(Sessions, OnAuditsRun) { run_on_sample("docs/audit.md"); }
 TEST_F(Sessions, OnSqlRun) { run_on_sample("docs/sql.md"); }
 TEST_F(Sessions, OnOperationsRun) { run_on_sample("docs/operations.md"); }
+TEST_F(Sessions, OnArchivesRun) { run_on_sample("docs/archive.md"); }
 
 #ifdef WAKEDB_HAS_BENCH
 TEST_F(Sessions, OnBenchmarksRunAtASmallSize) {

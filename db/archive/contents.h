@@ -1,0 +1,84 @@
+#pragma once
+
+#include <wakedb/archive.h>
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+// What an archive holds, as its index tells. Times are microseconds since 1970.
+namespace wakedb::detail::archiving {
+
+/// An image of the database. It has the history from `first` to `revision`.
+struct Base {
+  Revision first = 0;
+  Revision revision = 0;
+  /// Of the record of `revision`.
+  std::int64_t time = 0;
+  std::int64_t made_at = 0;
+  std::uint64_t content_bytes = 0;
+  std::vector<std::string> files = {};
+};
+
+/// The frames that follow the record of `after`, through that of `last`. Each is two byte strings:
+/// its record and its bookkeeping.
+struct Run {
+  Revision after = 0;
+  Revision last = 0;
+  std::int64_t earliest_time = 0;
+  std::uint64_t content_bytes = 0;
+  /// How many times its frames have been joined.
+  std::uint64_t level = 0;
+  std::string file = {};
+};
+
+/// What one database has sent. Its bases and its runs are in order of revision.
+struct Line {
+  std::uint64_t number = 0;
+  std::uint64_t database_id = 0;
+  std::int64_t begun_at = 0;
+  /// The last erasure that has reached the archive.
+  Revision erasure = 0;
+  /// Where the next run begins.
+  Position tip = {};
+  /// The net bookkeeping since the record of `tip`.
+  std::string tail = {};
+  std::vector<Base> bases = {};
+  std::vector<Run> runs = {};
+
+  /// The run that goes on from this revision, or null.
+  const Run* run_after(Revision revision) const;
+  /// How far the runs lead from this revision without a gap.
+  Revision reach_from(Revision revision) const;
+  /// The best base from which to restore this revision, or null.
+  const Base* base_for(Revision revision) const;
+};
+
+/// Oldest first.
+using Lines = std::vector<Line>;
+
+std::string encode_lines(const Lines& lines);
+Lines decode_lines(std::string_view content);
+
+std::set<std::string> files_of(const Lines& lines);
+std::vector<ArchivedRange> ranges_of(const Lines& lines);
+
+/// Drops what no restore to `cutoff` or later needs.
+void prune(Lines& lines, std::int64_t cutoff);
+/// Drops the bases and runs that have any of these files.
+void drop_files(Lines& lines, const std::set<std::string>& files);
+
+/// The note that marks an archive's consumer. restore() fills it in, and so entitles the database
+/// that it made to start a new line.
+struct Origin {
+  static constexpr std::string_view note = "wakedb/archive";
+
+  std::uint64_t database_id = 0;
+  /// The database whose line it was restored from.
+  std::uint64_t parent_id = 0;
+  /// Its last erasure when it was restored.
+  Revision erasure = 0;
+};
+
+}  // namespace wakedb::detail::archiving

@@ -1,0 +1,86 @@
+#include "archive_target.h"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "program/run_process.h"
+
+namespace wakedb::cli {
+namespace {
+
+/// Runs the rclone program once for each call.
+class RcloneStore final : public ArchiveStore {
+ public:
+  explicit RcloneStore(std::string folder)
+      : program_(program::check_runnable("rclone")), folder_(std::move(folder)) {
+    if (!folder_.ends_with(':') && !folder_.ends_with('/')) folder_ += '/';
+  }
+
+  std::vector<std::string> list() override {
+    std::istringstream lines(read({"lsf", "--files-only", "--", folder_}));
+    std::vector<std::string> names;
+    for (std::string name; std::getline(lines, name);) names.push_back(name);
+    return names;
+  }
+
+  std::optional<std::string> get(const std::string& name) override {
+    // A bucket takes a missing file for an empty folder. No file of an archive is empty.
+    std::string bytes = read({"cat", "--", folder_ + name});
+    return bytes.empty() ? std::nullopt : std::optional(std::move(bytes));
+  }
+
+  void put(const std::string& name, std::string_view bytes) override {
+    // Below the cutoff, rclone holds the file in memory and sends it in one request.
+    check(run({"rcat", "--streaming-upload-cutoff", fmt::format("{}B", bytes.size() + 1), "--",
+               folder_ + name},
+              bytes));
+  }
+
+  void remove(const std::vector<std::string>& names) override {
+    check(run({"delete", "--files-from-raw", "-", "--", folder_},
+              fmt::format("{}\n", fmt::join(names, "\n"))));
+  }
+
+ private:
+  program::RunResult run(const std::vector<std::string>& words, std::string_view input = {}) const {
+    // Where the remote is a local disk, the mask keeps the files private.
+    std::vector<std::string> command{"/bin/sh", "-c", R"(umask 077 && exec "$0" "$@")", program_};
+    command.insert(command.end(), words.begin(), words.end());
+    return program::run_process(command, {.input = input,
+                                          .timeout = std::chrono::minutes(10),
+                                          .max_output_bytes = std::size_t{1} << 30});
+  }
+
+  /// Empty if rclone's exit code says that the folder or the file was not found.
+  std::string read(const std::vector<std::string>& words) const {
+    program::RunResult result = run(words);
+    if (result.exit_code == 3 || result.exit_code == 4) return {};
+    check(result);
+    return std::move(result.out);
+  }
+
+  static void check(const program::RunResult& result) {
+    if (result.exit_code != 0) throw Error(ErrorCode::io, "rclone " + result.describe());
+  }
+
+  std::string program_;
+  std::string folder_;
+};
+
+}  // namespace
+
+std::unique_ptr<ArchiveStore> open_target(const std::string& target) {
+  constexpr std::string_view scheme = "rclone:";
+  if (target.empty() || target == "-" ||
+      (!target.starts_with(scheme) && target.find("://") != std::string::npos)) {
+    throw UsageError("an archive is a directory, or rclone:REMOTE:PATH");
+  }
+  if (!target.starts_with(scheme)) return directory_store(target);
+  if (target.find(':', scheme.size()) == std::string::npos) {
+    throw UsageError("a target of rclone's is written rclone:REMOTE:PATH");
+  }
+  return std::make_unique<RcloneStore>(target.substr(scheme.size()));
+}
+
+}  // namespace wakedb::cli

@@ -1,0 +1,56 @@
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "archive_target.h"
+#include "inspect/revision_argument.h"
+#include "notice.h"
+#include "parameters.h"
+
+namespace wakedb::cli {
+namespace {
+
+void restore_from_target(const Arguments& arguments, Output& output) {
+  RestoreOptions options{.line = arguments.number("--line"),
+                         .scratch = std::string(text_or_empty(arguments, scratch_option.name))};
+  if (arguments.has(to_option.name)) {
+    options.to = inspect::revision_or_time(arguments, to_option.name);
+  }
+  const std::string& source = arguments.text("TARGET");
+  const std::string& target = arguments.text("NEW");
+  if (source == "-" && (options.to || options.line)) {
+    throw UsageError("--to and --line are for an archive, and a stream holds one backup");
+  }
+  const Revision revision = source == "-" ? load_backup(std::cin, target, options.scratch)
+                                          : restore(*open_target(source), target, options);
+  if (const auto asked = options.to ? options.to->revision() : std::nullopt;
+      asked && revision > *asked) {
+    notice("restore", fmt::format("what follows revision {} only repeats a later erasure", *asked));
+  }
+  output.line(output.for_people() ? fmt::format("Made {} as of revision {}.",
+                                                output.styled(Style::bold, target), revision)
+                                  : fmt::format(R"({{"revision":{}}})", revision));
+}
+
+}  // namespace
+
+Command restore_command() {
+  return {.name = "restore",
+          .summary = "Make a database from an archive, or from a backup's stream",
+          .details =
+              "NEW gets the history, consumers and retention policy of that point, and cannot\n"
+              "be opened until it is whole. Archiving it starts a new line of history.\n"
+              "\"wakedb verify --archive\" lists the lines and their revisions.",
+          .parameters = {{.name = "TARGET",
+                          .help = "A directory, rclone:REMOTE:PATH, or - for standard input"},
+                         {.name = "NEW", .help = "A directory that is missing or empty"},
+                         to_option,
+                         {.name = "--line", .value = "N", .help = "This line, and not the newest"},
+                         scratch_option},
+          .examples = {"wakedb restore rclone:s3:backups/state state",
+                       "wakedb restore /mnt/backups/state tuesday --to 2026-12-22T18:00:00Z",
+                       "wakedb restore - state < state.backup"},
+          .run = restore_from_target};
+}
+
+}  // namespace wakedb::cli
