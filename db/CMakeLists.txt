@@ -166,6 +166,7 @@ wakedb_add_layer(wakedb_db
   archive/index.cc
   archive/log_cut.cc
   archive/restore.cc
+  archive/run_frame.cc
   archive/scratch.cc
   archive/verify_archive.cc
 )

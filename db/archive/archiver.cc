@@ -46,7 +46,7 @@ class Archiver {
     const Revision wanted = database_.revision();
     do {
       step();
-    } while ((line().tip.revision < wanted || !index_.missing().empty()) &&
+    } while ((line().tip.revision < wanted || !lost_files().empty()) &&
              !options_.stop.stop_requested());
   }
 
@@ -99,9 +99,7 @@ class Archiver {
   }
 
   void step() {
-    std::set<std::string> lost = index_.missing();
-    lost.merge(std::exchange(unreadable_, {}));
-    if (!lost.empty()) replace_lost(lost);
+    if (const std::set<std::string> lost = lost_files(); !lost.empty()) replace_lost(lost);
     if (options_.new_base || base_is_due()) send_base(false);
 
     if (database_.snapshot().last_erasure() > line().erasure) {
@@ -139,11 +137,18 @@ class Archiver {
     });
   }
 
+  std::set<std::string> lost_files() const {
+    std::set<std::string> lost = index_.missing();
+    lost.insert(unreadable_.begin(), unreadable_.end());
+    return lost;
+  }
+
   void replace_lost(const std::set<std::string>& lost) {
     notice(fmt::format("the archive has lost {} of its files, such as {}, so a new base is sent",
                        lost.size(), *lost.begin()));
     result_.lost_files += lost.size();
     drop_files(index_.lines, lost);
+    unreadable_.clear();
     send_base(false);
   }
 
@@ -151,7 +156,7 @@ class Archiver {
     if (line().bases.empty()) return true;
     const Base& base = line().bases.back();
     std::uint64_t bytes = 0;
-    for (const Run& run : line().runs) bytes += run.after >= base.revision ? run.content_bytes : 0;
+    for (const Run& run : line().runs) bytes += run.last > base.revision ? run.content_bytes : 0;
     if (bytes > std::max(base.content_bytes, least_bytes_between_bases)) return true;
     return bytes > 0 && options_.keep && base.made_at <= ago(*options_.keep / 2);
   }

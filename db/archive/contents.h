@@ -21,8 +21,7 @@ struct Base {
   std::vector<std::string> files = {};
 };
 
-/// The frames that follow the record of `after`, through that of `last`. Each is two byte strings:
-/// its record and its bookkeeping.
+/// A RunFrame for each revision after `after`, through `last`.
 struct Run {
   Revision after = 0;
   Revision last = 0;

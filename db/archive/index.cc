@@ -57,11 +57,11 @@ std::set<std::string> Index::list() const {
 
 /// An index that was only partly written does not count, and the one before is then still there.
 bool Index::read_newest() {
-  for (auto file = listed_.rbegin(); file != listed_.rend(); ++file) {
-    const auto content = is_index_file(*file) ? get(*file) : std::nullopt;
+  for (const std::string& file : std::views::reverse(listed_)) {
+    const auto content = is_index_file(file) ? get(file) : std::nullopt;
     if (!content) continue;
     lines = decode_lines(*content);
-    name_ = file->substr(0, stem_bytes);
+    name_ = file.substr(0, stem_bytes);
     return true;
   }
   return false;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "archive/block.h"
+#include "archive/run_frame.h"
 #include "history/record_finder.h"
 #include "log/frame_reader.h"
 #include "log/record.h"
@@ -28,11 +28,10 @@ class Tail {
   }
 
   void leave_out(const std::string& key) { values_.erase(key); }
-  bool empty() const { return values_.empty() && !index_; }
 
   /// Returns it as one frame's bookkeeping, and starts anew.
   std::string take() {
-    if (empty()) return {};
+    if (values_.empty() && !index_) return {};
     flatbuffers::FlatBufferBuilder builder;
     std::vector<flatbuffers::Offset<format::Setting>> settings;
     for (const auto& [key, value] : values_) {
@@ -56,6 +55,7 @@ std::optional<LogCut> read_cut(Engine& engine, const State& state, Position afte
   check_chain(after, start.header.record_hash);
   LogCut cut{.run = {.after = after.revision, .earliest_time = INT64_MAX}, .tip = after};
   Tail tail;
+  std::shared_ptr<const Catalog> catalog = state.catalog;
   for (FrameReader frames(engine.segments(), start.end);
        frames.place() < state.head.end && cut.content.size() < full_run_bytes;) {
     const Frame frame = frames.next(cut.tip.revision + 1);
@@ -68,12 +68,10 @@ std::optional<LogCut> read_cut(Engine& engine, const State& state, Position afte
     if (record.previous_chain() != cut.tip.chain) {
       report_broken_chain(*frames.segment(), cut.tip.revision + 1);
     }
-    if (!tail.empty()) {
-      put_bytes(cut.content, {});
-      put_bytes(cut.content, tail.take());
+    if (catalog->revision() != record.schema_revision()) {
+      catalog = engine.catalogs().at(state.view, record.schema_revision());
     }
-    put_bytes(cut.content, frame.record);
-    put_bytes(cut.content, frame.bookkeeping);
+    RunFrame::write(cut.content, tail.take(), frame, *catalog);
     cut.tip = {record.revision(), frame.header.record_hash};
     cut.run.earliest_time = std::min(cut.run.earliest_time, record.time());
   }

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "archive/block.h"
 #include "archive/image.h"
 #include "archive/index.h"
+#include "archive/run_frame.h"
 #include "archive/scratch.h"
 #include "copy/bookkeeping_copy.h"
 #include "handle.h"
@@ -124,10 +124,9 @@ class Restorer {
     const auto run = std::find_if(line_.runs.rbegin(), line_.runs.rend(),
                                   [&](const Run& each) { return each.earliest_time <= wanted; });
     const std::string content = run == line_.runs.rend() ? std::string() : fetch(run->file);
-    for (Fields frames(content); !frames.done(); frames.bytes()) {
-      const std::string_view record = frames.bytes();
-      if (record.empty() || record_in(record).time() > wanted) continue;
-      found = std::max(found.value_or(0), record_in(record).revision());
+    for (Fields frames(content); !frames.done();) {
+      const RunFrame frame = RunFrame::read(frames);
+      if (frame.time <= wanted) found = std::max(found.value_or(0), frame.revision);
     }
     // Where no run goes on, only the next base can tell what else had happened by then.
     const auto next = std::ranges::find_if(
@@ -159,22 +158,19 @@ class Restorer {
   /// Appends what follows the record of `reached`. False once it meets a record after `last`.
   static bool append_run(const Database& copy, const std::string& content, Revision& reached,
                          Revision last) {
-    // Whether bookkeeping is new is known only from the record that follows it.
-    std::string_view before;
+    Engine& engine = Handle::engine_of(copy);
     for (Fields frames(content); !frames.done();) {
-      const std::string_view record = frames.bytes();
-      const std::string_view bookkeeping = frames.bytes();
-      if (record.empty()) {
-        before = bookkeeping;
-        continue;
+      const RunFrame frame = RunFrame::read(frames);
+      if (frame.revision <= reached) continue;
+      if (!frame.earlier_bookkeeping.empty()) {
+        copy_bookkeeping(frame.earlier_bookkeeping, false, engine);
       }
-      const std::string_view earlier = std::exchange(before, {});
-      if (record_in(record).revision() <= reached) continue;
-      if (!earlier.empty()) copy_bookkeeping(earlier, false, Handle::engine_of(copy));
       if (reached == last) return false;
+      // Only a writer sees what is not published yet.
+      const std::string record = frame.record(Engine::Writer(engine).state().view);
       append_record(copy, record);
-      ++reached;
-      if (!bookkeeping.empty()) copy_bookkeeping(bookkeeping, false, Handle::engine_of(copy));
+      reached = frame.revision;
+      if (!frame.bookkeeping.empty()) copy_bookkeeping(frame.bookkeeping, false, engine);
     }
     return true;
   }

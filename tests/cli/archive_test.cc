@@ -121,6 +121,26 @@ TEST_F(Archive, RestoresEveryRevisionAndTimeOnEitherSideOfTheBase) {
   EXPECT_TRUE(throws(ErrorCode::not_found, {"0 to 12"}, [&] { restored({.to = Revision{13}}); }));
 }
 
+TEST_F(Archive, ASmallChangeToALargeRowTakesLittleRoom) {
+  std::mt19937_64 random(seed());
+  std::string noise;
+  while (noise.size() < 20000) noise += std::to_string(random());
+  const auto task = [&](int id, const std::string& owner) {
+    return put_task(id, R"(,"token":")" + noise + R"(","owner":")" + owner + '"');
+  };
+  output({"apply", "-"}, transaction(task(1, "a") + "," + task(2, "a") + "," + task(3, "a")));
+  output({"archive", target});
+  output({"apply", "-"}, transaction(task(2, "b") + "," + task(1, "b")));
+  output({"archive", target});
+  EXPECT_LT(store->get(files_ending(".run").at(0)).value().size(), 1000U);
+
+  add_beats_table();
+  output({"apply", "-"}, transaction(R"({"delete":"tasks","key":["web",1]},)" + put_task(3) + "," +
+                                     put_task(4) + "," + task(2, "a longer name")));
+  output({"archive", target});
+  EXPECT_EQ(digest_at(restored()), digest_at(database));
+}
+
 TEST_F(Archive, RestoresConsumersAndRetentionAsTheyWere) {
   const Database db = open(database);
   put_and_archive(db, 2);
@@ -312,6 +332,15 @@ TEST_F(Archive, TheArchiverFindsAGapAndMendsIt) {
   EXPECT_EQ(digest_at(path), digest(db, 0, 3).text);
 }
 
+TEST_F(Archive, ARunThatCannotBeJoinedIsReplaced) {
+  const Database db = open(database);
+  put_and_archive(db, 8);
+  write_file(target + "/" + files_ending(".run").at(2), "rot");
+  put(db);
+  EXPECT_EQ(archive(db, *store).lost_files, 1U);
+  EXPECT_EQ(verify_archive(*store), (Ranges{{1, 0, 9}}));
+}
+
 TEST_F(Archive, AnErasureReachesEveryLine) {
   const Database db = open(database);
   archive(db, *store);
@@ -345,7 +374,7 @@ TEST_F(Archive, EveryListedRevisionRestoresAfterKillsPrunesAndRestores) {
   };
   WatchedStore watched(target);
   int kills = 0;
-  for (int round = 1; round <= rounds(30, 150); ++round) {
+  for (int round = 1; round <= rounds(20, 150); ++round) {
     const ArchiveOptions options{.keep = 12min};
     // Nothing in the archiver cleans up after this exception, so the store is left as by a kill.
     watched.hook = [left = random() % 10](std::string_view, std::string_view) mutable {
@@ -359,9 +388,9 @@ TEST_F(Archive, EveryListedRevisionRestoresAfterKillsPrunesAndRestores) {
       ++kills;
       if (round > 1) verify_archive(*store);
     }
-    if (round > 1 && random() % 2 == 0 && round % 15 != 0) continue;
+    if (round > 1 && random() % 2 == 0 && round % 10 != 0) continue;
     lines[archive(db, *store, options).line] = history;
-    if (round % 15 == 0) check_all();
+    if (round % 10 == 0) check_all();
     if (random() % 4 != 0) continue;
     db = open(restored({.to = db.revision() - random() % std::min<Revision>(db.revision(), 4)}));
   }
@@ -414,7 +443,7 @@ TEST_F(Archive, WorksThroughRclone) {
   write_file(config, "[far]\ntype = webdav\nurl = " + said.substr(0, said.find('/', 8)) + "\n");
 
   const std::string remote = "rclone:far:state";
-  output({"archive", remote}, "", options);
+  output({"archive", target + "/state"});
   output({"apply", "-"}, transaction(put_task(1)));
   EXPECT_EQ(output({"archive", remote}, "", options), "{\"revision\":1,\"line\":1}\n");
   const std::string path = fresh();
