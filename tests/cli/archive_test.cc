@@ -128,7 +128,10 @@ TEST_F(Archive, ASmallChangeToALargeRowTakesLittleRoom) {
   const auto task = [&](int id, const std::string& owner) {
     return put_task(id, R"(,"token":")" + noise + R"(","owner":")" + owner + '"');
   };
-  output({"apply", "-"}, transaction(task(1, "a") + "," + task(2, "a") + "," + task(3, "a")));
+  // The command lays an inserted row out in another way than an updated one.
+  for (const std::string owner : {"new", "a"}) {
+    output({"apply", "-"}, transaction(task(1, owner) + "," + task(2, owner) + "," + task(3, "a")));
+  }
   output({"archive", target});
   output({"apply", "-"}, transaction(task(2, "b") + "," + task(1, "b")));
   output({"archive", target});
