@@ -37,7 +37,7 @@ class Archiver {
         result_(result),
         index_(store),
         changed_(index_.is_untidy()) {
-    if (!owns_newest_line() || (options_.take_over && has_gone_another_way())) begin_line();
+    if (!owns_newest_line() || has_gone_another_way()) begin_line();
     commit();
   }
 
@@ -89,7 +89,11 @@ class Archiver {
     for (const Line& earlier : index_.lines) {
       if (earlier.database_id == own_id()) erasure = earlier.erasure;
     }
-    store_position(present.position());
+    // The consumer must hold the log back from now on, but may claim nothing until the base is
+    // sent.
+    if (!present.consumer_position(options_.consumer)) {
+      store_position(database_.read_log(present.floor()).position());
+    }
     // Files with no index beside them are then always a sign of damage.
     if (index_.lines.empty()) index_.commit();
     const std::uint64_t number = index_.lines.empty() ? 1 : line().number + 1;

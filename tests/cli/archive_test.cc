@@ -218,6 +218,46 @@ TEST_F(Archive, RefusesASecondDatabase) {
   EXPECT_EQ(verify_archive(*store), (Ranges{{1, 0, 1}}));
 }
 
+TEST_F(Archive, AnErasureInACopyOfTheFilesDoesNotEmptyTheArchive) {
+  const std::string copy = fresh();
+  put_and_archive(open(database), 1);
+  std::filesystem::copy(database, copy, std::filesystem::copy_options::recursive);
+  const Database db = open(database);
+  put_and_archive(db, 4);
+  const Database other = open(copy);
+  // At first the copy is behind the archive, and then it is ahead.
+  for (int i = 0; i < 3; ++i) {
+    put(other);
+    forget(other, "tasks", {{"web", 0}}, {.force = true});
+    EXPECT_TRUE(throws(ErrorCode::other_history, {"--take-over"}, [&] { archive(other, *store); }));
+  }
+  EXPECT_EQ(digest_at(restored()), digest_of(db));
+
+  put(db);
+  forget(db, "tasks", {{"web", 0}}, {.force = true});
+  EXPECT_EQ(archive(db, *store).line, 1U) << "an erasure of the last record sent is no other way";
+}
+
+TEST_F(Archive, TheConsumerClaimsNothingBeforeALinesFirstBase) {
+  WatchedStore broken(target);
+  broken.hook = [](std::string_view, std::string_view name) {
+    if (name.ends_with(".base")) throw Error(ErrorCode::io, "the network is down");
+  };
+  const auto lag_after_failure = [&](const Database& db) {
+    EXPECT_TRUE(throws(ErrorCode::io, {"network"}, [&] { archive(db, broken); }));
+    return consumer_status(db, "archive").value().lag;
+  };
+  const Database db = open(database);
+  put(db);
+  EXPECT_EQ(lag_after_failure(db), 1U);
+  archive(db, *store);
+
+  const Database second = open(restored());
+  put(second);
+  forget(second, "tasks", {{"web", 0}}, {.force = true});
+  EXPECT_EQ(lag_after_failure(second), 2U);
+}
+
 TEST_F(Archive, OfTwoDatabasesThatRaceOneWithdraws) {
   const Database db = open(database);
   put_and_archive(db, 2);
