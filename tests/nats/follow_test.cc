@@ -12,6 +12,7 @@
 #include "nats/pipeline.h"
 #include "nats/record_sender.h"
 #include "record_generated.h"
+#include "support/eventually.h"
 
 namespace wakedb::testing {
 namespace {
@@ -99,8 +100,9 @@ TEST_F(Follow, KeepsToTheServersLimitOnABatchAndLeavesNoConsumer) {
   }
   follow_all();
   EXPECT_EQ(digest_of(replica), digest_of(database));
-  const std::string info = request("$JS.API.STREAM.INFO.S-records");
-  EXPECT_TRUE(contains(info, R"("consumer_count":0)")) << info;
+  EXPECT_TRUE(eventually([this] {
+    return contains(request("$JS.API.STREAM.INFO.S-records"), R"("consumer_count":0)");
+  }));
 }
 
 TEST_F(Follow, BothSidesRefuseSettingsThatDropRecords) {

@@ -175,6 +175,11 @@ class Relay {
         options_.address.stream, cause.what(),
         options_.replicate ? " and " + records_address(options_.address).stream + "," : "",
         options_.name);
+    if (cause.code() != ErrorCode::trimmed && options_.replicate) {
+      return text +
+             ". Do not do that if a replica has been promoted, since the streams are then the new "
+             "primary's: stop this database's writers, and run `wakedb rejoin`";
+    }
     if (cause.code() != ErrorCode::trimmed) return text;
     return fmt::format("{}, and then start the relay with {}", text, start);
   }
