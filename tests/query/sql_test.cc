@@ -104,6 +104,9 @@ TEST_F(Sql, WhatSqliteWouldGetWrongIsRefused) {
                      [&] { ask("SELECT 1 FROM devices WHERE seen > '2026-10-01' OR id = 2"); }));
   EXPECT_TRUE(throws(invalid, {"not a time"},
                      [&] { ask("SELECT 1 FROM wakedb_changes WHERE time > 'tuesday'"); }));
+  EXPECT_TRUE(throws(invalid, {"CAST"}, [&] {
+    ask("SELECT 1 FROM devices WHERE serial IN (SELECT id FROM devices)");
+  }));
   EXPECT_TRUE(throws(invalid, {"no revision 9"}, [&] { ask("SELECT 1 FROM devices(9)"); }));
   EXPECT_TRUE(throws(invalid, {"no such column"},
                      [&] { ask(R"(SELECT 1 FROM devices WHERE "verison" = 1)"); }));

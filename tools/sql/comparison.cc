@@ -139,7 +139,7 @@ void take_tests(PlanRequest& request, std::span<const Column> columns) {
       refuse_misleading_comparison(column, constant);
     // For an IN, SQLite would scan once for each value.
     if (!can_test(column) || !request.is_comparison(number, column.collation()) ||
-        sqlite3_vtab_in(&info, number, -1) != 0) {
+        condition.is_in) {
       continue;
     }
     request.take(number);

@@ -46,7 +46,7 @@ class RowTable final : public VirtualTable {
   bool make_plan(PlanRequest& request) const override {
     const std::vector<int> points = request.conditions_on(as_of_column, nullptr);
     if (!points.empty() && request.condition(points[0]).is_equality() &&
-        sqlite3_vtab_in(&request.info(), points[0], -1) == 0) {
+        !request.condition(points[0]).is_in) {
       request.take(points[0]);
       request.info().aConstraintUsage[points[0]].omit = 1;
     } else if ((request.info().colUsed & 1U << as_of_column) != 0) {

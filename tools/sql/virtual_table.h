@@ -27,6 +27,8 @@ struct Condition {
 
   int column = 0;
   unsigned char op = 0;
+  /// It is an equality that stands for each value of an IN in turn.
+  bool is_in = false;
 };
 
 /// How a table will be read. SQLite tests each condition again on each row, unless it is told to
