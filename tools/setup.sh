@@ -15,7 +15,7 @@ test_packages+=(libcurl4-openssl-dev chromium chromium-driver btrfs-progs sqlite
 deb_packages=(dpkg-dev file)
 # clang-tidy is three times as fast from version 22, which skips system headers.
 lint_packages=(clang-format-19 clang-22 clang-tidy-22 shellcheck git eslint node-typescript)
-fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19 libgtest-dev)
+sanitizer_packages=(clang-19 lld-19 libclang-rt-19-dev llvm-19 libgtest-dev)
 
 # For systems without apt: how to tell that what a package holds is there, by a program or a header.
 # A package that is not listed has a program of its own name.
@@ -28,7 +28,7 @@ declare -A signs=(
   [libsqlite3-dev]=sqlite3.h [librocksdb-dev]=rocksdb/db.h [libgtest-dev]=gtest/gtest.h
   [libcurl4-openssl-dev]=curl/curl.h [nftables]=nft [iproute2]=ip [chromium-driver]=chromedriver
   [dpkg-dev]=dpkg-shlibdeps [node-typescript]=tsc [llvm-19]=llvm-symbolizer-19
-  [libclang-rt-19-dev]=clang-19 [btrfs-progs]=mkfs.btrfs [libzstd-dev]=zstd.h
+  [lld-19]=ld.lld-19 [libclang-rt-19-dev]=clang-19 [btrfs-progs]=mkfs.btrfs [libzstd-dev]=zstd.h
 )
 
 # Says what is missing, and leaves it to the build to tell whether it can do without.

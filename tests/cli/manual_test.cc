@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <regex>
+#include <set>
 
 #include "commands.h"
 #include "support/capture.h"
@@ -42,8 +43,9 @@ std::string complaint_about(const Words& words) {
   });
 }
 
-bool names(const std::string& text, std::string_view flag) {
-  return std::regex_search(text, std::regex(std::string(flag) + "(?![a-z-])"));
+std::set<std::string> flags_in(const std::string& text) {
+  static const std::regex flag("--[a-z][a-z0-9-]*");
+  return {std::sregex_token_iterator(text.begin(), text.end(), flag), {}};
 }
 
 TEST_F(Manual, AWrongLineWouldBeNoticed) {
@@ -99,9 +101,10 @@ TEST_F(Manual, NamesEveryFlag) {
   for (const Page& page : read_manual()) {
     if (page.path.filename() != "README.md") text += page.text;
   }
+  const std::set<std::string> named = flags_in(text);
   for (const program::Command& command : cli::wakedb_program().commands) {
     for (const program::Parameter& parameter : command.parameters) {
-      EXPECT_TRUE(parameter.is_operand() || names(text, parameter.name))
+      EXPECT_TRUE(parameter.is_operand() || named.contains(std::string(parameter.name)))
           << command.name << ' ' << parameter.name;
     }
   }
@@ -109,15 +112,14 @@ TEST_F(Manual, NamesEveryFlag) {
 
 TEST_F(Manual, TheTableOfCommandsHasEachOneWithFlagsThatExist) {
   const Words lines = lines_of(read_page("docs/commands.md").text);
-  const std::regex flag("--[a-z-]+");
   for (const program::Command& command : cli::wakedb_program().commands) {
     const std::string start = "| `" + std::string(command.name) + ' ';
     const auto row = std::ranges::find_if(
         lines, [&](const std::string& line) { return line.starts_with(start); });
     ASSERT_NE(row, lines.end()) << command.name;
-    for (std::sregex_iterator match(row->begin(), row->end(), flag), end; match != end; ++match) {
-      EXPECT_EQ(std::ranges::count(command.parameters, match->str(), &program::Parameter::name), 1)
-          << command.name << ' ' << match->str();
+    for (const std::string& flag : flags_in(*row)) {
+      EXPECT_EQ(std::ranges::count(command.parameters, flag, &program::Parameter::name), 1)
+          << command.name << ' ' << flag;
     }
   }
 }
