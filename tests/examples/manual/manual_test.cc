@@ -150,7 +150,7 @@ TEST_F(Sessions, OnArchivesRun) { run_on_sample("docs/archive.md"); }
 
 #ifdef WAKEDB_HAS_BENCH
 TEST_F(Sessions, OnBenchmarksRunAtASmallSize) {
-  run_page("docs/benchmarks.md", R"(
+  run_page("docs/performance.md", R"(
     wakedb-bench() { command wakedb-bench --rows 1000 --changes 120 --gets 1050 "$@"; }
   )");
 }
