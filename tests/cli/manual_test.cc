@@ -44,7 +44,7 @@ std::string complaint_about(const Words& words) {
 }
 
 std::set<std::string> flags_in(const std::string& text) {
-  static const std::regex flag("--[a-z][a-z0-9-]*");
+  static const std::regex flag(R"(\B(--[a-z][a-z0-9-]*|-[A-Z]\b))");
   return {std::sregex_token_iterator(text.begin(), text.end(), flag), {}};
 }
 
