@@ -77,7 +77,8 @@ void adopt_log_end(Directory& directory, Segments& segments, const LogEnd& found
   // A wipe that was cut short may have left zeros in memory and the debris on the disk.
   const Place unfinished_wipe =
       std::min(directory.dirty_end_before(), segments.containing(found.end)->end);
-  Control control;
+  // The parentheses have the padding zeroed too, so that nothing from the stack reaches the file.
+  auto control = Control();
   control.written = found.end;
   control.dirty_end = std::max(found.debris_end, unfinished_wipe);
   control.close_end = found.closed_cleanly ? found.end : 0;

@@ -20,6 +20,7 @@ std::string unfinished_key_file(const Segments& log) {
 
 template <typename Item>
 std::string_view bytes_of_all(std::span<Item> items) {
+  static_assert(std::has_unique_object_representations_v<Item>, "padding would reach the disk");
   return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
 }
 

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <thread>
@@ -96,6 +97,23 @@ TEST_F(Opening, NewDatabaseIsSmallAndPrivate) {
     bytes += entry.is_regular_file() ? entry.file_size() : 0;
   }
   EXPECT_LT(bytes, 256U << 10U);
+}
+
+/// Leaves a pattern in the part of the stack that the caller's next call will use.
+[[gnu::noinline]] void soil_the_stack() {
+  std::array<volatile char, 256 << 10> bytes;
+  for (volatile char& byte : bytes) byte = 'S';
+}
+
+TEST_F(Opening, NothingFromTheStackReachesTheControlFile) {
+  db.close();
+  soil_the_stack();
+  Database::open(path).close();
+  const std::string control = read_file(path + "/control");
+  // These are the gaps between its members.
+  for (const auto& [start, bytes] : {std::pair(40U, 24U), {124U, 4U}, {172U, 4U}, {252U, 4U}}) {
+    EXPECT_EQ(control.substr(start, bytes), std::string(bytes, '\0')) << "at " << start;
+  }
 }
 
 TEST_F(Opening, WritersMustAgreeOnDurability) {
