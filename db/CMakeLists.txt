@@ -24,6 +24,7 @@ wakedb_add_layer(wakedb_db
   copy/rebuild.cc
   copy/replay.cc
   copy/replica.cc
+  copy/rewind.cc
   copy/salvaged_tables.cc
   copy/scrub.cc
   copy/tables_copy.cc

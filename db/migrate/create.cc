@@ -38,7 +38,8 @@ bool is_vacant(const Location& location) {
   return std::ranges::all_of(location.files.list(location / names::log), [](std::string_view name) {
     const bool is_named_by_place = name.find_first_not_of("0123456789abcdef") == 16;
     return (is_named_by_place && (name.ends_with(".log") || name.ends_with(".keys"))) ||
-           name == "keys.unfinished" || name == "spare" || name == "spare.unfinished" ||
+           name == "keys.unfinished" || name == "pack.unfinished" ||
+           name == "condensed.unfinished" || name == "spare" || name == "spare.unfinished" ||
            name == "reserve";
   });
 }

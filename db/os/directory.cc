@@ -94,21 +94,27 @@ Directory::Directory(const std::string& path, const Options& options, std::strin
       on_wait_(options.on_wait),
       frozen_(is_write_protected(location_, options.read_only)),
       locks_(location_ / identity, !frozen_) {
+  // rewind_replica() puts another directory at this path, while it holds the locks that are taken
+  // here. Locks that were taken on the directory which has left would guard nothing.
   if (frozen_) {
-    freeze();
+    do {
+      freeze();
+    } while (locks_.reopen_if_replaced());
   } else {
     const std::string opener = "another process that is opening " + location_.path;
-    if (!locks_.exclusive(Lock::gate, lock_wait(), opener)) give_up_waiting(opener);
+    do {
+      if (!locks_.exclusive(Lock::gate, lock_wait(), opener)) give_up_waiting(opener);
+    } while (locks_.reopen_if_replaced());
     if (!options.read_only) claim_durability(options.durability);
     alone_ = locks_.try_exclusive(Lock::liveness);
     // Only the holder of the gate has it exclusively, so this succeeds.
     if (!alone_) locks_.try_shared(Lock::liveness);
-    // overlayfs copies a file up when it is first opened for writing, which may change its inode
-    // number. Handles know each other by those of these two files.
-    identity_ = find_identity(location_, path, identity);
     if (alone_)
       attempt([&] { location_.files.open(location_ / names::tables, FileSystem::Access::write); });
   }
+  // Handles know each other by the inode numbers of the identity and the tables. overlayfs copies a
+  // file up when it is first opened for writing, which may change that number.
+  identity_ = find_identity(location_, path, identity);
   // Only now is it certain that nobody is upgrading it.
   read_identity(location_ / identity);
   if (!options.read_only && format_ < format_version) upgrade_format(location_ / identity);

@@ -145,6 +145,11 @@ class PosixFileSystem final : public FileSystem {
     if (::rename(from.c_str(), to.c_str()) != 0) throw_system_error(errno, "replace", to);
   }
 
+  void exchange(const std::string& one, const std::string& other) override {
+    if (::renameat2(AT_FDCWD, one.c_str(), AT_FDCWD, other.c_str(), RENAME_EXCHANGE) != 0)
+      throw_system_error(errno, "exchange", one + " and " + other);
+  }
+
   void remove(const std::string& path) override {
     if (std::remove(path.c_str()) != 0 && errno != ENOENT)
       throw_system_error(errno, "remove", path);

@@ -83,6 +83,8 @@ class FileSystem {
   virtual void rename(const std::string& from, const std::string& to) = 0;
   /// The same, but `to` may exist. After any crash it is the old file or the new one.
   virtual void replace(const std::string& from, const std::string& to) = 0;
+  /// Gives each of two directories the other's name. After any crash both have moved, or neither.
+  virtual void exchange(const std::string& one, const std::string& other) = 0;
   /// Removes a file or an empty directory, if it is there.
   virtual void remove(const std::string& path) = 0;
   /// Does nothing if it is there.

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <wakedb/detail/threads.h>
 
 #include <cerrno>
 #include <future>
+#include <utility>
 
 #include "os/fork_guard.h"
 #include "os/system_error.h"
@@ -22,13 +24,19 @@ struct flock one_byte(Lock lock, short type) {
   return range;
 }
 
+std::pair<dev_t, ino_t> device_and_inode_of(const Descriptor& file, const std::string& path) {
+  struct stat found{};
+  if (::fstat(file.number(), &found) != 0) throw_system_error(errno, "examine", path);
+  return {found.st_dev, found.st_ino};
+}
+
 }  // namespace
 
 Lock consumer_lock(std::uint64_t name_hash) {
   return static_cast<Lock>((std::uint64_t{1} << 62U) | (name_hash >> 3U));
 }
 
-LockFile::LockFile(std::string path, bool writable) : path_(std::move(path)) {
+LockFile::LockFile(std::string path, bool writable) : path_(std::move(path)), writable_(writable) {
   const auto no_forks = ForkGuard::hold_forks();
   descriptor_ = Descriptor::open(path_, writable ? O_RDWR : O_RDONLY);
   if (!descriptor_) throw_system_error(ENOENT, "open", path_);
@@ -42,6 +50,15 @@ LockFile::~LockFile() {
   if (descriptor_) ::fcntl(descriptor_.number(), F_OFD_SETLK, &everything);
   const auto no_forks = ForkGuard::hold_forks();
   ForkGuard::forget(descriptor_);
+}
+
+bool LockFile::reopen_if_replaced() {
+  LockFile present(path_, writable_);
+  if (device_and_inode_of(present.descriptor_, path_) == device_and_inode_of(descriptor_, path_))
+    return false;
+  const auto no_forks = ForkGuard::hold_forks();
+  std::swap(descriptor_, present.descriptor_);
+  return true;
 }
 
 bool LockFile::set(Lock lock, int command, short type) {

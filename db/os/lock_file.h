@@ -45,6 +45,10 @@ class LockFile {
 
   const std::string& path() const { return path_; }
 
+  /// If the path has come to name another file, gives up all locks, opens that one and returns
+  /// true.
+  bool reopen_if_replaced();
+
   bool try_exclusive(Lock lock);
   /// False if the wait for `holder` ends first.
   bool exclusive(Lock lock, const LockWait& wait, std::string_view holder);
@@ -57,6 +61,7 @@ class LockFile {
   bool set(Lock lock, int command, short type);
 
   std::string path_;
+  bool writable_;
   Descriptor descriptor_;
 };
 

@@ -16,6 +16,7 @@ wakedb_add_test(crash_test
     kill_test.cc
     pack_race_test.cc
     power_loss_test.cc
+    rewind_test.cc
   LIBRARIES crash_test_lmdb_writes crash_test_support wakedb::wakedb)
 
 # A program of its own, since it replaces functions of the C library.

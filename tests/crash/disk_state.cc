@@ -55,21 +55,29 @@ void DiskState::Node::fail_sync(std::mt19937_64& random) {
 void DiskState::create(const std::string& name, Node node) {
   if (cached_names_.contains(name)) return;
   nodes_.push_back(std::move(node));
-  change({"", name, nodes_.size() - 1});
+  const Entry entry = entry_of(name);
+  change({entry.first, {{entry, nodes_.size() - 1}}});
 }
 
 void DiskState::rename(const std::string& from, const std::string& to) {
-  change({from, to, cached_names_.at(from)});
+  change({entry_of(to).first, {{entry_of(from), std::nullopt}, {entry_of(to), id_of(from)}}});
+}
+
+void DiskState::exchange(const std::string& one, const std::string& other) {
+  change({entry_of(one).first, {{entry_of(one), id_of(other)}, {entry_of(other), id_of(one)}}});
 }
 
 void DiskState::remove(const std::string& name) {
-  if (cached_names_.contains(name)) change({name, ""});
+  if (cached_names_.contains(name))
+    change({entry_of(name).first, {{entry_of(name), std::nullopt}}});
 }
 
 void DiskState::sync_directory(const std::string& directory) {
-  const auto is_in_it = [&](const NameChange& change) { return change.directory() == directory; };
+  if (!directory.empty() && !cached_names_.contains(directory)) return;
+  const NodeId id = id_of(directory);
+  const auto is_in_it = [&](const NameChange& change) { return change.directory == id; };
   for (const NameChange& change : unsynced_names_) {
-    if (is_in_it(change)) change.apply_to(durable_names_);
+    if (is_in_it(change)) change.apply_to(durable_entries_);
   }
   std::erase_if(unsynced_names_, is_in_it);
 }
@@ -82,14 +90,14 @@ DiskState DiskState::after_power_cut(std::mt19937_64& random) const {
   const unsigned names_kept = pick_percentage();
   const unsigned sectors_kept = pick_percentage();
 
-  Names names = durable_names_;
+  Entries entries = durable_entries_;
   for (const NameChange& change : unsynced_names_) {
-    if (random() % 100 < names_kept) change.apply_to(names);
+    if (random() % 100 < names_kept) change.apply_to(entries);
   }
+  Names names;
+  list(entries, root, "", names);
   DiskState after;
   for (const auto& [name, id] : names) {
-    const std::string parent = parent_of(name);
-    if (!parent.empty() && !after.names().contains(parent)) continue;
     std::string content = node(id).durable;
     for (const auto& [at, versions] : node(id).unsynced) {
       if (random() % 100 >= sectors_kept) continue;
@@ -99,20 +107,36 @@ DiskState DiskState::after_power_cut(std::mt19937_64& random) const {
     const std::vector<std::size_t>& lengths = node(id).lengths;
     after.create(
         name, {node(id).is_directory, content, content, {}, {lengths[random() % lengths.size()]}});
-    after.sync_directory(parent);
+    after.sync_directory(parent_of(name));
   }
   return after;
 }
 
-std::string DiskState::NameChange::directory() const { return parent_of(to.empty() ? from : to); }
+void DiskState::NameChange::apply_to(Entries& changed) const {
+  for (const auto& [entry, node] : entries) {
+    changed.erase(entry);
+    if (node) changed[entry] = *node;
+  }
+}
 
-void DiskState::NameChange::apply_to(Names& names) const {
-  names.erase(from);
-  if (!to.empty()) names[to] = node;
+void DiskState::list(const Entries& entries, NodeId directory, const std::string& path,
+                     Names& names) {
+  for (auto at = entries.lower_bound({directory, ""});
+       at != entries.end() && at->first.first == directory; ++at) {
+    const std::string name = path + "/" + at->first.second;
+    names[name] = at->second;
+    list(entries, at->second, name, names);
+  }
+}
+
+DiskState::Entry DiskState::entry_of(const std::string& name) const {
+  return {id_of(parent_of(name)), name.substr(name.rfind('/') + 1)};
 }
 
 void DiskState::change(const NameChange& change) {
-  change.apply_to(cached_names_);
+  change.apply_to(cached_entries_);
+  cached_names_.clear();
+  list(cached_entries_, root, "", cached_names_);
   unsynced_names_.push_back(change);
 }
 

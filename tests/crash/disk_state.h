@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <random>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace wakedb::testing {
@@ -45,6 +47,7 @@ class DiskState {
   /// directory is synced.
   void create(const std::string& name, Node node);
   void rename(const std::string& from, const std::string& to);
+  void exchange(const std::string& one, const std::string& other);
   void remove(const std::string& name);
   void sync_directory(const std::string& directory);
 
@@ -54,21 +57,30 @@ class DiskState {
   DiskState after_power_cut(std::mt19937_64& random) const;
 
  private:
-  /// Either name may be empty, for a creation or a removal.
-  struct NameChange {
-    std::string directory() const;
-    void apply_to(Names& names) const;
+  /// A directory and a name within it, so that what a directory holds moves with it.
+  using Entry = std::pair<NodeId, std::string>;
+  using Entries = std::map<Entry, NodeId>;
+  static constexpr NodeId root = static_cast<NodeId>(-1);
 
-    std::string from;
-    std::string to;
-    NodeId node = 0;
+  struct NameChange {
+    void apply_to(Entries& changed) const;
+
+    /// The one whose sync makes it durable.
+    NodeId directory = root;
+    /// What each entry names afterwards, if anything.
+    std::vector<std::pair<Entry, std::optional<NodeId>>> entries;
   };
 
+  /// Adds all that can be reached from `directory`, whose name is `path`.
+  static void list(const Entries& entries, NodeId directory, const std::string& path, Names& names);
+  NodeId id_of(const std::string& name) const { return name.empty() ? root : names().at(name); }
+  Entry entry_of(const std::string& name) const;
   void change(const NameChange& change);
 
   std::vector<Node> nodes_;
   Names cached_names_;
-  Names durable_names_;
+  Entries cached_entries_;
+  Entries durable_entries_;
   std::vector<NameChange> unsynced_names_;
 };
 

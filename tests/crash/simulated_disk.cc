@@ -229,6 +229,13 @@ void SimulatedDisk::replace(const std::string& from, const std::string& to) {
   changed();
 }
 
+void SimulatedDisk::exchange(const std::string& one, const std::string& other) {
+  const std::lock_guard guard(mutex_);
+  real_.exchange(one, other);
+  state_.exchange(name_of(one), name_of(other));
+  changed();
+}
+
 void SimulatedDisk::remove(const std::string& path) {
   const std::lock_guard guard(mutex_);
   forget_inode(path);

@@ -61,6 +61,7 @@ class SimulatedDisk final : public detail::FileSystem {
                                        const detail::Permissions& permissions) override;
   void rename(const std::string& from, const std::string& to) override;
   void replace(const std::string& from, const std::string& to) override;
+  void exchange(const std::string& one, const std::string& other) override;
   void remove(const std::string& path) override;
   void create_directory(const std::string& path, const detail::Permissions& permissions) override;
   void sync_directory(const std::string& path) override;

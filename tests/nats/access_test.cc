@@ -99,6 +99,24 @@ TEST_F(Access, PasswordLogsInAndAMissingPermissionIsNamed) {
   replicate_with({"--user", "ana", "--password-file", password});
 }
 
+TEST_F(Access, RecordsDoNotPassThroughTheInboxesOfOtherClients) {
+  server.start(R"(authorization { timeout: 30, users: [{user: relay, password: "s3cr3t-p"},
+      {user: events, password: "s3cr3t-p", permissions: {subscribe: "_INBOX.>"}},
+      {user: records, password: "s3cr3t-p", permissions: {subscribe: "wakedb-records-inbox.>"}}] })");
+  const auto as = [&](const std::string& user, Words words) {
+    words.insert(words.end(), {"--user", user, "--password-file", file_with("p", "s3cr3t-p"),
+                               "--subject-prefix", std::string(128, 'p'), "--timeout", "0"});
+    return words;
+  };
+  relay_all(as("events", {}));
+  relay_all(as("relay", {"--replicate", "--after", "0"}));
+  for (const Words& words : {follow(as("records", {"--to", "1"})), promote(as("records", {}))}) {
+    const Finished result = run(words);
+    EXPECT_EQ(result.exit_code, 0) << result.err;
+  }
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+}
+
 TEST_F(Access, AStalledHandshakeEndsAtTheTimeout) {
   ReservedPort port;
   urls = {"tls://" + port.address()};

@@ -216,6 +216,13 @@ TEST_F(Cluster, AGapIsReportedOnlyAfterMoreLooks) {
       << result.err;
 }
 
+TEST_F(Cluster, RecordsGetAsManyCopiesAsEvents) {
+  add_tasks(1);
+  relay_all({"--stream-replicas", "3"});
+  relay_all({"--replicate"});
+  EXPECT_EQ(nats::Connection(records()).stream_info().value().replicas, 3U);
+}
+
 TEST_F(Cluster, FailoversLeaveOneHistoryWithEveryReportedCommit) {
   const std::string saved = directory / "saved";
   for (int round = 0, count = rounds(3, 100); round < count; ++round) {

@@ -301,7 +301,7 @@ TEST_F(Follow, RecordsGoOnFromEveryPiece) {
     std::optional<nats::RecordState> state;
     nats::RecordSender sender(source, connection, connection.stream_info().value(), state);
     if (!sender.has_place()) sender.begin_after(source.read_log(0).position());
-    more = sender.send_more(revision());
+    more = sender.send_more(revision(), 0);
   }
   EXPECT_GT(messages_in(records()).size(), 4U);
   follow_all();

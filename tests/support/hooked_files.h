@@ -41,6 +41,9 @@ class HookedFiles final : public detail::FileSystem {
   void replace(const std::string& from, const std::string& to) override {
     on_replace({to, 0, 0, [&] { real_.replace(from, to); }});
   }
+  void exchange(const std::string& one, const std::string& other) override {
+    on_replace({one, 0, 0, [&] { real_.exchange(one, other); }});
+  }
   void remove(const std::string& path) override { real_.remove(path); }
   void create_directory(const std::string& path, const detail::Permissions& permissions) override {
     real_.create_directory(path, permissions);

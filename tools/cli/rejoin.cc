@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <wakedb/consumer.h>
 #include <wakedb/failover.h>
 
 #include "nats/rejoining.h"
@@ -14,19 +13,21 @@ void rejoin_as_replica(const Arguments& arguments, Output& output) {
   const nats::Address address = nats_address(arguments);
   const std::string name = relay_name(arguments);
   const std::string& saved = arguments.text("--save");
+  const nats::LibraryScope library;
   Revision shared = 0;
   Revision own = 0;
   {
     const program::StopSignal signal({});
     const Database database = open_to_manage(arguments);
-    const nats::LibraryScope library;
     shared = nats::retire(database, address, name, nats_supervision(arguments, signal.token()));
     // A write that was under way has ended once another has had its turn.
     database.write({}, [](const WriteTxn&) {});
     own = database.revision() - shared;
   }
-  if (own > 0) rewind_replica(arguments.text("DB"), shared, saved);
-  drop_consumer(open_to_manage(arguments), name);
+  // Even with no commits left to save, a run that was killed may have left work to complete.
+  rewind_replica(arguments.text("DB"), shared, saved);
+  nats::drop_relays(open_to_manage(arguments), address.stream, name);
+  if (own == 0) own = nats::commits_saved(saved, shared, address, nats_supervision(arguments, {}));
   if (!output.for_people()) {
     output.line(fmt::format(R"({{"revision":{},"saved":{}}})", shared, own));
     return;

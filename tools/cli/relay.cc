@@ -12,8 +12,8 @@ constexpr std::uint64_t most_stream_replicas = 5;
 
 void run_relay(const Arguments& arguments, Output& output) {
   const nats::Address address = nats_address(arguments);
-  const std::uint64_t replicas = arguments.number("--stream-replicas").value_or(1);
-  if (replicas < 1 || replicas > most_stream_replicas) {
+  const std::optional<std::uint64_t> replicas = arguments.number("--stream-replicas");
+  if (replicas && (*replicas < 1 || *replicas > most_stream_replicas)) {
     throw UsageError("--stream-replicas takes 1 to 5");
   }
   const program::StopSignal signal({});

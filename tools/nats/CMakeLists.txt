@@ -19,6 +19,7 @@ add_library(wakedb_nats STATIC
   rejoining.cc
   relay.cc
   relay_state.cc
+  relay_streams.cc
   replicator.cc
   resumption.cc
   retry.cc

@@ -103,6 +103,8 @@ natsConnection* connect(const Address& address, const std::stop_token& stop) {
   // Its own handler prints. report_silence() passes such errors on.
   natsOptions_SetErrorHandler(
       options, [](natsConnection*, natsSubscription*, natsStatus, void*) {}, nullptr);
+  check_setting(natsOptions_SetCustomInboxPrefix(options, address.inbox_prefix.c_str()),
+                "the prefix of the inboxes");
   set_identity(options, address);
   set_tls(options, address);
 
@@ -134,7 +136,7 @@ StreamInfo take_info(jsStreamInfo* given, natsConnection* connection) {
           .last = info->State.LastSeq,
           .message_bytes = static_cast<std::size_t>(bytes),
           .subjects = {config.Subjects, config.Subjects + config.SubjectsLen},
-          .is_replicated = config.Replicas > 1};
+          .replicas = static_cast<std::uint64_t>(std::max<std::int64_t>(config.Replicas, 1))};
 }
 
 std::optional<Message> take_stored(natsStatus status, jsErrCode code, natsMsg* message) {
@@ -187,6 +189,8 @@ Connection::Connection(const Address& address, const std::stop_token& stop)
   natsInbox* inbox = nullptr;
   check(natsInbox_Create(&inbox), "make an inbox");
   handles_->inbox = Owned<natsInbox, natsInbox_Destroy>(inbox).get();
+  if (!address.inbox_prefix.empty())
+    handles_->inbox.replace(0, handles_->inbox.find('.'), address.inbox_prefix);
   natsSubscription* answers = nullptr;
   check(natsConnection_SubscribeSync(&answers, handles_->connection.get(),
                                      (handles_->inbox + ".*").c_str()),

@@ -25,6 +25,8 @@ struct Address {
   std::string stream;
   /// What the stream's subjects begin with.
   std::string prefix;
+  /// What the subjects begin with on which the server answers, if not `_INBOX`.
+  std::string inbox_prefix = {};
   std::string credentials_file = {};
   std::string token = {};
   std::string user = {};
@@ -76,8 +78,8 @@ struct StreamInfo {
   /// The most that the stream and the server take, headers included.
   std::size_t message_bytes = 0;
   std::vector<std::string> subjects;
-  /// Several servers keep it.
-  bool is_replicated = false;
+  /// How many servers keep it.
+  std::uint64_t replicas = 1;
 };
 
 struct PullConsumer {

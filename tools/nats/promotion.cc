@@ -5,6 +5,7 @@
 #include <wakedb/replica.h>
 
 #include <random>
+#include <vector>
 
 #include "nats/pipeline.h"
 #include "nats/record_stream.h"
@@ -31,11 +32,7 @@ class Promoter {
     if (!is_replica(database_)) {
       throw Error(ErrorCode::conflict, fmt::format("{} is not a replica", path_));
     }
-    const auto lock = database_.lock_consumer(options_.name, Wait::none());
-    if (!lock) {
-      throw Error(ErrorCode::busy, fmt::format("consumer '{}' is running on {}: stop it first",
-                                               options_.name, path_));
-    }
+    const RelayLocks relays(database_, options_.address.stream, options_.name);
     // This throws if the name belongs to another consumer.
     database_.write({}, [&](const WriteTxn& txn) {
       read_relay_state(txn, options_.name, options_.address.stream);
@@ -46,7 +43,8 @@ class Promoter {
     drain();
     connected([this](const Connection& connection) { claim(connection); });
     drain();
-    store_epoch();
+    store_epoch(relays.names());
+    connected([this](const Connection& connection) { check_claim_stands(connection); });
     wakedb::promote(database_);
     return {head_.revision, epoch_};
   }
@@ -65,13 +63,19 @@ class Promoter {
     throw Error(ErrorCode::timed_out, fmt::format("stopped before {} was promoted", path_));
   }
 
+  void read_end(const Connection& connection, Sequence last) {
+    tail_ = read_tail(connection, last);
+    const std::optional<Message> whole = last_whole_record(connection, last);
+    last_whole_ = whole ? std::optional(mark_of(*whole)->position) : std::nullopt;
+  }
+
   void look(const Connection& connection) {
     const std::optional<StreamInfo> stream = connection.stream_info();
     if (!stream) throw Outage(fmt::format("there is no stream {}", records_.stream));
     const std::optional<Message> last_claim = connection.last_message_on(claims_);
     previous_claim_ = last_claim ? last_claim->sequence() : 0;
     seen_through_ = stream->last;
-    tail_ = read_tail(connection, stream->last);
+    read_end(connection, stream->last);
     if (options_.force) return;
     if (tail_.ends_with_claim || previous_claim_ > stream->last) {
       throw Error(ErrorCode::conflict,
@@ -79,11 +83,12 @@ class Promoter {
                               "yet. If it failed or its database is lost, give --force",
                               previous_claim_));
     }
-    if (!tail_.record) {
-      throw Error(ErrorCode::conflict,
-                  fmt::format("stream {} is empty, so it cannot show that {} has every commit. To "
-                              "promote it as it is, give --force",
-                              records_.stream, path_));
+    if (!last_whole_) {
+      throw Error(
+          ErrorCode::conflict,
+          fmt::format("stream {} {}, so it cannot show that {} has every commit. To "
+                      "promote it as it is, give --force",
+                      records_.stream, tail_.record ? "has no whole record" : "is empty", path_));
     }
   }
 
@@ -97,19 +102,32 @@ class Promoter {
       last = connection.last_message_on(claims_);
     }
     if (!last || last->sequence() <= previous_claim_) throw Outage("the claim cannot be read back");
-    if (last->data() != token_) {
-      throw Error(ErrorCode::conflict,
-                  fmt::format("another promotion has claimed epoch {}, so {} stays a replica",
-                              last->sequence(), path_));
-    }
+    if (last->data() != token_) yield_to(last->sequence());
     epoch_ = last->sequence();
-    tail_ = read_tail(connection, epoch_);
+    read_end(connection, epoch_);
     if (tail_.gone <= seen_through_ || options_.force) return;
     throw Error(
         ErrorCode::trimmed,
         fmt::format(
             "stream {} dropped records before {} had them. To promote it as it is, give --force",
             records_.stream, path_));
+  }
+
+  [[noreturn]] void yield_to(Sequence epoch) const {
+    throw Error(
+        ErrorCode::conflict,
+        fmt::format("another promotion has claimed epoch {}, so {} stays a replica", epoch, path_));
+  }
+
+  /// A promotion that stalled after its claim may have been overtaken. If that happens after this
+  /// look, the database is an old primary like any other, and its relay finds that out.
+  void check_claim_stands(const Connection& connection) const {
+    const std::optional<StreamInfo> stream = connection.stream_info();
+    if (!stream) throw Outage(fmt::format("there is no stream {}", records_.stream));
+    const Sequence epoch = read_tail(connection, stream->last).epoch;
+    if (epoch <= epoch_) return;
+    database_.write({}, [&](WriteTxn& txn) { txn.drop_consumer(options_.name); });
+    yield_to(epoch);
   }
 
   /// Brings the replica up to the last whole record of `tail_`.
@@ -125,22 +143,29 @@ class Promoter {
     if (!is_replica(database_)) {
       throw Error(ErrorCode::conflict, fmt::format("{} was promoted meanwhile", path_));
     }
-    if (!is_whole || has_position(database_, end)) return;
+    if (!last_whole_ || has_position(database_, *last_whole_)) return;
     throw Error(ErrorCode::other_history,
                 fmt::format("revision {} in stream {} belongs to another history than {}",
-                            end.revision, records_.stream, path_));
+                            last_whole_->revision, records_.stream, path_));
   }
 
   /// The relay finds its place among the events in their stream. Until then all the log is kept.
-  void store_epoch() {
-    database_.write({}, [&](WriteTxn& txn) { txn.drop_consumer(options_.name); });
+  void store_epoch(const std::vector<std::string>& relays) {
+    const std::string& stream = options_.address.stream;
     const Snapshot now = database_.snapshot();
     head_ = now.position();
+    RecordState state{.epoch = epoch_, .sequence = epoch_, .done = head_};
+    // A primary that stepped down only in doubt still owes the stream what it had not sent.
+    const std::optional<RecordState> before = read_record_state(now, stream);
+    if (before && before->superseded_by == unseen_epoch && has_position(database_, before->done)) {
+      state.done = before->done;
+      state.owes_creation = before->owes_creation;
+    }
     const Position floor = database_.read_log(now.floor()).position();
+    database_.write({}, [&](WriteTxn& txn) { txn.drop_consumer(options_.name); });
     database_.write({}, [&](WriteTxn& txn) {
       txn.set_consumer_position(options_.name, floor);
-      write_record_state(txn, options_.name, options_.address.stream,
-                         {.epoch = epoch_, .sequence = epoch_, .done = head_});
+      for (const std::string& name : relays) write_record_state(txn, name, stream, state);
     });
   }
 
@@ -156,6 +181,7 @@ class Promoter {
   Sequence seen_through_ = 0;
   Sequence epoch_ = 0;
   Tail tail_;
+  std::optional<Position> last_whole_;
   Position head_;
 };
 

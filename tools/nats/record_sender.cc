@@ -21,10 +21,10 @@ void check_right_to_send(const Database& database, const Tail& tail, const Strea
     throw Error(ErrorCode::other_history, reason);
   };
   const Sequence own_epoch = state ? state->epoch : 0;
-  // A database that has a record of the new epoch descends from the one that was promoted.
+  if (state && tail.epoch > own_epoch) throw Superseded(tail.epoch);
+  // A database that never had an epoch, and has a record of this one, is a copy of its primary.
   if (tail.epoch > own_epoch &&
       (tail.ends_with_claim || !has_position(database, tail.record->position))) {
-    if (state) throw Superseded(tail.epoch);
     refuse(fmt::format(
         "its records belong to another history, since a replica was promoted in epoch {}",
         tail.epoch));
@@ -33,9 +33,7 @@ void check_right_to_send(const Database& database, const Tail& tail, const Strea
     refuse("its stream of records has lost the claim of this database");
   }
   if (!state || tail.record || tail.ends_with_claim) return;
-  if (tail.gone > state->sequence) {
-    refuse("its stream of records has dropped messages unseen, and one may have been a promotion");
-  }
+  if (tail.gone > state->sequence) throw Superseded(unseen_epoch);
   if (stream.last < state->sequence) refuse("its stream of records was deleted or made anew");
 }
 
@@ -77,7 +75,8 @@ bool RecordSender::is_alone() const {
   return stream && stream->last == state_->sequence;
 }
 
-bool RecordSender::send_more(Revision last) {
+bool RecordSender::send_more(Revision last, Revision last_event) {
+  last_event_ = last_event;
   if (!has_next(last)) return false;
   if (!next_is_intact()) {
     throw Error(ErrorCode::trimmed,
@@ -93,12 +92,14 @@ bool RecordSender::send_more(Revision last) {
     append_to_batch(batch, record_, position_.chain);
     ++count;
     end = position_;
+    note_events_of_next();
     pass_next();
   }
   if (count > 0) {
     send({.position = end, .end = batch.size(), .size = batch.size()}, batch, count);
     return true;
   }
+  if (offset_ + piece_bytes_ >= record_.size()) note_events_of_next();
   const std::string_view piece = record_.substr(std::min(offset_, record_.size()), piece_bytes_);
   send({.position = position_,
         .offset = offset_,
@@ -137,6 +138,15 @@ bool RecordSender::next_is_intact() const {
   return !transaction_ || !has_lost_content(*transaction_);
 }
 
+void RecordSender::note_events_of_next() {
+  if (!transaction_) return;
+  for (const Change& change : transaction_->changes()) {
+    if (change.table().topic.empty()) continue;
+    last_event_ = std::max(last_event_, position_.revision);
+    return;
+  }
+}
+
 void RecordSender::pass_next() {
   record_ = {};
   offset_ = 0;
@@ -145,6 +155,7 @@ void RecordSender::pass_next() {
 void RecordSender::send(const Mark& mark, std::string_view data, std::size_t batched) {
   std::vector<Header> headers = headers_for(mark, {}, state_->sequence);
   headers.push_back({epoch_header, std::to_string(state_->epoch)});
+  headers.push_back({last_event_header, std::to_string(last_event_)});
   if (batched > 0) headers.push_back({batch_header, std::to_string(batched)});
   send_and_await(connection_, record_subject(connection_.address().prefix), headers, data,
                  state_->sequence + 1);

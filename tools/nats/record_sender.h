@@ -13,7 +13,7 @@
 
 namespace wakedb::nats {
 
-/// Another database was promoted.
+/// Another database was promoted or, if the epoch is `unseen_epoch`, may have been.
 class Superseded : public std::runtime_error {
  public:
   explicit Superseded(Sequence epoch) : std::runtime_error("superseded"), epoch_(epoch) {}
@@ -39,14 +39,16 @@ class RecordSender {
 
   /// Sends a message with what comes next up to revision `last`, and waits until the stream has
   /// it. False if there is nothing to send. Throws ErrorCode::trimmed at a record in which anything
-  /// has expired or was erased.
-  bool send_more(Revision last);
+  /// has expired or was erased. The events of all earlier records must have been published, and
+  /// `last_event` is the revision of the last of them.
+  bool send_more(Revision last, Revision last_event);
   /// Whether the stream has taken nothing from anyone else since this was made.
   bool is_alone() const;
 
  private:
   bool has_next(Revision last);
   bool next_is_intact() const;
+  void note_events_of_next();
   void pass_next();
   void send(const Mark& mark, std::string_view data, std::size_t batched);
 
@@ -64,6 +66,8 @@ class RecordSender {
   std::string_view record_;
   Position position_;
   std::size_t offset_ = 0;
+  /// For the header of the message that is being made.
+  Revision last_event_ = 0;
 };
 
 }  // namespace wakedb::nats

@@ -16,9 +16,11 @@ static_assert(sizeof(Framing) == batch_framing_bytes);
 
 }  // namespace
 
-// The subjects lie outside the prefix, so that leave to subscribe to events does not cover them.
+// The subjects lie outside the prefix, and the answers outside `_INBOX`, so that the permissions of
+// a reader of events cover neither.
 Address records_address(Address events) {
   events.stream += "-records";
+  events.inbox_prefix = "wakedb-records-inbox." + events.prefix;
   events.prefix.insert(0, "wakedb-records.");
   return events;
 }
@@ -84,6 +86,24 @@ Tail read_tail(const Connection& connection, Sequence last) {
     break;
   }
   return tail;
+}
+
+std::optional<Message> last_whole_record(const Connection& connection, Sequence last) {
+  for (Sequence at = last; at > 0; --at) {
+    std::optional<Message> message = connection.message_at(at);
+    if (!message) break;
+    const std::optional<Mark> mark = mark_of(*message);
+    if (mark && mark->ends_item()) return message;
+  }
+  return std::nullopt;
+}
+
+bool has_no_events_between(const Connection& connection, Revision after, Revision through) {
+  const std::optional<StreamInfo> stream = connection.stream_info();
+  const auto message = stream ? last_whole_record(connection, stream->last) : std::nullopt;
+  if (!message || mark_of(*message)->position.revision < through) return false;
+  const auto last_event = program::parse_whole_number(message->header(last_event_header));
+  return last_event && *last_event <= after;
 }
 
 bool has_position(const Database& database, Position position) {

@@ -20,6 +20,8 @@ namespace wakedb::nats {
 inline constexpr const char* epoch_header = "Wakedb-Epoch";
 /// A message that has this header holds that many whole records, and its mark is the last one's.
 inline constexpr const char* batch_header = "Wakedb-Records";
+/// No revision after this one, up to the message's own, makes an event that is still to be sent.
+inline constexpr const char* last_event_header = "Wakedb-Last-Event";
 /// In such a batch, each record comes after its size and its chain.
 inline constexpr std::size_t batch_framing_bytes = 16;
 
@@ -50,6 +52,12 @@ struct Tail {
 
 /// As it was when `last` was the stream's last message.
 Tail read_tail(const Connection& connection, Sequence last);
+
+/// The last message up to `last` in which a record ends. Empty if that message is gone.
+std::optional<Message> last_whole_record(const Connection& connection, Sequence last);
+
+/// Whether the stream of records shows that no revision after `after`, up to `through`, has events.
+bool has_no_events_between(const Connection& connection, Revision after, Revision through);
 
 /// False also if that part of the log was trimmed.
 bool has_position(const Database& database, Position position);

@@ -4,6 +4,7 @@
 #include <wakedb/failover.h>
 #include <wakedb/replica.h>
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -66,41 +67,75 @@ class ForkSearch {
   const Revision floor_;
 };
 
-}  // namespace
+void check_was_replaced(const std::optional<RecordState>& state, const Tail& tail,
+                        const Address& address) {
+  if (state && (state->superseded_by != 0 || tail.epoch > state->epoch)) return;
+  throw Error(
+      ErrorCode::conflict,
+      state
+          ? fmt::format("stream {} shows no promotion since this database became its primary",
+                        records_address(address).stream)
+          : fmt::format("the database has no relay that replicates to stream {}", address.stream));
+}
 
-Revision retire(const Database& database, const Address& address, const std::string& name,
-                const Supervision& supervision) {
-  const auto lock = database.lock_consumer(name, Wait::none());
-  if (!lock)
-    throw Error(ErrorCode::busy, fmt::format("consumer '{}' is running: stop it first", name));
-  std::optional<RecordState> state;
-  database.write(
-      {}, [&](const WriteTxn& txn) { state = read_record_state(txn, name, address.stream); });
+using Reading = std::function<void(const Connection&, const StreamInfo&)>;
+
+void read_records(const Address& address, const Supervision& supervision, const Reading& reading) {
   const Address records = records_address(address);
-  std::optional<Revision> shared;
   Retry(supervision).run([&] {
     const Connection connection(records, supervision.stop);
     const std::optional<StreamInfo> stream = connection.stream_info();
     if (!stream) throw Outage(fmt::format("there is no stream {}", records.stream));
-    const Sequence epoch = read_tail(connection, stream->last).epoch;
-    if (!is_replica(database) && (!state || epoch <= state->epoch)) {
-      throw Error(
-          ErrorCode::conflict,
-          state ? fmt::format("stream {} shows no promotion since this database became its primary",
-                              records.stream)
-                : fmt::format("the database has no relay '{}' that replicates to stream {}", name,
-                              address.stream));
-    }
-    shared = ForkSearch(database, connection, *stream).last_shared();
-    if (shared) return;
-    throw Error(ErrorCode::other_history,
-                fmt::format("stream {} has no record that this database shares: make it anew from "
-                            "a backup of the primary",
-                            records.stream));
+    reading(connection, *stream);
   });
-  if (!shared) throw Error(ErrorCode::timed_out, "stopped before the stream was read");
-  demote(database);
-  return *shared;
+  if (supervision.stop.stop_requested())
+    throw Error(ErrorCode::timed_out, "stopped before the stream was read");
+}
+
+}  // namespace
+
+Revision retire(const Database& database, const Address& address, const std::string& name,
+                const Supervision& supervision) {
+  const RelayLocks relays(database, address.stream, name);
+  std::optional<RecordState> state;
+  database.write({}, [&](const WriteTxn& txn) { state = read_record_state(txn, address.stream); });
+  std::optional<Revision> shared;
+  read_records(address, supervision, [&](const Connection& connection, const StreamInfo& stream) {
+    if (!is_replica(database))
+      check_was_replaced(state, read_tail(connection, stream.last), address);
+    // It must take no more writes, whether or not it can rejoin.
+    demote(database);
+    shared = ForkSearch(database, connection, stream).last_shared();
+  });
+  if (shared) return *shared;
+  throw Error(ErrorCode::other_history,
+              fmt::format("stream {} has no record that this database shares. It refuses writes: "
+                          "make it anew from a backup of the primary",
+                          records_address(address).stream));
+}
+
+Revision commits_saved(const std::string& saved, Revision shared, const Address& address,
+                       const Supervision& supervision) {
+  std::optional<Database> database;
+  try {
+    database = Database::open(saved, {.read_only = true});
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_a_database) throw;
+    return 0;
+  }
+  Revision count = 0;
+  read_records(address, supervision, [&](const Connection& connection, const StreamInfo& stream) {
+    if (is_replica(*database) && ForkSearch(*database, connection, stream).last_shared() == shared)
+      count = database->revision() - shared;
+  });
+  return count;
+}
+
+void drop_relays(const Database& database, const std::string& stream, const std::string& name) {
+  const RelayLocks relays(database, stream, name);
+  database.write({}, [&](WriteTxn& txn) {
+    for (const std::string& relay : relays.names()) txn.drop_consumer(relay);
+  });
 }
 
 }  // namespace wakedb::nats

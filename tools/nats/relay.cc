@@ -1,7 +1,9 @@
 #include "nats/relay.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <wakedb/failover.h>
+#include <wakedb/replica.h>
 
 #include <algorithm>
 #include <limits>
@@ -11,8 +13,8 @@
 #include "nats/pipeline.h"
 #include "nats/record_sender.h"
 #include "nats/record_stream.h"
+#include "nats/relay_streams.h"
 #include "nats/resumption.h"
-#include "nats/stream_settings.h"
 #include "nats/subjects.h"
 
 namespace wakedb::nats {
@@ -25,23 +27,6 @@ constexpr auto time_between_stores_without_room = 500ms;
 /// How long a new transaction can wait behind an acknowledgement that is slow to come.
 constexpr auto acknowledgement_slice = 2ms;
 constexpr auto time_between_idle_checks = 1s;
-/// A cluster that has just started can deny having a stream, or its messages.
-constexpr auto time_before_second_look = 1s;
-
-void check_suits(const StreamInfo& stream, const Address& address) {
-  // Messages are counted by their sequence, so the stream must have no others.
-  if (stream.subjects != std::vector{address.prefix + ".>"}) {
-    throw Error(ErrorCode::conflict,
-                fmt::format("stream {} must take the subjects {}.> and no others: edit it, or give "
-                            "--subject-prefix",
-                            address.stream, address.prefix));
-  }
-  if (stream.message_bytes < 2 * header_room_bytes) {
-    throw Error(ErrorCode::limit_exceeded,
-                fmt::format("stream {} takes messages of {} bytes, and a relay needs {}",
-                            address.stream, stream.message_bytes, 2 * header_room_bytes));
-  }
-}
 
 /// Throws ErrorCode::trimmed if a relay that began at `start` would come to expired changes.
 void check_nothing_expired(const Database& database, const RelayState& start) {
@@ -69,12 +54,13 @@ class Relay {
 
   std::optional<Revision> run() {
     load();
-    try {
-      if (records_ && records_->superseded_by != 0) throw Superseded(records_->superseded_by);
-      retry_.run([this] { session(); });
-    } catch (const Superseded& superseded) {
-      step_down(superseded.epoch());
-    }
+    retry_.run([this] {
+      try {
+        session();
+      } catch (const Superseded& superseded) {
+        step_down(superseded.epoch());
+      }
+    });
     if (!progress_) return std::nullopt;
     store();
     database_.sync();
@@ -86,7 +72,10 @@ class Relay {
     // Only a writer is sure to see the last commit of an instance that died before it was synced.
     database_.write({}, [&](const WriteTxn& txn) {
       progress_ = stored_ = read_relay_state(txn, options_.name, options_.address.stream);
-      records_ = stored_records_ = read_record_state(txn, options_.name, options_.address.stream);
+      relays_ = replicating_relays(txn, options_.address.stream);
+      if (std::erase(relays_, options_.name) > 0)
+        records_ = stored_records_ = read_record_state(txn, options_.address.stream);
+      relays_.push_back(options_.name);
     });
     if ((records_ || (progress_ && progress_->replicates)) && !options_.replicate) {
       throw Error(ErrorCode::conflict,
@@ -96,17 +85,39 @@ class Relay {
     }
   }
 
+  /// Another relay of this database, or its promotion, may have noted more than this one knows.
+  void learn_from_notes() {
+    const Snapshot now = database_.snapshot();
+    records_ = later_of(records_, read_record_state(now, options_.address.stream));
+  }
+
   [[noreturn]] void step_down(Sequence epoch) {
-    demote(database_);
+    // The claim may be this database's own. A promotion notes its epoch before the database becomes
+    // writable, so these two looks must come in this order.
+    const bool was_replica = is_replica(database_);
+    const Sequence own_epoch = records_->epoch;
+    learn_from_notes();
+    if (records_->epoch > own_epoch) throw Outage("this database has just been promoted");
+    if (!was_replica) demote(database_);
     // Storing this also wakes whoever waits for the relay.
     records_->superseded_by = epoch;
     store_if_room();
     database_.sync();
-    throw Error(
-        ErrorCode::other_history,
-        fmt::format("a replica was promoted in epoch {} of stream {}, so this database now refuses "
-                    "writes. Run \"wakedb rejoin\" to make it follow the new primary",
-                    epoch, options_.address.stream));
+    throw Error(ErrorCode::other_history, stepping_down_text(epoch));
+  }
+
+  std::string stepping_down_text(Sequence epoch) const {
+    if (epoch == unseen_epoch) {
+      return fmt::format(
+          "stream {} has dropped messages unseen, and one may have been a promotion, so this "
+          "database now refuses writes. If no replica was promoted, run \"wakedb promote --force\" "
+          "on it. Otherwise make it anew from a backup of the new primary",
+          records_address(options_.address).stream);
+    }
+    return fmt::format(
+        "a replica was promoted in epoch {} of stream {}, so this database now refuses writes. Run "
+        "\"wakedb rejoin\" to make it follow the new primary",
+        epoch, options_.address.stream);
   }
 
   bool is_stored() const { return progress_ == stored_ && records_ == stored_records_; }
@@ -140,22 +151,22 @@ class Relay {
 
   void session() {
     store_if_room();
-    const Connection connection(options_.address, stop_);
-    const Connection record_connection(records_address(options_.address), stop_);
+    if (options_.replicate) learn_from_notes();
+    if (records_ && records_->superseded_by != 0) throw Superseded(records_->superseded_by);
+    const RelayStreams streams(options_, progress_ ? progress_->sequence : 0,
+                               records_ ? records_->sequence : 0);
     try {
       // The records come first, since they tell whether this is still the primary.
       std::optional<RecordSender> records;
       if (options_.replicate) {
-        const StreamInfo stream =
-            open_stream(record_connection, records_ ? records_->sequence : 0, Content::records);
-        records.emplace(database_, record_connection, stream, records_);
+        records.emplace(database_, streams.records(), streams.open(Content::records), records_);
       } else {
-        check_has_no_records(record_connection);
+        streams.check_has_no_records();
       }
-      const std::unique_ptr<MessageSource> source = resume(connection);
+      const std::unique_ptr<MessageSource> source = resume(streams);
       if (records && !records->has_place()) records->begin_after(first_record_place());
       store_if_room();
-      publish(connection, *source, records ? &*records : nullptr);
+      publish(streams.events(), *source, records ? &*records : nullptr);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::trimmed && error.code() != ErrorCode::other_history) throw;
       throw Error(error.code(), refusal_text(error), error.floor());
@@ -174,7 +185,7 @@ class Relay {
         "cannot continue stream {}: {}. To begin anew, purge the stream{} and drop consumer '{}'",
         options_.address.stream, cause.what(),
         options_.replicate ? " and " + records_address(options_.address).stream + "," : "",
-        options_.name);
+        fmt::join(relays_, "' and '"));
     if (cause.code() != ErrorCode::trimmed && options_.replicate) {
       return text +
              ". Do not do that if a replica has been promoted, since the streams are then the new "
@@ -182,32 +193,6 @@ class Relay {
     }
     if (cause.code() != ErrorCode::trimmed) return text;
     return fmt::format("{}, and then start the relay with {}", text, start);
-  }
-
-  /// The stream is known to have `taken` so many messages.
-  StreamInfo open_stream(const Connection& connection, Sequence taken, Content content) const {
-    std::optional<StreamInfo> stream = connection.stream_info();
-    if ((stream ? stream->last : 0) < taken) {
-      pause(time_before_second_look, stop_);
-      stream = connection.stream_info();
-    }
-    if (!stream && taken > 0) {
-      throw Error(ErrorCode::other_history, connection.address().stream + " was deleted");
-    }
-    if (!stream) stream = connection.create_stream(options_.stream_replicas);
-    check_settings(connection.address().stream, connection.stream_info_json(), content);
-    check_suits(*stream, connection.address());
-    return *stream;
-  }
-
-  /// After a failover or under a new name, only the stream shows that it has followers.
-  static void check_has_no_records(const Connection& connection) {
-    const std::optional<StreamInfo> stream = connection.stream_info();
-    if (!stream || stream->first > stream->last) return;
-    throw Error(ErrorCode::conflict,
-                fmt::format("stream {} holds records, and a gap would stop its followers: give "
-                            "--replicate, or purge it first",
-                            connection.address().stream));
   }
 
   /// Records begin where the events stand, or earlier if that was asked for.
@@ -225,10 +210,10 @@ class Relay {
     return start;
   }
 
-  std::unique_ptr<MessageSource> resume(const Connection& connection) {
-    const StreamInfo stream =
-        open_stream(connection, progress_ ? progress_->sequence : 0, Content::events);
-    const Resumption found = find_resumption(database_, connection, stream, progress_);
+  std::unique_ptr<MessageSource> resume(const RelayStreams& streams) {
+    const StreamInfo stream = streams.open(Content::events);
+    const Resumption found = find_resumption(database_, streams.events(), stream, progress_,
+                                             options_.replicate ? &streams.records() : nullptr);
     is_new_ = !found.from;
     RelayState progress = found.from ? *found.from : beginning();
     progress.sequence = stream.last;
@@ -260,7 +245,8 @@ class Relay {
       } else {
         progress_->done = source.passed();
         if (stopping) return;
-        if (records != nullptr && records->send_more(last)) {
+        const Revision last_event = progress_->last ? progress_->last->position.revision : 0;
+        if (records != nullptr && source.finished() && records->send_more(last, last_event)) {
           retry_.working();
         } else if (source.finished() && source.passed().revision >= last) {
           return;
@@ -294,6 +280,8 @@ class Relay {
   std::optional<RelayState> stored_;
   std::optional<RecordState> records_;
   std::optional<RecordState> stored_records_;
+  /// This one, and the others that replicate the database to the stream.
+  std::vector<std::string> relays_;
   Instant next_store_;
   /// When an idle relay next looks for a promotion.
   Instant next_look_;

@@ -17,8 +17,8 @@ struct RelayOptions {
   std::string name;
   /// Also publishes the log's records, secrets included, to a stream of their own.
   bool replicate = false;
-  /// For a stream that has to be created.
-  std::uint64_t stream_replicas = 1;
+  /// For a stream that has to be created. By default, as many as the other stream has, or else 1.
+  std::optional<std::uint64_t> stream_replicas = {};
   /// Where to begin if neither the name nor the stream has a position. By default, the floor.
   std::optional<Revision> after = {};
   std::optional<Revision> to = {};
@@ -28,8 +28,8 @@ struct RelayOptions {
 /// Publishes a database's events, each once and in order, until `to` or a stop request. Returns the
 /// revision up to which the stream has them all, if it came to know. Throws ErrorCode::trimmed or
 /// other_history if the stream cannot be continued without a gap, or without a record in which
-/// something has expired or was erased. If a replica was promoted, it makes the database a replica
-/// and throws other_history.
+/// something has expired or was erased. If a replica was promoted, or may have been, it makes the
+/// database a replica and throws other_history.
 std::optional<Revision> relay(const Database& database, const RelayOptions& options);
 
 }  // namespace wakedb::nats

@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <cstring>
+#include <tuple>
+#include <utility>
 
 namespace wakedb::nats {
 namespace {
@@ -55,13 +57,32 @@ Stored decode_note(std::string_view note, std::string_view name) {
 
 }  // namespace
 
-std::optional<RecordState> read_record_state(const Reader& reader, std::string_view name,
-                                             std::string_view stream) {
-  const auto note = reader.note(name, records_key(stream));
-  if (!note) return std::nullopt;
-  const auto stored = decode_note<StoredRecordState>(*note, name);
-  return RecordState{stored.epoch, stored.superseded_by, stored.sequence, stored.done,
-                     stored.owes_creation != 0};
+std::vector<std::string> replicating_relays(const Reader& reader, std::string_view stream) {
+  std::vector<std::string> names;
+  for (const ConsumerPosition& consumer : reader.consumers()) {
+    if (reader.note(consumer.name, records_key(stream))) names.emplace_back(consumer.name);
+  }
+  return names;
+}
+
+std::optional<RecordState> read_record_state(const Reader& reader, std::string_view stream) {
+  std::optional<RecordState> latest;
+  for (const std::string& name : replicating_relays(reader, stream)) {
+    const auto stored =
+        decode_note<StoredRecordState>(*reader.note(name, records_key(stream)), name);
+    latest = later_of(latest, RecordState{stored.epoch, stored.superseded_by, stored.sequence,
+                                          stored.done, stored.owes_creation != 0});
+  }
+  return latest;
+}
+
+std::optional<RecordState> later_of(const std::optional<RecordState>& one,
+                                    const std::optional<RecordState>& other) {
+  if (!one || !other) return one ? one : other;
+  const auto rank = [](const RecordState& state) {
+    return std::tie(state.epoch, state.superseded_by, state.sequence);
+  };
+  return rank(*one) < rank(*other) ? other : one;
 }
 
 void write_record_state(WriteTxn& txn, std::string_view name, std::string_view stream,
@@ -72,6 +93,18 @@ void write_record_state(WriteTxn& txn, std::string_view name, std::string_view s
                                  .sequence = state.sequence,
                                  .done = state.done};
   txn.set_note(name, records_key(stream), {reinterpret_cast<const char*>(&stored), sizeof stored});
+}
+
+RelayLocks::RelayLocks(const Database& database, std::string_view stream, const std::string& name)
+    : names_(replicating_relays(database.snapshot(), stream)) {
+  std::erase(names_, name);
+  names_.push_back(name);
+  for (const std::string& relay : names_) {
+    std::optional<ConsumerLock> lock = database.lock_consumer(relay, Wait::none());
+    if (!lock)
+      throw Error(ErrorCode::busy, fmt::format("consumer '{}' is running: stop it first", relay));
+    locks_.push_back(std::move(*lock));
+  }
 }
 
 std::optional<RelayState> read_relay_state(const Reader& reader, std::string_view name,

@@ -73,7 +73,7 @@ class Replicator {
     check_relay_replicates(connection);
     const StreamInfo stream = existing_stream(connection);
     has_seen_stream_ = true;
-    is_replicated_ = stream.is_replicated;
+    is_replicated_ = stream.replicas > 1;
     check_settings(records_.stream, connection.stream_info_json(), Content::records);
     check_end(connection);
     // The last record that it has is read again, to see that the histories agree.

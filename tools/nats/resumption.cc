@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "nats/pipeline.h"
+#include "nats/record_stream.h"
 
 namespace wakedb::nats {
 namespace {
@@ -52,7 +53,14 @@ bool is_unbroken(const Connection& connection, const StreamInfo& stream, const M
   return !from_stored || links_to(stored->last);
 }
 
-RelayState progress_at(const Database& database, const Mark& mark) {
+RelayState progress_at(const Database& database, const Mark& mark, const Connection* records) {
+  // No relay holds back the log of a replica, so one that was promoted may have trimmed the last
+  // event's revision. Its records have shown that it has the stream's history.
+  const Revision floor = database.snapshot().floor();
+  if (records != nullptr && mark.position.revision < floor && mark.ends_transaction() &&
+      has_no_events_between(*records, mark.position.revision, floor)) {
+    return {.last = mark, .done = database.read_log(floor).position()};
+  }
   const Position position = database.read_log(mark.position).position();
   const bool is_done = mark.ends_transaction() || position.revision == 0;
   return {.last = mark,
@@ -62,7 +70,8 @@ RelayState progress_at(const Database& database, const Mark& mark) {
 }  // namespace
 
 Resumption find_resumption(const Database& database, const Connection& connection,
-                           const StreamInfo& stream, const std::optional<RelayState>& stored) {
+                           const StreamInfo& stream, const std::optional<RelayState>& stored,
+                           const Connection* records) {
   const Sequence known = stored ? stored->sequence : 0;
   bool some_are_gone = stream.first > known + 1;
   std::uint64_t strangers = 0;
@@ -74,7 +83,7 @@ Resumption find_resumption(const Database& database, const Connection& connectio
     } else if (const std::optional<Mark> mark = mark_of(*message)) {
       // What was stored may have passed later transactions that made no message.
       if (stored && stored->last == mark) return {stored};
-      const RelayState progress = progress_at(database, *mark);
+      const RelayState progress = progress_at(database, *mark, records);
       const bool went_back = at <= known && (!stored->last || stored->last->precedes(*mark));
       if (went_back || !is_unbroken(connection, stream, *message, stored)) return {stored, true};
       return {progress};

@@ -19,9 +19,13 @@ void promote(const Database& database);
 void demote(const Database& database);
 
 /// Takes the replica at `path` back to revision `to`. All that it was, with the later commits, is
-/// then at `saved`, which must be a new name on the same file system. It makes a replay(), and
-/// throws as that does. It throws ErrorCode::busy if the replica is open, and conflict if it is no
-/// replica or an erasure came after `to`. After a crash, `path` is whole in one state or the other.
-void rewind_replica(const std::string& path, Revision to, const std::string& saved);
+/// then at `saved`, which must be a new name on the same file system. It makes a replay() at
+/// PATH.rewinding, and throws as that does. It throws ErrorCode::busy if the replica is open, and
+/// conflict if it is no replica or an erasure came after `to`.
+///
+/// After a crash, `path` is whole in one state or the other, and the next call completes the work.
+/// That is all that a call does to a replica which is at `to` already.
+void rewind_replica(const std::string& path, Revision to, const std::string& saved,
+                    const Options& options = {});
 
 }  // namespace wakedb
