@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <future>
 #include <iostream>
+#include <mutex>
 
 #include "crash/ledger.h"
 #include "crash/simulated_disk.h"
@@ -89,6 +90,11 @@ class Rewinding : public ::testing::Test {
     return found == shared;
   }
 
+  /// The quick form takes one in so many, and the long form all.
+  bool is_chosen(int one_in) {
+    return random() % static_cast<std::uint64_t>(rounds(one_in, 1)) == 0;
+  }
+
   Position shared;
   Position last;
   std::mt19937_64 random{seed()};
@@ -100,20 +106,24 @@ TEST_F(Rewinding, ACrashAtAnyStepLosesNothingAndTheNextCallCompletesIt) {
   const DiskState start = SimulatedDisk(directory.path()).state();
   const std::vector<DiskState> states = interrupt(start);
   std::size_t gone_back = 0;
-  std::size_t tried = states.size();
+  std::size_t tried = 0;
   for (const DiskState& state : states) {
+    const bool is_replaying =
+        !state.names().contains("/db.rewinding/identity") && !state.names().contains("/saved");
+    if (!is_chosen(is_replaying ? 16 : 2)) continue;
     gone_back += recover(state) ? 1 : 0;
+    ++tried;
     ASSERT_FALSE(HasFailure());
-    // The call that completes it can be interrupted too, once there is a whole copy to deal with.
-    if (!state.names().contains("/db.rewinding/identity")) continue;
+    // The call that completes it can be interrupted too.
+    if (is_replaying || !is_chosen(12)) continue;
     for (const DiskState& again : interrupt(state)) {
-      if (random() % static_cast<std::uint64_t>(rounds(200, 1)) != 0) continue;
+      if (!is_chosen(30)) continue;
       recover(again);
       ++tried;
     }
   }
   EXPECT_GT(gone_back, 0U);
-  EXPECT_LT(gone_back, states.size());
+  EXPECT_LT(gone_back, tried);
   std::cout << tried << " disk states\n";
 }
 

@@ -206,21 +206,16 @@ TEST_F(Cluster, KillsUnderWritesLoseAndRepeatNothing) {
   expect_each_event_once();
 }
 
-TEST_F(Cluster, AGapIsReportedOnlyAfterMoreLooks) {
+TEST_F(Cluster, RecordsGetAsManyCopiesAsEventsAndAGapIsReportedOnlyAfterMoreLooks) {
   add_tasks(2);
-  relay_all({"--replicate", "--stream-replicas", "3", "--after", "1"});
+  relay_all({"--stream-replicas", "3"});
+  relay_all({"--replicate", "--after", "1"});
+  EXPECT_EQ(nats::Connection(records()).stream_info().value().replicas, 3U);
   const Finished result = try_follow();
   EXPECT_EQ(result.exit_code, 4);
   EXPECT_TRUE(contains(result.err, "lacks revision 0; trying again") &&
               contains(result.err, "has a gap"))
       << result.err;
-}
-
-TEST_F(Cluster, RecordsGetAsManyCopiesAsEvents) {
-  add_tasks(1);
-  relay_all({"--stream-replicas", "3"});
-  relay_all({"--replicate"});
-  EXPECT_EQ(nats::Connection(records()).stream_info().value().replicas, 3U);
 }
 
 TEST_F(Cluster, FailoversLeaveOneHistoryWithEveryReportedCommit) {

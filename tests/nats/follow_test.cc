@@ -11,6 +11,8 @@
 #include "nats/nats_fixture.h"
 #include "nats/pipeline.h"
 #include "nats/record_sender.h"
+#include "os/bytes.h"
+#include "os/file_header.h"
 #include "record_generated.h"
 #include "support/eventually.h"
 
@@ -336,6 +338,26 @@ TEST_F(Follow, ARelayGoesOnWhereReleaseOneLeftRecordsAmongTheEvents) {
   EXPECT_EQ(published_events(), events_after(0));
   follow_all();
   EXPECT_EQ(digest_of(replica), digest_of(database));
+}
+
+TEST_F(Follow, UpgradesAReplicaOrABackupInTheFormatOfReleaseOne) {
+  replicate();
+  follow_all();
+  output({"backup", directory / "backup"});
+  add_tasks(1);
+  replicate();
+  for (const std::string& path : {std::string(replica), directory / "backup"}) {
+    replica = path;
+    const std::string identity = path + "/identity";
+    const std::uint64_t id =
+        detail::FileHeader::read(read_file(identity), detail::FileKind::identity, identity)
+            .database_id;
+    write_file(identity, detail::bytes_of(detail::FileHeader::make(detail::FileKind::identity, id,
+                                                                   sizeof(detail::FileHeader), 1)));
+    const Finished result = try_follow();
+    EXPECT_EQ(result.exit_code, 0) << result.err;
+    EXPECT_EQ(digest_of(replica), digest_of(database));
+  }
 }
 
 TEST_F(Follow, RefusesAMalformedBatch) {

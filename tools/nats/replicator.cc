@@ -120,20 +120,25 @@ class Replicator {
   /// A database is left as it was until the stream has had its chance to show a mistake.
   void adopt() {
     if (adopted_) return;
-    if (!is_replica(*database_)) {
-      make_replica(path_, options_.database);
-      for (const ConsumerPosition& consumer : database_->snapshot().consumers()) {
-        options_.supervision.report(
-            fmt::format("consumer '{}' came with the copy, and holds its log back until it runs "
-                        "here or is dropped",
-                        consumer.name));
-      }
-    }
+    const bool is_copy = !is_replica(*database_);
+    // A database in an older format is upgraded only while no other handle has it open.
+    database_.reset();
+    if (is_copy) make_replica(path_, options_.database);
     database_ = Database::open(path_, options_.database);
     adopted_ = true;
+    if (is_copy) report_consumers();
     // The next record would complete an erasure that was interrupted, but none may come for long.
     const bool ends_with_erasure = database_->snapshot().last_erasure() == database_->revision();
     if (ends_with_erasure && database_->stats().unfinished_erasure) pack(*database_);
+  }
+
+  void report_consumers() const {
+    for (const ConsumerPosition& consumer : database_->snapshot().consumers()) {
+      options_.supervision.report(
+          fmt::format("consumer '{}' came with the copy, and holds its log back until it runs "
+                      "here or is dropped",
+                      consumer.name));
+    }
   }
 
   void take(const RecordPart& part) {
