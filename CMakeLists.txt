@@ -24,6 +24,7 @@ add_subdirectory(schema)
 add_subdirectory(db)
 add_subdirectory(cdc)
 include(cmake/Library.cmake)
+add_subdirectory(c)
 
 if(WAKEDB_BUILD_PROGRAMS)
   add_subdirectory(cdc/firewall)

@@ -8,13 +8,15 @@ set(staged "${PROJECT_BINARY_DIR}/staged")
 
 # The library, for compilers.
 set_target_properties(wakedb-generate PROPERTIES EXPORT_NAME generate)
-install(TARGETS wakedb_shared wakedb-generate EXPORT wakedb-shared
+install(TARGETS wakedb_shared wakedb_c_shared wakedb-generate EXPORT wakedb-shared
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(TARGETS wakedb_static EXPORT wakedb-static
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 foreach(directory IN LISTS wakedb_include_directories)
   install(DIRECTORY "${directory}/wakedb" TYPE INCLUDE)
 endforeach()
+install(TARGETS wakedb_c_static)
+install(FILES c/include/wakedb/wakedb_c.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/wakedb")
 install(FILES schema/wakedb.fbs DESTINATION "${CMAKE_INSTALL_DATADIR}/wakedb")
 
 # For find_package.
@@ -35,8 +37,10 @@ foreach(kind BINDIR INCLUDEDIR LIBDIR)
   cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_${kind}
     BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE prefix_to_${kind})
 endforeach()
-configure_file(cmake/wakedb.pc.in "${staged}/wakedb.pc" @ONLY)
-install(FILES "${staged}/wakedb.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+foreach(file wakedb.pc wakedb-c.pc)
+  configure_file(cmake/${file}.in "${staged}/${file}" @ONLY)
+  install(FILES "${staged}/${file}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endforeach()
 
 install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/wakedb")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/wakedb")

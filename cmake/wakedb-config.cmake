@@ -1,4 +1,5 @@
-# find_package(wakedb) gives wakedb::wakedb, which is wakedb::shared, and wakedb_add_schema().
+# find_package(wakedb) gives wakedb::wakedb, which is wakedb::shared, wakedb::c for the C API, and
+# wakedb_add_schema().
 # COMPONENTS static adds wakedb::static, for which the libraries that it links must be found too.
 
 cmake_policy(VERSION 3.25)

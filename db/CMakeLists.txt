@@ -9,6 +9,7 @@ wakedb_add_layer(wakedb_db
   "${generated}/record_generated.h"
   database.cc
   log_query.cc
+  open_write.cc
   services.cc
   stats.cc
   copy/backup.cc
@@ -146,6 +147,7 @@ wakedb_add_layer(wakedb_db
   txn/sound_frames.cc
   txn/spare_schemas.cc
   txn/unused_spaces.cc
+  txn/write_claim.cc
   txn/write_set.cc
   txn/write_txn.cc
   verify/bare_log.cc

@@ -18,6 +18,8 @@ bool is_in_own_write(const Database& database) noexcept {
   return Handle::any_engine_of(database).is_in_own_write();
 }
 
+void close_beside_own_write(const Database& database) { Handle::any_engine_of(database).close(); }
+
 PendingCommit write_ahead_of_readers(const Database& database, const TxnInfo& info,
                                      const Database::TxnFunction& function) {
   Engine& engine = Handle::engine_of(database);

@@ -1,5 +1,8 @@
 add_subdirectory(hello)
 
+add_executable(wakedb-c-example c/main.c)
+target_link_libraries(wakedb-c-example PRIVATE wakedb::c)
+
 add_executable(wakedb-tutorial scheduler/main.cc scheduler/placement.cc scheduler/printing.cc)
 wakedb_add_schema(wakedb-tutorial scheduler/scheduler.fbs)
 target_link_libraries(wakedb-tutorial PRIVATE wakedb::wakedb)

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <wakedb/consumer.h>
+#include <wakedb/detail/open_write.h>
 #include <wakedb/detail/services.h>
 
 #include <exception>
@@ -114,6 +115,17 @@ class NamedFeed {
   Commit commit(const TxnInfo& info, const Database::TxnFunction& function) {
     Commit commit;
     commit_by([&](const Database::TxnFunction& all) { commit = db_.write(info, all); }, function);
+    unsettled_.reset();
+    return commit;
+  }
+
+  Commit commit(OpenWrite& write) {
+    Commit commit;
+    const auto finish = [&](const Database::TxnFunction& position) {
+      position(write.txn());
+      commit = write.commit();
+    };
+    commit_by(finish, [](WriteTxn&) {});
     unsettled_.reset();
     return commit;
   }
@@ -285,6 +297,8 @@ bool Consumer::consume(const TxnInfo& info, const BatchFunction& function, const
 Commit Consumer::commit(const TxnInfo& info, const Database::TxnFunction& function) {
   return feed_->commit(info, function);
 }
+
+Commit Consumer::commit(detail::OpenWrite& write) { return feed_->commit(write); }
 
 MaybeBatch Consumer::next(const Wait& wait) { return feed_->next(wait); }
 void Consumer::acknowledge() { feed_->acknowledge(); }

@@ -99,7 +99,7 @@ class Directory {
   }
   /// A wait for a lock that begins now, and may last as long as the options say.
   LockWait lock_wait() const {
-    return {location_.clock, {lock_timeout_, interruption_of_this_thread()}, &on_wait_};
+    return {location_.clock, LockInterruption::limit(lock_timeout_), &on_wait_};
   }
   /// The same for the sync lock. Its holder is syncing the waiter's commit too, or about to, so no
   /// timeout applies.

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Duration asking_period = std::chrono::milliseconds(100);
 
-thread_local const std::stop_token* innermost_interruption = nullptr;
+thread_local const LockInterruption* innermost_interruption = nullptr;
 
 }  // namespace
 
@@ -36,13 +36,16 @@ bool LockWait::over(std::string_view what) const noexcept {
 
 Duration LockWait::slice() const { return deadline_.slice(asking_period); }
 
-LockInterruption::LockInterruption(std::stop_token stop)
-    : stop_(std::move(stop)), outer_(std::exchange(innermost_interruption, &stop_)) {}
+LockInterruption::LockInterruption(std::stop_token stop, std::optional<Duration> timeout)
+    : deadline_(Clock::system(), {timeout, std::move(stop)}),
+      outer_(std::exchange(innermost_interruption, this)) {}
 
 LockInterruption::~LockInterruption() { innermost_interruption = outer_; }
 
-std::stop_token interruption_of_this_thread() {
-  return innermost_interruption != nullptr ? *innermost_interruption : std::stop_token();
+Wait LockInterruption::limit(std::optional<Duration> timeout) {
+  Wait wait = innermost_interruption != nullptr ? innermost_interruption->deadline_.rest() : Wait();
+  if (timeout && (!wait.timeout || *timeout < *wait.timeout)) wait.timeout = timeout;
+  return wait;
 }
 
 void give_up_waiting(std::string_view what) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <wakedb/clock.h>
+#include <wakedb/detail/threads.h>
 #include <wakedb/options.h>
 
 #include <optional>
@@ -32,9 +33,6 @@ class LockWait {
   mutable std::optional<Instant> began_;
   mutable Instant last_asked_;
 };
-
-/// What the innermost LockInterruption of this thread was given, if there is one.
-std::stop_token interruption_of_this_thread();
 
 /// Throws ErrorCode::timed_out.
 [[noreturn]] void give_up_waiting(std::string_view what);

@@ -67,6 +67,8 @@ std::optional<Place> log_bookkeeping(Engine& engine, Engine::Writer& writer, Wri
                                                          : LogWriter::Space::ordinary);
 }
 
+}  // namespace
+
 void log_writes(Engine& engine, Engine::Writer& writer, WriteSet& writes, LoggedCommit& logged) {
   // The rows that the transaction replaced are about to be read again.
   writer.state().view.checkpoint->pages().check_not_cut();
@@ -98,8 +100,6 @@ void log_writes(Engine& engine, Engine::Writer& writer, WriteSet& writes, Logged
   logged.commit = {writes.next_revision(), changes.size()};
   if (has_marks) in_step = 1;
 }
-
-}  // namespace
 
 LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
                              const std::function<void(WriteTxn&)>& function) {

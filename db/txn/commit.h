@@ -18,6 +18,9 @@ struct LoggedCommit {
 LoggedCommit log_transaction(Engine& engine, const TxnInfo& info,
                              const std::function<void(WriteTxn&)>& function);
 
+/// The second half of that. It leaves `logged` as it is if there is nothing to log.
+void log_writes(Engine& engine, Engine::Writer& writer, WriteSet& writes, LoggedCommit& logged);
+
 /// What a record holds: changes to rows with their salt, a new schema, or an erasure.
 struct RecordBody {
   flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<format::Change>>> changes = {};

@@ -8,6 +8,7 @@
 #include "os/attempt.h"
 #include "txn/filing.h"
 #include "txn/horizon.h"
+#include "txn/write_claim.h"
 
 namespace wakedb::detail {
 namespace {
@@ -135,8 +136,13 @@ const Engine::Writer* Engine::own_writer(const Directory& directory) {
   return writer;
 }
 
+bool Engine::is_in_own_write(const Directory& directory) {
+  return own_writer(directory) != nullptr || WriteClaim::of_this_thread(directory);
+}
+
 void Engine::publish_beneath_own_write(const Directory& directory) {
   if (const Writer* writer = own_writer(directory)) writer->engine_.settle(writer->state_.head.end);
+  if (const auto write = WriteClaim::of_this_thread(directory)) write->engine->settle(write->base);
 }
 
 LockWait Engine::write_wait() const {
@@ -212,7 +218,7 @@ void Engine::pack_in_background() {
   const Instant now = location().clock.steady();
   if (next_pack_ && now < *next_pack_) return;
   next_pack_ = now + pause_after_failed_pack;
-  const std::stop_token stop = interruption_of_this_thread();
+  const std::stop_token stop = LockInterruption::limit().stop;
   while (!stop.stop_requested() && chores_.pack(*this)) {
   }
   next_pack_.reset();
@@ -258,7 +264,11 @@ Engine::Writer::Writer(Engine& engine, const LockWait& wait, bool closing)
   innermost_writer = this;
 }
 
-Engine::Writer::~Writer() { innermost_writer = outer_; }
+Engine::Writer::~Writer() { leave_thread(); }
+
+void Engine::Writer::leave_thread() {
+  if (std::exchange(is_on_thread_, false)) innermost_writer = outer_;
+}
 
 Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   // What the payload was made from may have been read as zeros.

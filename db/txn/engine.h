@@ -86,10 +86,8 @@ class Engine {
   /// must have them too. If this thread is in a write to that database, this waits for them.
   static void publish_beneath_own_write(const Directory& directory);
   /// Whether this thread is in a write to the database, through any handle.
-  bool is_in_own_write() const { return own_writer(directory_) != nullptr; }
-  static bool is_in_own_write(const Directory& directory) {
-    return own_writer(directory) != nullptr;
-  }
+  bool is_in_own_write() const { return is_in_own_write(directory_); }
+  static bool is_in_own_write(const Directory& directory);
 
   /// Holds the writer lock, and has the state that the next frame builds on.
   class Writer {
@@ -107,6 +105,8 @@ class Engine {
     /// See LogWriter::start_segment(). The caller must settle() the result.
     Place start_segment();
     std::string_view salt() { return engine_.salts_.next(); }
+    /// Lets it outlive this thread's stack, and end on any thread. See WriteClaim.
+    void leave_thread();
 
    private:
     friend class Engine;
@@ -117,6 +117,7 @@ class Engine {
     State state_;
     /// This thread's writer on another database, inside which this one runs.
     const Writer* outer_;
+    bool is_on_thread_ = true;
   };
 
   /// Returns once the log up to `place` is published, and as durable as this handle promises.

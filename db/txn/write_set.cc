@@ -58,6 +58,10 @@ void WriteSet::run(const std::function<void(WriteTxn&)>& function) {
   function(txn);
 }
 
+std::unique_ptr<WriteTxn> WriteSet::open() {
+  return std::unique_ptr<WriteTxn>(new WriteTxn(shared_from_this()));
+}
+
 void WriteSet::put(const Row& given, Expect expect) {
   if (given.table == nullptr) throw Error(ErrorCode::invalid_argument, "the row has no table");
   const StoredTable& table = catalog().table(*given.table);

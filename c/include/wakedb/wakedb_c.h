@@ -11,7 +11,7 @@
 //
 // Threads. Any thread may use or close any handle at any time, even while others are using it. Only
 // wakedb_free() must come after every other use. After fork(), the child gets WAKEDB_MISUSE from
-// the handles that it inherited, may free them, and must open its own.
+// the handles that it inherited, may close and free them to no effect, and must open its own.
 //
 // Waits. A call with `timeout_us` and `stop` gives up with WAKEDB_TIMED_OUT or WAKEDB_CANCELLED,
 // and can then be repeated. A timeout of 0 never sleeps, and `stop` may be NULL. Durations are in
@@ -276,7 +276,7 @@ typedef struct wakedb_scan_options {
 } wakedb_scan_options;
 
 /// The cursor sees the rows as they are now. It goes on working after its snapshot is closed or
-/// freed, but ends with its transaction.
+/// freed, but ends with its transaction. Once it has given NULL, it holds no snapshot open.
 wakedb_code wakedb_scan(wakedb_reader* reader, const wakedb_table* table,
                         const wakedb_scan_options* options, wakedb_cursor** cursor,
                         wakedb_error** error);

@@ -18,7 +18,8 @@ namespace wakedb {
 
 namespace detail {
 class NamedFeed;
-}
+class OpenWrite;
+}  // namespace detail
 
 struct ConsumerOptions {
   /// Required.
@@ -75,6 +76,8 @@ class Consumer {
   /// Exactly once: as Database::write(), with the position of the batch in hand. If it throws, the
   /// batch is still in hand; but after ErrorCode::outcome_unknown the consumer must be opened anew.
   Commit commit(const TxnInfo& info, const Database::TxnFunction& function);
+  /// The same for the C API, with a transaction that has begun on the consumer's Database.
+  Commit commit(detail::OpenWrite& write);
   /// At least once: the batch in hand has been dealt with. It returns at once, and the position is
   /// stored within moments, in one write for many batches.
   void acknowledge();

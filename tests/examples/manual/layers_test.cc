@@ -30,7 +30,7 @@ const std::map<std::string, std::vector<std::string>> headers_by_layer = {
       "detail/own_writes"}},
     {"db/history/", {"history", "log", "retention", "detail/revision_range"}},
     {"db/migrate/", {"migration"}},
-    {"db/", {"database", "log_query", "detail/services"}},
+    {"db/", {"database", "log_query", "detail/open_write", "detail/services"}},
     {"db/verify/", {"admin"}},
     {"db/copy/", {"failover", "replica", "detail/erasure"}},
     {"db/archive/", {"archive"}},

@@ -57,6 +57,7 @@ void expect_blocks_to_be_excerpts(std::string_view language, std::string_view ex
 }
 
 TEST(Manual, CodeIsFromSourcesThatAreBuilt) { expect_blocks_to_be_excerpts("cpp", ".cc"); }
+TEST(Manual, CIsFromSourcesThatAreBuilt) { expect_blocks_to_be_excerpts("c", ".c"); }
 TEST(Manual, SchemasAreFromSourcesThatAreBuilt) { expect_blocks_to_be_excerpts("fbs", ".fbs"); }
 TEST(Manual, CMakeIsFromSourcesThatAreBuilt) { expect_blocks_to_be_excerpts("cmake", ".txt"); }
 

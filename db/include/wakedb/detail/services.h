@@ -21,6 +21,9 @@ void report_error(const Database& database, BackgroundTask task, std::string_vie
 /// Whether this thread is in a write to the database, through any handle.
 bool is_in_own_write(const Database& database) noexcept;
 
+/// As Database::close(), but this thread may be in a write through another handle.
+void close_beside_own_write(const Database& database);
+
 /// As Database::write_async(), but a snapshot that this handle takes later waits for the commit,
 /// and so has it. The database must be open.
 PendingCommit write_ahead_of_readers(const Database& database, const TxnInfo& info,

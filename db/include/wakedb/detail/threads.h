@@ -1,6 +1,9 @@
 #pragma once
 
+#include <wakedb/clock.h>
+
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <thread>
 
@@ -15,14 +18,18 @@ std::jthread start_quiet_thread(std::function<void(std::stop_token)> body);
 /// Whoever is to join a thread needs that, if it may itself be holding the writer lock.
 class LockInterruption {
  public:
-  explicit LockInterruption(std::stop_token stop);
+  /// With a `timeout`, those waits also end once that much real time has passed from now.
+  explicit LockInterruption(std::stop_token stop, std::optional<Duration> timeout = {});
   ~LockInterruption();
   LockInterruption(const LockInterruption&) = delete;
   LockInterruption& operator=(const LockInterruption&) = delete;
 
+  /// `timeout`, cut short by the innermost one of this thread if there is any.
+  static Wait limit(std::optional<Duration> timeout = {});
+
  private:
-  const std::stop_token stop_;
-  const std::stop_token* const outer_;
+  const Deadline deadline_;
+  const LockInterruption* const outer_;
 };
 
 }  // namespace wakedb::detail

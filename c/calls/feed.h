@@ -1,0 +1,99 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <utility>
+
+#include "handles/connection.h"
+#include "handles/patience.h"
+
+namespace wakedb::c {
+
+/// A copy of a feed's descriptor. It outlasts the feed, so that a close on another thread cannot
+/// leave an event loop watching a number that has come to mean something else.
+class LastingDescriptor {
+ public:
+  LastingDescriptor() = default;
+  ~LastingDescriptor();
+  LastingDescriptor(const LastingDescriptor&) = delete;
+  LastingDescriptor& operator=(const LastingDescriptor&) = delete;
+
+  /// The first call makes the copy.
+  int copy_of(int original);
+  void make_readable() const;
+
+ private:
+  int number_ = -1;
+};
+
+/// A handle on a LogQuery, a Subscription or a Consumer. It sleeps without its mutex, so a thread
+/// that waits holds up no other.
+template <typename Feed>
+class FeedHandle : public Handle {
+ public:
+  /// Runs `body` as the only user of the feed.
+  template <typename Body>
+  auto use(const Body& body) {
+    const std::lock_guard lock(mutex_);
+    check_open();
+    return body(*feed_);
+  }
+
+  /// The same, for a call that needs no mutex and may wait until the handle is closed.
+  template <typename Body>
+  void share(const Body& body) {
+    const std::shared_lock lock(sharing_);
+    check_open();
+    body(*feed_);
+  }
+
+  /// The next item as `show` makes it a result, or null once the feed has finished.
+  template <typename Show>
+  auto next(std::int64_t timeout_us, const wakedb_stop* stop, const Show& show) {
+    const Patience patience(this, timeout_us, stop);
+    // The revision is noted before the look that finds nothing, so no commit can slip between.
+    for (std::optional<Revision> seen;; seen = database().revision()) {
+      {
+        const std::lock_guard lock(mutex_);
+        check_open();
+        if (!unshown_) unshown_ = feed_->next(patience.poll());
+        decltype(show(*feed_, *unshown_)) result = nullptr;
+        if (unshown_) result = show(*feed_, *unshown_);
+        unshown_.reset();
+        if (result != nullptr || feed_->finished()) return result;
+      }
+      if (patience.is_over()) patience.give_up();
+      if (seen) database().wait_past(*seen, patience.rest());
+    }
+  }
+
+  int descriptor() {
+    return use([this](auto& feed) { return descriptor_.copy_of(feed.descriptor()); });
+  }
+
+ protected:
+  FeedHandle(std::shared_ptr<Connection> connection, std::string_view kind, Feed feed)
+      : Handle(std::move(connection), kind), feed_(std::move(feed)) {}
+
+ private:
+  void shut() override {
+    // A consumer writes as it ends, which it must not wait for with the mutex.
+    std::optional<Feed> last;
+    const std::unique_lock alone(sharing_);
+    const std::lock_guard lock(mutex_);
+    last = std::exchange(feed_, std::nullopt);
+    unshown_.reset();
+    descriptor_.make_readable();
+  }
+
+  std::shared_mutex sharing_;
+  std::mutex mutex_;
+  std::optional<Feed> feed_;
+  /// An item waits here if there was no memory for its result, so that none is skipped.
+  decltype(std::declval<Feed>().next()) unshown_;
+  LastingDescriptor descriptor_;
+};
+
+}  // namespace wakedb::c

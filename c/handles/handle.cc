@@ -1,0 +1,75 @@
+#include "handles/handle.h"
+
+#include <wakedb/detail/services.h>
+
+#include <string>
+
+#include "handles/connection.h"
+
+namespace wakedb::c {
+
+Handle::~Handle() {
+  if (place_in_connection_) connection_->disown(*place_in_connection_);
+}
+
+void* Handle::publish() {
+  if (connection_) {
+    place_in_connection_ = connection_->adopt(weak_from_this());
+    if (!place_in_connection_) {
+      close();
+      refuse_closed();
+    }
+  }
+  published_ = shared_from_this();
+  return &face_.value;
+}
+
+void Handle::release() noexcept {
+  // Whoever wants to hear of a failure closes the handle before freeing it.
+  guarded(nullptr, [this] { close(); });
+  forget();
+}
+
+void Handle::forget() noexcept { const std::shared_ptr<Handle> last = std::move(published_); }
+
+void Handle::close() {
+  if (inherited()) return;
+  interrupt();
+  if (shuts_slowly() && Callback::is_running()) {
+    in_background([self = shared_from_this()] { self->finish(); });
+  } else {
+    finish();
+  }
+}
+
+void Handle::finish() {
+  std::unique_lock lock(shutting_, std::try_to_lock);
+  if (!lock) {
+    // The thread that is shutting it may be waiting for this one's transaction.
+    if (shuts_slowly() && detail::is_in_own_write(database())) return;
+    lock.lock();
+  }
+  if (!std::exchange(is_shut_, true)) shut();
+}
+
+void Handle::refuse_closed() const {
+  if (connection_ && connection_->is_closed()) {
+    throw Refusal(WAKEDB_CLOSED, "the database " + connection_->path() + " was closed");
+  }
+  throw Refusal(WAKEDB_CLOSED, "this " + std::string(kind_) + " was closed");
+}
+
+const Database& Handle::database() const { return connection_->database(); }
+
+void Handle::check_not_inherited() const {
+  if (!inherited()) return;
+  throw Error(ErrorCode::misuse, "this " + std::string(kind_) +
+                                     " was opened before fork(); the child must open its own");
+}
+
+}  // namespace wakedb::c
+
+wakedb_code wakedb_close(void* handle, wakedb_error** error) {
+  using namespace wakedb::c;
+  return guarded(error, [&] { any_handle_of<Handle>(handle).close(); });
+}
