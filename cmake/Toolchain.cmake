@@ -37,7 +37,7 @@ if(WAKEDB_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
   # GCC takes the included sources for headers, in which an unnamed namespace would be a mistake.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endif()
 
 add_compile_options(-Wall -Wextra -Wconversion)

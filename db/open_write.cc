@@ -29,7 +29,7 @@ OpenWrite::OpenWrite(const Database& database, const TxnInfo& info) {
   try {
     held_->writes =
         std::make_shared<WriteSet>(held_->writer.state(), info, engine->allows_any_type());
-    held_->txn = held_->writes->open();
+    held_->txn = held_->writes->new_txn();
   } catch (...) {
     abort();
     throw;

@@ -58,7 +58,7 @@ void WriteSet::run(const std::function<void(WriteTxn&)>& function) {
   function(txn);
 }
 
-std::unique_ptr<WriteTxn> WriteSet::open() {
+std::unique_ptr<WriteTxn> WriteSet::new_txn() {
   return std::unique_ptr<WriteTxn>(new WriteTxn(shared_from_this()));
 }
 

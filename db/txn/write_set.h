@@ -57,7 +57,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   /// Lends `function` a transaction that writes here.
   void run(const std::function<void(WriteTxn&)>& function);
   /// The same transaction, to keep.
-  std::unique_ptr<WriteTxn> open();
+  std::unique_ptr<WriteTxn> new_txn();
 
   static WriteSet& behind(WriteTxn& txn) { return txn.write_set(); }
 
