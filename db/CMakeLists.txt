@@ -20,6 +20,7 @@ wakedb_add_layer(wakedb_db
   copy/failover.cc
   copy/log_mending.cc
   copy/losses.cc
+  copy/owed_erasures.cc
   copy/pack_copy.cc
   copy/rebuild.cc
   copy/replay.cc
@@ -161,14 +162,19 @@ wakedb_add_layer(wakedb_db
   verify/verify_rows.cc
   archive/archiver.cc
   archive/block.cc
+  archive/claim.cc
   archive/contents.cc
   archive/directory_store.cc
+  archive/erase_rows.cc
   archive/image.cc
   archive/index.cc
+  archive/line_files.cc
   archive/log_cut.cc
   archive/restore.cc
   archive/run_frame.cc
+  archive/run_sender.cc
   archive/scratch.cc
+  archive/trace_erasures.cc
   archive/verify_archive.cc
 )
 target_include_directories(wakedb_db PRIVATE "${generated}")

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <map>
-#include <span>
 
-#include "archive/image.h"
-#include "archive/index.h"
-#include "archive/log_cut.h"
+#include "archive/claim.h"
+#include "archive/erase_rows.h"
+#include "archive/line_files.h"
+#include "archive/run_sender.h"
 #include "archive/scratch.h"
+#include "archive/trace_erasures.h"
 #include "handle.h"
 #include "os/bytes.h"
 #include "txn/horizon.h"
@@ -21,10 +21,19 @@ namespace {
 
 constexpr std::chrono::milliseconds time_between_runs(500);
 constexpr std::chrono::seconds time_between_tries(2);
-constexpr std::size_t runs_to_join = 8;
-constexpr std::uint64_t small_run_bytes = std::uint64_t{1} << 20;
 /// Runs must outweigh both this and the last base before another base is worth its cost.
 constexpr std::uint64_t least_bytes_between_bases = std::uint64_t{1} << 30;
+
+/// False if a stop is requested first.
+bool pause_until(const Database& database, Instant end, const std::stop_token& stop) {
+  const Duration rest = std::max<Duration>(end - database.clock().steady(), Duration::zero());
+  // Waiting on the database would wake this thread at each commit.
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, database.clock().real_wait(rest),
+                                         [] { return false; });
+  return !stop.stop_requested();
+}
 
 /// Brings an archive up to date. After a failure it must be made anew.
 class Archiver {
@@ -35,9 +44,11 @@ class Archiver {
         engine_(Handle::engine_of(database)),
         options_(options),
         result_(result),
-        index_(store),
+        settling_(store.time_to_settle()),
+        index_(store, database.clock()),
+        runs_(index_),
         changed_(index_.is_untidy()) {
-    if (!owns_newest_line() || has_gone_another_way()) begin_line();
+    if (!continues_line(database, index_.lines, options)) begin_line();
     commit();
   }
 
@@ -59,54 +70,33 @@ class Archiver {
     if (options_.on_notice) options_.on_notice(text);
   }
 
-  bool owns_newest_line() { return !index_.lines.empty() && line().database_id == own_id(); }
-  /// That can happen to a copy of the database's files, which has the same id.
-  bool has_gone_another_way() {
-    try {
-      database_.read_log(line().tip);
-      return false;
-    } catch (const Error& error) {
-      return error.code() == ErrorCode::other_history;
-    }
-  }
-  bool has_line_of(std::uint64_t id) const {
-    return std::ranges::count(index_.lines, id, &Line::database_id) > 0;
-  }
-
   void begin_line() {
     const Snapshot present = database_.snapshot();
-    const auto origin =
-        from_bytes<Origin>(present.note(options_.consumer, Origin::note).value_or(""));
-    const bool was_restored = origin.database_id == own_id() && has_line_of(origin.parent_id);
-    if (!index_.lines.empty() && !options_.take_over && (has_line_of(own_id()) || !was_restored)) {
-      throw Error(ErrorCode::other_history,
-                  fmt::format("line {} of this archive belongs to another database: choose another "
-                              "target, or start a new line with the option --take-over",
-                              line().number));
-    }
-    // An erasure since this database last had to do with the archive has yet to reach it.
-    Revision erasure = was_restored ? origin.erasure : present.last_erasure();
-    for (const Line& earlier : index_.lines) {
-      if (earlier.database_id == own_id()) erasure = earlier.erasure;
-    }
     // The consumer must hold the log back from now on, but may claim nothing until the base is
     // sent.
+    const Claim claim = Claim::of(present, options_.consumer);
     if (!present.consumer_position(options_.consumer)) {
-      store_position(database_.read_log(present.floor()).position());
+      store_consumer(database_.read_log(present.floor()).position(), claim);
     }
-    // Files with no index beside them are then always a sign of damage.
-    if (index_.lines.empty()) index_.commit();
-    const std::uint64_t number = index_.lines.empty() ? 1 : line().number + 1;
-    index_.lines.push_back(
-        {.number = number, .database_id = own_id(), .begun_at = now(), .erasure = erasure});
+    Line next{.number = 1, .archive_id = random_id(), .database_id = own_id(), .begun_at = now()};
+    if (index_.lines.empty()) {
+      // Files with no index beside them are then always a sign of damage.
+      index_.commit();
+    } else {
+      next.number = line().number + 1;
+      next.archive_id = line().archive_id;
+      next.paid = line().paid;
+      if (claim.archive_id == next.archive_id) next.erasure = claim.erasure;
+    }
+    index_.lines.push_back(std::move(next));
+    drop_lost_files();
     send_base(true);
   }
 
   void step() {
-    if (const std::set<std::string> lost = lost_files(); !lost.empty()) replace_lost(lost);
-    if (options_.new_base || base_is_due()) send_base(false);
+    if (drop_lost_files() || options_.new_base || base_is_due()) send_base(false);
 
-    if (database_.snapshot().last_erasure() > line().erasure) {
+    if (is_owed_an_erasure(engine_.published_state())) {
       send_base(true);
     } else if (!send_next_run()) {
       notice(fmt::format("the log after revision {} is no longer whole, so a new base follows it",
@@ -119,41 +109,73 @@ class Archiver {
       changed_ = changed_ || files_of(index_.lines).size() != before;
     }
     commit();
-    store_position(line().tip);
+    store_progress();
   }
 
   void commit() {
     if (changed_) index_.commit();
     changed_ = false;
+    index_.sweep();
     options_.take_over = false;
     result_.line = line().number;
     result_.revision = line().tip.revision;
   }
 
-  void store_position(Position position) const {
+  /// The consumer passes an erasure only once no file of the archive holds those values.
+  void store_progress() {
+    std::vector<OwedErasure> paid =
+        owed_erasures(engine_.location(), options_.consumer, UINT64_MAX);
+    std::erase_if(paid, [this](const OwedErasure& owed) { return !is_paid(owed); });
+    const Claim before = Claim::of(database_.snapshot(), options_.consumer);
+    if (!paid.empty() || before.erasure != line().erasure) {
+      pause_until(database_, database_.clock().steady() + settling_, {});
+      index_.sweep_all();
+      remove_owed(engine_.location(), paid);
+    }
+    store_consumer(line().tip, {line().archive_id, own_id(), line().erasure});
+  }
+
+  void store_consumer(Position position, const Claim& claim) const {
     const Snapshot present = database_.snapshot();
-    if (present.consumer_position(options_.consumer) == position) return;
+    if (present.consumer_position(options_.consumer) == position &&
+        Claim::of(present, options_.consumer) == claim) {
+      return;
+    }
     database_.write({}, [&](WriteTxn& txn) {
       txn.set_consumer_position(options_.consumer, position);
-      if (!present.note(options_.consumer, Origin::note)) {
-        txn.set_note(options_.consumer, Origin::note, bytes_of(Origin()));
-      }
+      txn.set_note(options_.consumer, archive_note, bytes_of(claim));
     });
+  }
+
+  bool is_paid(const OwedErasure& owed) {
+    return std::ranges::count(line().paid, owed.rows.salt) > 0;
+  }
+
+  std::vector<OwedErasure> owed_through(const State& state) const {
+    return owed_erasures(engine_.location(), options_.consumer, state.head.revision);
+  }
+
+  bool is_owed_an_erasure(const State& state) {
+    return last_erasure(state.view) > line().erasure ||
+           !std::ranges::all_of(owed_through(state), [this](auto& owed) { return is_paid(owed); });
   }
 
   std::set<std::string> lost_files() const {
     std::set<std::string> lost = index_.missing();
-    lost.insert(unreadable_.begin(), unreadable_.end());
+    lost.insert(runs_.unreadable.begin(), runs_.unreadable.end());
     return lost;
   }
 
-  void replace_lost(const std::set<std::string>& lost) {
+  /// Returns whether there were any.
+  bool drop_lost_files() {
+    const std::set<std::string> lost = lost_files();
+    if (lost.empty()) return false;
     notice(fmt::format("the archive has lost {} of its files, such as {}, so a new base is sent",
                        lost.size(), *lost.begin()));
     result_.lost_files += lost.size();
     drop_files(index_.lines, lost);
-    unreadable_.clear();
-    send_base(false);
+    runs_.unreadable.clear();
+    return true;
   }
 
   bool base_is_due() {
@@ -170,48 +192,37 @@ class Archiver {
     const Scratch room(options_.scratch, database_.path());
     // A base may take minutes, and commits should not wait for it.
     Instant next_run = database_.clock().steady() + time_between_runs;
-    const auto keep_up = [&](double /*done*/) {
+    const auto keep_up = [&] {
       if (skip_to_it || database_.clock().steady() < next_run) return;
       next_run = database_.clock().steady() + time_between_runs;
       if (!send_next_run()) return;
       commit();
-      store_position(line().tip);
+      store_progress();
     };
     backup(database_.path(), room.copy(),
-           {.progress = keep_up, .database = {.clock = &database_.clock()}});
-    Base base{.made_at = now()};
+           {.progress = [&](double) { keep_up(); }, .database = {.clock = &database_.clock()}});
+    const std::int64_t made_at = now();
     const auto copy = Engine::open(room.copy(), {.read_only = true}, {});
     const State state = copy->published_state();
-    const Horizon horizon(state.view);
-    base.first = horizon.floor();
-    for (const auto& [table, through] : horizon.tables())
-      base.first = std::max(base.first, through);
-    base.revision = state.head.revision;
-    base.time = state.head.time_microseconds;
-    write_image(room.copy(), [&](std::string_view part) {
-      base.files.push_back(index_.put("base", part));
-      base.content_bytes += part.size();
-      index_.unlisted.insert(base.files.back());
-      keep_up(1);
-    });
+    const std::vector<OwedErasure> owed = owed_through(state);
+    Erasure erasure{state.catalog, trace_erasures(index_, *copy, owed, options_.scratch)};
+    for (const OwedErasure& each : owed) {
+      if (!is_paid(each)) erasure.rows.push_back(each.rows);
+    }
+    skip_to_it = skip_to_it || !erasure.rows.empty() || last_erasure(state.view) > line().erasure;
+    Base base = store_base(index_, room.copy(), keep_up);
+    base.made_at = made_at;
+    erase_rows(index_, erasure, database_, options_.scratch);
     // That may have taken long, and an index that has to be withdrawn could stop the rival too.
     index_.check_unchanged();
 
-    if (const Revision erasure = last_erasure(state.view); erasure > line().erasure) {
-      notice(
-          fmt::format("the erasure at revision {} removes the archive's earlier files, so it "
-                      "now begins at revision {} of line {}",
-                      erasure, base.first, line().number));
-      index_.lines.erase(index_.lines.begin(), std::prev(index_.lines.end()));
-      line().bases.clear();
-      line().runs.clear();
-      line().erasure = erasure;
-      skip_to_it = true;
-    }
     if (skip_to_it) {
       line().tip = {state.head.revision, state.head.chain};
       line().tail.clear();
     }
+    line().erasure = last_erasure(state.view);
+    line().paid.clear();
+    for (const OwedErasure& each : owed) line().paid.push_back(each.rows.salt);
     line().bases.push_back(std::move(base));
     index_.unlisted.clear();
     options_.new_base = false;
@@ -221,89 +232,34 @@ class Archiver {
   /// False if only a base can carry the history on.
   bool send_next_run() {
     const State state = engine_.published_state();
+    // What an erasure takes must not be mixed with later versions of the same rows.
+    if (is_owed_an_erasure(state)) return false;
     // The archive should hold nothing that the database could still lose.
     engine_.syncer().sync_through(state.head.end);
     std::optional<LogCut> cut = cut_log(engine_, state, line().tip, options_.consumer);
-    if (cut) send_cut(std::move(*cut));
+    if (cut && runs_.send(std::move(*cut))) changed_ = true;
     return cut.has_value();
-  }
-
-  void send_cut(LogCut cut) {
-    if (cut.tip == line().tip && cut.tail == line().tail) return;
-    changed_ = true;
-    line().tip = cut.tip;
-    line().tail = std::move(cut.tail);
-    if (cut.content.empty()) return;
-    while (join_earlier_runs(cut)) ++cut.run.level;
-    cut.run.content_bytes = cut.content.size();
-    cut.run.file = index_.put("run", cut.content);
-    if (cut.content.size() < small_run_bytes) {
-      recent_.emplace(cut.run.file, std::move(cut.content));
-    } else {
-      recent_.clear();
-    }
-    line().runs.push_back(std::move(cut.run));
-  }
-
-  /// Puts the last runs in front of `cut`, if enough of them are small and of its level.
-  bool join_earlier_runs(LogCut& cut) {
-    std::vector<Run>& runs = line().runs;
-    if (runs.size() < runs_to_join - 1 || cut.content.size() >= small_run_bytes) return false;
-    const auto earlier = std::span(runs).last(runs_to_join - 1);
-    const bool are_alike = std::ranges::all_of(earlier, [&](const Run& run) {
-      return run.level == cut.run.level && run.content_bytes < small_run_bytes;
-    });
-    if (!are_alike || line().reach_from(earlier.front().after) != cut.run.after) return false;
-    std::string joined;
-    for (const Run& run : earlier) {
-      auto cached = recent_.extract(run.file);
-      const auto content = cached ? std::move(cached.mapped()) : index_.get(run.file);
-      if (!content) {
-        unreadable_.insert(run.file);
-        return false;
-      }
-      joined += *content;
-    }
-    cut.content.insert(0, joined);
-    cut.run.after = earlier.front().after;
-    for (const Run& run : earlier) {
-      cut.run.earliest_time = std::min(cut.run.earliest_time, run.earliest_time);
-    }
-    runs.resize(runs.size() - earlier.size());
-    return true;
   }
 
   const Database& database_;
   Engine& engine_;
   ArchiveOptions& options_;
   Archived& result_;
+  const std::chrono::seconds settling_;
   Index index_;
+  RunSender runs_;
   bool changed_;
-  /// The content of small runs, which spares fetching them to be joined.
-  std::map<std::string, std::string> recent_;
-  std::set<std::string> unreadable_;
 };
 
 ConsumerLock claim_consumer(const Database& database, const std::string& name) {
   std::optional<ConsumerLock> lock = database.lock_consumer(name, Wait::none());
   if (!lock) throw Error(ErrorCode::busy, fmt::format("consumer \"{}\" is already running", name));
   const Snapshot now = database.snapshot();
-  if (now.consumer_position(name) && !now.note(name, Origin::note)) {
+  if (now.consumer_position(name) && !now.note(name, archive_note)) {
     throw Error(ErrorCode::conflict,
                 fmt::format("consumer \"{}\" is not an archive's: choose another name", name));
   }
   return std::move(*lock);
-}
-
-/// False if a stop is requested first.
-bool pause_until(const Database& database, Instant end, const std::stop_token& stop) {
-  const Duration rest = std::max<Duration>(end - database.clock().steady(), Duration::zero());
-  // Waiting on the database would wake this thread at each commit.
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, database.clock().real_wait(rest),
-                                         [] { return false; });
-  return !stop.stop_requested();
 }
 
 bool may_pass(ErrorCode code) {
@@ -313,6 +269,13 @@ bool may_pass(ErrorCode code) {
 
 }  // namespace
 }  // namespace detail::archiving
+
+bool has_archive(const Database& database) {
+  const Snapshot now = database.snapshot();
+  return std::ranges::any_of(now.consumers(), [&](const ConsumerPosition& consumer) {
+    return now.note(consumer.name, detail::archive_note).has_value();
+  });
+}
 
 Archived archive(const Database& database, ArchiveStore& store, const ArchiveOptions& options) {
   namespace archiving = detail::archiving;

@@ -12,13 +12,15 @@ void visit_members(auto& value, auto& visit) {
   using Type = std::remove_cvref_t<decltype(value)>;
   const auto each = [&](auto&... members) { (visit(members), ...); };
   if constexpr (std::is_same_v<Type, Base>) {
-    each(value.first, value.revision, value.time, value.made_at, value.content_bytes, value.files);
+    each(value.first, value.revision, value.time, value.made_at, value.surplus, value.content_bytes,
+         value.files);
   } else if constexpr (std::is_same_v<Type, Run>) {
     each(value.after, value.last, value.earliest_time, value.content_bytes, value.level,
          value.file);
   } else {
-    each(value.number, value.database_id, value.begun_at, value.erasure, value.tip.revision,
-         value.tip.chain, value.tail, value.bases, value.runs);
+    each(value.number, value.archive_id, value.database_id, value.begun_at, value.erasure,
+         value.paid, value.rewrites, value.tip.revision, value.tip.chain, value.tail, value.bases,
+         value.runs);
   }
 }
 
@@ -61,9 +63,18 @@ Revision Line::reach_from(Revision revision) const {
   return revision;
 }
 
+Revision Line::reach_of(const Base& base) const {
+  return base.is_rewritten() ? base.revision : reach_from(base.revision);
+}
+
+Revision Line::end_of(const Base& base) const {
+  const Base* next = &base + 1;
+  return std::min(reach_of(base), &base == &bases.back() ? UINT64_MAX : next->revision);
+}
+
 const Base* Line::base_for(Revision revision) const {
   const auto later = std::ranges::upper_bound(bases, revision, {}, &Base::revision);
-  if (later != bases.begin() && reach_from(std::prev(later)->revision) >= revision) {
+  if (later != bases.begin() && reach_of(*std::prev(later)) >= revision) {
     return &*std::prev(later);
   }
   const auto holding =
@@ -97,7 +108,7 @@ std::vector<ArchivedRange> ranges_of(const Lines& lines) {
   std::vector<ArchivedRange> ranges;
   for (const Line& line : lines) {
     for (const Base& base : line.bases) {
-      ArchivedRange range{line.number, base.first, line.reach_from(base.revision)};
+      ArchivedRange range{line.number, base.first, line.reach_of(base)};
       for (; !ranges.empty() && ranges.back().line == line.number &&
              ranges.back().last + 1 >= range.first;
            ranges.pop_back()) {

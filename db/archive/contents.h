@@ -12,11 +12,16 @@ namespace wakedb::detail::archiving {
 
 /// An image of the database. It has the history from `first` to `revision`.
 struct Base {
+  /// No run goes on from such a base, and every restore from it is a replay.
+  bool is_rewritten() const { return surplus > 0; }
+
   Revision first = 0;
   Revision revision = 0;
   /// Of the record of `revision`.
   std::int64_t time = 0;
   std::int64_t made_at = 0;
+  /// How many records follow `revision` in the image, which only carry out erasures.
+  std::uint64_t surplus = 0;
   std::uint64_t content_bytes = 0;
   std::vector<std::string> files = {};
 };
@@ -35,10 +40,16 @@ struct Run {
 /// What one database has sent. Its bases and its runs are in order of revision.
 struct Line {
   std::uint64_t number = 0;
+  /// Random, and the same in all lines of an archive.
+  std::uint64_t archive_id = 0;
   std::uint64_t database_id = 0;
   std::int64_t begun_at = 0;
   /// The last erasure that has reached the archive.
   Revision erasure = 0;
+  /// The salts of the OwedErasures that it has carried out, whose files may still be there.
+  std::vector<std::uint64_t> paid = {};
+  /// How many times an erasure has replaced one of its bases.
+  std::uint64_t rewrites = 0;
   /// Where the next run begins.
   Position tip = {};
   /// The net bookkeeping since the record of `tip`.
@@ -50,6 +61,10 @@ struct Line {
   const Run* run_after(Revision revision) const;
   /// How far the runs lead from this revision without a gap.
   Revision reach_from(Revision revision) const;
+  /// The last revision that can be restored from one of its bases.
+  Revision reach_of(const Base& base) const;
+  /// The same, but no further than the next base. `base` must be an element of `bases`.
+  Revision end_of(const Base& base) const;
   /// The best base from which to restore this revision, or null.
   const Base* base_for(Revision revision) const;
 };
@@ -67,17 +82,5 @@ std::vector<ArchivedRange> ranges_of(const Lines& lines);
 void prune(Lines& lines, std::int64_t cutoff);
 /// Drops the bases and runs that have any of these files.
 void drop_files(Lines& lines, const std::set<std::string>& files);
-
-/// The note that marks an archive's consumer. restore() fills it in, and so entitles the database
-/// that it made to start a new line.
-struct Origin {
-  static constexpr std::string_view note = "wakedb/archive";
-
-  std::uint64_t database_id = 0;
-  /// The database whose line it was restored from.
-  std::uint64_t parent_id = 0;
-  /// Its last erasure when it was restored.
-  Revision erasure = 0;
-};
 
 }  // namespace wakedb::detail::archiving

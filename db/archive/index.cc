@@ -12,11 +12,10 @@
 namespace wakedb::detail::archiving {
 namespace {
 
-// A name is two numbers of 16 hexadecimal digits, which count and are random, and an ending.
+// A name is 32 hexadecimal digits and an ending. The first 16 count the indexes, and the others are
+// random, except that an index has the time in seconds in the first 8 of them.
 constexpr std::size_t stem_bytes = 32;
 constexpr std::array<std::string_view, 2> index_endings = {".index", ".spare"};
-/// The count starts from the line's number, so that a line that was taken over can never lead.
-constexpr unsigned line_shift = 40;
 
 std::string_view ending_of(std::string_view file) {
   const bool has_stem = file.find_first_not_of("0123456789abcdef") == stem_bytes;
@@ -31,18 +30,22 @@ bool is_data_file(std::string_view file) {
   return ending_of(file) == ".base" || ending_of(file) == ".run";
 }
 
-std::string stem_after(const std::string& stem, std::uint64_t line) {
-  const std::uint64_t count = stem.empty() ? 0 : std::stoull(stem.substr(0, 16), nullptr, 16);
-  return fmt::format("{:016x}{:016x}", std::max(count + 1, line << line_shift), random_id());
+std::uint64_t count_in(const std::string& name) {
+  return name.empty() ? 0 : std::stoull(name.substr(0, 16), nullptr, 16);
 }
 
-std::vector<std::string> copies_of(const std::string& stem) {
-  return {stem + std::string(index_endings[0]), stem + std::string(index_endings[1])};
+std::uint32_t seconds_on(const Clock& clock) {
+  return static_cast<std::uint32_t>(
+      std::chrono::floor<std::chrono::seconds>(clock.now().time_since_epoch()).count());
 }
 
-[[noreturn]] void report_rival() {
-  throw Error(ErrorCode::conflict,
-              "another database is writing to this archive: give each one a target of its own");
+std::string first_copy(const std::string& stem) { return stem + std::string(index_endings[0]); }
+std::string second_copy(const std::string& stem) { return stem + std::string(index_endings[1]); }
+
+std::vector<std::string> files_where(const std::set<std::string>& listed, const auto& is_wanted) {
+  std::vector<std::string> files;
+  std::ranges::copy_if(listed, std::back_inserter(files), is_wanted);
+  return files;
 }
 
 }  // namespace
@@ -57,8 +60,13 @@ std::set<std::string> Index::list() const {
 
 /// An index that was only partly written does not count, and the one before is then still there.
 bool Index::read_newest() {
-  for (const std::string& file : std::views::reverse(listed_)) {
-    const auto content = is_index_file(file) ? get(file) : std::nullopt;
+  std::vector<std::string> files = files_where(listed_, is_index_file);
+  // Of two with the same count, the one that lost the race never got its second copy.
+  std::ranges::stable_sort(files, {}, [this](const std::string& file) {
+    return std::pair(count_in(file), listed_.contains(second_copy(file.substr(0, stem_bytes))));
+  });
+  for (const std::string& file : std::views::reverse(files)) {
+    const auto content = get(file);
     if (!content) continue;
     lines = decode_lines(*content);
     name_ = file.substr(0, stem_bytes);
@@ -92,57 +100,102 @@ std::optional<std::string> Index::get(const std::string& file) const {
 }
 
 std::string Index::put(std::string_view kind, std::string_view content) {
-  std::string file = fmt::format("{}.{}", stem_after(name_, 0), kind);
+  std::string file = fmt::format("{:016x}{:016x}.{}", count_in(name_) + 1, random_id(), kind);
   store_.put(file, seal_block(content, hash(file)));
   listed_.insert(file);
   return file;
 }
 
-bool Index::has_rival(const std::set<std::string>& listed, const std::string& own) const {
-  bool still_there = name_.empty();
-  for (const std::string& file : listed) {
-    if (!is_index_file(file)) continue;
-    const std::string stem = file.substr(0, stem_bytes);
-    still_there = still_there || stem == name_;
-    if (stem > name_ && stem != own && !listed_.contains(file)) return true;
+/// `own` is the index that is being committed, if any. It is withdrawn before this throws.
+void Index::check_listing(const std::set<std::string>& listed, const std::string& own) {
+  const auto others = files_where(
+      listed, [&](const std::string& file) { return is_index_file(file) && file != own; });
+  const auto is_ours = [&](const std::string& file) { return file.starts_with(name_); };
+  const auto is_rival = [&](const std::string& file) {
+    return count_in(file) > count_in(name_) && !listed_.contains(file);
+  };
+  const bool still_there = name_.empty() || std::ranges::any_of(others, is_ours);
+  if (still_there && std::ranges::none_of(others, is_rival)) return;
+  if (others.empty()) {
+    // What was put since has landed where the archive is not, such as under its mount point.
+    remove(files_where(listed, [&](const std::string& file) {
+      return file == own || (listed_.contains(file) && count_in(file) > count_in(name_));
+    }));
+    throw Error(ErrorCode::io, "the archive has vanished from its target");
   }
-  return !still_there;
+  if (!own.empty()) remove({own});
+  throw Error(ErrorCode::conflict,
+              "another database is writing to this archive: give each one a target of its own");
 }
 
-void Index::check_unchanged() const {
-  if (has_rival(list(), {})) report_rival();
-}
+void Index::check_unchanged() { check_listing(list(), {}); }
 
-// Stores have no dependable compare-and-set. But each writer lists after it has written, so of two
-// that race at least one sees the other, and withdraws before it has removed anything.
+// Stores have no dependable compare-and-set. But each writer lists after its first copy, so of two
+// that race at least one sees the other, and withdraws. If it is killed before it can, its count is
+// no higher than the winner's, and it lacks the second copy.
 void Index::commit() {
-  const std::string stem = stem_after(name_, lines.empty() ? 0 : lines.back().number);
+  const std::string stem = fmt::format("{:016x}{:08x}{:08x}", count_in(name_) + 1,
+                                       seconds_on(clock_), random_id() >> 32U);
   const std::string content = encode_lines(lines);
-  for (const std::string& file : copies_of(stem)) store_.put(file, seal_block(content, hash(file)));
+  const auto put_copy = [&](const std::string& file) {
+    store_.put(file, seal_block(content, hash(file)));
+  };
+  put_copy(first_copy(stem));
   std::set<std::string> listed = list();
-  if (has_rival(listed, stem)) {
-    store_.remove(copies_of(stem));
-    report_rival();
-  }
+  check_listing(listed, first_copy(stem));
+  put_copy(second_copy(stem));
   name_ = stem;
+  has_committed_ = true;
   listed_ = std::move(listed);
-  // Old indexes go first, so that none is left that names a file which is gone.
-  for (const bool indexes : {true, false}) {
-    const std::vector<std::string> files = garbage(indexes);
-    if (!files.empty()) store_.remove(files);
-    for (const std::string& file : files) listed_.erase(file);
+  listed_.insert(second_copy(stem));
+  // Any other index with so high a count could not be read.
+  remove(files_where(listed_, [&](const std::string& file) {
+    return is_index_file(file) && count_in(file) >= count_in(stem) && !file.starts_with(stem);
+  }));
+}
+
+/// A time far ahead counts too, or a clock that was set back would keep files for ever.
+bool Index::is_older_than(const std::string& stem, std::chrono::seconds age) const {
+  const std::int64_t written = std::stoll(stem.substr(16, 8), nullptr, 16);
+  return std::abs(std::int64_t{seconds_on(clock_)} - written) >= age.count();
+}
+
+void Index::sweep() {
+  const std::chrono::seconds settling = store_.time_to_settle();
+  const auto settled = files_where(listed_, [&](const std::string& file) {
+    return ending_of(file) == index_endings[1] && count_in(file) <= count_in(name_) &&
+           is_older_than(file, settling);
+  });
+  if (settled.empty()) return;
+  const std::string stem = settled.back().substr(0, stem_bytes);
+  // While commits go on, another index settles in each round, so they are removed in batches.
+  if (stem == name_ || (settled.size() > 1 && is_older_than(settled.front(), 2 * settling))) {
+    remove_all_before(stem);
   }
 }
 
-std::vector<std::string> Index::garbage(bool indexes) const {
+/// Keeps what that index and the present one name, and all that was written between them.
+void Index::remove_all_before(const std::string& stem) {
   std::set<std::string> named = files_of(lines);
   named.insert(unlisted.begin(), unlisted.end());
-  std::vector<std::string> files;
-  for (const std::string& file : listed_) {
-    const bool is_current = is_index_file(file) ? file.starts_with(name_) : named.contains(file);
-    if (is_index_file(file) == indexes && !is_current) files.push_back(file);
+  if (stem != name_) {
+    const auto content = get(second_copy(stem));
+    if (!content) return remove({second_copy(stem)});
+    named.merge(files_of(decode_lines(*content)));
   }
-  return files;
+  const std::uint64_t last = stem == name_ && has_committed_ ? UINT64_MAX : count_in(stem);
+  // Old indexes go first, so that none is left that names a file which is gone.
+  for (const bool indexes : {true, false}) {
+    remove(files_where(listed_, [&](const std::string& file) {
+      const bool is_needed = indexes ? file.starts_with(stem) : named.contains(file);
+      return is_index_file(file) == indexes && !is_needed && count_in(file) <= last;
+    }));
+  }
+}
+
+void Index::remove(const std::vector<std::string>& files) {
+  if (!files.empty()) store_.remove(files);
+  for (const std::string& file : files) listed_.erase(file);
 }
 
 std::set<std::string> Index::missing() const {
@@ -152,17 +205,29 @@ std::set<std::string> Index::missing() const {
 }
 
 bool Index::is_untidy() const {
-  return !garbage(true).empty() || !garbage(false).empty() || lost_copy();
+  return (!listed_.empty() && count_in(*listed_.rbegin()) > count_in(name_)) || unreadable_copy();
 }
 
-std::optional<std::string> Index::lost_copy() const {
-  // Until the index before is removed, the second copy may still be on its way.
-  const auto is_older = [this](const std::string& file) { return file < name_; };
-  if (name_.empty() || std::ranges::any_of(garbage(true), is_older)) return std::nullopt;
-  for (const std::string& file : copies_of(name_)) {
+std::optional<std::string> Index::unreadable_copy() const {
+  if (name_.empty()) return std::nullopt;
+  for (const std::string& file : {first_copy(name_), second_copy(name_)}) {
     if (!get(file)) return file;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> Index::lost_copy() const {
+  bool has_older = false;
+  for (const std::string& file : files_where(listed_, is_index_file)) {
+    // A later index that got as far as its second copy was once whole.
+    if (count_in(file) > count_in(name_) && ending_of(file) == index_endings[1]) return file;
+    has_older = has_older || count_in(file) < count_in(name_);
+  }
+  const std::chrono::seconds settling = store_.time_to_settle();
+  std::optional<std::string> lost = unreadable_copy();
+  const bool may_be_on_its_way = lost == second_copy(name_) && has_older &&
+                                 (settling.count() == 0 || !is_older_than(name_, settling));
+  return may_be_on_its_way ? std::nullopt : lost;
 }
 
 }  // namespace wakedb::detail::archiving

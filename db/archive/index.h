@@ -14,7 +14,10 @@ namespace wakedb::detail::archiving {
 class Index {
  public:
   /// An empty store gives no lines. Throws ErrorCode::damaged if there are files but no index.
-  explicit Index(ArchiveStore& store) : store_(store) { reload(); }
+  explicit Index(ArchiveStore& store, const Clock& clock = Clock::system())
+      : store_(store), clock_(clock) {
+    reload();
+  }
 
   /// Returns whether there is a newer index.
   bool reload();
@@ -26,15 +29,22 @@ class Index {
   /// Stores a new file of this kind, and returns its name.
   std::string put(std::string_view kind, std::string_view content);
 
-  /// Makes `lines` the archive, and removes every other file of an archiver's. Throws
-  /// ErrorCode::conflict, and changes nothing, if another has written an index since this was read.
+  /// Makes `lines` the archive. Changes nothing and throws ErrorCode::conflict if another has
+  /// written an index since this was read, or io if the archive has vanished.
   void commit();
   /// Throws that now, if it is so already.
-  void check_unchanged() const;
+  void check_unchanged();
+
+  /// Removes the files that were replaced so long ago that no power cut can bring them back into
+  /// use. It does not use the store unless there are some.
+  void sweep();
+  /// Removes every file that the index does not need, once the caller has waited for the
+  /// store to settle.
+  void sweep_all() { remove_all_before(name_); }
 
   /// The files of `lines` that the store did not list when it was last asked.
   std::set<std::string> missing() const;
-  /// Whether the store has anything but the files of `lines` and both copies of the index.
+  /// Whether a kill or damage has left something that only a commit mends.
   bool is_untidy() const;
   /// The copy of the index that is missing or damaged, if one is.
   std::optional<std::string> lost_copy() const;
@@ -46,12 +56,17 @@ class Index {
  private:
   std::set<std::string> list() const;
   bool read_newest();
-  bool has_rival(const std::set<std::string>& listed, const std::string& own) const;
-  std::vector<std::string> garbage(bool indexes) const;
+  void check_listing(const std::set<std::string>& listed, const std::string& own);
+  std::optional<std::string> unreadable_copy() const;
+  bool is_older_than(const std::string& stem, std::chrono::seconds age) const;
+  void remove_all_before(const std::string& stem);
+  void remove(const std::vector<std::string>& files);
 
   ArchiveStore& store_;
+  const Clock& clock_;
   /// Without the ending. It is empty until there is an index.
   std::string name_;
+  bool has_committed_ = false;
   std::set<std::string> listed_;
 };
 

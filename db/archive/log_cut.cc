@@ -3,6 +3,7 @@
 #include <map>
 
 #include "archive/run_frame.h"
+#include "copy/owed_erasures.h"
 #include "history/record_finder.h"
 #include "log/frame_reader.h"
 #include "log/record.h"
@@ -78,6 +79,7 @@ std::optional<LogCut> read_cut(Engine& engine, const State& state, Position afte
   cut.run.last = cut.tip.revision;
   cut.run.content_bytes = cut.content.size();
   tail.leave_out(position_key(consumer));
+  tail.leave_out(note_key(consumer, archive_note));
   cut.tail = tail.take();
   return cut;
 }

@@ -18,7 +18,7 @@ struct LogCut {
   std::string tail = {};
 };
 
-/// Reads some megabytes of what follows `after` in `state`. The position of `consumer` is left out
+/// Reads some megabytes of what follows `after` in `state`. The state of `consumer` is left out
 /// of the tail, or storing it would be news without end. Empty if records cannot carry the history
 /// on, because some of it was trimmed, has expired or was erased. Throws ErrorCode::other_history.
 std::optional<LogCut> cut_log(Engine& engine, const State& state, Position after,

@@ -67,12 +67,19 @@ RunFrame RunFrame::read(Fields& content) {
 void RunFrame::write(std::string& content, std::string_view earlier_bookkeeping, const Frame& frame,
                      const Catalog& catalog) {
   const format::Record& record = record_in(frame.record);
-  put_number(content, record.revision());
-  put_number(content, static_cast<std::uint64_t>(record.time()));
-  put_number(content, frame.header.record_hash);
+  const std::string cut = cut_into_pieces(frame.record, catalog);
+  const RunFrame whole{record.revision(),   record.time(),     frame.header.record_hash,
+                       earlier_bookkeeping, frame.bookkeeping, cut};
+  whole.append_to(content);
+}
+
+void RunFrame::append_to(std::string& content) const {
+  put_number(content, revision);
+  put_number(content, static_cast<std::uint64_t>(time));
+  put_number(content, chain);
   put_bytes(content, earlier_bookkeeping);
-  put_bytes(content, frame.bookkeeping);
-  put_bytes(content, cut_into_pieces(frame.record, catalog));
+  put_bytes(content, bookkeeping);
+  put_bytes(content, pieces);
 }
 
 std::string RunFrame::record(const StoreView& before) const {

@@ -18,6 +18,9 @@ struct RunFrame {
   static void write(std::string& content, std::string_view earlier_bookkeeping, const Frame& frame,
                     const Catalog& catalog);
 
+  /// Adds it to the content of another run.
+  void append_to(std::string& content) const;
+
   /// The record as it was logged. `before` is the store just before it. Throws ErrorCode::damaged
   /// if the result does not have the record's hash.
   std::string record(const StoreView& before) const;

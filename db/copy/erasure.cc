@@ -10,6 +10,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "copy/owed_erasures.h"
 #include "handle.h"
 #include "history/despite_trims.h"
 #include "history/log_tail.h"
@@ -53,6 +54,15 @@ class RowsToErase {
       list.rows.merge(ends);
     }
     return list;
+  }
+
+  ForgottenRows hashed(const State& state) const {
+    ForgottenRows rows{table_, random_id()};
+    const bool is_dropped = state.catalog->table_in(table_).dropped_at != 0;
+    for (const std::string& key : keys_) {
+      rows.add(key, is_dropped ? "" : state.view.find(key).value_or(Entry()).data);
+    }
+    return rows;
   }
 
   /// Fills in all that a dry run reports, but for the consumers.
@@ -147,8 +157,13 @@ void log_unless_held_back(Engine& engine, const RowsToErase& wanted, const Forge
     end = state.head.end;
     const ErasureList list = wanted.in(state);
     behind = consumers_behind(state, list.rows);
-    if (!list.rows.empty() && (behind.empty() || options.force)) {
-      result.revision = state.head.next_revision();
+    if (behind.empty() || options.force) {
+      if (!list.rows.empty()) result.revision = state.head.next_revision();
+      owe_to_archives(engine.location(), state,
+                      {result.revision.value_or(state.head.revision), result.revision.has_value(),
+                       wanted.hashed(state)});
+    }
+    if (result.revision) {
       end = log_erasure(engine, writer, list, {.actor = options.actor, .reason = options.reason});
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "copy/owed_erasures.h"
 #include "handle.h"
 #include "history/expiry.h"
 #include "history/packer.h"
@@ -70,6 +71,7 @@ Packed pack(const Database& database, const ProgressFunction& progress) {
   engine.check_may_write();
   Packed result{.bytes_before = log_bytes_on_disk(engine)};
   engine.syncer().sync_through(engine.control().written);
+  remove_unclaimed_erasures(engine);
   apply_policy(engine);
   expire_short_histories(engine);
   Meter meter(progress);

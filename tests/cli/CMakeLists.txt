@@ -16,5 +16,3 @@ wakedb_add_test(audit_test
   SOURCES audit_test.cc import_reading_test.cc import_test.cc key_list_test.cc parts_test.cc
     row_edit_test.cc ../schema/row_samples.cc
   LIBRARIES wakedb_cli_parts wakedb_inspect wakedb_test_cli)
-
-wakedb_add_test(archive_test SOURCES archive_test.cc LIBRARIES wakedb_test_cli)

@@ -27,6 +27,7 @@ class HookedFiles final : public detail::FileSystem {
   Hook on_replace = on_write;
   /// Runs before a file is read or mapped.
   std::function<void(const std::string& path)> before_read = [](const std::string&) {};
+  std::function<void(const std::string& path)> before_directory_sync = before_read;
   /// If false, may_write() refuses every path.
   bool may_write_anything = true;
 
@@ -45,7 +46,10 @@ class HookedFiles final : public detail::FileSystem {
   void create_directory(const std::string& path, const detail::Permissions& permissions) override {
     real_.create_directory(path, permissions);
   }
-  void sync_directory(const std::string& path) override { real_.sync_directory(path); }
+  void sync_directory(const std::string& path) override {
+    before_directory_sync(path);
+    real_.sync_directory(path);
+  }
   std::vector<std::string> list(const std::string& directory) override {
     return real_.list(directory);
   }

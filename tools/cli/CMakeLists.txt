@@ -29,6 +29,7 @@ add_library(wakedb_commands STATIC
   log_consumer.cc
   log_listing.cc
   log_range.cc
+  made_database.cc
   parameters.cc
   progress_line.cc
   schema_argument.cc

@@ -46,7 +46,7 @@ Command archive_command() {
           .details =
               "It sends TARGET only what is new, and \"wakedb restore\" gives any revision back.\n"
               "As a consumer, it keeps the log from being trimmed until it is archived.\n"
-              "After a \"forget\", it sends a new base and removes every earlier file.",
+              "After a \"forget\", it rewrites the files that hold those rows.",
           .parameters =
               {database_operand,
                {.name = "TARGET", .help = "A directory, or rclone:REMOTE:PATH"},
@@ -54,7 +54,7 @@ Command archive_command() {
                {.name = "--keep", .value = "AGE", .help = "Remove what only older points need"},
                {.name = "--consumer", .value = "NAME", .help = "Its name; by default archive"},
                {.name = "--new-base", .help = "Send a whole copy now"},
-               {.name = "--take-over", .help = "Start a new line in another database's archive"},
+               {.name = "--take-over", .help = "Replace the archive's writer, or start it anew"},
                {.name = "--buffered", .help = "The database's writers are buffered, or will be"},
                scratch_option,
                timeout_option},

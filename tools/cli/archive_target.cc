@@ -42,6 +42,10 @@ class RcloneStore final : public ArchiveStore {
               fmt::format("{}\n", fmt::join(names, "\n"))));
   }
 
+  /// Object stores have a file once they answer, but rclone syncs nothing on a local disk or over
+  /// SFTP. Linux writes such a file out within about 35 seconds.
+  std::chrono::seconds time_to_settle() const override { return std::chrono::minutes(1); }
+
  private:
   program::RunResult run(const std::vector<std::string>& words, std::string_view input = {}) const {
     // Where the remote is a local disk, the mask keeps the files private.

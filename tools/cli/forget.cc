@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <wakedb/archive.h>
 #include <wakedb/forget.h>
 
 #include <algorithm>
@@ -125,17 +126,20 @@ std::string unknown_key_text(const TableDef& table, const std::vector<Value>& ke
 }
 
 /// A mistyped key leaves someone's data in place, so it must not pass for a success.
-void report_unknown_keys(const TableDef& table, const KeyList& list, const Forgotten& result) {
+void report_unknown_keys(const TableDef& table, const KeyList& list, const Forgotten& result,
+                         bool reaches_archives) {
   const std::vector<std::size_t>& unknown = result.unknown_keys;
   if (unknown.empty()) return;
-  if (list.lines.empty()) throw Error(ErrorCode::not_found, unknown_key_text(table, list.keys[0]));
+  const std::string more = reaches_archives ? "; an archive will erase any that it still has" : "";
+  if (list.lines.empty())
+    throw Error(ErrorCode::not_found, unknown_key_text(table, list.keys[0]) + more);
   for (const std::size_t at : unknown) {
     notice("forget",
            fmt::format("line {}: {}", list.lines[at], unknown_key_text(table, list.keys[at])));
   }
   throw Error(ErrorCode::not_found,
-              fmt::format("{} not found{}", program::counted(unknown.size(), "key"),
-                          result.revision ? "; the past of the other rows is erased" : ""));
+              fmt::format("{} not found{}{}", program::counted(unknown.size(), "key"),
+                          result.revision ? "; the past of the other rows is erased" : "", more));
 }
 
 /// Skipping the delete is an easy mistake, and it leaves the newest values in place.
@@ -177,7 +181,7 @@ void forget_rows(const Arguments& arguments, Output& output) {
     notice("forget",
            "history that was trimmed may still be in the files; `wakedb pack` removes it");
   }
-  report_unknown_keys(table, list, result);
+  report_unknown_keys(table, list, result, !dry_run && has_archive(database));
 }
 
 }  // namespace

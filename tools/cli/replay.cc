@@ -1,8 +1,7 @@
-#include <fmt/format.h>
 #include <wakedb/admin.h>
 
 #include "inspect/revision_argument.h"
-#include "notice.h"
+#include "made_database.h"
 #include "parameters.h"
 #include "progress_line.h"
 
@@ -19,17 +18,7 @@ void replay_into(const Arguments& arguments, Output& output) {
   const std::string& target = arguments.text("--into");
   const Revision revision = replay(arguments.text(database_operand.name), target, options);
   progress.clear();
-  if (const auto asked = options.to ? options.to->revision() : std::nullopt;
-      asked && revision > *asked) {
-    notice("replay",
-           fmt::format(
-               "the revisions after {} only stand for transactions that have expired, or repeat an "
-               "erasure; a row whose state at that time was erased is left out",
-               *asked));
-  }
-  output.line(output.for_people() ? fmt::format("Made {} as of revision {}.",
-                                                output.styled(Style::bold, target), revision)
-                                  : fmt::format(R"({{"revision":{}}})", revision));
+  print_made_database(output, "replay", target, options.to, revision);
 }
 
 }  // namespace

@@ -1,10 +1,8 @@
-#include <fmt/format.h>
-
 #include <iostream>
 
 #include "archive_target.h"
 #include "inspect/revision_argument.h"
-#include "notice.h"
+#include "made_database.h"
 #include "parameters.h"
 
 namespace wakedb::cli {
@@ -12,24 +10,23 @@ namespace {
 
 void restore_from_target(const Arguments& arguments, Output& output) {
   RestoreOptions options{.line = arguments.number("--line"),
+                         .take_over = arguments.has("--take-over"),
                          .scratch = std::string(text_or_empty(arguments, scratch_option.name))};
   if (arguments.has(to_option.name)) {
     options.to = inspect::revision_or_time(arguments, to_option.name);
   }
   const std::string& source = arguments.text("TARGET");
   const std::string& target = arguments.text("NEW");
-  if (source == "-" && (options.to || options.line)) {
-    throw UsageError("--to and --line are for an archive, and a stream holds one backup");
+  if (source == "-" && (options.to || options.line || options.take_over)) {
+    throw UsageError(
+        "--to, --line and --take-over are for an archive, and a stream holds one backup");
   }
   const Revision revision = source == "-" ? load_backup(std::cin, target, options.scratch)
                                           : restore(*open_target(source), target, options);
-  if (const auto asked = options.to ? options.to->revision() : std::nullopt;
-      asked && revision > *asked) {
-    notice("restore", fmt::format("what follows revision {} only repeats a later erasure", *asked));
+  print_made_database(output, "restore", target, options.to, revision);
+  if (output.for_people() && source != "-" && !options.take_over) {
+    output.line("To archive it in place of the original, give \"wakedb archive\" --take-over.");
   }
-  output.line(output.for_people() ? fmt::format("Made {} as of revision {}.",
-                                                output.styled(Style::bold, target), revision)
-                                  : fmt::format(R"({{"revision":{}}})", revision));
 }
 
 }  // namespace
@@ -39,15 +36,18 @@ Command restore_command() {
           .summary = "Make a database from an archive, or from a backup's stream",
           .details =
               "NEW gets the history, consumers and retention policy of that point, and cannot\n"
-              "be opened until it is whole. Archiving it starts a new line of history.\n"
+              "be opened until it is whole. With --take-over, archiving it starts a new line\n"
+              "of history, and the original is refused from then on. Leave that out for a drill.\n"
               "\"wakedb verify --archive\" lists the lines and their revisions.",
           .parameters = {{.name = "TARGET",
                           .help = "A directory, rclone:REMOTE:PATH, or - for standard input"},
                          {.name = "NEW", .help = "A directory that is missing or empty"},
                          to_option,
                          {.name = "--line", .value = "N", .help = "This line, and not the newest"},
+                         {.name = "--take-over",
+                          .help = "NEW replaces the original as the archive's writer"},
                          scratch_option},
-          .examples = {"wakedb restore rclone:s3:backups/state state",
+          .examples = {"wakedb restore rclone:s3:backups/state state --take-over",
                        "wakedb restore /mnt/backups/state tuesday --to 2026-12-22T18:00:00Z",
                        "wakedb restore - state < state.backup"},
           .run = restore_from_target};

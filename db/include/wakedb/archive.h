@@ -28,10 +28,13 @@ class ArchiveStore {
   virtual std::vector<std::string> list() = 0;
   /// Empty if there is no such file.
   virtual std::optional<std::string> get(const std::string& name) = 0;
-  /// Returns once the file is durable. No name is used twice, and a failure may leave a part.
+  /// Returns once the file is durable, or will be within time_to_settle(). No name is used twice,
+  /// and a failure may leave a part.
   virtual void put(const std::string& name, std::string_view bytes) = 0;
   /// Some of them may be gone already.
   virtual void remove(const std::vector<std::string>& names) = 0;
+  /// How long after a put a power cut could still lose the file. What it replaces is kept so long.
+  virtual std::chrono::seconds time_to_settle() const { return {}; }
 };
 
 /// A store in a directory, which the first put creates. Only their owner can read its files.
@@ -56,7 +59,8 @@ struct ArchiveOptions {
   std::optional<std::chrono::seconds> keep = {};
   /// Begins with a new base, so that the newest revisions depend on no earlier file.
   bool new_base = false;
-  /// Starts a new line even in an archive that another database writes to.
+  /// Starts a new line even in an archive that another database writes to, or starts anew where
+  /// the consumer's archive is gone.
   bool take_over = false;
   std::string scratch = {};
   /// Is told, in a sentence, of what an operator should know.
@@ -71,10 +75,13 @@ struct Archived {
 };
 
 /// Sends `store` what it lacks of the database, which must be open for writing. After a forget(),
-/// it sends a new base and removes every earlier file. Throws ErrorCode::busy if the consumer is
-/// active, other_history if the archive is another database's, and conflict if another writes to it
-/// meanwhile.
+/// it rewrites the files that hold those rows, in every line. Throws ErrorCode::busy if the
+/// consumer is active, io if the archive that it wrote before is not in `store`, other_history if
+/// the archive is another database's, and conflict if another writes to it meanwhile.
 Archived archive(const Database& database, ArchiveStore& store, const ArchiveOptions& options = {});
+
+/// Whether any of the database's consumers is an archive's.
+bool has_archive(const Database& database);
 
 /// What can be restored, oldest first. Throws ErrorCode::not_found if there is no archive.
 std::vector<ArchivedRange> archived_ranges(ArchiveStore& store);
@@ -88,6 +95,9 @@ struct RestoreOptions {
   std::optional<RevisionOrTime> to = {};
   /// By default the newest.
   std::optional<std::uint64_t> line = {};
+  /// Lets the new database start a line in place of the one that writes to the archive now. Without
+  /// this, archive() refuses it there, so that a trial restore can do no harm.
+  bool take_over = false;
   std::string scratch = {};
 };
 

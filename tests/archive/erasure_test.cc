@@ -1,0 +1,222 @@
+#include <wakedb/replica.h>
+
+#include <map>
+#include <random>
+
+#include "archive/archive_fixture.h"
+#include "support/seed.h"
+#include "support/stored_bytes.h"
+
+namespace wakedb::testing {
+namespace {
+
+constexpr std::string_view ana = "ana-the-customer";
+
+class ArchivedErasure : public Archive {
+ protected:
+  /// Revisions 1 and 2 are task 7's, and 3 is another's.
+  void archive_ana(const Database& db) {
+    archive(db, *store);
+    put(db, std::string(ana), 7);
+    put(db, std::string(ana), 7);
+    put_and_archive(db, 1);
+    ASSERT_TRUE(is_stored_anywhere(target, ana));
+  }
+
+  /// Each task, by its id.
+  static std::map<int, std::string> tasks_in(const Database& db) {
+    std::map<int, std::string> tasks;
+    const Snapshot now = db.snapshot();
+    const Schema schema = now.schema();
+    for (int id = 0; id < 8; ++id) {
+      if (const auto row = now.get(schema.table("tasks"), {"web", id})) tasks[id] = row->bytes;
+    }
+    return tasks;
+  }
+
+  std::map<int, std::string> tasks_at(Revision revision, std::uint64_t line = 1) {
+    const std::string path = restored({.to = revision, .line = line});
+    verify_database(path);
+    auto tasks = tasks_in(open(path));
+    std::filesystem::remove_all(path);
+    return tasks;
+  }
+
+  void expect_ana_is_gone(const Ranges& ranges) {
+    EXPECT_FALSE(is_stored_anywhere(target, ana));
+    EXPECT_EQ(verify_archive(*store), ranges);
+    EXPECT_EQ(tasks_at(2).size(), 0U);
+    const auto tasks = tasks_at(3);
+    EXPECT_EQ(tasks.size(), 1U);
+    EXPECT_TRUE(tasks.contains(0));
+  }
+
+  /// A copy that has never had an archive's consumer.
+  Database stranger() {
+    const std::string path = fresh();
+    backup(database, path);
+    Database copy = open(path);
+    drop_consumer(copy, "archive");
+    return copy;
+  }
+
+  static bool owes_anything(const Database& db) {
+    return std::ranges::any_of(std::filesystem::directory_iterator(db.path()), [](auto& file) {
+      return file.path().filename().string().starts_with("owed.");
+    });
+  }
+};
+
+TEST_F(ArchivedErasure, KeepsThePointsBelowTheDatabasesFloor) {
+  const Database db = open(database);
+  archive_ana(db);
+  const std::string signed_before = digest(db, 0, 3).text;
+  db.trim(3);
+  put(db, "nobody", 7);
+  forget_task(db, 7);
+  EXPECT_TRUE(owes_anything(db));
+  put_and_archive(db, 2);
+  EXPECT_FALSE(owes_anything(db));
+  expect_ana_is_gone({{1, 0, 7}});
+  EXPECT_EQ(digest(open(restored({.to = Revision{3}})), 0, 3).text, signed_before);
+  EXPECT_EQ(tasks_in(open(restored({.to = ManualClock::start + 190s}))), tasks_at(3));
+  EXPECT_EQ(tasks_in(open(restored())), tasks_in(db));
+}
+
+TEST_F(ArchivedErasure, ReachesARowThatTheDatabaseHasTrimmed) {
+  const Database db = open(database);
+  archive_ana(db);
+  erase(db, 7);
+  put_and_archive(db, 1);
+  db.trim(5);
+  pack(db);
+  const Finished forgotten =
+      attempt({"forget", "tasks", "web", "7", "--actor", "a", "--reason", "r"});
+  EXPECT_TRUE(failed_with(forgotten, 1, {"no history", "archive"}));
+  archive(db, *store);
+  expect_ana_is_gone({{1, 0, 5}});
+}
+
+TEST_F(ArchivedErasure, ReachesEveryLineAndLeavesOtherFilesAlone) {
+  const Database db = open(database);
+  archive_ana(db);
+  const Database second = open(restored({.to = Revision{0}, .take_over = true}));
+  const Words of_first_line = files_ending("");
+  put_and_archive(second, 2);
+  Words of_second_line = files_ending(".run");
+  std::erase_if(of_second_line,
+                [&](auto& name) { return std::ranges::count(of_first_line, name); });
+  forget_task(second, 7);
+  archive(second, *store);
+  expect_ana_is_gone({{1, 0, 3}, {2, 0, 2}});
+  EXPECT_EQ(files_ending(".run"), of_second_line);
+}
+
+TEST_F(ArchivedErasure, FromBeforeATakeOverReachesTheEarlierLines) {
+  archive_ana(open(database));
+  const Database other = stranger();
+  put(other, "nobody", 7);
+  erase(other, 7);
+  other.trim(2);
+  forget_task(other, 7);
+  archive(other, *store, {.take_over = true});
+  expect_ana_is_gone({{1, 0, 3}, {2, 2, 6}});
+}
+
+TEST_F(ArchivedErasure, TakesNoRowThatOnlyHasTheSameRevisionInAnotherLine) {
+  const Database db = open(database);
+  archive_ana(db);
+  const Database other = stranger();
+  put_and_archive(db, 2);
+  put(other, "bo", 5);
+  erase(other, 5);
+  forget_task(other, 5);
+  archive(other, *store, {.take_over = true});
+  EXPECT_EQ(digest_at(restored({.line = 1})), digest_of(db));
+}
+
+TEST_F(ArchivedErasure, ThatCannotBeTracedStopsATakeOver) {
+  archive_ana(open(database));
+  const Database other = stranger();
+  erase(other, 7);
+  forget_task(other, 7);
+  other.trim(other.revision());
+  const Words before = files_ending("");
+  EXPECT_TRUE(throws(ErrorCode::other_history, {"revision 5", "new target"},
+                     [&] { archive(other, *store, {.take_over = true}); }));
+  EXPECT_EQ(files_ending(""), before);
+}
+
+TEST_F(ArchivedErasure, ReachesTheArchiveOfAReplica) {
+  const Database db = open(database);
+  const Database replica = create_replica(fresh(), first_record(db), {.clock = &clock});
+  const auto replicate = [&] {
+    append_record(replica, db.read_log(replica.revision()).next(Wait::none())->record()).wait();
+    archive(replica, *store);
+  };
+  for (const int id : {7, 7, 0, 7}) {
+    put(db, id == 7 && db.revision() < 2 ? std::string(ana) : "", id);
+    replicate();
+  }
+  replica.trim(4);
+  forget_task(db, 7);
+  replicate();
+  expect_ana_is_gone({{1, 0, 5}});
+  EXPECT_EQ(tasks_at(4), tasks_in(db));
+}
+
+TEST_F(ArchivedErasure, IsOwedToEachArchiveUntilItsConsumerIsDropped) {
+  const Database db = open(database);
+  archive_ana(db);
+  archive(db, *directory_store(fresh()), {.consumer = "second"});
+  erase(db, 7);
+  forget_task(db, 7);
+  archive(db, *store);
+  EXPECT_TRUE(owes_anything(db));
+  drop_consumer(db, "second");
+  pack(db);
+  EXPECT_FALSE(owes_anything(db));
+}
+
+TEST_F(ArchivedErasure, LeavesAllElseAsItWasAfterKillsTrimsAndRenewedBases) {
+  std::mt19937_64 random(seed());
+  const Database db = open(database);
+  archive(db, *store);
+  WatchedStore watched(target);
+  std::map<Revision, std::map<int, std::string>> history{{0, {}}};
+  std::map<int, int> lives;
+  const auto name_of = [&](int id) {
+    return "customer-" + std::to_string(id) + "-life-" + std::to_string(lives[id]) + "-";
+  };
+  for (int round = 1; round <= rounds(24, 120); ++round) {
+    const int id = static_cast<int>(random() % 3);
+    std::string gone;
+    if (random() % 4 == 0) {
+      erase(db, id);
+      history[db.revision()] = tasks_in(db);
+      if (random() % 2 == 0) db.trim(archive(db, *store).revision);
+      forget_task(db, id);
+      for (auto& [revision, tasks] : history) tasks.erase(id);
+      history[db.revision()] = tasks_in(db);
+      gone = name_of(id);
+      ++lives[id];
+    }
+    put(db, name_of(id), id);
+    history[db.revision()] = tasks_in(db);
+    watched.settling = std::chrono::seconds(random() % 2 * 100);
+    watched.hook = [left = random() % 40](std::string_view, std::string_view) mutable {
+      if (left-- == 0) throw Killed();
+    };
+    try {
+      archive(db, watched, {.new_base = random() % 6 == 0});
+    } catch (const Killed&) {
+      archive(db, *store);
+    }
+    EXPECT_TRUE(gone.empty() || !is_stored_anywhere(target, gone)) << gone;
+  }
+  ASSERT_EQ(verify_archive(*store), (Ranges{{1, 0, db.revision()}}));
+  for (const auto& [revision, tasks] : history) EXPECT_EQ(tasks_at(revision), tasks) << revision;
+}
+
+}  // namespace
+}  // namespace wakedb::testing
