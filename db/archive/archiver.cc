@@ -78,7 +78,11 @@ class Archiver {
     if (!present.consumer_position(options_.consumer)) {
       store_consumer(database_.read_log(present.floor()).position(), claim);
     }
-    Line next{.number = 1, .archive_id = random_id(), .database_id = own_id(), .begun_at = now()};
+    Line next{.number = 1,
+              .archive_id = random_id(),
+              .database_id = own_id(),
+              .consumer = options_.consumer,
+              .begun_at = now()};
     if (index_.lines.empty()) {
       // Files with no index beside them are then always a sign of damage.
       index_.commit();

@@ -43,6 +43,7 @@ struct Line {
   /// Random, and the same in all lines of an archive.
   std::uint64_t archive_id = 0;
   std::uint64_t database_id = 0;
+  std::string consumer = {};
   std::int64_t begun_at = 0;
   /// The last erasure that has reached the archive.
   Revision erasure = 0;

@@ -8,6 +8,8 @@
 #include "archive/line_files.h"
 #include "archive/run_frame.h"
 #include "archive/scratch.h"
+#include "copy/owed_erasures.h"
+#include "os/bytes.h"
 
 namespace wakedb {
 namespace detail::archiving {
@@ -30,6 +32,16 @@ const Line& line_to_restore(const Index& index, const RestoreOptions& options) {
   return *line;
 }
 
+/// The point that was restored may lie before the archiver's first run.
+void add_consumer(const Database& database, const std::string& name) {
+  const Snapshot now = database.snapshot();
+  if (now.consumer_position(name)) return;
+  database.write({}, [&](WriteTxn& txn) {
+    txn.set_consumer_position(name, now.position());
+    txn.set_note(name, archive_note, bytes_of(Claim()));
+  });
+}
+
 /// One try at a restore. It builds the database in a scratch directory, and copies it from there.
 class Restorer {
  public:
@@ -44,6 +56,7 @@ class Restorer {
   Revision run() {
     Claim claim{.archive_id = line_.archive_id,
                 .replaces = options_.take_over ? index_.lines.back().database_id : 0};
+    const std::string consumer = index_.lines.back().consumer;
     const RevisionOrTime to = options_.to.value_or(
         line_.bases.empty() ? line_.tip.revision : line_.reach_of(line_.bases.back()));
     if (const auto time = to.time()) {
@@ -53,6 +66,7 @@ class Restorer {
     }
     const Database made = open_without_chores(room_.copy());
     claim.erasure = made.snapshot().last_erasure();
+    if (options_.take_over) add_consumer(made, consumer);
     set_archive_consumers(made, made.snapshot().position(), claim);
     made.close();
     // This is the only step that touches the target, which so appears whole or not at all.

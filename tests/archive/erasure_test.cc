@@ -165,6 +165,51 @@ TEST_F(ArchivedErasure, ReachesTheArchiveOfAReplica) {
   EXPECT_EQ(tasks_at(4), tasks_in(db));
 }
 
+TEST_F(ArchivedErasure, ReachesATableThatWasRenamedOrDropped) {
+  const std::string tasks = read_file(data_path("cli/tasks.fbs"));
+  const auto migrate = [&](const std::string& stored) {
+    output({"migrate", "--schema", "-", "--allow-drop"},
+           stored.empty() ? tasks
+                          : tasks + "table Beat (stored: " + stored +
+                                R"(, primary_key: "id") { id: int; note: string; })");
+  };
+  const auto forget_row = [&](const std::string& id) {
+    output({"forget", "pulses", id, "--actor", "a", "--reason", "r", "--force"});
+    output({"archive", target});
+  };
+  migrate(R"("beats")");
+  output({"apply", "-"}, transaction(put_beat(1, ana) + "," + put_beat(2, "bo-the-customer") + "," +
+                                     put_beat(3, "stays")));
+  output({"trim", "--through", "2"});
+  output({"archive", target});
+  migrate(R"("pulses", renamed_from: "beats")");
+  output({"apply", "-"}, transaction(R"({"delete":"pulses","key":[1]})"));
+  forget_row("1");
+  EXPECT_FALSE(is_stored_anywhere(target, ana));
+  migrate("");
+  output({"archive", target});
+  forget_row("2");
+  EXPECT_FALSE(is_stored_anywhere(target, "bo-the-customer"));
+  EXPECT_EQ(verify_archive(*store), (Ranges{{1, 2, 7}}));
+  for (Revision revision = 2; revision <= 7; ++revision) {
+    verify_database(restored({.to = revision}));
+  }
+  database = restored({.to = Revision{2}});
+  EXPECT_EQ(output({"scan", "beats"}), "{\"id\":3,\"note\":\"stays\"}\n");
+}
+
+TEST_F(ArchivedErasure, TakesWhatAReconcilerNotedOfTheRow) {
+  const Database db = open(database);
+  archive_ana(db);
+  db.write({}, [&](WriteTxn& txn) { txn.set_note("mailer", "wakedb/key/1", ana); });
+  put_and_archive(db, 1);
+  db.write({}, [&](WriteTxn& txn) { txn.drop_consumer("mailer"); });
+  erase(db, 7);
+  forget_task(db, 7);
+  archive(db, *store);
+  expect_ana_is_gone({{1, 0, 6}});
+}
+
 TEST_F(ArchivedErasure, IsOwedToEachArchiveUntilItsConsumerIsDropped) {
   const Database db = open(database);
   archive_ana(db);
