@@ -168,8 +168,8 @@ void Index::sweep() {
   });
   if (settled.empty()) return;
   const std::string stem = settled.back().substr(0, stem_bytes);
-  // While commits go on, another index settles in each round, so they are removed in batches.
-  if (stem == name_ || (settled.size() > 1 && is_older_than(settled.front(), 2 * settling))) {
+  // While commits go on, another index settles in each round, so they go in small batches.
+  if (stem == name_ || (settled.size() > 1 && is_older_than(settled.front(), settling * 7 / 6))) {
     remove_all_before(stem);
   }
 }
