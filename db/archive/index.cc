@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
+#include <tuple>
 
 #include "archive/block.h"
 #include "os/hash.h"
@@ -62,8 +63,9 @@ std::set<std::string> Index::list() const {
 bool Index::read_newest() {
   std::vector<std::string> files = files_where(listed_, is_index_file);
   // Of two with the same count, the one that lost the race never got its second copy.
-  std::ranges::stable_sort(files, {}, [this](const std::string& file) {
-    return std::pair(count_in(file), listed_.contains(second_copy(file.substr(0, stem_bytes))));
+  std::ranges::sort(files, {}, [this](const std::string& file) {
+    return std::tuple(count_in(file), listed_.contains(second_copy(file.substr(0, stem_bytes))),
+                      file);
   });
   for (const std::string& file : std::views::reverse(files)) {
     const auto content = get(file);
