@@ -120,7 +120,7 @@ TEST_F(Archive, APowerCutAtATargetThatDoesNotSyncLosesOnlyItsLastMinutes) {
     const std::string after_cut = fresh();
     std::filesystem::copy(target, after_cut);
     for (const auto& [name, when] : put_at) {
-      if (when + 3 > revision) std::filesystem::remove(after_cut + "/" + name);
+      if (when + 3 > revision) std::filesystem::remove(std::filesystem::path(after_cut) / name);
     }
     EXPECT_EQ(verify_archive(*directory_store(after_cut)), (Ranges{{1, 0, revision - 3}}));
   }
