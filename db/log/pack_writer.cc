@@ -7,6 +7,7 @@
 #include <new>
 
 #include "log/pack_reader.h"
+#include "log/segment.h"
 #include "os/attempt.h"
 
 namespace wakedb::detail {
@@ -211,8 +212,7 @@ PackBlock PackWriter::write_block(std::string_view bytes, const ZSTD_CDict* dict
                         .stored_bytes = static_cast<std::uint32_t>(stored.size()),
                         .bytes = static_cast<std::uint32_t>(bytes.size()),
                         .has_dictionary = dictionary != nullptr ? 1U : 0U};
-  // Syncing in steps keeps the disk's queue short for the commits that run beside this.
-  if (file_bytes_ - synced_bytes_ >= (std::uint64_t{2} << 20U)) {
+  if (file_bytes_ - synced_bytes_ >= background_step_bytes) {
     file_->sync();
     synced_bytes_ = file_bytes_;
   }

@@ -28,8 +28,7 @@ Mapping map_log_file(const File& file, std::uint64_t bytes, const std::string& p
 
 void write_blank_segment(const Location& location, const std::string& path, std::uint64_t bytes,
                          Blanking blanking) {
-  // Syncing in steps keeps the disk's queue short for the commits that run beside this.
-  constexpr std::uint64_t step = std::uint64_t{512} << 10;
+  constexpr std::uint64_t step = background_step_bytes;
   location.files.remove(path);
   try {
     const auto file = location.files.create(path, location.permissions);

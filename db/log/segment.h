@@ -15,6 +15,10 @@
 
 namespace wakedb::detail {
 
+/// The files that the background adds to the log are synced in steps of this size, which keeps the
+/// disk's queue short for the commits that run meanwhile.
+inline constexpr std::uint64_t background_step_bytes = std::uint64_t{256} << 10;
+
 /// One file of the log, mapped whole. It has its full size from the start, and is never cut or
 /// reused. Its successor starts at its end. It may be a pack, which has no frames to read in place.
 struct Segment {

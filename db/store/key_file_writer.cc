@@ -11,8 +11,6 @@ namespace {
 
 /// A get reads and checks one block.
 constexpr std::size_t key_block_bytes = 768;
-/// Syncing in steps keeps the disk's queue short for the commits that run beside this.
-constexpr std::size_t key_file_step_bytes = std::size_t{512} << 10;
 
 std::string unfinished_key_file(const Segments& log) {
   return log.directory() + "/keys.unfinished";
@@ -99,7 +97,7 @@ class KeyFileWriter {
 
   void end_block() {
     fences_.back().hash = hash(std::string_view(waiting_).substr(fences_.back().offset - written_));
-    if (waiting_.size() < key_file_step_bytes) return;
+    if (waiting_.size() < background_step_bytes) return;
     file_->write_bytes(written_, waiting_);
     file_->sync();
     written_ += waiting_.size();

@@ -244,10 +244,13 @@ bool FoldScheduler::is_at_bound() const {
 }
 
 std::uint64_t FoldScheduler::worth_waiting_for() const {
-  // A fold may rewrite all of the tables, so it should wait for about as much log. But each handle
-  // keeps all of that log mapped, and the reserve grows with it.
+  // A fold may rewrite all of the tables, so it should wait for about as much log.
+  const std::uint64_t by_size = tables_.current()->live_bytes() / 4 * 3;
+  if (by_size < bound_bytes_) return 0;
+  // Once the log is filed anyway, a longer wait costs no memory, and fewer commits meet a fold's
+  // syncs. But each handle keeps all of that log mapped, and the reserve grows with it.
   const std::uint64_t bytes = std::min(
-      {tables_.current()->live_bytes() / 4 * 3, reserve_.room_bytes() / 16,
+      {std::max(by_size, 4 * bound_bytes_), reserve_.room_bytes() / 16,
        Segments::max_mapped / 4 * segment_bytes_, wait_limit_bytes_.load(), most_awaited_bytes});
   return bytes >= bound_bytes_ ? bytes : 0;
 }
