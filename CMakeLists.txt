@@ -6,6 +6,9 @@ option(WAKEDB_BUILD_PROGRAMS "Build the programs and examples" ${PROJECT_IS_TOP_
 option(WAKEDB_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WAKEDB_BUILD_BENCH "Build wakedb-bench" ${PROJECT_IS_TOP_LEVEL})
 option(WAKEDB_INSTALL "Build both libraries, and add install rules" ${PROJECT_IS_TOP_LEVEL})
+option(WAKEDB_BUILD_PYTHON "Build the Python package with the programs, if Python's headers are found"
+  ${PROJECT_IS_TOP_LEVEL})
+option(WAKEDB_BUILD_WHEEL "Build the Python package for pip, which sets this" OFF)
 if(PROJECT_IS_TOP_LEVEL)
   set(nobody_edits OFF)
 else()
@@ -30,6 +33,12 @@ if(WAKEDB_BUILD_PROGRAMS)
   add_subdirectory(cdc/autoscale)
   add_subdirectory(tools)
   add_subdirectory(examples)
+elseif(WAKEDB_BUILD_WHEEL)
+  add_subdirectory(tools/sql)
+endif()
+
+if(WAKEDB_BUILD_WHEEL OR (WAKEDB_BUILD_PYTHON AND WAKEDB_BUILD_PROGRAMS))
+  add_subdirectory(tools/python)
 endif()
 
 if(WAKEDB_BUILD_BENCH)

@@ -12,9 +12,11 @@ program_packages=(libcli11-dev libmicrohttpd-dev libsqlite3-dev libnats-dev libn
 bench_packages=(libbenchmark-dev librocksdb-dev nats-server)
 test_packages=(libgtest-dev "${bench_packages[@]}" nftables iproute2 haproxy openssl)
 test_packages+=(libcurl4-openssl-dev chromium chromium-driver btrfs-progs sqlite3 rclone)
+python_packages=(python3-dev python3-pytest python3-pip python3-venv)
 deb_packages=(dpkg-dev file)
 # clang-tidy is three times as fast from version 22, which skips system headers.
 lint_packages=(clang-format-19 clang-22 clang-tidy-22 shellcheck git eslint node-typescript)
+lint_packages+=(mypy)
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19 libgtest-dev)
 
 # For systems without apt: how to tell that what a package holds is there, by a program or a header.
@@ -29,6 +31,7 @@ declare -A signs=(
   [libcurl4-openssl-dev]=curl/curl.h [nftables]=nft [iproute2]=ip [chromium-driver]=chromedriver
   [dpkg-dev]=dpkg-shlibdeps [node-typescript]=tsc [llvm-19]=llvm-symbolizer-19
   [libclang-rt-19-dev]=clang-19 [btrfs-progs]=mkfs.btrfs [libzstd-dev]=zstd.h
+  [python3-dev]=python3-config [python3-pytest]=pytest [python3-pip]=pip3 [python3-venv]=python3
 )
 
 # Says what is missing, and leaves it to the build to tell whether it can do without.

@@ -14,12 +14,6 @@ using namespace detail;
 // Names in a schema are identifiers, so they need no escaping.
 constexpr std::string_view quote = "\"";
 
-bool shows_value(const ObjectView& view, const FieldDef& field) {
-  if (field.copied_to != nullptr || view.form_of(field) == nullptr) return false;
-  return view.slot(view.holder_of(field)) != nullptr ||
-         (!field.deprecated && is_never_absent(field));
-}
-
 class JsonWriter {
  public:
   JsonWriter(std::string& out, Hide hide, Times times) : out_(out), hide_(hide), times_(times) {}

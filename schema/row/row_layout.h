@@ -101,6 +101,13 @@ class ObjectView {
   const char* vtable_ = nullptr;
 };
 
+/// Whether the field appears where its object is written out, as JSON or in another language.
+inline bool shows_value(const ObjectView& view, const FieldDef& field) {
+  if (field.copied_to != nullptr || view.form_of(field) == nullptr) return false;
+  return view.slot(view.holder_of(field)) != nullptr ||
+         (!field.deprecated && is_never_absent(field));
+}
+
 /// The array in a slot, or the vector that it refers to.
 class VectorView {
  public:

@@ -1,5 +1,6 @@
 #include "sql/connection.h"
 
+#include <atomic>
 #include <climits>
 
 #include "sql/attach.h"
@@ -19,6 +20,26 @@ namespace {
               message);
 }
 
+/// A program that links SQLite comes by the pointers that an extension is given by being one for a
+/// moment. Staying one would add wakedb_open() to every other connection in the process.
+const sqlite3_api_routines* extension_pointers() {
+  static std::atomic<const sqlite3_api_routines*> given;
+  static const bool found = [] {
+    const auto keep = +[](sqlite3*, char**, const sqlite3_api_routines* api) {
+      given = api;
+      return SQLITE_OK;
+    };
+    sqlite3_auto_extension(reinterpret_cast<void (*)()>(keep));
+    sqlite3* trial = nullptr;
+    sqlite3_open(":memory:", &trial);
+    sqlite3_close(trial);
+    sqlite3_cancel_auto_extension(reinterpret_cast<void (*)()>(keep));
+    return given != nullptr;
+  }();
+  if (!found) throw Error(ErrorCode::invalid_argument, "this SQLite was built without extensions");
+  return given;
+}
+
 }  // namespace
 
 bool Statement::step() {
@@ -28,13 +49,17 @@ bool Statement::step() {
 }
 
 Connection::Connection(const Database& database, Hide hide) {
-  // This is how a program that links SQLite comes by the pointers that an extension is given.
-  sqlite3_auto_extension(reinterpret_cast<void (*)()>(start_extension));
   sqlite3* opened = nullptr;
   const int result =
       sqlite3_open_v2(":memory:", &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(opened);
   if (result != SQLITE_OK) report_failure_of(opened);
+  char* message = nullptr;
+  if (start_extension(opened, &message, extension_pointers()) != SQLITE_OK) {
+    const std::unique_ptr<char, void (*)(void*)> owned(message, sqlite3_free);
+    if (message == nullptr) report_failure_of(opened);
+    throw Error(ErrorCode::invalid_argument, message);
+  }
   // ATTACH and VACUUM INTO could write to any file.
   sqlite3_limit(opened, SQLITE_LIMIT_ATTACHED, 0);
   // Otherwise a mistyped name in double quotes would be taken for a string, and match nothing.

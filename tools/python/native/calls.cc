@@ -1,0 +1,109 @@
+#include "calls.h"
+
+#include <wakedb/error.h>
+
+#include "arguments.h"
+
+namespace wakedb::python {
+namespace {
+
+void free_handle(PyObject* capsule) {
+  // Freeing may wait for a function whose thread the exiting interpreter has put to sleep. The
+  // package has closed every database by now.
+  if (Py_IsInitialized() == 0) return;
+  void* handle = PyCapsule_GetPointer(capsule, handle_name);
+  const WithoutGil released;
+  wakedb_free(handle);
+}
+
+Object take_exception() {
+  PyObject* type = nullptr;
+  PyObject* value = nullptr;
+  PyObject* traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  if (traceback != nullptr) PyException_SetTraceback(value, traceback);
+  Py_XDECREF(type);
+  Py_XDECREF(traceback);
+  return Object(value);
+}
+
+bool succeeds(const auto& function) {
+  try {
+    function();
+    return true;
+  } catch (...) {
+    translate_exception();
+    return false;
+  }
+}
+
+}  // namespace
+
+Object tuple_of_names(wakedb_names names) {
+  const Object list(PyList_New(0));
+  for (; names != nullptr && *names != nullptr; ++names) append(list, object_of(*names));
+  return Object(PyList_AsTuple(list.get()));
+}
+
+void raise_error(std::string_view code, std::string_view message, std::uint64_t floor) {
+  const Object error = call(package_value("error_for").get(), code, message, floor);
+  PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(error.get())), error.get());
+  throw Raised();
+}
+
+void raise_error(const wakedb_error& error) {
+  raise_error(wakedb_code_name(error.code), error.message, error.floor);
+}
+
+Object handle_object(void* handle) {
+  PyObject* capsule = PyCapsule_New(handle, handle_name, free_handle);
+  if (capsule == nullptr) {
+    const WithoutGil released;
+    wakedb_free(handle);
+  }
+  return Object(capsule);
+}
+
+void call_back(const std::function<void()>& function,
+               const std::function<void(Object)>& failed) noexcept {
+  if (Py_IsInitialized() == 0) return;
+  unless_exiting([&] {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    if (!succeeds(function) && !(failed && succeeds([&] { failed(take_exception()); }))) {
+      PyErr_WriteUnraisable(nullptr);
+    }
+    PyGILState_Release(state);
+    return true;
+  });
+}
+
+void release_object(void* context) {
+  call_back([context] {
+    // The handle that lets go of it may itself be going because of an exception.
+    PyObject* type = nullptr;
+    PyObject* value = nullptr;
+    PyObject* traceback = nullptr;
+    PyErr_Fetch(&type, &value, &traceback);
+    Py_DECREF(static_cast<PyObject*>(context));
+    PyErr_Restore(type, value, traceback);
+  });
+}
+
+void translate_exception() noexcept {
+  try {
+    try {
+      throw;
+    } catch (const Error& error) {
+      raise_error(to_string(error.code()), error.what(), error.floor().value_or(0));
+    }
+  } catch (const Raised&) {
+    return;
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+}  // namespace wakedb::python

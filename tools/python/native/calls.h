@@ -1,0 +1,103 @@
+#pragma once
+
+#include <wakedb/wakedb_c.h>
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "interpreter.h"
+
+/// How the module calls the C API: without the GIL, with Ctrl-C heard and failures raised.
+namespace wakedb::python {
+
+/// How long Ctrl-C may go unheard.
+inline constexpr std::chrono::microseconds signal_interval = std::chrono::milliseconds(50);
+
+struct Free {
+  void operator()(const void* result) const { wakedb_free(result); }
+};
+template <typename T>
+using Result = std::unique_ptr<const T, Free>;
+
+inline std::string_view view_of(wakedb_bytes bytes) { return {bytes.data, bytes.size}; }
+Object tuple_of_names(wakedb_names names);
+
+/// Raises the package's exception for a code.
+[[noreturn]] void raise_error(std::string_view code, std::string_view message,
+                              std::uint64_t floor = 0);
+[[noreturn]] void raise_error(const wakedb_error& error);
+
+/// Gives a handle to Python, which frees it with the last reference. A call's arguments hold
+/// references, so that comes after every other use, as the C API requires.
+Object handle_object(void* handle);
+
+/// Calls `function` with a place for its error, and returns that.
+Result<wakedb_error> attempt(const auto& function) {
+  const WithoutGil released;
+  wakedb_error* error = nullptr;
+  function(&error);
+  return Result<wakedb_error>(error);
+}
+
+template <typename Function, typename... Arguments>
+void run(Function function, Arguments... arguments) {
+  const auto error = attempt([&](wakedb_error** out) { function(arguments..., out); });
+  if (error) raise_error(*error);
+}
+
+/// For a call whose last argument but one receives a result, which may be null.
+template <typename T, typename Function, typename... Arguments>
+Result<T> fetch(Function function, Arguments... arguments) {
+  const T* result = nullptr;
+  run(function, arguments..., &result);
+  return Result<T>(result);
+}
+
+/// The same for a handle.
+template <typename T, typename Function, typename... Arguments>
+Object open_handle(Function function, Arguments... arguments) {
+  T* handle = nullptr;
+  run(function, arguments..., &handle);
+  return handle_object(handle);
+}
+
+/// Repeats `function(timeout_us, error)` with short timeouts, and runs Python's signal handlers in
+/// between. Returns the error if `timeout_us` passes, and raises any other.
+Result<wakedb_error> wait_for(std::int64_t timeout_us, const auto& function) {
+  using std::chrono::microseconds;
+  using std::chrono::steady_clock;
+  microseconds left = timeout_us < 0 ? microseconds::max() : microseconds(timeout_us);
+  for (;;) {
+    const microseconds slice = std::min(left, signal_interval);
+    const steady_clock::time_point start = steady_clock::now();
+    auto error = attempt([&](wakedb_error** out) { function(slice.count(), out); });
+    if (!error) return error;
+    const auto spent = std::chrono::ceil<microseconds>(steady_clock::now() - start);
+    // One that comes early is not this slice's, but a failure under the database's lock_timeout.
+    if (error->code != WAKEDB_TIMED_OUT || spent < slice / 2) raise_error(*error);
+    left -= spent;
+    if (left.count() <= 0) return error;
+    checked(PyErr_CheckSignals());
+  }
+}
+
+/// The same, but it raises when the time is up too.
+void wait_or_raise(std::int64_t timeout_us, const auto& function) {
+  if (const auto error = wait_for(timeout_us, function)) raise_error(*error);
+}
+
+/// Runs `function` with the GIL, on a thread of the library's. If it raises, `failed` is given the
+/// exception. Neither runs once the interpreter is exiting.
+void call_back(const std::function<void()>& function,
+               const std::function<void(Object exception)>& failed = {}) noexcept;
+
+/// As the C API's `release`, for a context that is a reference.
+void release_object(void* context);
+
+/// Sets Python's error from the C++ exception that is being handled.
+void translate_exception() noexcept;
+
+}  // namespace wakedb::python
