@@ -56,6 +56,15 @@ def test_each_outcome_has_its_effect(db: Database) -> None:
         assert (r.failures(), r.wait_settled(0)) == ([terminal], False)
 
 
+def test_a_wait_is_not_put_off_by_requeues_that_come_due_later(db: Database) -> None:
+    def slow(attempt: Attempt) -> Outcome:
+        threading.Event().wait(0.07)
+        return Outcome.requeue_after(0)
+
+    with db.reconciler("r", slow, start_keys=["a", "b"]) as reconciler:
+        assert reconciler.wait_attempted_through(0, PATIENCE)
+
+
 def test_keys_come_from_its_functions(db: Database) -> None:
     seen: set[str] = set()
     assign(db, 1, "ana")

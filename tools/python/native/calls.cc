@@ -2,6 +2,8 @@
 
 #include <wakedb/error.h>
 
+#include <thread>
+
 #include "arguments.h"
 
 namespace wakedb::python {
@@ -63,6 +65,50 @@ Object handle_object(void* handle) {
     wakedb_free(handle);
   }
   return Object(capsule);
+}
+
+Outcome start_beside(std::function<void(wakedb_error**)> function) {
+  std::packaged_task<Result<wakedb_error>()> task([function = std::move(function)] {
+    wakedb_error* error = nullptr;
+    function(&error);
+    return Result<wakedb_error>(error);
+  });
+  Outcome outcome = task.get_future();
+  std::thread(std::move(task)).detach();
+  return outcome;
+}
+
+bool hear_signals_until(const Outcome& outcome) {
+  const auto is_ready = [&outcome] {
+    const WithoutGil released;
+    return outcome.wait_for(signal_interval) == std::future_status::ready;
+  };
+  while (!is_ready()) {
+    if (PyErr_CheckSignals() != 0) return false;
+  }
+  return true;
+}
+
+Result<wakedb_error> wait_unbroken(
+    std::int64_t timeout_us,
+    const std::function<void(std::int64_t, wakedb_stop*, wakedb_error**)>& function) {
+  // Only on this thread can the library tell that the caller would be waiting for itself.
+  auto error = attempt([&](wakedb_error** out) { function(0, nullptr, out); });
+  if (error && error->code == WAKEDB_TIMED_OUT && timeout_us != 0) {
+    const std::unique_ptr<wakedb_stop, Free> stop(wakedb_stop_new());
+    if (!stop) throw std::bad_alloc();
+    Outcome outcome =
+        start_beside([&](wakedb_error** out) { function(timeout_us, stop.get(), out); });
+    if (!hear_signals_until(outcome)) {
+      const WithoutGil released;
+      wakedb_stop_request(stop.get());
+      outcome.wait();
+      throw Raised();
+    }
+    error = outcome.get();
+  }
+  if (error && error->code != WAKEDB_TIMED_OUT) raise_error(*error);
+  return error;
 }
 
 void call_back(const std::function<void()>& function,

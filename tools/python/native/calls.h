@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <future>
 #include <memory>
 #include <string_view>
 
@@ -88,6 +89,19 @@ Result<wakedb_error> wait_for(std::int64_t timeout_us, const auto& function) {
 void wait_or_raise(std::int64_t timeout_us, const auto& function) {
   if (const auto error = wait_for(timeout_us, function)) raise_error(*error);
 }
+
+using Outcome = std::future<Result<wakedb_error>>;
+
+/// Runs `function` on a thread that nobody joins.
+Outcome start_beside(std::function<void(wakedb_error**)> function);
+/// Runs Python's signal handlers until the outcome is ready. False if one of them raises first.
+bool hear_signals_until(const Outcome& outcome);
+
+/// As wait_for(), for `function(timeout_us, stop, error)` that would lose its progress each time it
+/// was repeated.
+Result<wakedb_error> wait_unbroken(
+    std::int64_t timeout_us,
+    const std::function<void(std::int64_t, wakedb_stop*, wakedb_error**)>& function);
 
 /// Runs `function` with the GIL, on a thread of the library's. If it raises, `failed` is given the
 /// exception. Neither runs once the interpreter is exiting.

@@ -1,8 +1,5 @@
 // Opening and closing, snapshots, and the beginning and end of transactions.
 
-#include <future>
-#include <thread>
-
 #include "arguments.h"
 
 namespace wakedb::python {
@@ -44,12 +41,18 @@ Object open_database(Arguments arguments) {
     options.release = release_object;
     options.context = given["on_error"].get();
   }
-  wakedb_db* db = nullptr;
-  wait_or_raise(given["lock_timeout"].timeout_us(), [&](std::int64_t slice, wakedb_error** error) {
+  Object opened;
+  const auto try_to_open = [&](std::int64_t timeout_us, wakedb_stop* stop, wakedb_error** error) {
     if (options.context != nullptr) call_back([&] { Py_INCREF(given["on_error"].get()); });
-    wakedb_open(path, schema_text, &options, slice, nullptr, &db, error);
-  });
-  return handle_object(db);
+    wakedb_db* db = nullptr;
+    wakedb_open(path, schema_text, &options, timeout_us, stop, &db, error);
+    if (db != nullptr) call_back([&] { opened = handle_object(db); });
+  };
+  if (const auto error = wait_unbroken(given["lock_timeout"].timeout_us(), try_to_open)) {
+    raise_error(*error);
+  }
+  if (!opened) raise_error("misuse", "the interpreter is exiting");
+  return opened;
 }
 
 Object close_handle(Arguments arguments) {
@@ -61,19 +64,8 @@ Object close_handle(Arguments arguments) {
 // it, and after Ctrl-C goes on alone.
 Object close_hearing_signals(Arguments arguments) {
   void* handle = arguments[0].handle();
-  std::packaged_task<Result<wakedb_error>()> closing([handle] {
-    wakedb_error* error = nullptr;
-    wakedb_close(handle, &error);
-    return Result<wakedb_error>(error);
-  });
-  std::future<Result<wakedb_error>> closed = closing.get_future();
-  std::thread(std::move(closing)).detach();
-  const auto is_closed = [&closed] {
-    const WithoutGil released;
-    return closed.wait_for(signal_interval) == std::future_status::ready;
-  };
-  while (!is_closed()) {
-    if (PyErr_CheckSignals() == 0) continue;
+  Outcome closed = start_beside([handle](wakedb_error** error) { wakedb_close(handle, error); });
+  if (!hear_signals_until(closed)) {
     // That thread still uses the handle, which is therefore never freed.
     Py_INCREF(arguments[0].get());
     throw Raised();

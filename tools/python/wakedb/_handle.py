@@ -9,7 +9,8 @@ from . import _native
 
 
 class _ThisThread(threading.local):
-    open_transactions = 0
+    def __init__(self) -> None:
+        self.open_transactions: set[Owner] = set()
 
 
 this_thread = _ThisThread()

@@ -160,10 +160,12 @@ def transaction(
     consumer: _native.Handle | None = None,
 ) -> Iterator[WriteTxn]:
     txn = WriteTxn(_native.begin(db._handle, *info, timeout), db)
-    this_thread.open_transactions += 1
+    # The block may end on another thread, if it is in a generator.
+    open_here = this_thread.open_transactions
     try:
+        open_here.add(txn)
         yield txn
         txn._committed = _native.commit(txn._handle, consumer)
     finally:
-        this_thread.open_transactions -= 1
         _native.close(txn._handle)
+        open_here.discard(txn)
