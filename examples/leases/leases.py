@@ -51,8 +51,11 @@ def expire(attempt: wakedb.Attempt) -> wakedb.Outcome:
 
 def run(db: wakedb.Database) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt):
-        db.reconciler("expirer", expire, topics=["Lease"]).wait_stopped()
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        db.reconciler("expirer", expire, topics=["Lease"]) as expirer,
+    ):
+        expirer.wait_stopped()
 
 
 def main() -> None:

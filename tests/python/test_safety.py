@@ -243,22 +243,26 @@ def test_ctrl_c_ends_a_wait_for_a_writer_or_a_running_call(db: Database) -> None
     assert count_in(db) == 1
 
 
-def test_exit_lets_a_running_call_finish(db: Database, tmp_path: Path) -> None:
+def test_exit_waits_for_a_running_call_whose_key_then_comes_again(db: Database, tmp_path: Path) -> None:
     program = """
         began = threading.Event()
         def slow(attempt):
             began.set()
             while not attempt.stop_requested:
                 time.sleep(0.001)
+            print("finished")
             with attempt.write() as txn:
-                txn.put("tasks", {"id": 1})
-        db.reconciler("r", slow, start_keys=["k"])
+                txn.put("tasks", {"id": 2})
+        db.reconciler("r", slow)
         began.wait()
         del db
         sys.exit(3)
     """
-    assert run_program(program, tmp_path) == (3, "", "")
-    assert db.get("tasks", 1) == {"id": 1}
+    assign(db, 1)
+    assert run_program(program, tmp_path) == (3, "finished\n", "")
+    keys: list[str] = []
+    assert db.reconciler("r", lambda attempt: keys.append(attempt.key)).wait_settled(PATIENCE)
+    assert (keys, db.get("tasks", 2)) == (["1"], None)
 
 
 def test_ctrl_c_ends_an_exit_that_a_call_holds_up(db: Database, tmp_path: Path) -> None:

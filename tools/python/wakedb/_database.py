@@ -120,9 +120,14 @@ class Database(Reader, Closeable):
         """The result of one statement, which only reads. Secrets are None without `reveal`."""
         if isinstance(parameters, str | bytes):
             raise TypeError("the parameters must be a list, a tuple or a dict")
-        if isinstance(parameters, Mapping):
-            return _native.sql(self._handle, query, dict(parameters), reveal)
-        return _native.sql(self._handle, query, tuple(parameters), reveal)
+        try:
+            if isinstance(parameters, Mapping):
+                return _native.sql(self._handle, query, dict(parameters), reveal)
+            return _native.sql(self._handle, query, tuple(parameters), reveal)
+        except Error:
+            # SQLite reports a closed database as it does any failure. This raises ClosedError.
+            _native.state(self._handle)
+            raise
 
     def subscribe(
         self,
@@ -234,7 +239,7 @@ class Database(Reader, Closeable):
         _native.sync(self._handle)
 
     def close(self) -> None:
-        """Stops its reconcilers, closes all else that came from it, and syncs."""
+        """Closes all that came from it, waits for its reconcilers' running calls, and syncs."""
         close_slow_handle(self._handle)
         self._reconcilers.clear()
         _databases.discard(self)
