@@ -243,7 +243,9 @@ def test_ctrl_c_ends_a_wait_for_a_writer_or_a_running_call(db: Database) -> None
     assert count_in(db) == 1
 
 
-def test_exit_waits_for_a_running_call_whose_key_then_comes_again(db: Database, tmp_path: Path) -> None:
+def test_exit_waits_for_a_running_call_whose_key_then_comes_again(
+    db: Database, tmp_path: Path
+) -> None:
     program = """
         began = threading.Event()
         def slow(attempt):

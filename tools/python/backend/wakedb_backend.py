@@ -20,7 +20,8 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
-SOURCES = ["CMakeLists.txt", "README.md", "pyproject.toml", "cmake", "cdc", "db", "schema", "tools"]
+SOURCES = ["c", "cdc", "cmake", "db", "schema", "tools"]
+SOURCES += ["CMakeLists.txt", "README.md", "pyproject.toml"]
 
 
 def _version() -> str:

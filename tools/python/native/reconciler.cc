@@ -162,9 +162,10 @@ Object wait_until(Arguments arguments) {
   auto* reconciler = arguments[0].handle<wakedb_reconciler>();
   const auto until = static_cast<std::int32_t>(arguments[1].count(WAKEDB_UNTIL_STOPPED));
   const std::uint64_t revision = arguments[2].count();
-  return object_of(!wait_unbroken(arguments[3].timeout_us(), [&](auto limit, auto stop, auto error) {
-    wakedb_reconciler_wait(reconciler, until, revision, limit, stop, error);
-  }));
+  return object_of(
+      !wait_unbroken(arguments[3].timeout_us(), [&](auto limit, auto stop, auto error) {
+        wakedb_reconciler_wait(reconciler, until, revision, limit, stop, error);
+      }));
 }
 
 }  // namespace
