@@ -24,6 +24,7 @@ add_library(wakedb_python MODULE
   native/sql.cc
   native/tables.cc
   ../sql/connection.cc
+  $<TARGET_OBJECTS:wakedb_c_layer>
 )
 set(package "${PROJECT_BINARY_DIR}/python/wakedb")
 set_target_properties(wakedb_python PROPERTIES
@@ -33,12 +34,14 @@ set_target_properties(wakedb_python PROPERTIES
 # With the stable ABI, one build serves every Python from 3.11 on.
 target_compile_definitions(wakedb_python PRIVATE Py_LIMITED_API=0x030B0000)
 # Rows are read and built with the schema layer's own code.
-target_include_directories(wakedb_python PRIVATE "${PROJECT_SOURCE_DIR}/schema")
+target_include_directories(wakedb_python PRIVATE
+  "${PROJECT_SOURCE_DIR}/schema" "${PROJECT_SOURCE_DIR}/c/include"
+  $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
 # It shares libwakedb with whatever else its process loads, such as the extension for SQLite, since
 # LMDB allows a process to open a database only once.
 pkg_check_modules(sqlite3 REQUIRED IMPORTED_TARGET sqlite3)
 target_link_libraries(wakedb_python PRIVATE
-  wakedb_c_layer wakedb_sql_tables wakedb::shared fmt::fmt PkgConfig::sqlite3 Python3::Module)
+  wakedb::shared wakedb_sql_tables fmt::fmt PkgConfig::sqlite3 Python3::Module)
 # The older kind of search path also serves the libraries that libwakedb needs.
 target_link_options(wakedb_python PRIVATE LINKER:--disable-new-dtags
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map")
