@@ -22,6 +22,6 @@ def test_a_pages_code_prints_what_it_shows(page: str, tmp_path: Path) -> None:
 def test_the_benchmark_runs_and_checks_its_results(tmp_path: Path) -> None:
     options = ["--directory", ".", "--commits", "3", "--rounds", "1"]
     code, out, err = finish(
-        start_python(ROOT / "tools/python/benchmark.py", *options, directory=tmp_path)
+        start_python(ROOT / "tools/python/bench/against_sqlite.py", *options, directory=tmp_path)
     )
     assert (code, err, len(out.splitlines())) == (0, "", 4)
