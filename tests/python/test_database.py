@@ -63,6 +63,18 @@ def test_a_transaction_reads_its_own_writes_and_an_exception_aborts_it(db: Datab
     assert assign(db, 8) == 1
 
 
+def test_an_update_sets_only_the_fields_that_it_names(db: Database) -> None:
+    assign(db, 7)
+    with db.write() as txn:
+        assert txn.update("tasks", 7, {"id": 7, "slug": "s"})
+        assert txn.get("tasks", 7) == {"id": 7, "owner": "ana", "slug": "s"}
+        assert txn.update("tasks", 7, {"owner": None})
+        assert not txn.update("tasks", 8, {"owner": "bo"})
+        with pytest.raises(wakedb.InvalidArgumentError, match="may not change a key"):
+            txn.update("tasks", 7, {"id": 8})
+    assert list(db.scan("tasks")) == [{"id": 7, "slug": "s"}]
+
+
 def test_conflicts_leave_the_transaction_usable(db: Database) -> None:
     assign(db, 7)
     assign(db, 7, "bo")

@@ -1,5 +1,6 @@
 """Reconcilers whose functions are Python, and the example that expires leases."""
 
+import asyncio
 import gc
 import queue
 import sys
@@ -78,6 +79,12 @@ def test_keys_come_from_its_functions(db: Database) -> None:
     ) as reconciler:
         assert reconciler.wait_settled(PATIENCE)
     assert seen == {"ana", "orphan"}
+
+
+@pytest.mark.parametrize("function", [None, asyncio.sleep])
+def test_a_function_that_could_never_run_is_refused(db: Database, function: Any) -> None:
+    with pytest.raises(TypeError, match="reconcile"):
+        db.reconciler("r", function)
 
 
 def give_up() -> object:

@@ -125,7 +125,7 @@ def run_round(engine: Wakedb | Sqlite, commit_count: int) -> tuple[float, float,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--directory", default="/var/tmp", help="on the disk to measure")
-    parser.add_argument("--commits", type=int, default=2000, help="in each round")
+    parser.add_argument("--commits", type=int, default=1000, help="in each round")
     parser.add_argument("--rounds", type=int, default=5)
     given = parser.parse_args()
 

@@ -46,6 +46,10 @@ Object row_revisions(Arguments arguments) {
   return row ? tuple_of(row->created, row->modified) : tuple_of(0, 0);
 }
 
+Object key_fields(Arguments arguments) {
+  return tuple_of_names(find_table(arguments[0], arguments[1])->primary_key);
+}
+
 Object open_scan(Arguments arguments) {
   const wakedb_table* table = find_table(arguments[0], arguments[1]);
   const Keywords given(arguments[2]);
@@ -107,6 +111,7 @@ Object delete_row(Arguments arguments) {
 }  // namespace
 
 const wakedb_table* find_table(Argument reader, Argument name) {
+  if (!name.given()) raise(PyExc_TypeError, "expected the name of a table, not None");
   const wakedb_table* table = nullptr;
   run(wakedb_find_table, reader.handle(), name.c_string(), &table);
   return table;
@@ -129,7 +134,7 @@ Methods table_methods() {
   return {method<get_row>("get"),       method<row_revisions>("revisions"),
           method<open_scan>("scan"),    method<next_row>("next_row"),
           method<bookmark>("bookmark"), method<put_row>("put"),
-          method<delete_row>("delete")};
+          method<delete_row>("delete"), method<key_fields>("key_fields")};
 }
 
 }  // namespace wakedb::python

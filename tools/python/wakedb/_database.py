@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import inspect
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -191,6 +192,8 @@ class Database(Reader, Closeable):
         """Starts calling `reconcile` for the key of each matching row, and then of each change."""
         if not all(callable(f) for f in (reconcile, *filter(None, (keys, existing, on_failure)))):
             raise TypeError("reconcile, keys, existing and on_failure must be functions")
+        if inspect.iscoroutinefunction(reconcile):
+            raise TypeError("reconcile runs on a thread of its own, so it cannot be async")
         if workers < 1:
             raise error_for("invalid_argument", "a reconciler needs at least one worker")
         backoff = backoff or Backoff()

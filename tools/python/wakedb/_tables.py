@@ -129,6 +129,17 @@ class WriteTxn(Reader):
         """Raises ConflictError if a row has its key."""
         _native.put(self._handle, table, row, True, None)
 
+    def update(self, table: str, key: Key, fields: Row) -> bool:
+        """Sets some fields of a row, or clears them with None. False if there is no such row."""
+        row = self.get(table, key)
+        if row is None:
+            return False
+        edited = row | fields
+        if any(edited[name] != row[name] for name in _native.key_fields(self._handle, table)):
+            raise error_for("invalid_argument", f'an update may not change a key of "{table}"')
+        self.put(table, edited)
+        return True
+
     def delete(self, table: str, key: Key, *, if_revision: int | None = None) -> bool:
         """Returns whether there was such a row."""
         return _native.delete(self._handle, table, key, if_revision)
