@@ -22,6 +22,7 @@ target_link_libraries(wakedb_sql_tables PRIVATE fmt::fmt)
 
 # For programs that link SQLite themselves.
 add_library(wakedb_sql STATIC connection.cc)
+set_target_properties(wakedb_sql PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(wakedb_sql PUBLIC wakedb_sql_tables wakedb::wakedb PkgConfig::sqlite3)
 
 # The loadable extension. It shares libwakedb with whatever else its process loads, since LMDB allows
