@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
+#include <regex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -145,8 +146,18 @@ TEST_F(Sessions, OnErasureRun) { run_on_sample("docs/erasure.md"); }
 TEST_F(Sessions, OnMigrationsRun) { run_page("docs/migrations.md"); }
 TEST_F(Sessions, OnAuditsRun) { run_on_sample("docs/audit.md"); }
 TEST_F(Sessions, OnSqlRun) { run_on_sample("docs/sql.md"); }
-TEST_F(Sessions, OnOperationsRun) { run_on_sample("docs/operations.md"); }
-TEST_F(Sessions, OnArchivesRun) { run_on_sample("docs/archive.md"); }
+TEST_F(Sessions, OnConsumersRun) { run_on_sample("docs/consumers.md"); }
+TEST_F(Sessions, OnHistoryRun) { run_on_sample("docs/history-reference.md"); }
+
+TEST_F(Sessions, OnBackupsAndRepairsRun) {
+  run_on_sample("docs/operations.md");
+  run_page("docs/repair.md");
+}
+
+TEST_F(Sessions, OnArchivesRun) {
+  run_on_sample("docs/archive.md");
+  run_page("docs/archive-reference.md");
+}
 
 #ifdef WAKEDB_HAS_BENCH
 TEST_F(Sessions, OnBenchmarksRunAtASmallSize) {
@@ -156,11 +167,20 @@ TEST_F(Sessions, OnBenchmarksRunAtASmallSize) {
 }
 #endif
 
-TEST_F(Sessions, OnSchemasRun) {
-  const std::string schema = read_file(source("tests/examples/manual/tasks.fbs"));
-  write_file(directory() / "tasks.fbs",
-             replaced(schema, "notes: string;", "notes: string; due: long;"));
-  run_on_sample("docs/schema.md");
+// A reader follows the other guides on the database that this one makes.
+TEST_F(Sessions, OnSchemasMakeTheSample) {
+  write_file(directory() / "tasks.fbs", read_page("docs/schema.md").first_block("fbs"));
+  run_page("docs/schema.md");
+  create_sample(directory() / "sample");
+
+  const auto without_times = [&](const char* name) {
+    const Finished log = run({WAKEDB_PROGRAMS "/wakedb", "log", directory() / name, "--reveal"});
+    EXPECT_EQ(log.exit_code, 0) << log.err;
+    return std::regex_replace(log.out, std::regex(R"("time":"[^"]*")"), "");
+  };
+  EXPECT_EQ(without_times("state"), without_times("sample"));
+  EXPECT_EQ(read_file(directory() / "tasks.fbs"),
+            read_file(source("tests/examples/manual/tasks.fbs")));
 }
 
 }  // namespace
