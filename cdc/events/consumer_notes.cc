@@ -119,12 +119,14 @@ void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind) 
 }
 
 std::string scope_of(const std::vector<TopicFilter>& topics,
-                     const std::vector<std::string>& namespaces) {
+                     const std::vector<std::string>& namespaces,
+                     const std::vector<std::string>& types) {
   std::set<std::string> lines;
   for (const TopicFilter& filter : topics) {
     lines.insert(fmt::format("topic {}:{}\n", filter.topic, filter.key));
   }
   for (const std::string& name : namespaces) lines.insert(fmt::format("namespace {}\n", name));
+  for (const std::string& name : types) lines.insert(fmt::format("type {}\n", name));
   std::string scope = "scope\n";
   for (const std::string& line : lines) scope += line;
   return scope;

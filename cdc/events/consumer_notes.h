@@ -61,9 +61,10 @@ KeyRecords read_records(const Reader& reader, std::string_view name);
 
 /// Throws ErrorCode::conflict if the name is stored as the other kind.
 void check_kind(const Reader& reader, std::string_view name, ConsumerKind kind);
-/// What a reconciler subscribes to: the same text for the same topics and namespaces, in any order.
+/// What a reconciler subscribes to: the same text for the same filters, in any order.
 std::string scope_of(const std::vector<TopicFilter>& topics,
-                     const std::vector<std::string>& namespaces);
+                     const std::vector<std::string>& namespaces,
+                     const std::vector<std::string>& types);
 /// If its scope has changed, it is marked as in a snapshot.
 void mark_as_reconciler(WriteTxn& txn, std::string_view name, std::string_view scope);
 /// Throws ErrorCode::trimmed for a position below the floor.

@@ -55,15 +55,19 @@ bool Reconciler::wait_reconciled(Revision revision, const Wait& wait) const {
 }
 
 bool Reconciler::wait_attempted(const Wait& wait) const {
-  return runtime_->wait_attempted(false, wait);
+  return runtime_->wait_attempted(detail::Tolerated::any_failure, wait);
 }
 
 bool Reconciler::wait_attempted_through(Revision revision, const Wait& wait) const {
   return runtime_->board_to_wait_on().wait_attempted_through(revision, wait);
 }
 
+bool Reconciler::wait_finished(const Wait& wait) const {
+  return runtime_->wait_attempted(detail::Tolerated::terminal_failure, wait);
+}
+
 bool Reconciler::wait_settled(const Wait& wait) const {
-  return runtime_->wait_attempted(true, wait);
+  return runtime_->wait_attempted(detail::Tolerated::no_failure, wait);
 }
 
 bool Reconciler::wait_stopped(const Wait& wait) const {

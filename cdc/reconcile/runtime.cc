@@ -108,12 +108,12 @@ WorkBoard& Runtime::board_to_wait_on() {
   return board_;
 }
 
-bool Runtime::wait_attempted(bool and_none_failing, const Wait& wait) {
+bool Runtime::wait_attempted(Tolerated tolerated, const Wait& wait) {
   board_to_wait_on().throw_any_error();
   const Deadline deadline(db_.clock(), wait);
   do {
     const Revision revision = db_.revision();
-    if (!board_.wait_attempted(revision, and_none_failing, deadline.rest())) return false;
+    if (!board_.wait_attempted(revision, tolerated, deadline.rest())) return false;
     if (db_.revision() == revision) return true;
   } while (!deadline.over());
   return false;
@@ -121,7 +121,7 @@ bool Runtime::wait_attempted(bool and_none_failing, const Wait& wait) {
 
 bool Runtime::activate(const Wait& wait) {
   const std::string& name = options_.name;
-  const std::string scope = scope_of(options_.topics, options_.namespaces);
+  const std::string scope = scope_of(options_.topics, options_.namespaces, options_.types);
   std::optional<Bookmark> bookmark;
   KeyRecords records;
   if (options_.durable) {
@@ -169,6 +169,7 @@ bool Runtime::resume(Position position) {
 Subscription Runtime::subscribe_at(Start start) const {
   return subscribe(db_, {.topics = options_.topics,
                          .namespaces = options_.namespaces,
+                         .types = options_.types,
                          .start = start,
                          .complete = true});
 }

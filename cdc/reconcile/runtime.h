@@ -36,7 +36,7 @@ class Runtime {
   /// The same, for a caller that will sleep on it. Throws ErrorCode::misuse on its own threads,
   /// and on one that they may be waiting for because it is in a write.
   WorkBoard& board_to_wait_on();
-  bool wait_attempted(bool and_none_failing, const Wait& wait);
+  bool wait_attempted(Tolerated tolerated, const Wait& wait);
   void stop();
 
  private:

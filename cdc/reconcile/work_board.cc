@@ -203,13 +203,13 @@ bool WorkBoard::wait_attempted_through(Revision revision, const Wait& wait) {
   return wait_for(attempted, wait);
 }
 
-bool WorkBoard::wait_attempted(Revision revision, bool and_none_failing, const Wait& wait) {
+bool WorkBoard::wait_attempted(Revision revision, Tolerated tolerated, const Wait& wait) {
   const Instant called = clock_.steady();
   const auto at_rest = [&] {
     if (!has_queued(revision, called) || !queue_.attempted(called, queue_.next_ticket())) {
       return false;
     }
-    if (and_none_failing && queue_.any_failing()) return false;
+    if (queue_.has_failure_beyond(tolerated)) return false;
     if (!has_unstored()) return !storing_;
     bookkeeper_.hurry();
     return false;

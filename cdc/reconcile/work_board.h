@@ -86,7 +86,7 @@ class WorkBoard {
   // For the owner. These are as Reconciler's.
 
   bool wait_reconciled(Revision revision, const Wait& wait);
-  bool wait_attempted(Revision revision, bool and_none_failing, const Wait& wait);
+  bool wait_attempted(Revision revision, Tolerated tolerated, const Wait& wait);
   bool wait_attempted_through(Revision revision, const Wait& wait);
   bool wait_ended(const Wait& wait);
   bool active();

@@ -41,7 +41,7 @@ void WorkQueue::restore(const KeyRecords& records, Moment now, bool at_once) {
     Work& work = entry->second;
     work.slot = slot;
     if (record.failing()) {
-      ++failing_;
+      ++failures_like(record);
       merge(work.demand, {.hold = {.since = record.since}, .revives = false});
     }
     if (!is_new) continue;
@@ -230,6 +230,11 @@ bool WorkQueue::attempted(Instant time, Ticket ticket) const {
          none_due(woken_) && none_due(backoff_) && none_due(retrying_);
 }
 
+bool WorkQueue::has_failure_beyond(Tolerated tolerated) const {
+  if (tolerated == Tolerated::any_failure) return false;
+  return retried_ > 0 || (tolerated == Tolerated::no_failure && terminal_ > 0);
+}
+
 std::vector<KeyFailure> WorkQueue::failures() const {
   std::vector<KeyFailure> failing;
   for (const auto& [slot, record] : records_) {
@@ -270,7 +275,7 @@ const KeyRecord* WorkQueue::record_of(const Work& work) const {
 
 void WorkQueue::set_record(Work& work, std::optional<KeyRecord> record) {
   if (!work.slot && !record) return;
-  if (const KeyRecord* old = record_of(work); old != nullptr && old->failing()) --failing_;
+  if (const KeyRecord* old = record_of(work); old != nullptr && old->failing()) --failures_like(*old);
   if (!work.slot) work.slot = next_slot_++;
   changes_[*work.slot] = record;
   repeated_.erase(*work.slot);
@@ -278,7 +283,7 @@ void WorkQueue::set_record(Work& work, std::optional<KeyRecord> record) {
     records_.erase(*std::exchange(work.slot, std::nullopt));
     return;
   }
-  if (record->failing()) ++failing_;
+  if (record->failing()) ++failures_like(*record);
   records_[*work.slot] = std::move(*record);
 }
 

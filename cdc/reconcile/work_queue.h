@@ -38,6 +38,9 @@ struct Demand {
   std::optional<Ticket> ticket = {};
 };
 
+/// What a wait for the work to end may leave behind.
+enum class Tolerated { any_failure, terminal_failure, no_failure };
+
 /// The keys that need work. Each is in exactly one place, so no two workers ever have the same one:
 ///
 ///   add -> ready ---- take ----> running -- finish --> gone, or ready if added meanwhile
@@ -72,7 +75,7 @@ class WorkQueue {
   Ticket next_ticket() const { return next_ticket_; }
   /// Each demand before `ticket`, and each timer and retry due by `time`, has had its attempt.
   bool attempted(Instant time, Ticket ticket) const;
-  bool any_failing() const { return failing_ > 0; }
+  bool has_failure_beyond(Tolerated tolerated) const;
   std::vector<KeyFailure> failures() const;
 
   /// A failure that only repeats the last is no change, so that an outage does not grow the log.
@@ -106,6 +109,7 @@ class WorkQueue {
   void succeed(Entry& entry, const Outcome& outcome, Moment now);
   KeyFailure fail(Entry& entry, const Outcome& outcome, Moment now);
   const KeyRecord* record_of(const Work& work) const;
+  std::size_t& failures_like(const KeyRecord& record) { return record.due ? retried_ : terminal_; }
   bool repeats(const KeyRecord& old, const KeyRecord& record) const;
   void set_record(Work& work, std::optional<KeyRecord> record);
 
@@ -129,7 +133,9 @@ class WorkQueue {
   RecordChanges changes_;
   std::set<Slot> repeated_;
   Slot next_slot_ = 0;
-  std::size_t failing_ = 0;
+  // How many of the records are of failures that will be retried, and that will not.
+  std::size_t retried_ = 0;
+  std::size_t terminal_ = 0;
 };
 
 }  // namespace wakedb::detail

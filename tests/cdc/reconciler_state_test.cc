@@ -93,6 +93,19 @@ TEST_F(Converging, NewTopicsLeadToAResync) {
   EXPECT_EQ(calls_of_one_run(), Lines{});
 }
 
+TEST_F(Converging, OnlyItsTypesLeadToKeysAndNewTypesLeadToAResync) {
+  add_person("ana");
+  options.types = {"Tidy"};
+  EXPECT_EQ(calls_of_one_run(), Lines{"ana"});
+  add_person("bo");
+  db.write({.type = Tidy}, [](WriteTxn& txn) { txn.erase(people, "ana"); });
+  EXPECT_EQ(calls_of_one_run(), Lines{"ana"});
+  options.types = {"Tidy", "Edited"};
+  EXPECT_EQ(calls_of_one_run(), Lines{"bo"});
+  options.types = {"Tidied"};
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"Tidied"}, [&] { calls_of_one_run(); }));
+}
+
 TEST_F(Converging, ASnapshotThatIsCutShortBeginsAgainAndStillSeesDeletes) {
   for (const char* name : {"ana", "bo"}) add_person(name);
   answer("bo", Outcome::fatal("enough"));
@@ -169,6 +182,31 @@ TEST_F(Converging, ATerminalKeyWaitsForAnEventOrItsOwner) {
   remove_person("ana");
   EXPECT_EQ(calls(reconciler), Lines{"ana"});
   EXPECT_TRUE(reconciled(reconciler, 2));
+}
+
+TEST_F(Converging, FinishingWaitsForRetriesButNotForKeysThatFailedForGood) {
+  answer("ana", Outcome::terminal("bad"));
+  answer("bo", down);
+  for (const char* name : {"ana", "bo", "cy"}) add_person(name);
+  calls_of_one_run();
+  const Reconciler reconciler(db, options);
+  EXPECT_EQ(calls(reconciler), Lines{});
+  EXPECT_FALSE(reconciler.wait_finished(Wait::none()));
+
+  answer("bo", Outcome::terminal("gone"));
+  EXPECT_EQ(calls(reconciler, 1s), Lines{"bo"});
+  EXPECT_TRUE(reconciler.wait_finished(Wait::none()));
+  EXPECT_FALSE(reconciler.wait_settled(Wait::none()));
+  EXPECT_EQ(reconciler.failures().size(), 2U);
+
+  answer("ana", down);
+  reconciler.enqueue("ana");
+  EXPECT_EQ(calls(reconciler), Lines{"ana"});
+  EXPECT_FALSE(reconciler.wait_finished(Wait::none()));
+  answer("ana", std::nullopt);
+  EXPECT_EQ(calls(reconciler, 1h), Lines{"ana"});
+  EXPECT_TRUE(reconciler.wait_finished(Wait::none()));
+  EXPECT_EQ(reconciler.failures().size(), 1U);
 }
 
 TEST_F(Converging, AFatalOutcomeReachesTheOwnerAndLeavesItsKeyToTheNextInstance) {

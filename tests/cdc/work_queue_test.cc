@@ -125,7 +125,7 @@ TEST_F(Queueing, ASuccessThatAsksForARequeueResetsTheBackoff) {
     EXPECT_EQ(wait(), expected);
   }
   finish(take(), Outcome::requeue_after(5min));
-  EXPECT_FALSE(queue.any_failing());
+  EXPECT_FALSE(queue.has_failure_beyond(Tolerated::no_failure));
   EXPECT_EQ(wait(), 5min);
   EXPECT_EQ(finish(take(), down)->attempts, 1U);
   EXPECT_EQ(wait(), 1s);

@@ -126,8 +126,8 @@ struct ReconcilerOptions {
   std::optional<RateLimit> retry_limit = {};
 
   /// How often to resync: to reconcile the keys of every matching row, `start_keys` and `existing`.
-  /// There is always a resync when the name is new, its topics have changed, or events that it had
-  /// yet to read were trimmed, have expired or were erased.
+  /// There is always a resync when the name is new, its topics, namespaces or types have changed,
+  /// or events that it had yet to read were trimmed, have expired or were erased.
   std::optional<Duration> resync = {};
   /// Lists the keys that exist in the outside world, so that a resync reaches those whose rows are
   /// gone. It runs on a worker. If it throws, it is retried like a key.
@@ -147,6 +147,9 @@ struct ReconcilerOptions {
   bool stand_by = true;
   /// Reading pauses while about this many keys are waiting for a worker.
   std::size_t max_queued = 100'000;
+  /// As for a subscription: only events of these types lead to keys. A message type that has no
+  /// `event` goes by its own name. A resync takes every row of the topics, whatever wrote it.
+  std::vector<std::string> types = {};
 };
 
 /// Calls `reconcile` for the keys of every matching row, and then for those of every change. Events
@@ -179,7 +182,10 @@ class Reconciler {
   /// had an attempt, and that is stored. Requeues and retries that come due after the call do not
   /// count: see failures().
   bool wait_attempted(const Wait& wait = {}) const;
-  /// The same, and until no key is failing.
+  /// The same, and until no key awaits a retry: each has succeeded, or failed for good with
+  /// Outcome::terminal(). failures() then lists the latter.
+  bool wait_finished(const Wait& wait = {}) const;
+  /// The same, and until no key is failing, not even for good.
   bool wait_settled(const Wait& wait = {}) const;
   /// Sleeps until each key affected up to `revision`, or due at the call, has had an attempt. Later
   /// commits cannot put that off, and it does not wait for storing, which stop() does.
