@@ -185,6 +185,8 @@ class Archiver {
   bool base_is_due() {
     if (line().bases.empty()) return true;
     const Base& base = line().bases.back();
+    // The base that was to follow a lost file may itself have been interrupted.
+    if (base.is_rewritten() || line().reach_of(base) < line().tip.revision) return true;
     std::uint64_t bytes = 0;
     for (const Run& run : line().runs) bytes += run.last > base.revision ? run.content_bytes : 0;
     if (bytes > std::max(base.content_bytes, least_bytes_between_bases)) return true;
@@ -192,7 +194,7 @@ class Archiver {
   }
 
   /// With `skip_to_it`, the runs go on from the base, and not from where they were.
-  void send_base(bool skip_to_it) {
+  void send_base(bool skip_to_it) try {
     const Scratch room(options_.scratch, database_.path());
     // A base may take minutes, and commits should not wait for it.
     Instant next_run = database_.clock().steady() + time_between_runs;
@@ -209,7 +211,7 @@ class Archiver {
     const auto copy = Engine::open(room.copy(), {.read_only = true}, {});
     const State state = copy->published_state();
     const std::vector<OwedErasure> owed = owed_through(state);
-    Erasure erasure{state.catalog, trace_erasures(index_, *copy, owed, options_.scratch)};
+    Erasure erasure{state.catalog, trace_erasures(index_, *copy, owed, options_)};
     for (const OwedErasure& each : owed) {
       if (!is_paid(each)) erasure.rows.push_back(each.rows);
     }
@@ -231,6 +233,10 @@ class Archiver {
     index_.unlisted.clear();
     options_.new_base = false;
     changed_ = true;
+  } catch (const Unreadable&) {
+    // It is no damage if the disk was unmounted, or a successor has replaced the file.
+    index_.check_unchanged();
+    throw;
   }
 
   /// False if only a base can carry the history on.

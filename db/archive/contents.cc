@@ -11,12 +11,13 @@ namespace {
 void visit_members(auto& value, auto& visit) {
   using Type = std::remove_cvref_t<decltype(value)>;
   const auto each = [&](auto&... members) { (visit(members), ...); };
-  if constexpr (std::is_same_v<Type, Base>) {
-    each(value.first, value.revision, value.time, value.made_at, value.surplus, value.content_bytes,
-         value.files);
+  if constexpr (std::is_same_v<Type, Stamp>) {
+    each(value.revision, value.time);
+  } else if constexpr (std::is_same_v<Type, Base>) {
+    each(value.first, value.revision, value.stamps, value.made_at, value.surplus,
+         value.content_bytes, value.files);
   } else if constexpr (std::is_same_v<Type, Run>) {
-    each(value.after, value.last, value.earliest_time, value.content_bytes, value.level,
-         value.file);
+    each(value.after, value.last, value.stamps, value.content_bytes, value.level, value.file);
   } else {
     each(value.number, value.archive_id, value.database_id, value.consumer, value.begun_at,
          value.erasure, value.paid, value.rewrites, value.tip.revision, value.tip.chain, value.tail,

@@ -10,6 +10,16 @@
 // What an archive holds, as its index tells. Times are microseconds since 1970.
 namespace wakedb::detail::archiving {
 
+/// The time of a revision's record.
+struct Stamp {
+  Revision revision = 0;
+  std::int64_t time = 0;
+};
+
+/// Those of the first and the last record of some history, and of the two records at each point
+/// where its clock went back. So from one stamp to a later time in the next, no time goes back.
+using Stamps = std::vector<Stamp>;
+
 /// An image of the database. It has the history from `first` to `revision`.
 struct Base {
   /// No run goes on from such a base, and every restore from it is a replay.
@@ -17,8 +27,7 @@ struct Base {
 
   Revision first = 0;
   Revision revision = 0;
-  /// Of the record of `revision`.
-  std::int64_t time = 0;
+  Stamps stamps = {};
   std::int64_t made_at = 0;
   /// How many records follow `revision` in the image, which only carry out erasures.
   std::uint64_t surplus = 0;
@@ -30,7 +39,7 @@ struct Base {
 struct Run {
   Revision after = 0;
   Revision last = 0;
-  std::int64_t earliest_time = 0;
+  Stamps stamps = {};
   std::uint64_t content_bytes = 0;
   /// How many times its frames have been joined.
   std::uint64_t level = 0;

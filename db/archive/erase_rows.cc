@@ -15,9 +15,14 @@
 #include "txn/consumer_keys.h"
 #include "txn/row_entries.h"
 #include "txn/settings.h"
+#include "verify/log_walk.h"
 
 namespace wakedb::detail::archiving {
 namespace {
+
+bool is_key_record_entry(std::string_view key) {
+  return space_of(key) == spaces::notes && is_key_record(note_in(key));
+}
 
 /// Does to a temporary copy what the user did to the database: deletes rows, and forgets them.
 class Eraser {
@@ -31,15 +36,22 @@ class Eraser {
   /// False if the copy holds nothing that must go. It is then left as it is.
   bool run() {
     if (rows_.empty()) return false;
+    if (state_.head.floor > 0) gone_ = Link{state_.head.floor, 0};
     walk_log(copy_, state_, state_.head.floor, state_.head.revision,
              [&](const Frame& frame, const auto&) {
-               for_each_change_in(record_in(frame.record), [&](const auto& change, Link link) {
-                 list_change(change, link);
-               });
+               const format::Record& record = record_in(frame.record);
+               if (record.first_revision()) gone_ = Link{record.revision(), 0};
+               for_each_change_in(
+                   record, [&](const auto& change, Link link) { list_change(change, link); });
                return true;
              });
     for (const auto& [space, rows] : rows_) list_live_rows(state_.catalog->table_in(space));
-    if (list_.rows.empty()) return false;
+    if (list_.rows.empty()) {
+      // A reconciler's record can outlast all the history of its row. Only an erasure takes those
+      // out of the log, and it must name a change, so it names one that has nothing left to lose.
+      if (!gone_ || !has_key_records()) return false;
+      list_.rows[*gone_] = true;
+    }
     drop_key_records();
     Engine::Writer writer(copy_);
     copy_.settle_later(log_erasure(copy_, writer, list_, {.actor = "archive"}));
@@ -58,6 +70,7 @@ class Eraser {
   }
 
   void list_change(const format::Change& change, Link link) {
+    if (change.fate() == format::Fate::expired) gone_ = link;
     if (!has_image(change) || !rows_.contains(change.table_id())) return;
     const StoredTable& table = state_.catalog->table_in(change.table_id());
     if (!is_forgotten(row_key(table, changed_row(change, table), key_))) return;
@@ -96,12 +109,27 @@ class Eraser {
     return head.next_revision();
   }
 
+  bool has_key_records() const {
+    const auto notes = Settings(state_.view).keys_in(KeyRange::starting_with(spaces::notes));
+    bool found = std::ranges::any_of(notes, is_key_record_entry);
+    const Place floor = find_record(copy_, state_, state_.head.floor, no_change).frame.place;
+    for_each_frame(copy_.segments(), floor, state_.head.end, [&](const Frame& frame) {
+      const auto* settings =
+          frame.bookkeeping.empty() ? nullptr : bookkeeping_in(frame.bookkeeping).settings();
+      if (settings == nullptr) return;
+      for (const format::Setting* setting : *settings) {
+        found = found || is_key_record_entry(view_of(setting->key()));
+      }
+    });
+    return found;
+  }
+
   /// What a reconciler has noted of a key may quote the row.
   void drop_key_records() {
     Engine::Writer writer(copy_);
     Settings settings(writer.state().view);
     for (const std::string& key : settings.keys_in(KeyRange::starting_with(spaces::notes))) {
-      if (is_key_record(note_in(key))) settings.set(key, std::nullopt);
+      if (is_key_record_entry(key)) settings.set(key, std::nullopt);
     }
     flatbuffers::FlatBufferBuilder builder;
     const std::string_view changes = settings.encode(builder);
@@ -112,6 +140,8 @@ class Eraser {
   const State state_;
   std::map<Space, std::vector<const ForgottenRows*>> rows_;
   ErasureList list_;
+  /// A change that was trimmed or has expired, if any has.
+  std::optional<Link> gone_;
   std::string key_;
 };
 
@@ -126,21 +156,22 @@ class LineRewriter {
         database_(database),
         scratch_(scratch) {}
 
-  /// Runs that no base leads to are left out, since nobody can tell what they hold.
+  /// Runs and a tail that no base leads to are left out, since nobody can tell what they hold.
   Line run() {
     Line result = line_;
     result.bases.clear();
     result.runs.clear();
+    result.tail.clear();
     for (const Base& base : line_.bases) {
       const Revision end = line_.end_of(base);
       const std::optional<Base> rewritten = rewrite(base, end);
       result.bases.push_back(rewritten.value_or(base));
-      if (!rewritten) {
-        keep_runs(base.revision, end, result.runs);
+      if (rewritten) {
+        ++result.rewrites;
         continue;
       }
-      ++result.rewrites;
-      if (end == line_.tip.revision) result.tail.clear();
+      keep_runs(base.revision, end, result.runs);
+      if (end == line_.tip.revision && !base.is_rewritten()) result.tail = line_.tail;
     }
     return result;
   }
@@ -152,8 +183,9 @@ class LineRewriter {
     reader_.assemble(base, end, whole.copy());
     const Database copy = open_without_chores(whole.copy(), &database_.clock());
     Engine& engine = Handle::engine_of(copy);
-    const std::int64_t time =
-        end == base.revision ? base.time : engine.published_state().head.time_microseconds;
+    const std::int64_t time = end == base.revision
+                                  ? base.stamps.back().time
+                                  : engine.published_state().head.time_microseconds;
     if (!Eraser(erasure_, engine).run()) return std::nullopt;
     hold_all_history(copy);
     copy.close();
@@ -164,7 +196,8 @@ class LineRewriter {
     Base result = store_base(index_, sifted.copy(), [] {});
     result.surplus = result.revision - end;
     result.revision = end;
-    result.time = time;
+    std::erase_if(result.stamps, [&](const Stamp& stamp) { return stamp.revision > end; });
+    result.stamps.push_back({end, time});
     result.made_at = base.made_at;
     return result;
   }
@@ -178,18 +211,13 @@ class LineRewriter {
   }
 
   Run part_of(const Run& run, Revision after, Revision last) {
-    Run part{after, std::min(last, run.last), INT64_MAX, 0, run.level};
-    const std::string whole = reader_.fetch(run.file);
+    const std::string whole = index_.fetch(run.file);
     std::string content;
     for (Fields frames(whole); !frames.done();) {
       const RunFrame frame = RunFrame::read(frames);
-      if (frame.revision <= after || frame.revision > last) continue;
-      frame.append_to(content);
-      part.earliest_time = std::min(part.earliest_time, frame.time);
+      if (frame.revision > after && frame.revision <= last) frame.append_to(content);
     }
-    part.content_bytes = content.size();
-    part.file = index_.put("run", content);
-    return part;
+    return store_run(index_, content, run.level);
   }
 
   Index& index_;

@@ -31,6 +31,9 @@ bool is_data_file(std::string_view file) {
   return ending_of(file) == ".base" || ending_of(file) == ".run";
 }
 
+/// From release 1.63 on, rclone writes a file under such a name first, and a kill leaves it there.
+bool is_leftover(std::string_view file) { return ending_of(file).ends_with(".partial"); }
+
 std::uint64_t count_in(const std::string& name) {
   return name.empty() ? 0 : std::stoull(name.substr(0, 16), nullptr, 16);
 }
@@ -51,10 +54,18 @@ std::vector<std::string> files_where(const std::set<std::string>& listed, const 
 
 }  // namespace
 
+Unreadable::Unreadable(const std::string& name)
+    : Error(ErrorCode::damaged,
+            fmt::format("the archive's file {} is missing or damaged: restore to a revision that "
+                        "does not need it, or remove it and run the archiver",
+                        name)),
+      file(name) {}
+
 std::set<std::string> Index::list() const {
   std::set<std::string> files;
   for (std::string& file : store_.list()) {
-    if (is_index_file(file) || is_data_file(file)) files.insert(std::move(file));
+    if (is_index_file(file) || is_data_file(file) || is_leftover(file))
+      files.insert(std::move(file));
   }
   return files;
 }
@@ -96,9 +107,27 @@ void Index::require_lines() const {
   if (lines.empty()) throw Error(ErrorCode::not_found, "nothing has been archived there");
 }
 
+std::vector<Lines> Index::earlier_lines() const {
+  std::vector<Lines> found;
+  for (const std::string& file : std::views::reverse(listed_)) {
+    // One without a second copy may be that of a writer that lost a race.
+    if (ending_of(file) != index_endings[1] || count_in(file) >= count_in(name_)) continue;
+    auto content = get(file);
+    if (!content) content = get(first_copy(file.substr(0, stem_bytes)));
+    if (content) found.push_back(decode_lines(*content));
+  }
+  return found;
+}
+
 std::optional<std::string> Index::get(const std::string& file) const {
   const std::optional<std::string> block = store_.get(file);
   return block ? open_block(*block, hash(file)) : std::nullopt;
+}
+
+std::string Index::fetch(const std::string& file) const {
+  std::optional<std::string> content = get(file);
+  if (!content) throw Unreadable(file);
+  return std::move(*content);
 }
 
 std::string Index::put(std::string_view kind, std::string_view content) {
@@ -142,18 +171,19 @@ void Index::commit() {
   const auto put_copy = [&](const std::string& file) {
     store_.put(file, seal_block(content, hash(file)));
   };
+  // These are left from indexes that could not be read. Files with so high a count that appear only
+  // from now on are those of a successor, which builds on this index.
+  const auto strays = files_where(listed_, [&](const std::string& file) {
+    return count_in(file) > count_in(is_index_file(file) ? name_ : stem);
+  });
   put_copy(first_copy(stem));
   std::set<std::string> listed = list();
   check_listing(listed, first_copy(stem));
   put_copy(second_copy(stem));
   name_ = stem;
-  has_committed_ = true;
   listed_ = std::move(listed);
   listed_.insert(second_copy(stem));
-  // Any other index with so high a count could not be read.
-  remove(files_where(listed_, [&](const std::string& file) {
-    return is_index_file(file) && count_in(file) >= count_in(stem) && !file.starts_with(stem);
-  }));
+  remove(strays);
 }
 
 /// A time far ahead counts too, or a clock that was set back would keep files for ever.
@@ -185,12 +215,11 @@ void Index::remove_all_before(const std::string& stem) {
     if (!content) return remove({second_copy(stem)});
     named.merge(files_of(decode_lines(*content)));
   }
-  const std::uint64_t last = stem == name_ && has_committed_ ? UINT64_MAX : count_in(stem);
   // Old indexes go first, so that none is left that names a file which is gone.
   for (const bool indexes : {true, false}) {
     remove(files_where(listed_, [&](const std::string& file) {
       const bool is_needed = indexes ? file.starts_with(stem) : named.contains(file);
-      return is_index_file(file) == indexes && !is_needed && count_in(file) <= last;
+      return is_index_file(file) == indexes && !is_needed && count_in(file) <= count_in(stem);
     }));
   }
 }

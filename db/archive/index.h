@@ -9,6 +9,14 @@
 
 namespace wakedb::detail::archiving {
 
+/// A file that was needed is missing or damaged. An archiver may just have replaced it.
+class Unreadable : public Error {
+ public:
+  explicit Unreadable(const std::string& name);
+
+  std::string file;
+};
+
 /// An archive's newest index, and the files that it names. An archive changes only when a new index
 /// is written, so readers never see half a change, and whatever no index names is garbage.
 class Index {
@@ -23,9 +31,13 @@ class Index {
   bool reload();
   /// Throws ErrorCode::not_found if there are no lines.
   void require_lines() const;
+  /// What the earlier indexes that are still there list, newest first.
+  std::vector<Lines> earlier_lines() const;
 
   /// The content of a file. Empty if it is missing or damaged.
   std::optional<std::string> get(const std::string& file) const;
+  /// The same, but it throws Unreadable.
+  std::string fetch(const std::string& file) const;
   /// Stores a new file of this kind, and returns its name.
   std::string put(std::string_view kind, std::string_view content);
 
@@ -66,7 +78,6 @@ class Index {
   const Clock& clock_;
   /// Without the ending. It is empty until there is an index.
   std::string name_;
-  bool has_committed_ = false;
   std::set<std::string> listed_;
 };
 

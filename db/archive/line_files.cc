@@ -1,6 +1,5 @@
 #include "archive/line_files.h"
 
-#include <fmt/format.h>
 #include <wakedb/replica.h>
 
 #include <algorithm>
@@ -10,7 +9,9 @@
 #include "copy/bookkeeping_copy.h"
 #include "copy/owed_erasures.h"
 #include "handle.h"
+#include "history/record_finder.h"
 #include "os/bytes.h"
+#include "txn/clock_leaps.h"
 #include "txn/horizon.h"
 
 namespace wakedb::detail::archiving {
@@ -36,36 +37,40 @@ bool append_run(const Database& copy, const std::string& content, Revision& reac
   return true;
 }
 
-}  // namespace
-
-std::string LineReader::fetch(const std::string& file) {
-  if (auto content = index_.get(file)) return std::move(*content);
-  index_.reload();
-  if (!files_of(index_.lines).contains(file)) throw Replaced();
-  throw Error(ErrorCode::damaged,
-              fmt::format("the archive's file {} is missing or damaged: restore to a point that "
-                          "does not need it, or remove it and run the archiver",
-                          file));
+Stamps stamps_of(Engine& engine, const State& state) {
+  const Head& head = state.head;
+  const FoundRecord floor = find_record(engine, state, head.floor, no_change);
+  Stamps stamps{{head.floor, record_in(floor.frame.record).time()}};
+  for (const ClockLeap& leap : leaps_in(state.view)) {
+    if (leap.revision <= head.floor || !leap.goes_back()) continue;
+    stamps.push_back({leap.revision - 1, leap.from.time_since_epoch().count()});
+    stamps.push_back({leap.revision, leap.to.time_since_epoch().count()});
+  }
+  stamps.push_back({head.revision, head.time_microseconds});
+  return stamps;
 }
+
+}  // namespace
 
 /// Runs are joined all the time, so a long restore must go on with whichever has the revision.
 std::string LineReader::fetch_run_after(Revision revision) {
-  while (const Run* run = line_.run_after(revision)) {
-    try {
-      return fetch(run->file);
-    } catch (const Replaced&) {
-      const auto line = std::ranges::find(index_.lines, line_.number, &Line::number);
-      // The runs that an erasure leaves need not fit the rows that were read before it.
-      if (line == index_.lines.end() || line->rewrites != line_.rewrites) throw;
-      line_ = *line;
-    }
+  while (true) {
+    const std::string file = line_.run_after(revision)->file;
+    if (auto content = index_.get(file)) return std::move(*content);
+    std::optional<Line> now = renew_ ? renew_() : std::nullopt;
+    // The runs that an erasure leaves need not fit the rows that were read before it.
+    const bool goes_on = now && now->rewrites == line_.rewrites &&
+                         now->reach_from(revision) >= line_.reach_from(revision) &&
+                         now->run_after(revision)->file != file;
+    if (!goes_on) throw Unreadable(file);
+    line_ = std::move(*now);
   }
-  throw Replaced();
 }
 
 void LineReader::unpack(const Base& base, const std::string& path) {
   auto file = base.files.begin();
-  read_image([&] { return file == base.files.end() ? std::string() : fetch(*file++); }, path);
+  read_image([&] { return file == base.files.end() ? std::string() : index_.fetch(*file++); },
+             path);
 }
 
 void LineReader::assemble(const Base& base, Revision revision, const std::string& path) {
@@ -110,7 +115,7 @@ Base store_base(Index& index, const std::string& backup, const std::function<voi
   const Horizon horizon(state.view);
   Base base{.first = std::max(horizon.floor(), horizon.last_expired()),
             .revision = state.head.revision,
-            .time = state.head.time_microseconds};
+            .stamps = stamps_of(*copy, state)};
   write_image(backup, [&](std::string_view part) {
     base.files.push_back(index.put("base", part));
     base.content_bytes += part.size();
@@ -118,6 +123,25 @@ Base store_base(Index& index, const std::string& backup, const std::function<voi
     after_part();
   });
   return base;
+}
+
+Run store_run(Index& index, std::string_view content, std::uint64_t level) {
+  Run run{.content_bytes = content.size(), .level = level, .file = index.put("run", content)};
+  Stamp last;
+  for (Fields frames(content); !frames.done();) {
+    const RunFrame frame = RunFrame::read(frames);
+    const Stamp stamp{frame.revision, frame.time};
+    if (run.stamps.empty()) {
+      run.stamps.push_back(stamp);
+    } else if (stamp.time < last.time) {
+      run.stamps.insert(run.stamps.end(), {last, stamp});
+    }
+    last = stamp;
+  }
+  run.stamps.push_back(last);
+  run.after = run.stamps.front().revision - 1;
+  run.last = last.revision;
+  return run;
 }
 
 }  // namespace wakedb::detail::archiving

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <exception>
 #include <functional>
 #include <optional>
 #include <string>
@@ -11,16 +10,15 @@
 // Turning a line's files into a database, and a database into a base.
 namespace wakedb::detail::archiving {
 
-/// The archive no longer has something that its reader had counted on, which must begin again.
-class Replaced : public std::exception {};
-
-/// Reads one line, while an archiver may be joining and pruning its files.
+/// Reads one line. Its calls throw Unreadable.
 class LineReader {
  public:
-  LineReader(Index& index, Line line) : index_(index), line_(std::move(line)) {}
+  /// Gives the line as it is by now, unless it is gone.
+  using Renew = std::function<std::optional<Line>()>;
 
-  /// Throws Replaced if the file was joined or pruned, and otherwise ErrorCode::damaged.
-  std::string fetch(const std::string& file);
+  /// With `renew`, it goes on while an archiver joins the line's runs.
+  LineReader(const Index& index, Line line, Renew renew = {})
+      : index_(index), line_(std::move(line)), renew_(std::move(renew)) {}
 
   /// Makes the directory `path` the database that the base holds.
   void unpack(const Base& base, const std::string& path);
@@ -30,8 +28,9 @@ class LineReader {
  private:
   std::string fetch_run_after(Revision revision);
 
-  Index& index_;
+  const Index& index_;
   Line line_;
+  Renew renew_;
 };
 
 /// Such a handle neither trims nor lets anything expire.
@@ -45,5 +44,7 @@ void hold_all_history(const Database& database);
 
 /// Stores the files of a finished backup, which `index` then spares as unlisted.
 Base store_base(Index& index, const std::string& backup, const std::function<void()>& after_part);
+/// `content` has at least one frame.
+Run store_run(Index& index, std::string_view content, std::uint64_t level);
 
 }  // namespace wakedb::detail::archiving

@@ -54,7 +54,7 @@ std::optional<LogCut> read_cut(Engine& engine, const State& state, Position afte
   const Frame start = find_record(engine, state, after.revision, no_change).frame;
   if (record_in(start.record).revision() != after.revision) return std::nullopt;
   check_chain(after, start.header.record_hash);
-  LogCut cut{.run = {.after = after.revision, .earliest_time = INT64_MAX}, .tip = after};
+  LogCut cut{.tip = after};
   Tail tail;
   std::shared_ptr<const Catalog> catalog = state.catalog;
   for (FrameReader frames(engine.segments(), start.end);
@@ -74,10 +74,7 @@ std::optional<LogCut> read_cut(Engine& engine, const State& state, Position afte
     }
     RunFrame::write(cut.content, tail.take(), frame, *catalog);
     cut.tip = {record.revision(), frame.header.record_hash};
-    cut.run.earliest_time = std::min(cut.run.earliest_time, record.time());
   }
-  cut.run.last = cut.tip.revision;
-  cut.run.content_bytes = cut.content.size();
   tail.leave_out(position_key(consumer));
   tail.leave_out(note_key(consumer, archive_note));
   cut.tail = tail.take();

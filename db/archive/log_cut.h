@@ -10,8 +10,7 @@ namespace wakedb::detail::archiving {
 
 /// The next stretch of a database's log, as an archive stores it.
 struct LogCut {
-  /// It has no file yet. Its content is empty if there is no new record.
-  Run run = {};
+  /// That of a run. It is empty if there is no new record.
   std::string content = {};
   Position tip = {};
   /// As Line::tail.

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <span>
 
+#include "archive/line_files.h"
+#include "archive/run_frame.h"
+
 namespace wakedb::detail::archiving {
 namespace {
 
@@ -16,42 +19,39 @@ bool RunSender::send(LogCut cut) {
   line().tip = cut.tip;
   line().tail = std::move(cut.tail);
   if (cut.content.empty()) return true;
-  while (join_earlier_runs(cut)) ++cut.run.level;
-  cut.run.content_bytes = cut.content.size();
-  cut.run.file = index_.put("run", cut.content);
+  std::uint64_t level = 0;
+  while (join_earlier_runs(cut.content, level)) ++level;
+  line().runs.push_back(store_run(index_, cut.content, level));
   if (cut.content.size() < small_run_bytes) {
-    recent_.emplace(cut.run.file, std::move(cut.content));
+    recent_.emplace(line().runs.back().file, std::move(cut.content));
   } else {
     recent_.clear();
   }
-  line().runs.push_back(std::move(cut.run));
   return true;
 }
 
-/// Puts the last runs in front of `cut`, if enough of them are small and of its level.
-bool RunSender::join_earlier_runs(LogCut& cut) {
+/// Puts the last runs in front of `content`, if enough of them are small and of its level.
+bool RunSender::join_earlier_runs(std::string& content, std::uint64_t level) {
   std::vector<Run>& runs = line().runs;
-  if (runs.size() < runs_to_join - 1 || cut.content.size() >= small_run_bytes) return false;
+  if (runs.size() < runs_to_join - 1 || content.size() >= small_run_bytes) return false;
   const auto earlier = std::span(runs).last(runs_to_join - 1);
   const bool are_alike = std::ranges::all_of(earlier, [&](const Run& run) {
-    return run.level == cut.run.level && run.content_bytes < small_run_bytes;
+    return run.level == level && run.content_bytes < small_run_bytes;
   });
-  if (!are_alike || line().reach_from(earlier.front().after) != cut.run.after) return false;
+  Fields frames(content);
+  const Revision after = RunFrame::read(frames).revision - 1;
+  if (!are_alike || line().reach_from(earlier.front().after) != after) return false;
   std::string joined;
   for (const Run& run : earlier) {
     auto cached = recent_.extract(run.file);
-    const auto content = cached ? std::move(cached.mapped()) : index_.get(run.file);
-    if (!content) {
+    const auto part = cached ? std::move(cached.mapped()) : index_.get(run.file);
+    if (!part) {
       unreadable.insert(run.file);
       return false;
     }
-    joined += *content;
+    joined += *part;
   }
-  cut.content.insert(0, joined);
-  cut.run.after = earlier.front().after;
-  for (const Run& run : earlier) {
-    cut.run.earliest_time = std::min(cut.run.earliest_time, run.earliest_time);
-  }
+  content.insert(0, joined);
   runs.resize(runs.size() - earlier.size());
   return true;
 }

@@ -22,7 +22,7 @@ class RunSender {
 
  private:
   Line& line() { return index_.lines.back(); }
-  bool join_earlier_runs(LogCut& cut);
+  bool join_earlier_runs(std::string& content, std::uint64_t level);
 
   Index& index_;
   /// The content of small runs, which spares fetching them to be joined.

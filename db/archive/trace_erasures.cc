@@ -61,6 +61,7 @@ class Tracer {
       if (!shared) shared = last_shared(*copy, end);
       if (shared) search_copy(*copy, std::min(*shared, end));
     }
+    has_other_history_ |= !is_own && shared < line.reach_of(line.bases.back());
     most_shared_ = std::max(most_shared_, shared);
     least_shared_ = std::min(least_shared_, shared.value_or(0));
   }
@@ -78,6 +79,14 @@ class Tracer {
     }
     const auto found = std::views::values(tables);
     return {found.begin(), found.end()};
+  }
+
+  /// An erasure whose key was not found, although a line that went another way may have used it.
+  std::optional<Revision> erasure_in_doubt() const {
+    const auto trail = std::ranges::find_if(
+        trails_, [this](const Trail& one) { return one.erasure > most_shared_ && !one.is_found; });
+    if (!has_other_history_ || trail == trails_.end()) return std::nullopt;
+    return trail->erasure;
   }
 
  private:
@@ -177,19 +186,28 @@ class Tracer {
   /// How far the lines that were searched have the source's history.
   std::optional<Revision> most_shared_;
   Revision least_shared_ = UINT64_MAX;
+  bool has_other_history_ = false;
 };
 
 }  // namespace
 
 std::vector<ForgottenRows> trace_erasures(Index& index, Engine& source,
                                           const std::vector<OwedErasure>& owed,
-                                          const std::string& scratch) {
-  const Lines lines = index.lines;
+                                          const ArchiveOptions& options) {
+  const Lines& lines = index.lines;
   if (files_of(lines).empty()) return {};
   Tracer tracer(source);
   tracer.add_erasures(lines.back().erasure, owed);
-  for (const Line& line : lines) tracer.search(index, line, &line == &lines.back(), scratch);
-  return tracer.result();
+  for (const Line& line : lines)
+    tracer.search(index, line, &line == &lines.back(), options.scratch);
+  std::vector<ForgottenRows> rows = tracer.result();
+  if (const auto erasure = tracer.erasure_in_doubt(); erasure && options.on_notice) {
+    options.on_notice(fmt::format(
+        "the keys that the erasure at revision {} took are no longer known, and an earlier line "
+        "may have rows of its own with them: forget those keys again to erase them there too",
+        *erasure));
+  }
+  return rows;
 }
 
 }  // namespace wakedb::detail::archiving

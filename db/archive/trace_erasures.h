@@ -13,9 +13,10 @@ namespace wakedb::detail::archiving {
 /// keys are looked up in the archive, where it has the same history as `source`.
 ///
 /// `source` is a backup of the database, whose own line is the last of `index`. Throws
-/// ErrorCode::other_history if the archive may hold a row whose key cannot be found.
+/// ErrorCode::other_history if the archive may hold a row whose key cannot be found. Where only a
+/// row of another history could have that key, it tells `options.on_notice` instead.
 std::vector<ForgottenRows> trace_erasures(Index& index, Engine& source,
                                           const std::vector<OwedErasure>& owed,
-                                          const std::string& scratch);
+                                          const ArchiveOptions& options);
 
 }  // namespace wakedb::detail::archiving

@@ -116,5 +116,55 @@ TEST_F(Archive, AFollowerThatIsKilledGoesOnAndStopsCleanly) {
   EXPECT_EQ(digest_at(restored()), digest_of(db));
 }
 
+TEST_F(Archive, AGapIsMendedAlthoughItsBaseWasInterrupted) {
+  const Database db = open(database);
+  put_and_archive(db, 4);
+  store->remove({files_ending(".run").at(1)});
+  WatchedStore watched(target);
+  watched.hook = [&, parts = 0](std::string_view call, std::string_view name) mutable {
+    if (call != "put" || !name.ends_with(".base")) return;
+    if (++parts == 2) throw Killed();
+    // This is sent beside the base, with an index that no longer names the lost run.
+    put(db);
+  };
+  EXPECT_THROW(archive(db, watched), Killed);
+  put_and_archive(db, 1);
+  EXPECT_EQ(verify_archive(*store), (Ranges{{1, 0, 6}}));
+  EXPECT_EQ(digest_at(restored()), digest_of(db));
+}
+
+TEST_F(Archive, ARestoreDoesWithoutADamagedFileThatOthersCanStandInFor) {
+  const Database db = open(database);
+  put_and_archive(db, 3);
+  const Words runs = files_ending(".run");
+  archive(db, *store, {.new_base = true});
+  put_and_archive(db, 1);
+  const std::string base = files_ending(".base").back();
+  const std::string sound = store->get(base).value();
+  write_file(target + "/" + base, "rot");
+  EXPECT_EQ(digest_at(restored()), digest_of(db));
+  write_file(target + "/" + base, sound);
+  store->remove(runs);
+  EXPECT_EQ(digest_at(restored({.to = Revision{2}})), digest(db, 0, 2).text);
+}
+
+TEST_F(Archive, AfterAPowerCutARestoreUsesAnEarlierIndexAndNamesTheLastSoundRevision) {
+  const Database db = open(database);
+  WatchedStore watched(target);
+  watched.settling = 1h;
+  for (int i = 0; i < 9; ++i) {
+    put(db);
+    archive(db, watched);
+  }
+  // The last joins all the others.
+  const Words runs = files_ending(".run");
+  ASSERT_EQ(runs.size(), 8U);
+  for (const std::string& run : {runs[6], runs[7]}) write_file(target + "/" + run, "");
+  EXPECT_TRUE(throws(ErrorCode::damaged, {runs[7], "--to 7"}, [&] { restored(); }));
+  EXPECT_EQ(digest_at(restored({.to = Revision{7}})), digest(db, 0, 7).text);
+  EXPECT_TRUE(
+      throws(ErrorCode::damaged, {runs[7]}, [&] { restored({.to = ManualClock::start + 5min}); }));
+}
+
 }  // namespace
 }  // namespace wakedb::testing

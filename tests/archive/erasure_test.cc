@@ -135,6 +135,23 @@ TEST_F(ArchivedErasure, TakesNoRowThatOnlyHasTheSameRevisionInAnotherLine) {
   EXPECT_EQ(digest_at(restored({.line = 1})), digest_of(db));
 }
 
+TEST_F(ArchivedErasure, WhoseKeyIsUnknownIsReportedIfAnEarlierLineMayHaveIt) {
+  const Database db = open(database);
+  archive(db, *store);
+  const Database other = stranger();
+  archive_ana(db);
+  put(other, std::string(ana), 7);
+  erase(other, 7);
+  forget_task(other, 7);
+  std::string notices;
+  archive(other, *store,
+          {.take_over = true, .on_notice = [&](const std::string& text) { notices += text; }});
+  EXPECT_TRUE(contains(notices, "revision 3") && contains(notices, "forget those keys again"));
+  forget_task(other, 7);
+  archive(other, *store);
+  expect_ana_is_gone({{1, 0, 3}, {2, 0, 3}});
+}
+
 TEST_F(ArchivedErasure, ThatCannotBeTracedStopsATakeOver) {
   archive_ana(open(database));
   const Database other = stranger();
@@ -208,6 +225,83 @@ TEST_F(ArchivedErasure, TakesWhatAReconcilerNotedOfTheRow) {
   forget_task(db, 7);
   archive(db, *store);
   expect_ana_is_gone({{1, 0, 6}});
+}
+
+TEST_F(ArchivedErasure, TakesWhatAReconcilerNotedOfARowThatNoBaseHas) {
+  const Database db = open(database);
+  put(db, std::string(ana), 7);
+  erase(db, 7);
+  put(db);
+  db.trim(3);
+  // The note is in the tables of one base, in a run, and in the log of the next base.
+  db.write({}, [&](WriteTxn& txn) { txn.set_note("mailer", "wakedb/key/1", ana); });
+  put_and_archive(db, 2);
+  db.write({}, [&](WriteTxn& txn) { txn.erase_note("mailer", "wakedb/key/1"); });
+  put_and_archive(db, 1, {.new_base = true});
+  put_and_archive(db, 1);
+  db.trim(7);
+  forget_task(db, 7);
+  archive(db, *store);
+  EXPECT_FALSE(is_stored_anywhere(target, ana));
+  ASSERT_EQ(verify_archive(*store), (Ranges{{1, 3, 7}}));
+  for (Revision revision = 3; revision <= 7; ++revision) {
+    EXPECT_EQ(tasks_at(revision).size(), 1U);
+  }
+}
+
+TEST_F(ArchivedErasure, TakesWhatAReconcilerNotedOfARowThatHasExpired) {
+  add_beats_table();
+  const Database db = open(database);
+  const Schema schema = db.schema();
+  const RowBuffer beat = row_from_json(schema.table("beats"), R"({"id":1})");
+  db.write({.type = "AddTask"}, [&](WriteTxn& txn) { txn.put(beat.row()); });
+  db.write({.type = "AddTask"}, [&](WriteTxn& txn) { txn.erase(schema.table("beats"), {1}); });
+  pack(db);
+  put(db);
+  pack(db);
+  ASSERT_GE(db.snapshot().floor("beats"), 3U);
+  db.write({}, [&](WriteTxn& txn) { txn.set_note("mailer", "wakedb/key/1", ana); });
+  put_and_archive(db, 1);
+  db.write({}, [&](WriteTxn& txn) { txn.erase_note("mailer", "wakedb/key/1"); });
+  put_and_archive(db, 1);
+  db.trim(6);
+  forget(db, "beats", {{1}}, {});
+  archive(db, *store);
+  EXPECT_FALSE(is_stored_anywhere(target, ana));
+  EXPECT_EQ(tasks_at(5).size(), 1U);
+}
+
+TEST_F(ArchivedErasure, TakesWhatAKilledRcloneLeftOfAFile) {
+  const Database db = open(database);
+  archive_ana(db);
+  const std::string run = files_ending(".run").at(0);
+  store->put(run + ".5f3c9a1e.partial", store->get(run).value());
+  erase(db, 7);
+  forget_task(db, 7);
+  archive(db, *store);
+  expect_ana_is_gone({{1, 0, 5}});
+}
+
+TEST_F(ArchivedErasure, WaitsForADiskThatIsUnmountedMeanwhile) {
+  const Database db = open(database);
+  archive_ana(db);
+  erase(db, 7);
+  forget_task(db, 7);
+  const std::string away = fresh();
+  WatchedStore watched(target);
+  watched.hook = [&, done = false](std::string_view call, std::string_view name) mutable {
+    if (call == "get" && name.ends_with(".run") && !std::exchange(done, true)) {
+      std::filesystem::rename(target, away);
+    }
+  };
+  std::stop_source stop;
+  const auto mount = [&](const std::string& text) {
+    EXPECT_TRUE(contains(text, "vanished"));
+    std::filesystem::rename(away, target);
+    stop.request_stop();
+  };
+  archive(db, watched, {.follow = true, .stop = stop.get_token(), .on_notice = mount});
+  expect_ana_is_gone({{1, 0, 5}});
 }
 
 TEST_F(ArchivedErasure, IsOwedToEachArchiveUntilItsConsumerIsDropped) {

@@ -1,3 +1,6 @@
+#include <future>
+#include <latch>
+
 #include "archive/archive_fixture.h"
 
 namespace wakedb::testing {
@@ -134,6 +137,33 @@ TEST_F(Archive, TheIndexOfAStaleWriterThatIsKilledDoesNotCount) {
     put_and_archive(db, 1);
     EXPECT_EQ(verify_archive(*store), (Ranges{{1, 0, db.revision()}}));
   }
+}
+
+TEST_F(Archive, TheLastCommitOfAWriterSparesTheFilesOfItsSuccessor) {
+  const Database db = open(database);
+  put_and_archive(db, 1);
+  const Database successor = open(restored({.take_over = true}));
+  put(db);
+  std::latch base_is_sent(1);
+  std::latch writer_is_done(1);
+  WatchedStore second(target);
+  second.hook = [&, lists = 0](std::string_view call, std::string_view) mutable {
+    if (call != "list" || ++lists != 2) return;
+    base_is_sent.count_down();
+    writer_is_done.wait();
+  };
+  std::future<Archived> taken_over;
+  WatchedStore first(target);
+  // The successor begins between the first copy of the writer's index and its listing.
+  first.hook = [&, lists = 0](std::string_view call, std::string_view) mutable {
+    if (call != "list" || ++lists != 2) return;
+    taken_over = std::async(std::launch::async, [&] { return archive(successor, second); });
+    base_is_sent.wait();
+  };
+  EXPECT_NO_THROW(archive(db, first));
+  writer_is_done.count_down();
+  EXPECT_EQ(taken_over.get().lost_files, 0U);
+  EXPECT_EQ(verify_archive(*store), (Ranges{{1, 0, 2}, {2, 0, 1}}));
 }
 
 }  // namespace

@@ -151,5 +151,19 @@ TEST_F(Archive, ARestoredDatabaseIsNotWrittenOnceItCanBeOpened) {
   }
 }
 
+TEST_F(Archive, ATimeMeansWhatItDoesInTheDatabaseAfterAClockWasWrong) {
+  const Database db = open(database);
+  // The clock is years behind for revision 3, which ends the base, and for 6 and 12, in runs.
+  for (Revision revision = 1; revision <= 13; ++revision) {
+    clock.skew(revision == 3 || revision == 6 || revision == 12 ? -std::chrono::days(9000) : 0h);
+    put(db);
+    if (revision >= 3) archive(db, *store);
+  }
+  for (const int minute : {1, 2, 4, 5, 7, 11, 13}) {
+    const Time time = ManualClock::start + std::chrono::minutes(minute) + 30s;
+    EXPECT_EQ(restore(*store, fresh(), {.to = time}), db.revision_at(time)) << minute;
+  }
+}
+
 }  // namespace
 }  // namespace wakedb::testing

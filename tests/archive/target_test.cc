@@ -147,5 +147,22 @@ TEST_F(Archive, ACommitCanBeRestoredAfterTwoCallsOfTheStore) {
   EXPECT_EQ(restorable, (std::vector<Revision>{0, 0, 1, 1}));
 }
 
+TEST_F(Archive, AFileThatRcloneCannotDecryptIsDamage) {
+  const std::string config = directory / "rclone.conf";
+  write_file(config,
+             "[vault]\ntype = crypt\nfilename_encryption = off\n"
+             "password = enBps7NOuqNr35XCdF63TM0\nremote = " +
+                 target + "\n");
+  const ProcessOptions options{.environment = {"RCLONE_CONFIG=" + config}};
+  const std::string plain = fresh();
+  output({"archive", plain});
+  ASSERT_EQ(run({"/usr/bin/env", "rclone", "copy", plain, "vault:"}, "", options).exit_code, 0);
+  // This is what a kill or a power cut leaves of the next index.
+  const std::string torn = target + "/00000000000000030000000000000000.index.bin";
+  write_file(torn, read_file(target + "/" + files_ending(".index.bin").at(0)).substr(0, 60));
+  const Finished result = run(wakedb_with({"restore", "rclone:vault:", fresh()}), "", options);
+  EXPECT_EQ(result.out, "{\"revision\":0}\n") << result.err;
+}
+
 }  // namespace
 }  // namespace wakedb::testing

@@ -2,12 +2,25 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <sstream>
+#include <utility>
 
 #include "program/run_process.h"
 
 namespace wakedb::cli {
 namespace {
+
+/// Whether it failed as a crypt remote does on a file that is cut short or changed.
+bool failed_to_decrypt(const program::RunResult& result) {
+  constexpr std::array complaints = {"too short to be encrypted", "not an encrypted file",
+                                     "truncated block header", "failed to authenticate decrypted",
+                                     "unexpected EOF"};
+  return result.exit_code != 0 && std::ranges::any_of(complaints, [&](const char* complaint) {
+           return result.err.find(complaint) != std::string::npos;
+         });
+}
 
 /// Runs the rclone program once for each call.
 class RcloneStore final : public ArchiveStore {
@@ -18,15 +31,23 @@ class RcloneStore final : public ArchiveStore {
   }
 
   std::vector<std::string> list() override {
-    std::istringstream lines(read({"lsf", "--files-only", "--", folder_}));
+    std::istringstream lines(output_of(run({"lsf", "--files-only", "--", folder_})));
     std::vector<std::string> names;
     for (std::string name; std::getline(lines, name);) names.push_back(name);
     return names;
   }
 
   std::optional<std::string> get(const std::string& name) override {
+    const std::vector<std::string> cat{"cat", "--", folder_ + name};
+    program::RunResult result = run(cat);
+    if (failed_to_decrypt(result)) {
+      // A broken connection can look the same, but not twice at one place while the remote answers.
+      list();
+      const std::size_t reached = std::exchange(result, run(cat)).out.size();
+      if (failed_to_decrypt(result) && result.out.size() == reached) return std::nullopt;
+    }
     // A bucket takes a missing file for an empty folder. No file of an archive is empty.
-    std::string bytes = read({"cat", "--", folder_ + name});
+    std::string bytes = output_of(std::move(result));
     return bytes.empty() ? std::nullopt : std::optional(std::move(bytes));
   }
 
@@ -57,8 +78,7 @@ class RcloneStore final : public ArchiveStore {
   }
 
   /// Empty if rclone's exit code says that the folder or the file was not found.
-  std::string read(const std::vector<std::string>& words) const {
-    program::RunResult result = run(words);
+  static std::string output_of(program::RunResult result) {
     if (result.exit_code == 3 || result.exit_code == 4) return {};
     check(result);
     return std::move(result.out);

@@ -103,7 +103,8 @@ struct RestoreOptions {
 
 /// Makes `target` the database as it was, as replay() would, and returns its revision. It works
 /// beside an archiver. Throws ErrorCode::not_found or trimmed for a point that the archive does not
-/// cover, and damaged if a file that it needs is missing or damaged.
+/// cover. If a file is missing or damaged and no others can stand in for it, it throws damaged,
+/// naming the last earlier revision that does not need the file.
 Revision restore(ArchiveStore& store, const std::string& target,
                  const RestoreOptions& options = {});
 
