@@ -46,9 +46,13 @@ class Failover : public NatsTest {
   void send_one_message_of_records() const {
     const Database source = Database::open(database, {.read_only = true});
     const nats::Connection connection(records());
-    std::optional<nats::RecordState> state;
+    std::optional<nats::RecordState> state = nats::read_record_state(source.snapshot(), "S");
     nats::RecordSender sender(source, connection, connection.stream_info().value(), state);
     EXPECT_TRUE(sender.send_more(source.revision(), 3));
+  }
+
+  bool has_just_been_claimed() const {
+    return messages_in(records()).back().subject().ends_with(".claim");
   }
 
   void promote_trimmed_replica() {

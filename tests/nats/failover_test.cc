@@ -4,8 +4,13 @@
 #include <wakedb/replica.h>
 
 #include <future>
+#include <mutex>
+#include <vector>
 
 #include "nats/failover_fixture.h"
+#include "nats/relay.h"
+#include "support/hooked_files.h"
+#include "support/manual_clock.h"
 
 namespace wakedb::testing {
 namespace {
@@ -70,11 +75,58 @@ TEST_F(Failover, AClaimThatHasLeftTheStreamStillStopsTheOldPrimary) {
   EXPECT_EQ(published_events(), events_after(0));
 }
 
+TEST_F(Failover, ItsOwnMessagesThatLeftTheStreamUnnotedDoNotStopAPrimary) {
+  // The second round is that of a primary whose relay has noted nothing since its promotion.
+  for (int round = 0; round < 2; ++round) {
+    follow_all();
+    add_tasks(1);
+    send_one_message_of_records();
+    manage_records("PURGE");
+    add_tasks(1);
+    relay_all({"--replicate"});
+    follow_all();
+    EXPECT_EQ(digest_of(replica), digest_of(database));
+    EXPECT_EQ(published_events(), events_after(0));
+    promote_replica();
+    database = std::exchange(replica, directory / ("copy" + std::to_string(round)));
+    output({"backup", replica});
+  }
+}
+
+TEST_F(Failover, ARelayNotesItsPlaceBeforeItHasSentAsManyMessagesAsAPromotion) {
+  manage_records("UPDATE", R"({"name":"S-records","subjects":["wakedb-records.wakedb.S.>"],)"
+                           R"("max_msg_size":1024})");
+  output({"apply", "-"},
+         transaction(put_task(100, R"(,"token":")" + std::string(60'000, 'x') + "\"")));
+  const nats::Connection connection(records());
+  const auto last = [&] { return connection.stream_info().value().last; };
+  // Time never calls for a note, since this clock stands still.
+  ManualClock clock;
+  HookedFiles files;
+  std::mutex mutex;
+  std::vector<nats::Sequence> noted_at{last()};
+  files.on_write = [&](const HookedFiles::Call& call) {
+    if (call.path.ends_with(".log")) {
+      const std::scoped_lock lock(mutex);
+      noted_at.push_back(last());
+    }
+    call.proceed();
+  };
+  nats::relay(Database::open(database, {.clock = &clock, .file_system = &files}),
+              {.address = address(), .name = "relay-S", .replicate = true, .to = 4});
+  EXPECT_GT(noted_at.back(), 100U);
+  for (std::size_t at = 1; at < noted_at.size(); ++at)
+    EXPECT_LT(noted_at[at] - noted_at[at - 1], nats::padding_messages);
+}
+
 TEST_F(Failover, APrimaryThatSteppedDownInDoubtCanBePromotedAndLeavesNoGap) {
   follow_all();
   add_tasks(1);
   send_one_message_of_records();
+  for (nats::Sequence count = 0; count < nats::padding_messages; ++count)
+    request(records().prefix + ".stranger");
   manage_records("PURGE");
+  manage("PURGE");
   EXPECT_TRUE(failed_with(try_relay({"--replicate"}), 4, {"refuses writes", "promote --force"}));
   swap_roles();
   promote_replica({"--force"});
@@ -83,7 +135,21 @@ TEST_F(Failover, APrimaryThatSteppedDownInDoubtCanBePromotedAndLeavesNoGap) {
   relay_all({"--replicate"});
   follow_all();
   EXPECT_EQ(digest_of(replica), digest_of(database));
-  EXPECT_EQ(published_events(), events_after(0));
+  EXPECT_EQ(published_events(), events_after(3));
+}
+
+TEST_F(Failover, ACommitIsNotReportedWhileTheStreamHasOnlyItsEvents) {
+  manage_records("PURGE");
+  output({"consumers", "--drop", "relay-S"});
+  add_tasks(1);
+  relay_all();
+  manage_records("UPDATE", R"({"name":"S-records","subjects":["wakedb-records.wakedb.S.>"],)"
+                           R"("max_bytes":1,"discard":"new"})");
+  EXPECT_TRUE(
+      failed_with(try_relay({"--replicate", "--after", "3", "--timeout", "0"}), 1, {"refused"}));
+  const Database primary = Database::open(database);
+  EXPECT_TRUE(wait_for_relay(primary, "relay-S", 3, Wait::none()));
+  EXPECT_FALSE(wait_for_relay(primary, "relay-S", 4, Wait::none()));
 }
 
 TEST_F(Failover, APrimaryDoesNotJoinALaterEpochByHavingItsRecords) {
@@ -99,7 +165,7 @@ TEST_F(Failover, APrimaryDoesNotJoinALaterEpochByHavingItsRecords) {
   const Transaction later = Database::open(database).read_log(3).next().value();
   append_record(Database::open(first), later.record()).wait();
   database = first;
-  EXPECT_TRUE(failed_with(try_relay({"--replicate"}), 4, {"epoch 4", "refuses writes"}));
+  EXPECT_TRUE(failed_with(try_relay({"--replicate"}), 4, {"epoch 36", "refuses writes"}));
 }
 
 }  // namespace

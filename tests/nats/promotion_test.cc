@@ -101,6 +101,75 @@ TEST_F(Failover, ANewPrimaryThatHasTrimmedAnUnsentEventDoesNotSkipIt) {
   EXPECT_TRUE(failed_with(try_relay({"--replicate"}), 4, {"trimmed"}));
 }
 
+TEST_F(Failover, WithNoEventInTheStreamANewPrimarySendsOnlyThoseThatMayBeOwed) {
+  add_tasks(1);
+  send_one_message_of_records();
+  manage("PURGE");
+  promote_replica();
+  swap_roles();
+  add_tasks(1);
+  // An option that was left in a service's command line must not make it skip them.
+  relay_all({"--replicate", "--after", "now"});
+  EXPECT_EQ(published_events(), events_after(3));
+}
+
+TEST_F(Failover, WithNoEventInTheStreamANewPrimaryRepeatsNoneThatIsKnownToBeSent) {
+  add_project();
+  relay_all({"--replicate"});
+  manage("PURGE");
+  promote_replica();
+  swap_roles();
+  add_tasks(1);
+  relay_all({"--replicate", "--consumer", "new"});
+  EXPECT_EQ(published_events(), events_after(4));
+}
+
+TEST_F(Failover, WithNoEventInTheStreamANewPrimaryDoesNotSkipOneThatItHasTrimmed) {
+  add_tasks(1);
+  send_one_message_of_records();
+  manage("PURGE");
+  follow_all();
+  promote_trimmed_replica();
+  add_tasks(1);
+  EXPECT_TRUE(failed_with(try_relay({"--replicate"}), 4, {"trimmed", "--after"}));
+  manage_records("PURGE");
+  EXPECT_TRUE(failed_with(try_relay({"--replicate"}), 4, {"trimmed", "--after"}));
+  relay_all({"--replicate", "--after", "4"});
+  EXPECT_EQ(published_events(), events_after(4));
+}
+
+TEST_F(Failover, APromotionFailsIfItsClaimLeavesTheStreamBeforeItIsPadded) {
+  follow_all();
+  add_tasks(1);
+  HookedFiles files;
+  std::atomic<bool> purged = false;
+  files.on_write = [&](const HookedFiles::Call& call) {
+    if (call.path.ends_with(".log") && !purged && has_just_been_claimed() &&
+        !purged.exchange(true)) {
+      manage_records("PURGE");
+      relay_all({"--replicate"});
+    }
+    call.proceed();
+  };
+  EXPECT_THROW(
+      nats::promote(replica,
+                    {.address = address(), .name = "relay-S", .database = {.file_system = &files}}),
+      Error);
+  EXPECT_TRUE(purged);
+  EXPECT_TRUE(is_replica(Database::open(replica)));
+  add_tasks(1);
+  relay_all({"--replicate"});
+  follow_all();
+  EXPECT_EQ(digest_of(replica), digest_of(database));
+}
+
+TEST_F(Failover, AStreamWithNoRoomForAPromotionIsRefusedBeforeTheClaim) {
+  manage_records("UPDATE", R"({"name":"S-records","subjects":["wakedb-records.wakedb.S.>"],)"
+                           R"("max_msgs":32})");
+  EXPECT_TRUE(failed_with(run(promote()), 1, {"max_msgs", "32"}));
+  EXPECT_FALSE(has_just_been_claimed());
+}
+
 TEST_F(Failover, AnotherHistoryIsRefusedThoughTheStreamEndsInAPiece) {
   add_large_record();
   send_one_message_of_records();
@@ -122,8 +191,7 @@ TEST_F(Failover, APromotionThatStallsAfterItsClaimYieldsToALaterOne) {
   HookedFiles files;
   std::atomic<bool> overtaken = false;
   files.on_write = [&](const HookedFiles::Call& call) {
-    const bool has_claimed = messages_in(records()).back().subject().ends_with(".claim");
-    if (has_claimed && call.path.ends_with(".log") && !overtaken.exchange(true))
+    if (has_just_been_claimed() && call.path.ends_with(".log") && !overtaken.exchange(true))
       promote_replica({"--force"});
     call.proceed();
   };

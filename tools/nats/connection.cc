@@ -219,6 +219,11 @@ std::optional<StreamInfo> Connection::stream_info() const {
   return take_info(info, handles_->connection.get());
 }
 
+StreamInfo Connection::existing_stream() const {
+  if (auto stream = stream_info()) return *stream;
+  throw Outage(fmt::format("there is no stream {}", address_.stream));
+}
+
 std::string Connection::stream_info_json() const {
   const std::string subject = "$JS.API.STREAM.INFO." + address_.stream;
   natsMsg* answer = nullptr;

@@ -101,6 +101,8 @@ class Connection {
 
   /// Empty if there is no such stream.
   std::optional<StreamInfo> stream_info() const;
+  /// Throws Outage if there is none, since a cluster that has just started can deny having one.
+  StreamInfo existing_stream() const;
   /// The server's own JSON, which also has the settings that are newer than libnats.
   std::string stream_info_json() const;
   /// In files, and with no limits.

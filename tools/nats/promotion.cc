@@ -11,6 +11,7 @@
 #include "nats/record_stream.h"
 #include "nats/relay_state.h"
 #include "nats/replicator.h"
+#include "nats/stream_settings.h"
 
 namespace wakedb::nats {
 namespace {
@@ -44,7 +45,10 @@ class Promoter {
     connected([this](const Connection& connection) { claim(connection); });
     drain();
     store_epoch(relays.names());
-    connected([this](const Connection& connection) { check_claim_stands(connection); });
+    connected([this](const Connection& connection) {
+      pad_claim(connection);
+      check_claim_stands(connection);
+    });
     wakedb::promote(database_);
     return {head_.revision, epoch_};
   }
@@ -70,14 +74,14 @@ class Promoter {
   }
 
   void look(const Connection& connection) {
-    const std::optional<StreamInfo> stream = connection.stream_info();
-    if (!stream) throw Outage(fmt::format("there is no stream {}", records_.stream));
+    const StreamInfo stream = connection.existing_stream();
+    check_settings(records_.stream, connection.stream_info_json(), Content::records);
     const std::optional<Message> last_claim = connection.last_message_on(claims_);
     previous_claim_ = last_claim ? last_claim->sequence() : 0;
-    seen_through_ = stream->last;
-    read_end(connection, stream->last);
+    seen_through_ = stream.last;
+    read_end(connection, stream.last);
     if (options_.force) return;
-    if (tail_.ends_with_claim || previous_claim_ > stream->last) {
+    if (tail_.ends_with_claim || previous_claim_ > stream.last) {
       throw Error(ErrorCode::conflict,
                   fmt::format("another promotion has claimed epoch {}, and has published nothing "
                               "yet. If it failed or its database is lost, give --force",
@@ -119,15 +123,25 @@ class Promoter {
         fmt::format("another promotion has claimed epoch {}, so {} stays a replica", epoch, path_));
   }
 
+  void pad_claim(const Connection& connection) const {
+    const std::string subject = padding_subject(records_.prefix);
+    for (Sequence at = connection.existing_stream().last; at < epoch_ + padding_messages; ++at)
+      send_and_await(connection, subject, {}, {}, at);
+  }
+
   /// A promotion that stalled after its claim may have been overtaken. If that happens after this
   /// look, the database is an old primary like any other, and its relay finds that out.
   void check_claim_stands(const Connection& connection) const {
-    const std::optional<StreamInfo> stream = connection.stream_info();
-    if (!stream) throw Outage(fmt::format("there is no stream {}", records_.stream));
-    const Sequence epoch = read_tail(connection, stream->last).epoch;
-    if (epoch <= epoch_) return;
-    database_.write({}, [&](WriteTxn& txn) { txn.drop_consumer(options_.name); });
-    yield_to(epoch);
+    const Sequence epoch = read_tail(connection, connection.existing_stream().last).epoch;
+    if (epoch > epoch_) {
+      database_.write({}, [&](WriteTxn& txn) { txn.drop_consumer(options_.name); });
+      yield_to(epoch);
+    }
+    if (connection.existing_stream().first <= epoch_) return;
+    throw Error(ErrorCode::conflict,
+                fmt::format("stream {} dropped the claim before the promotion was complete, so {} "
+                            "stays a replica: promote it again",
+                            records_.stream, path_));
   }
 
   /// Brings the replica up to the last whole record of `tail_`.
@@ -154,17 +168,18 @@ class Promoter {
     const std::string& stream = options_.address.stream;
     const Snapshot now = database_.snapshot();
     head_ = now.position();
-    RecordState state{.epoch = epoch_, .sequence = epoch_, .done = head_};
-    // A primary that stepped down only in doubt still owes the stream what it had not sent.
+    RecordState state{.epoch = epoch_, .sequence = epoch_ + padding_messages, .done = head_};
+    // A primary that stepped down only in doubt goes on where it was, in both streams.
     const std::optional<RecordState> before = read_record_state(now, stream);
     if (before && before->superseded_by == unseen_epoch && has_position(database_, before->done)) {
       state.done = before->done;
       state.owes_creation = before->owes_creation;
+    } else {
+      database_.write({}, [&](WriteTxn& txn) { txn.drop_consumer(options_.name); });
     }
     const Position floor = database_.read_log(now.floor()).position();
-    database_.write({}, [&](WriteTxn& txn) { txn.drop_consumer(options_.name); });
     database_.write({}, [&](WriteTxn& txn) {
-      txn.set_consumer_position(options_.name, floor);
+      if (!txn.consumer_position(options_.name)) txn.set_consumer_position(options_.name, floor);
       for (const std::string& name : relays) write_record_state(txn, name, stream, state);
     });
   }

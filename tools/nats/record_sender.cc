@@ -14,6 +14,15 @@
 namespace wakedb::nats {
 namespace {
 
+/// Whether what has left the stream after `state` can be put down to a relay that was stopped before
+/// it had noted its last messages.
+bool may_have_sent_what_is_gone(const Database& database, const Tail& tail,
+                                const StreamInfo& stream, const RecordState& state) {
+  const bool had_more = state.owes_creation || database.revision() > state.done.revision;
+  // A claim that was still there when `stream` was read may have been padded since.
+  return had_more && tail.gone < stream.first && stream.last - state.sequence <= padding_messages;
+}
+
 /// Throws unless the database may write after `tail`.
 void check_right_to_send(const Database& database, const Tail& tail, const StreamInfo& stream,
                          const std::optional<RecordState>& state) {
@@ -33,7 +42,8 @@ void check_right_to_send(const Database& database, const Tail& tail, const Strea
     refuse("its stream of records has lost the claim of this database");
   }
   if (!state || tail.record || tail.ends_with_claim) return;
-  if (tail.gone > state->sequence) throw Superseded(unseen_epoch);
+  if (tail.gone > state->sequence && !may_have_sent_what_is_gone(database, tail, stream, *state))
+    throw Superseded(unseen_epoch);
   if (stream.last < state->sequence) refuse("its stream of records was deleted or made anew");
 }
 

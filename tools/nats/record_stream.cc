@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -26,6 +27,7 @@ Address records_address(Address events) {
 }
 
 std::string claim_subject(std::string_view prefix) { return std::string(prefix) + ".claim"; }
+std::string padding_subject(std::string_view prefix) { return std::string(prefix) + ".padding"; }
 
 void append_to_batch(std::string& batch, std::string_view record, std::uint64_t chain) {
   const Framing framing{record.size(), chain};
@@ -61,9 +63,11 @@ std::vector<RecordPart> parts_of(const Message& message) {
 
 Tail read_tail(const Connection& connection, Sequence last) {
   const std::string claims = claim_subject(connection.address().prefix);
+  const std::string padding = padding_subject(connection.address().prefix);
   Tail tail;
+  std::size_t strangers = 0;
   for (Sequence at = last; at > 0; --at) {
-    if (last - at > most_messages_in_flight) {
+    if (strangers > most_messages_in_flight) {
       throw Error(
           ErrorCode::other_history,
           fmt::format("stream {} holds another publisher's messages", connection.address().stream));
@@ -79,7 +83,10 @@ Tail read_tail(const Connection& connection, Sequence last) {
       continue;
     }
     tail.record = mark_of(*message);
-    if (!tail.record) continue;
+    if (!tail.record) {
+      if (message->subject() != padding) ++strangers;
+      continue;
+    }
     if (!tail.ends_with_claim) {
       tail.epoch = program::parse_whole_number(message->header(epoch_header)).value_or(0);
     }
@@ -104,6 +111,17 @@ bool has_no_events_between(const Connection& connection, Revision after, Revisio
   if (!message || mark_of(*message)->position.revision < through) return false;
   const auto last_event = program::parse_whole_number(message->header(last_event_header));
   return last_event && *last_event <= after;
+}
+
+std::optional<Revision> events_published_through(const Connection& connection) {
+  const std::optional<StreamInfo> stream = connection.stream_info();
+  const auto message = stream ? last_whole_record(connection, stream->last) : std::nullopt;
+  if (!message) return std::nullopt;
+  const std::vector<RecordPart> parts = parts_of(*message);
+  // Revision 0 has no events.
+  const Revision before = std::max<Revision>(parts.front().mark.position.revision, 1) - 1;
+  const auto last_event = program::parse_whole_number(message->header(last_event_header));
+  return last_event && *last_event <= before ? parts.back().mark.position.revision : before;
 }
 
 bool has_position(const Database& database, Position position) {

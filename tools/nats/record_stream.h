@@ -10,11 +10,15 @@
 #include "nats/connection.h"
 #include "nats/mark.h"
 
-// The stream of records. It has two kinds of message: records, and the claims of promotions.
+// The stream of records. It has records, and the claims of promotions with their padding.
 //
 // A claim begins an epoch, which is numbered by the claim's sequence. A relay has only one message
 // in flight here, and that names the sequence which it must follow. So a claim is a fence: the old
 // primary's next message is refused, and nothing is behind it that could slip in.
+//
+// Messages can leave the stream unread, and then only their number is known. So a promotion pads its
+// claim with more messages than a relay sends without noting them, and succeeds only if the claim is
+// still there afterwards. A shorter run that has gone therefore held no promotion.
 namespace wakedb::nats {
 
 inline constexpr const char* epoch_header = "Wakedb-Epoch";
@@ -24,10 +28,14 @@ inline constexpr const char* batch_header = "Wakedb-Records";
 inline constexpr const char* last_event_header = "Wakedb-Last-Event";
 /// In such a batch, each record comes after its size and its chain.
 inline constexpr std::size_t batch_framing_bytes = 16;
+/// So many messages follow the claim of a promotion that has succeeded. Relays of every release rely
+/// on it.
+inline constexpr Sequence padding_messages = 32;
 
 /// The stream of records that goes with a stream of events.
 Address records_address(Address events);
 std::string claim_subject(std::string_view prefix);
+std::string padding_subject(std::string_view prefix);
 
 /// A record, or a piece of one. It views the message.
 struct RecordPart {
@@ -58,6 +66,10 @@ std::optional<Message> last_whole_record(const Connection& connection, Sequence 
 
 /// Whether the stream of records shows that no revision after `after`, up to `through`, has events.
 bool has_no_events_between(const Connection& connection, Revision after, Revision through);
+
+/// The revision up to which the stream of records shows that all events were published. A relay has
+/// published those of one message before it sends the next. Empty if the stream has no whole record.
+std::optional<Revision> events_published_through(const Connection& connection);
 
 /// False also if that part of the log was trimmed.
 bool has_position(const Database& database, Position position);

@@ -84,9 +84,7 @@ void read_records(const Address& address, const Supervision& supervision, const 
   const Address records = records_address(address);
   Retry(supervision).run([&] {
     const Connection connection(records, supervision.stop);
-    const std::optional<StreamInfo> stream = connection.stream_info();
-    if (!stream) throw Outage(fmt::format("there is no stream {}", records.stream));
-    reading(connection, *stream);
+    reading(connection, connection.existing_stream());
   });
   if (supervision.stop.stop_requested())
     throw Error(ErrorCode::timed_out, "stopped before the stream was read");

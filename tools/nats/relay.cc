@@ -64,7 +64,7 @@ class Relay {
     if (!progress_) return std::nullopt;
     store();
     database_.sync();
-    return progress_->done.revision;
+    return passed().revision;
   }
 
  private:
@@ -122,10 +122,26 @@ class Relay {
 
   bool is_stored() const { return progress_ == stored_ && records_ == stored_records_; }
 
+  /// Both streams have all up to here. Events stand later than records that began before them.
+  Position passed() const {
+    const bool owes_records = records_ && records_->done.revision < progress_->done.revision;
+    return owes_records ? records_->done : progress_->done;
+  }
+
+  bool is_time_to_store() const {
+    // Half leaves room for a note that a power cut takes back.
+    const Sequence noted = stored_records_ ? stored_records_->sequence : 0;
+    if (records_ && records_->sequence >= noted + padding_messages / 2 && !lacks_room_) return true;
+    return database_.clock().steady() >= next_store_;
+  }
+
   void store() {
     // Only a promotion makes a consumer that has no place among the events.
     if (is_stored() || (!progress_ && !stored_records_)) return;
     database_.write_async({}, [&](WriteTxn& txn) {
+      // Reading is what reports a trim. What it took may be in flight already.
+      if (progress_ && passed().revision >= txn.floor())
+        txn.set_consumer_position(options_.name, passed());
       if (progress_) write_relay_state(txn, options_.name, options_.address.stream, *progress_);
       if (records_) write_record_state(txn, options_.name, options_.address.stream, *records_);
     });
@@ -159,7 +175,7 @@ class Relay {
       // The records come first, since they tell whether this is still the primary.
       std::optional<RecordSender> records;
       if (options_.replicate) {
-        records.emplace(database_, streams.records(), streams.open(Content::records), records_);
+        open_records(streams, records);
       } else {
         streams.check_has_no_records();
       }
@@ -173,10 +189,35 @@ class Relay {
     }
   }
 
+  void open_records(const RelayStreams& streams, std::optional<RecordSender>& records) {
+    const StreamInfo stream = streams.open(Content::records);
+    try {
+      records.emplace(database_, streams.records(), stream, records_);
+    } catch (const Superseded& superseded) {
+      if (superseded.epoch() != unseen_epoch) throw;
+      // Messages may have gone while they were read, and a server that has only just become the
+      // leader may not have them yet.
+      if (stream.replicas > 1) pause(time_before_second_look, stop_);
+      records.emplace(database_, streams.records(), streams.open(Content::records), records_);
+    }
+  }
+
+  bool was_promoted() const {
+    const auto noted = read_record_state(database_.snapshot(), options_.address.stream);
+    return options_.replicate && noted && noted->epoch > 0;
+  }
+
   std::string refusal_text(const Error& cause) const {
     const std::string_view start =
         options_.replicate ? "--after now, and each replica from a backup that is taken afterwards"
                            : "--after now";
+    if (is_new_ && !progress_ && was_promoted()) {
+      return fmt::format(
+          "stream {} is empty, so it cannot show that the old primary published all the events "
+          "that this database no longer has: {}. Start the relay with --after, to say where its "
+          "events begin",
+          options_.address.stream, cause.what());
+    }
     if (is_new_ && !progress_) {
       return fmt::format("cannot begin stream {}: {}. Start the relay with {}",
                          options_.address.stream, cause.what(), start);
@@ -201,8 +242,18 @@ class Relay {
     return database_.read_log(*options_.after).position();
   }
 
-  RelayState beginning() const {
-    const Revision after = options_.after.value_or(database_.snapshot().floor());
+  /// For an empty stream of events. A new primary owes all that the old one may not have published.
+  RelayState beginning(const Connection& records) const {
+    if (!was_promoted()) return start_after(options_.after.value_or(database_.snapshot().floor()));
+    try {
+      return start_after(events_published_through(records).value_or(options_.after.value_or(0)));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::trimmed || !options_.after) throw;
+      return start_after(*options_.after);
+    }
+  }
+
+  RelayState start_after(Revision after) const {
     const RelayState start{.done = database_.read_log(after).position(),
                            .replicates = options_.replicate};
     // Finding out on the way would leave a consumer behind that keeps all history from expiring.
@@ -215,9 +266,9 @@ class Relay {
     const Resumption found = find_resumption(database_, streams.events(), stream, progress_,
                                              options_.replicate ? &streams.records() : nullptr);
     is_new_ = !found.from;
-    RelayState progress = found.from ? *found.from : beginning();
+    RelayState progress = found.from ? *found.from : beginning(streams.records());
     progress.sequence = stream.last;
-    if (found.may_repeat) {
+    if (found.may_repeat || (is_new_ && stream.last > 0 && was_promoted())) {
       options_.supervision.report(
           fmt::format("the stream took messages that it no longer holds, so what follows revision "
                       "{} may be sent twice",
@@ -254,7 +305,7 @@ class Relay {
           rest(connection, records);
         }
       }
-      if (database_.clock().steady() >= next_store_) store_if_room();
+      if (is_time_to_store()) store_if_room();
     }
   }
 

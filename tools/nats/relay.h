@@ -19,7 +19,7 @@ struct RelayOptions {
   bool replicate = false;
   /// For a stream that has to be created. By default, as many as the other stream has, or else 1.
   std::optional<std::uint64_t> stream_replicas = {};
-  /// Where to begin if neither the name nor the stream has a position. By default, the floor.
+  /// Where to begin if neither the name nor the streams give a position. By default, the floor.
   std::optional<Revision> after = {};
   std::optional<Revision> to = {};
   Supervision supervision = {};

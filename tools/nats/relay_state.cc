@@ -130,8 +130,6 @@ void write_relay_state(WriteTxn& txn, std::string_view name, std::string_view st
                                 .sequence = progress.sequence,
                                 .done = progress.done,
                                 .last = progress.last.value_or(Mark())};
-  // Reading is what reports a trim. What it took may be in flight already.
-  if (progress.done.revision >= txn.floor()) txn.set_consumer_position(name, progress.done);
   txn.set_note(name, note_key(stream), {reinterpret_cast<const char*>(&stored), sizeof stored});
 }
 

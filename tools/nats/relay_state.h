@@ -68,7 +68,6 @@ class RelayLocks {
 /// of a relay to `stream`.
 std::optional<RelayState> read_relay_state(const Reader& reader, std::string_view name,
                                            std::string_view stream);
-/// Also makes `done` the consumer's position.
 void write_relay_state(WriteTxn& txn, std::string_view name, std::string_view stream,
                        const RelayState& progress);
 

@@ -9,9 +9,6 @@
 namespace wakedb::nats {
 namespace {
 
-/// A cluster that has just started can deny having a stream, or its messages.
-constexpr std::chrono::seconds time_before_second_look(1);
-
 void check_suits(const StreamInfo& stream, const Address& address) {
   // Messages are counted by their sequence, so the stream must have no others.
   if (stream.subjects != std::vector{address.prefix + ".>"}) {

@@ -21,11 +21,6 @@ namespace {
 /// on any of them. So a gap is believed only after this many more looks.
 constexpr int looks_at_a_gap = 10;
 
-StreamInfo existing_stream(const Connection& connection) {
-  if (auto stream = connection.stream_info()) return *stream;
-  throw Outage(fmt::format("there is no stream {}", connection.address().stream));
-}
-
 /// The replica's own revision is all of a follower's state.
 class Replicator {
  public:
@@ -59,8 +54,7 @@ class Replicator {
     if (has_seen_stream_ || connection.stream_info()) return;
     const auto events = Connection(options_.address, options_.supervision.stop).stream_info();
     if (!events || events->last == 0) return;
-    // A cluster that has just started can deny having a stream.
-    pause(std::chrono::seconds(1), options_.supervision.stop);
+    pause(time_before_second_look, options_.supervision.stop);
     if (connection.stream_info()) return;
     throw Error(ErrorCode::trimmed,
                 fmt::format("stream {} has events, but there is no stream {}: its relay must be of "
@@ -71,7 +65,7 @@ class Replicator {
   void session() {
     const Connection connection(records_, options_.supervision.stop);
     check_relay_replicates(connection);
-    const StreamInfo stream = existing_stream(connection);
+    const StreamInfo stream = connection.existing_stream();
     has_seen_stream_ = true;
     is_replicated_ = stream.replicas > 1;
     check_settings(records_.stream, connection.stream_info_json(), Content::records);

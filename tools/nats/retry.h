@@ -2,6 +2,7 @@
 
 #include <wakedb/clock.h>
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <stop_token>
@@ -17,6 +18,9 @@ struct Supervision {
   /// Hears of outages, and of their end.
   std::function<void(std::string_view)> report = [](std::string_view) {};
 };
+
+/// A cluster that has just started can deny having a stream, or its messages.
+inline constexpr std::chrono::seconds time_before_second_look(1);
 
 /// Returns early at a stop request.
 void pause(Duration length, const std::stop_token& stop);

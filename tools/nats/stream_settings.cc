@@ -9,6 +9,7 @@
 #include <string>
 
 #include "nats/connection.h"
+#include "nats/record_stream.h"
 
 namespace wakedb::nats {
 namespace {
@@ -57,6 +58,13 @@ void check_settings(std::string_view stream, std::string_view answer, Content co
     throw Error(ErrorCode::conflict,
                 fmt::format("stream {} has {} set to {}, which {}: use a stream without that",
                             stream, setting.name, value, setting.harm));
+  }
+  Sequence most = 0;
+  if (content == Content::records && settings["max_msgs"].get(most) == simdjson::SUCCESS &&
+      most > 0 && most <= padding_messages) {
+    throw Error(ErrorCode::conflict,
+                fmt::format("stream {} has max_msgs set to {}, and a promotion takes {}: raise it",
+                            stream, most, padding_messages + 1));
   }
 }
 
