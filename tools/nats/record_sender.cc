@@ -14,8 +14,8 @@
 namespace wakedb::nats {
 namespace {
 
-/// Whether what has left the stream after `state` can be put down to a relay that was stopped before
-/// it had noted its last messages.
+/// Whether what has left the stream after `state` can be put down to a relay that was stopped
+/// before it had noted its last messages.
 bool may_have_sent_what_is_gone(const Database& database, const Tail& tail,
                                 const StreamInfo& stream, const RecordState& state) {
   const bool had_more = state.owes_creation || database.revision() > state.done.revision;

@@ -16,9 +16,9 @@
 // in flight here, and that names the sequence which it must follow. So a claim is a fence: the old
 // primary's next message is refused, and nothing is behind it that could slip in.
 //
-// Messages can leave the stream unread, and then only their number is known. So a promotion pads its
-// claim with more messages than a relay sends without noting them, and succeeds only if the claim is
-// still there afterwards. A shorter run that has gone therefore held no promotion.
+// Messages can leave the stream unread, and then only their number is known. So a promotion pads
+// its claim with more messages than a relay sends without noting them, and succeeds only if the
+// claim is still there afterwards. A shorter run that has gone therefore held no promotion.
 namespace wakedb::nats {
 
 inline constexpr const char* epoch_header = "Wakedb-Epoch";
@@ -28,8 +28,8 @@ inline constexpr const char* batch_header = "Wakedb-Records";
 inline constexpr const char* last_event_header = "Wakedb-Last-Event";
 /// In such a batch, each record comes after its size and its chain.
 inline constexpr std::size_t batch_framing_bytes = 16;
-/// So many messages follow the claim of a promotion that has succeeded. Relays of every release rely
-/// on it.
+/// So many messages follow the claim of a promotion that has succeeded. Relays of every release
+/// rely on it.
 inline constexpr Sequence padding_messages = 32;
 
 /// The stream of records that goes with a stream of events.
@@ -68,7 +68,8 @@ std::optional<Message> last_whole_record(const Connection& connection, Sequence 
 bool has_no_events_between(const Connection& connection, Revision after, Revision through);
 
 /// The revision up to which the stream of records shows that all events were published. A relay has
-/// published those of one message before it sends the next. Empty if the stream has no whole record.
+/// published those of one message before it sends the next. Empty if the stream has no whole
+/// record.
 std::optional<Revision> events_published_through(const Connection& connection);
 
 /// False also if that part of the log was trimmed.
