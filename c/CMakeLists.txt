@@ -10,6 +10,7 @@ wakedb_add_layer(wakedb_c_layer
   calls/reconciler_functions.cc
   calls/subscribe.cc
   calls/write.cc
+  handles/alarm.cc
   handles/connection.cc
   handles/errors.cc
   handles/handle.cc

@@ -74,6 +74,11 @@ Database database_of(wakedb_db* db) {
   }
 }
 
+bool is_in_own_write(const void* handle) {
+  const Handle& held = any_handle_of<Handle>(handle);
+  return !held.inherited() && detail::is_in_own_write(held.database());
+}
+
 }  // namespace wakedb::c
 
 using namespace wakedb;

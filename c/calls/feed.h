@@ -52,7 +52,9 @@ class FeedHandle : public Handle {
   /// The next item as `show` makes it a result, or null once the feed has finished.
   template <typename Show>
   auto next(std::int64_t timeout_us, const wakedb_stop* stop, const Show& show) {
-    const Patience patience(this, timeout_us, stop);
+    Patience patience(this, timeout_us, stop);
+    // A poll may have a long backlog to pass over. A timeout of 0 asks it to reach the end.
+    if (timeout_us != 0) patience.limit_polls(connection()->alarm());
     // The revision is noted before the look that finds nothing, so no commit can slip between.
     for (std::optional<Revision> seen;; seen = database().revision()) {
       {

@@ -62,7 +62,10 @@ class Functions {
 
   Outcome reconcile(const Attempt& attempt) const {
     if (!is_closing()) {
-      const std::stop_callback pass_on(attempt.stop, [this] { wakedb_stop_request(stop_.get()); });
+      const auto pass_on = [this] { wakedb_stop_request(stop_.get()); };
+      const std::stop_callback on_stop(attempt.stop, pass_on);
+      // A database stops its reconcilers in turn, and an earlier one's call may wait for this one.
+      const std::stop_callback on_close(connection_.closed_token(), pass_on);
       const wakedb_attempt shown{name_.c_str(), bytes_of(attempt.key), stop_.get()};
       wakedb_reply reply;
       const Callback callback(name_.c_str());

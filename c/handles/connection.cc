@@ -29,7 +29,7 @@ std::shared_ptr<Connection> Connection::make(Database database, std::optional<Sc
 
 std::optional<Connection::Place> Connection::adopt(std::weak_ptr<Handle> handle) {
   const std::lock_guard lock(mutex_);
-  if (closed_) return std::nullopt;
+  if (is_closed()) return std::nullopt;
   return handles_.insert(handles_.end(), std::move(handle));
 }
 
@@ -40,8 +40,8 @@ void Connection::disown(Place place) {
 
 std::vector<std::shared_ptr<Handle>> Connection::seal() {
   std::vector<std::shared_ptr<Handle>> alive;
+  closed_.request_stop();
   const std::lock_guard lock(mutex_);
-  closed_ = true;
   alive.reserve(handles_.size());
   for (const std::weak_ptr<Handle>& handle : handles_) {
     if (auto held = handle.lock()) alive.push_back(std::move(held));

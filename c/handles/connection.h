@@ -2,15 +2,16 @@
 
 #include <wakedb/database.h>
 
-#include <atomic>
 #include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
+#include "handles/alarm.h"
 #include "values/tables.h"
 
 namespace wakedb::c {
@@ -32,12 +33,14 @@ class Connection {
   const std::optional<Schema>& schema() const { return schema_; }
   bool has_shared_threads() const { return shared_threads_; }
   Tables& tables() const { return *tables_; }
+  Alarm& alarm() { return alarm_; }
 
   /// Empty once it is closed.
   std::optional<Place> adopt(std::weak_ptr<Handle> handle);
   void disown(Place place);
 
-  bool is_closed() const { return closed_; }
+  bool is_closed() const { return closed_.stop_requested(); }
+  std::stop_token closed_token() const { return closed_.get_token(); }
   /// Adopts no more, and returns the handles that are left to close.
   std::vector<std::shared_ptr<Handle>> seal();
 
@@ -51,7 +54,8 @@ class Connection {
   const std::shared_ptr<Tables> tables_ = std::make_shared<Tables>();
   std::mutex mutex_;
   std::list<std::weak_ptr<Handle>> handles_;
-  std::atomic<bool> closed_ = false;
+  std::stop_source closed_;
+  Alarm alarm_;
 };
 
 /// Runs `work` on a thread of its own, which nobody waits for.

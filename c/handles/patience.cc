@@ -23,16 +23,27 @@ Duration duration_of(std::int64_t microseconds) {
 
 Patience::Patience(const Handle* handle, std::int64_t timeout_us, const wakedb_stop* stop)
     : handle_(handle),
+      stop_(token_of(stop != nullptr ? &handle_of<StopHandle>(stop) : nullptr)),
+      interruption_(detail::LockInterruption::limit().stop),
       deadline_(Clock::system(), {timeout_of(timeout_us), ended_.get_token()}),
       on_close_(token_of(handle), End{&ended_}),
-      on_stop_(token_of(stop != nullptr ? &handle_of<StopHandle>(stop) : nullptr), End{&ended_}),
-      on_interruption_(detail::LockInterruption::limit().stop, End{&ended_}) {
+      on_stop_(stop_, End{&ended_}),
+      on_interruption_(interruption_, End{&ended_}) {
   if (ended_.stop_requested()) give_up();
+}
+
+void Patience::limit_polls(Alarm& alarm) {
+  constexpr Duration shortest_poll = std::chrono::milliseconds(50);
+  if (const std::optional<Duration> left = rest().timeout) {
+    alarm_.emplace(alarm, Clock::system().steady() + std::max(*left, shortest_poll), ended_);
+  }
 }
 
 void Patience::give_up() const {
   if (handle_ != nullptr) handle_->check_open();
-  if (ended_.stop_requested()) throw Refusal(WAKEDB_CANCELLED, "the wait was cancelled");
+  if (stop_.stop_requested() || interruption_.stop_requested()) {
+    throw Refusal(WAKEDB_CANCELLED, "the wait was cancelled");
+  }
   throw Error(ErrorCode::timed_out, "the wait timed out");
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "handles/alarm.h"
 #include "handles/handle.h"
 
 namespace wakedb::c {
@@ -33,6 +34,8 @@ class Patience {
   Wait rest() const { return deadline_.rest(); }
   /// A wait that does not sleep, but that can still be cancelled.
   Wait poll() const { return {Duration::zero(), ended_.get_token()}; }
+  /// Makes such a poll end with the timeout too, though not before it has had time to get on.
+  void limit_polls(Alarm& alarm);
   bool is_over() const { return deadline_.over(); }
 
   /// Throws the reason for which it ended.
@@ -57,12 +60,15 @@ class Patience {
   };
 
   const Handle* const handle_;
+  const std::stop_token stop_;
+  /// A reconciler that is closed inside a write ends its workers' waits this way.
+  const std::stop_token interruption_;
   std::stop_source ended_;
   const Deadline deadline_;
   const std::stop_callback<End> on_close_;
   const std::stop_callback<End> on_stop_;
-  /// A reconciler that is closed inside a write ends its workers' waits this way.
   const std::stop_callback<End> on_interruption_;
+  std::optional<Alarm::Setting> alarm_;
 };
 
 }  // namespace wakedb::c

@@ -68,11 +68,35 @@ TEST(AnEventHasNoSecretAndCannotEraseOne) {
   GIVES(WAKEDB_INVALID_ARGUMENT, wakedb_put, txn, image->table, image->bytes.data,
         image->bytes.size, WAKEDB_REDACTED, WAKEDB_ANY_REVISION);
   const wakedb_row* whole = get_row(txn, "tasks", 1);
+  const wakedb_bytes* json = NULL;
+  OK(wakedb_row_json, whole, false, &json);
+  GIVES(WAKEDB_INVALID_ARGUMENT, wakedb_put, txn, whole->table, json->data, json->size,
+        WAKEDB_JSON | WAKEDB_REDACTED, WAKEDB_ANY_REVISION);
+  wakedb_free(json);
   OK(wakedb_put, txn, whole->table, whole->bytes.data, whole->bytes.size, 0, whole->modified);
   CHECK(commit_write(txn) == 1);
   wakedb_free(whole);
   wakedb_free(batch);
   wakedb_free(feed);
+  wakedb_free(db);
+}
+
+TEST(ATimeoutEndsALongRunOfTransactionsThatDoNotMatch) {
+  const wakedb_options options = {.size = sizeof options, .durability = WAKEDB_BUFFERED};
+  wakedb_db* db = NULL;
+  OK(wakedb_open, "state", tasks_schema, &options, PATIENCE, NULL, &db);
+  for (int id = 0; id < 3000; ++id) assign(db, id, "ana");
+  // So long a list makes each transaction slow to pass over.
+  enum { actor_count = 200000 };
+  static const char* actors[actor_count + 1];
+  for (int at = 0; at < actor_count; ++at) actors[at] = "nobody";
+  const wakedb_log_filter filter = {.size = sizeof filter, .actors = actors};
+  wakedb_log* log = NULL;
+  const wakedb_entry* entry = NULL;
+  OK(wakedb_log_open, db, &filter, &log);
+  GIVES(WAKEDB_TIMED_OUT, wakedb_log_next, log, 1000, NULL, &entry);
+  GIVES(WAKEDB_TIMED_OUT, wakedb_log_next, log, 1000, NULL, &entry);
+  wakedb_free(log);
   wakedb_free(db);
 }
 

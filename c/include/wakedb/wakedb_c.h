@@ -14,8 +14,8 @@
 // the handles that it inherited, may close and free them to no effect, and must open its own.
 //
 // Waits. A call with `timeout_us` and `stop` gives up with WAKEDB_TIMED_OUT or WAKEDB_CANCELLED,
-// and can then be repeated. A timeout of 0 never sleeps, and `stop` may be NULL. Durations are in
-// microseconds, and times are microseconds since 1970 in UTC.
+// and can then be repeated. A timeout of 0 never sleeps, but passes over any backlog that does not
+// match. `stop` may be NULL. Durations are in microseconds, and times in those since 1970 in UTC.
 //
 // Later releases add only functions, codes, and members at the end of options and of results. So
 // set `size` to the sizeof an options struct, and leave at zero what you do not need, which is the
@@ -304,7 +304,8 @@ wakedb_code wakedb_begin(wakedb_db* db, const wakedb_txn_info* info, int64_t tim
 enum {
   WAKEDB_JSON = 1,    ///< The row is a JSON object, and not a FlatBuffer.
   WAKEDB_INSERT = 2,  ///< Gives WAKEDB_ALREADY_EXISTS if a row has its key.
-  /// The row was made from an event's image. It is refused if it would erase a hidden field.
+  /// The row was made from an event's image, or from JSON without its secrets. It is refused if it
+  /// would erase a hidden field.
   WAKEDB_REDACTED = 4,
 };
 

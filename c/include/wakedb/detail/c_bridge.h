@@ -12,4 +12,7 @@ const TableDef& definition_of(const wakedb_table* table);
 /// Throws ErrorCode::misuse if the handle is closed, or was inherited through fork().
 Database database_of(wakedb_db* db);
 
+/// Whether this thread has a transaction on the database that a handle came from.
+bool is_in_own_write(const void* handle);
+
 }  // namespace wakedb::c
