@@ -26,8 +26,14 @@ def assign(db: wakedb.Database, key: int, owner: str = "ana") -> int:
     return txn.revision
 
 
-def start_python(*arguments: str | Path, directory: Path) -> subprocess.Popen[str]:
+def start_python(
+    *arguments: str | Path, directory: Path, leaves_threads: bool = False
+) -> subprocess.Popen[str]:
     environment = {**os.environ, "PYTHONPATH": str(Path(wakedb.__file__).parents[1])}
+    if leaves_threads:
+        # Python 3.11 may itself read a daemon thread's freed state at exit, which crashes it under
+        # the allocator of its development mode.
+        environment["PYTHONMALLOC"] = "default"
     return subprocess.Popen(
         [sys.executable, "-X", "dev", *arguments],
         cwd=directory,
@@ -47,7 +53,8 @@ def finish(process: subprocess.Popen[str]) -> tuple[int, str, str]:
     return process.returncode, out, err
 
 
-def run_program(code: str, directory: Path) -> tuple[int, str, str]:
+def run_program(code: str, directory: Path, leaves_threads: bool = False) -> tuple[int, str, str]:
     """Runs code in a new interpreter, with `db` open on the database in that directory."""
     prelude = "import os, sys, threading, time, wakedb\ndb = wakedb.open('state')\n"
-    return finish(start_python("-c", prelude + textwrap.dedent(code), directory=directory))
+    program = prelude + textwrap.dedent(code)
+    return finish(start_python("-c", program, directory=directory, leaves_threads=leaves_threads))

@@ -133,6 +133,39 @@ def test_it_runs_unkept_until_the_database_closes_and_then_lets_go(db: Database)
     assert (attempt.stop_requested, function()) == (True, None)
 
 
+def test_closing_the_database_tells_every_running_call_at_once(db: Database) -> None:
+    running, told = threading.Barrier(3), threading.Barrier(2)
+
+    def wait_for_the_other(attempt: Attempt) -> None:
+        running.wait(PATIENCE)
+        while not attempt.stop_requested:
+            threading.Event().wait(0.001)
+        told.wait(PATIENCE)
+
+    for name in ("first", "second"):
+        db.reconciler(name, wait_for_the_other, start_keys="k")
+    running.wait(PATIENCE)
+    db.close()
+    assert not told.broken
+
+
+def test_a_workers_local_data_lasts_until_it_ends(db: Database) -> None:
+    local = threading.local()
+    kept: weakref.WeakSet[threading.Event] = weakref.WeakSet()
+
+    def connect_once(attempt: Attempt) -> None:
+        if not hasattr(local, "connection"):
+            local.connection = threading.Event()
+            kept.add(local.connection)
+            connected.append(attempt.key)
+
+    connected: list[str] = []
+    with db.reconciler("r", connect_once, start_keys=["a", "b"]) as reconciler:
+        assert reconciler.wait_settled(PATIENCE)
+        assert (len(connected), len(kept)) == (1, 1)
+    assert len(kept) == 0
+
+
 def test_it_cannot_be_made_to_wait_for_itself(db: Database) -> None:
     closed = threading.Event()
 

@@ -126,6 +126,10 @@ def test_keys_may_be_bytes_and_enums(db: Database) -> None:
     with db.write() as txn:
         txn.put("blobs", row)
     assert db.get("blobs", (b"\xff\0", "Green")) == db.get("blobs", [b"\xff\0", 3]) == row
+    with db.write() as txn:
+        assert txn.update("blobs", (b"\xff\0", 3), {"color": 3})
+        with pytest.raises(wakedb.InvalidArgumentError, match="may not change a key"):
+            txn.update("blobs", (b"\xff\0", 3), {"color": 0})
     assert [change.key for change in db.history("blobs", (b"\xff\0", 3))] == [(b"\xff\0", "Green")]
 
 

@@ -1,11 +1,10 @@
-"""Closed handles, threads, processes, signals and exit: nothing may crash, hang or corrupt."""
+"""Closed handles, threads, processes and exit: nothing may crash, hang or corrupt."""
 
 import contextlib
 import gc
 import multiprocessing
 import os
 import pickle
-import signal
 import sqlite3
 import sys
 import threading
@@ -192,55 +191,60 @@ def test_a_forked_child_must_open_its_own_and_harms_nothing(db: Database) -> Non
         pickle.dumps(db)
 
 
-@pytest.mark.parametrize(
-    "wait",
-    [
-        lambda db: next(db.subscribe()),
-        lambda db: next(db.log(after=0, to=5)),
-        lambda db: db.wait_past(0),
-        lambda db: db.wait_for_consumer("absent", 1),
-        lambda db: [db.consumer("twice"), db.consumer("twice")],
-        lambda db: db.reconciler("r", print).wait_stopped(),
-        lambda db: db.sql("WITH c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT max(n) FROM c"),
-    ],
-)
-def test_ctrl_c_ends_a_wait(db: Database, wait: Callable[[Database], object]) -> None:
-    with interrupted():
-        wait(db)
-    assert assign(db, 1) == 1
+def test_a_child_can_query_though_a_thread_was_querying_at_the_fork(
+    db: Database, tmp_path: Path
+) -> None:
+    program = """
+        import signal, warnings
+        warnings.simplefilter("ignore")
+        def query():
+            db.sql("WITH c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT max(n || n) FROM c")
+        db.sql("SELECT 1")
+        threading.Thread(target=query, daemon=True).start()
+        for _ in range(15):
+            if os.fork() == 0:
+                signal.alarm(20)
+                os._exit(len(wakedb.open("state").sql("SELECT id FROM tasks")))
+            assert os.wait()[1] == 0
+    """
+    assert run_program(program, tmp_path, leaves_threads=True) == (0, "", "")
 
 
-@contextlib.contextmanager
-def interrupted() -> Iterator[None]:
-    """The signal comes from another thread, which can only send it if the GIL was released."""
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(0.03, signal.raise_signal, [signal.SIGINT])
-    try:
-        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
-            timer.start()
-            yield
-    finally:
-        timer.join()
-        signal.signal(signal.SIGINT, handler)
+def test_a_wait_that_its_own_transaction_rules_out_is_refused(db: Database) -> None:
+    feed = db.subscribe()
+    waits: list[Callable[[], object]] = [feed.next, lambda: db.wait_past(0)]
+    waits.append(lambda: db.wait_for_consumer("c", 1))
+    with db.write():
+        assert feed.next(0.06) is None
+        for wait in waits:
+            with pytest.raises(wakedb.MisuseError, match="for ever"):
+                wait()
 
 
-def test_ctrl_c_ends_a_wait_for_a_writer_or_a_running_call(db: Database) -> None:
-    writing, done = threading.Event(), threading.Event()
+def test_lock_timeout_limits_a_consumers_waits_for_a_writer(db: Database) -> None:
+    with wakedb.open(db.path, lock_timeout=0.08) as hasty, ThreadPoolExecutor(1) as pool:
+        consumer = hasty.consumer("flushing")
+        with db.write():
+            flushing, opening = pool.submit(consumer.flush), pool.submit(hasty.consumer, "opening")
+            assert isinstance(flushing.exception(PATIENCE), wakedb.TimedOutError)
+            assert isinstance(opening.exception(PATIENCE), wakedb.TimedOutError)
 
-    def hold_the_lock(attempt: wakedb.Attempt) -> None:
-        with attempt.write():
-            writing.set()
-            done.wait(PATIENCE)
 
-    reconciler = db.reconciler("r", hold_the_lock, start_keys=["k"], durable=False)
-    assert writing.wait(PATIENCE)
-    with interrupted():
-        increment(db)
-    with interrupted():
-        reconciler.stop()
-    done.set()
-    increment(db)
-    assert count_in(db) == 1
+def test_on_error_may_run_while_an_exception_drops_a_handle(db: Database, tmp_path: Path) -> None:
+    program = """
+        db = wakedb.open("state", on_error=lambda task, _: print(task))
+        held = [db.consumer("c")]
+        with db.write():
+            next(held[0])
+            held[0].acknowledge()
+            try:
+                print(held.pop(), 1 / 0)
+            except ZeroDivisionError:
+                print("caught")
+    """
+    assign(db, 1)
+    code, out, err = run_program(program, tmp_path)
+    assert (code, out.split()[-2:], err) == (0, ["consumer", "caught"], "")
 
 
 def test_exit_waits_for_a_running_call_whose_key_then_comes_again(
@@ -267,6 +271,58 @@ def test_exit_waits_for_a_running_call_whose_key_then_comes_again(
     assert (keys, db.get("tasks", 2)) == (["1"], None)
 
 
+def test_exit_waits_for_a_close_that_a_call_began(db: Database, tmp_path: Path) -> None:
+    program = """
+        closed = threading.Event()
+        def close(attempt):
+            attempt.db.close()
+            closed.set()
+            time.sleep(0.2)
+            print("finished")
+        db.reconciler("r", close, start_keys=["k"])
+        closed.wait()
+    """
+    assert run_program(program, tmp_path) == (0, "finished\n", "")
+
+
+def test_exit_is_not_held_up_by_a_transaction_of_another_opening(
+    db: Database, tmp_path: Path
+) -> None:
+    program = """
+        openings, writing = [wakedb.open("state") for _ in range(8)], threading.Event()
+        def write():
+            with openings[4].write():
+                writing.set()
+                time.sleep(1000)
+        consumers = [opened.consumer(name) for opened, name in zip(openings, "abcdefgh")]
+        threading.Thread(target=write, daemon=True).start()
+        writing.wait()
+        for consumer in consumers:
+            next(consumer)
+            consumer.acknowledge()
+    """
+    assign(db, 1)
+    assert run_program(program, tmp_path, leaves_threads=True) == (0, "", "")
+    assert all(db.wait_for_consumer(name, 1, timeout=0) for name in "abcdefgh")
+
+
+def test_exit_while_a_daemon_thread_converts_an_argument(db: Database, tmp_path: Path) -> None:
+    program = """
+        class Lingers:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.05)
+        sys.lingers, began = Lingers(), threading.Event()
+        def topics():
+            began.set()
+            while True:
+                time.sleep(0.001)
+                yield "Task"
+        threading.Thread(target=lambda: db.subscribe(topics=topics()), daemon=True).start()
+        began.wait()
+    """
+    assert run_program(program, tmp_path, leaves_threads=True) == (0, "", "")
+
+
 def test_ctrl_c_ends_an_exit_that_a_call_holds_up(db: Database, tmp_path: Path) -> None:
     program = """
         import signal
@@ -282,7 +338,7 @@ def test_ctrl_c_ends_an_exit_that_a_call_holds_up(db: Database, tmp_path: Path) 
         reconciler = db.reconciler("r", stuck, start_keys=["k"])
         began.wait()
     """
-    code, _, err = run_program(program, tmp_path)
+    code, _, err = run_program(program, tmp_path, leaves_threads=True)
     assert (code, "KeyboardInterrupt" in err) == (0, True)
     assert assign(db, 1) == 1
 
@@ -311,7 +367,7 @@ def test_exit_with_daemon_threads_in_every_state(db: Database, tmp_path: Path) -
         ready.wait()
     """
     assign(db, 1)
-    assert run_program(program, tmp_path) == (0, "", "")
+    assert run_program(program, tmp_path, leaves_threads=True) == (0, "", "")
     assert (db.get("tasks", 2), db.wait_for_consumer("c", 1, timeout=0)) == (None, True)
 
 

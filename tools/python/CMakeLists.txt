@@ -23,6 +23,7 @@ add_library(wakedb_python MODULE
   native/row_to_dict.cc
   native/sql.cc
   native/tables.cc
+  native/writing.cc
   $<TARGET_OBJECTS:wakedb_sql>
   $<TARGET_OBJECTS:wakedb_c_layer>
 )

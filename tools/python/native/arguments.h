@@ -49,6 +49,7 @@ class Arguments {
  public:
   explicit Arguments(std::span<PyObject* const> all) : all_(all) {}
   Argument operator[](std::size_t index) const;
+  std::span<PyObject* const> all() const { return all_; }
 
  private:
   std::span<PyObject* const> all_;
@@ -69,15 +70,22 @@ class Keywords {
   std::list<std::vector<const char*>> lists_;
 };
 
-/// The entry in the module's table for a function.
-template <Object (*Function)(Arguments)>
+/// What a function returns to Python, which is null if it raised.
+PyObject* returned_by(const auto& function) {
+  PyObject* result = nullptr;
+  unless_exiting([&] { succeeds([&] { result = function().release(); }); });
+  return result;
+}
+
+/// The entry in a table for a function, or for a method, which is also given its object.
+template <auto Function>
 PyMethodDef method(const char* name) {
-  const auto enter = +[](PyObject*, PyObject* const* all, Py_ssize_t count) -> PyObject* {
-    try {
-      return Function(Arguments({all, static_cast<std::size_t>(count)})).release();
-    } catch (...) {
-      translate_exception();
-      return nullptr;
+  const auto enter = +[]([[maybe_unused]] PyObject* self, PyObject* const* all, Py_ssize_t count) {
+    const Arguments arguments({all, static_cast<std::size_t>(count)});
+    if constexpr (std::invocable<decltype(Function), Arguments>) {
+      return returned_by([&] { return Function(arguments); });
+    } else {
+      return returned_by([&] { return Function(self, arguments); });
     }
   };
   return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(enter)), METH_FASTCALL,
@@ -90,5 +98,8 @@ Methods table_methods();
 Methods feed_methods();
 Methods reconciler_methods();
 Methods sql_methods();
+
+/// The class whose `with` block is a transaction.
+Object new_writing_class();
 
 }  // namespace wakedb::python

@@ -9,13 +9,9 @@
 namespace wakedb::python {
 namespace {
 
-void free_handle(PyObject* capsule) {
-  // Freeing may wait for a function whose thread the exiting interpreter has put to sleep. The
-  // package has closed every database by now.
-  if (Py_IsInitialized() == 0) return;
-  void* handle = PyCapsule_GetPointer(capsule, handle_name);
-  const WithoutGil released;
-  wakedb_free(handle);
+void free_capsule(PyObject* capsule) {
+  wakedb_free(PyCapsule_GetContext(capsule));
+  free_handle(PyCapsule_GetPointer(capsule, handle_name));
 }
 
 Object take_exception() {
@@ -28,16 +24,6 @@ Object take_exception() {
   Py_XDECREF(type);
   Py_XDECREF(traceback);
   return Object(value);
-}
-
-bool succeeds(const auto& function) {
-  try {
-    function();
-    return true;
-  } catch (...) {
-    translate_exception();
-    return false;
-  }
 }
 
 }  // namespace
@@ -59,13 +45,28 @@ void raise_error(const wakedb_error& error) {
 }
 
 Object handle_object(void* handle) {
-  PyObject* capsule = PyCapsule_New(handle, handle_name, free_handle);
-  if (capsule == nullptr) {
+  PyObject* capsule = PyCapsule_New(handle, handle_name, free_capsule);
+  if (capsule == nullptr) free_handle(handle);
+  return Object(capsule);
+}
+
+void free_handle(void* handle) {
+  // Freeing may wait for a function whose thread the exiting interpreter has put to sleep. The
+  // package has closed every database by now.
+  if (Py_IsInitialized() == 0) return;
+  // It may call the program's functions, and Python cannot run those while an error is set.
+  PyObject* type = nullptr;
+  PyObject* value = nullptr;
+  PyObject* traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  {
     const WithoutGil released;
     wakedb_free(handle);
   }
-  return Object(capsule);
+  PyErr_Restore(type, value, traceback);
 }
+
+bool hears_signals() { return ::gettid() == ::getpid(); }
 
 Outcome start_beside(std::function<void(wakedb_error**)> function) {
   std::packaged_task<Result<wakedb_error>()> task([function = std::move(function)] {
@@ -93,8 +94,9 @@ Result<wakedb_error> wait_unbroken(
     std::int64_t timeout_us,
     const std::function<void(std::int64_t, wakedb_stop*, wakedb_error**)>& function) {
   // Only on this thread can the library tell that the caller would be waiting for itself.
-  auto error = attempt([&](wakedb_error** out) { function(0, nullptr, out); });
-  if (error && error->code == WAKEDB_TIMED_OUT && timeout_us != 0) {
+  const std::int64_t here_us = hears_signals() ? 0 : timeout_us;
+  auto error = attempt([&](wakedb_error** out) { function(here_us, nullptr, out); });
+  if (error && error->code == WAKEDB_TIMED_OUT && timeout_us != here_us) {
     const std::unique_ptr<wakedb_stop, Free> stop(wakedb_stop_new());
     if (!stop) throw std::bad_alloc();
     Outcome outcome =
@@ -120,20 +122,11 @@ void call_back(const std::function<void()>& function,
       PyErr_WriteUnraisable(nullptr);
     }
     PyGILState_Release(state);
-    return true;
   });
 }
 
 void release_object(void* context) {
-  call_back([context] {
-    // The handle that lets go of it may itself be going because of an exception.
-    PyObject* type = nullptr;
-    PyObject* value = nullptr;
-    PyObject* traceback = nullptr;
-    PyErr_Fetch(&type, &value, &traceback);
-    Py_DECREF(static_cast<PyObject*>(context));
-    PyErr_Restore(type, value, traceback);
-  });
+  call_back([context] { Py_DECREF(static_cast<PyObject*>(context)); });
 }
 
 void translate_exception() noexcept {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <wakedb/detail/c_bridge.h>
 #include <wakedb/wakedb_c.h>
 
 #include <algorithm>
 #include <chrono>
+#include <exception>
 #include <functional>
 #include <future>
 #include <memory>
@@ -32,8 +34,14 @@ Object tuple_of_names(wakedb_names names);
 [[noreturn]] void raise_error(const wakedb_error& error);
 
 /// Gives a handle to Python, which frees it with the last reference. A call's arguments hold
-/// references, so that comes after every other use, as the C API requires.
+/// references, so that comes after every other use, as the C API requires. The capsule's context is
+/// null, or a result that is freed with it.
 Object handle_object(void* handle);
+/// Frees one, without the GIL. An exception that is on its way up is left as it is.
+void free_handle(void* handle);
+
+/// Python runs its signal handlers on the main thread alone.
+bool hears_signals();
 
 /// Calls `function` with a place for its error, and returns that.
 Result<wakedb_error> attempt(const auto& function) {
@@ -65,9 +73,10 @@ Object open_handle(Function function, Arguments... arguments) {
   return handle_object(handle);
 }
 
-/// Repeats `function(timeout_us, error)` with short timeouts, and runs Python's signal handlers in
-/// between. Returns the error if `timeout_us` passes, and raises any other.
-Result<wakedb_error> wait_for(std::int64_t timeout_us, const auto& function) {
+/// Repeats `function(timeout_us, error)`, a call on `handle`, with short timeouts, and runs
+/// Python's signal handlers in between. Returns the error if `timeout_us` passes, and raises any
+/// other.
+Result<wakedb_error> wait_for(const void* handle, std::int64_t timeout_us, const auto& function) {
   using std::chrono::microseconds;
   using std::chrono::steady_clock;
   microseconds left = timeout_us < 0 ? microseconds::max() : microseconds(timeout_us);
@@ -82,12 +91,17 @@ Result<wakedb_error> wait_for(std::int64_t timeout_us, const auto& function) {
     left -= spent;
     if (left.count() <= 0) return error;
     checked(PyErr_CheckSignals());
+    if (timeout_us < 0 && c::is_in_own_write(handle)) {
+      // The library refuses to wait for ever for a commit that this thread itself rules out.
+      run(function, WAKEDB_FOREVER);
+      return nullptr;
+    }
   }
 }
 
 /// The same, but it raises when the time is up too.
-void wait_or_raise(std::int64_t timeout_us, const auto& function) {
-  if (const auto error = wait_for(timeout_us, function)) raise_error(*error);
+void wait_or_raise(const void* handle, std::int64_t timeout_us, const auto& function) {
+  if (const auto error = wait_for(handle, timeout_us, function)) raise_error(*error);
 }
 
 using Outcome = std::future<Result<wakedb_error>>;
@@ -103,6 +117,20 @@ Result<wakedb_error> wait_unbroken(
     std::int64_t timeout_us,
     const std::function<void(std::int64_t, wakedb_stop*, wakedb_error**)>& function);
 
+/// The same for `function(timeout_us, stop, handle, error)`, but it raises when the time is up too.
+template <typename T>
+Object open_unbroken(std::int64_t timeout_us, const auto& function) {
+  // It may have opened just as Ctrl-C came.
+  std::unique_ptr<void, void (*)(void*)> opened(nullptr, free_handle);
+  const auto error = wait_unbroken(timeout_us, [&](auto limit, auto stop, auto out) {
+    T* handle = nullptr;
+    function(limit, stop, &handle, out);
+    opened.reset(handle);
+  });
+  if (error) raise_error(*error);
+  return handle_object(opened.release());
+}
+
 /// Runs `function` with the GIL, on a thread of the library's. If it raises, `failed` is given the
 /// exception. Neither runs once the interpreter is exiting.
 void call_back(const std::function<void()>& function,
@@ -113,5 +141,19 @@ void release_object(void* context);
 
 /// Sets Python's error from the C++ exception that is being handled.
 void translate_exception() noexcept;
+
+/// Runs `function`, and turns what it throws into Python's error.
+bool succeeds(const auto& function) {
+  // With `catch (...)` it would also catch the unwinding that unless_exiting() is waiting for.
+  try {
+    function();
+    return true;
+  } catch (const Raised&) {
+    return false;
+  } catch (const std::exception&) {
+    translate_exception();
+    return false;
+  }
+}
 
 }  // namespace wakedb::python

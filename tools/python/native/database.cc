@@ -1,4 +1,4 @@
-// Opening and closing, snapshots, and the beginning and end of transactions.
+// Opening and closing, snapshots, and the state of a reader.
 
 #include "arguments.h"
 
@@ -41,18 +41,11 @@ Object open_database(Arguments arguments) {
     options.release = release_object;
     options.context = given["on_error"].get();
   }
-  Object opened;
-  const auto try_to_open = [&](std::int64_t timeout_us, wakedb_stop* stop, wakedb_error** error) {
-    if (options.context != nullptr) call_back([&] { Py_INCREF(given["on_error"].get()); });
-    wakedb_db* db = nullptr;
-    wakedb_open(path, schema_text, &options, timeout_us, stop, &db, error);
-    if (db != nullptr) call_back([&] { opened = handle_object(db); });
-  };
-  if (const auto error = wait_unbroken(given["lock_timeout"].timeout_us(), try_to_open)) {
-    raise_error(*error);
-  }
-  if (!opened) raise_error("misuse", "the interpreter is exiting");
-  return opened;
+  return open_unbroken<wakedb_db>(
+      given["lock_timeout"].timeout_us(), [&](auto limit, auto stop, auto db, auto error) {
+        if (options.context != nullptr) call_back([&] { Py_INCREF(given["on_error"].get()); });
+        wakedb_open(path, schema_text, &options, limit, stop, db, error);
+      });
 }
 
 Object close_handle(Arguments arguments) {
@@ -60,18 +53,28 @@ Object close_handle(Arguments arguments) {
   return none();
 }
 
-// Closing waits for a reconciler's running calls, and cannot be cancelled. So another thread does
-// it, and after Ctrl-C goes on alone.
-Object close_hearing_signals(Arguments arguments) {
-  void* handle = arguments[0].handle();
-  Outcome closed = start_beside([handle](wakedb_error** error) { wakedb_close(handle, error); });
-  if (!hear_signals_until(closed)) {
-    // That thread still uses the handle, which is therefore never freed.
-    Py_INCREF(arguments[0].get());
-    throw Raised();
+// Closing waits for a reconciler's running calls, and cannot be cancelled. So other threads do it,
+// and after Ctrl-C go on alone. They work at once, since each may hold what another waits for.
+Object close_together(Arguments arguments) {
+  std::vector<Outcome> outcomes;
+  for (PyObject* capsule : arguments.all()) {
+    void* handle = Argument(capsule).handle();
+    // If this call is left early, the thread may still be using the handle, so it is never freed.
+    Py_INCREF(capsule);
+    outcomes.push_back(start_beside([handle](auto error) { wakedb_close(handle, error); }));
   }
-  if (const auto error = closed.get()) raise_error(*error);
+  if (!std::ranges::all_of(outcomes, hear_signals_until)) throw Raised();
+  for (PyObject* capsule : arguments.all()) Py_DECREF(capsule);
+  for (Outcome& outcome : outcomes) {
+    if (const auto error = outcome.get()) raise_error(*error);
+  }
   return none();
+}
+
+Object close_slow_handle(Arguments arguments) {
+  // A thread that is writing must do it itself, so that the library does not wait for that write.
+  const bool beside = hears_signals() && !c::is_in_own_write(arguments[0].handle());
+  return beside ? close_together(arguments) : close_handle(arguments);
 }
 
 Object sync_database(Arguments arguments) {
@@ -82,7 +85,7 @@ Object sync_database(Arguments arguments) {
 Object wait_past(Arguments arguments) {
   auto* db = arguments[0].handle<wakedb_db>();
   const std::uint64_t seen = arguments[1].count();
-  return object_of(!wait_for(arguments[2].timeout_us(), [&](auto slice, auto error) {
+  return object_of(!wait_for(db, arguments[2].timeout_us(), [&](auto slice, auto error) {
     wakedb_wait_past(db, seen, slice, nullptr, error);
   }));
 }
@@ -101,36 +104,10 @@ Object state_of(Arguments arguments) {
               tuple_of_names(state->tables));
 }
 
-Object begin_transaction(Arguments arguments) {
-  auto* db = arguments[0].handle<wakedb_db>();
-  const wakedb_txn_info info{.size = sizeof info,
-                             .type = arguments[1].c_string(),
-                             .actor = arguments[2].c_string(),
-                             .reason = arguments[3].c_string(),
-                             .has_index = arguments[4].given(),
-                             .index = arguments[4].count()};
-  wakedb_txn* txn = nullptr;
-  wait_or_raise(arguments[5].timeout_us(), [&](auto slice, auto error) {
-    wakedb_begin(db, &info, slice, nullptr, &txn, error);
-  });
-  return handle_object(txn);
-}
-
 Object describe(Arguments arguments) {
   run(wakedb_describe, arguments[0].handle<wakedb_txn>(), arguments[1].c_string(),
       arguments[2].c_string());
   return none();
-}
-
-Object commit(Arguments arguments) {
-  auto* txn = arguments[0].handle<wakedb_txn>();
-  wakedb_committed committed{};
-  if (arguments[1].given()) {
-    run(wakedb_consumer_commit, arguments[1].handle<wakedb_consumer>(), txn, &committed);
-  } else {
-    run(wakedb_commit, txn, &committed);
-  }
-  return tuple_of(committed.revision, committed.changes);
 }
 
 }  // namespace
@@ -139,14 +116,13 @@ Methods database_methods() {
   return {method<version>("version"),
           method<open_database>("open"),
           method<close_handle>("close"),
-          method<close_hearing_signals>("close_hearing_signals"),
+          method<close_slow_handle>("close_slow_handle"),
+          method<close_together>("close_together"),
           method<sync_database>("sync"),
           method<wait_past>("wait_past"),
           method<open_snapshot>("snapshot"),
           method<state_of>("state"),
-          method<begin_transaction>("begin"),
-          method<describe>("describe"),
-          method<commit>("commit")};
+          method<describe>("describe")};
 }
 
 }  // namespace wakedb::python

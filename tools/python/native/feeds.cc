@@ -76,7 +76,7 @@ Object open_history(Arguments arguments) {
 Object next_entry(Arguments arguments) {
   auto* log = arguments[0].handle<wakedb_log>();
   const wakedb_entry* entry = nullptr;
-  wait_or_raise(WAKEDB_FOREVER, [&](auto slice, auto error) {
+  wait_or_raise(log, WAKEDB_FOREVER, [&](auto slice, auto error) {
     wakedb_log_next(log, slice, nullptr, &entry, error);
   });
   return entry != nullptr ? entry_object(*Result<wakedb_entry>(entry)) : none();
@@ -127,22 +127,38 @@ Object open_consumer(Arguments arguments) {
   const char* name = arguments[1].c_string();
   Keywords given(arguments[2]);
   const wakedb_subscribe_options options = subscribe_options(given);
-  wakedb_consumer* consumer = nullptr;
-  wait_or_raise(arguments[3].timeout_us(), [&](auto slice, auto error) {
-    wakedb_consumer_open(db, name, &options, slice, nullptr, &consumer, error);
-  });
-  return handle_object(consumer);
+  return open_unbroken<wakedb_consumer>(
+      arguments[3].timeout_us(), [&](auto limit, auto stop, auto consumer, auto error) {
+        wakedb_consumer_open(db, name, &options, limit, stop, consumer, error);
+      });
 }
 
 // A batch; or else whether the feed has finished, as against the time being up.
 template <typename Feed, auto Next>
 Object next_batch(Arguments arguments) {
+  PyObject* capsule = arguments[0].get();
   auto* feed = arguments[0].handle<Feed>();
-  const wakedb_batch* batch = nullptr;
-  const auto timed_out = wait_for(arguments[1].timeout_us(), [&](auto slice, auto error) {
-    Next(feed, slice, nullptr, &batch, error);
-  });
-  return batch != nullptr ? batch_object(*Result<wakedb_batch>(batch)) : object_of(!timed_out);
+  const std::int64_t timeout_us = arguments[1].timeout_us();
+  // A batch that an exception such as Ctrl-C kept from the caller waits in the capsule.
+  const auto* batch = static_cast<const wakedb_batch*>(PyCapsule_GetContext(capsule));
+  PyCapsule_SetContext(capsule, nullptr);
+  if (batch == nullptr) {
+    const auto timed_out = wait_for(feed, timeout_us, [&](auto slice, auto error) {
+      Next(feed, slice, nullptr, &batch, error);
+    });
+    if (batch == nullptr) return object_of(!timed_out);
+  }
+  Result<wakedb_batch> owned(batch);
+  try {
+    Object shown = batch_object(*batch);
+    checked(PyErr_CheckSignals());
+    return shown;
+  } catch (const Raised&) {
+    if (PyCapsule_GetContext(capsule) == nullptr) {
+      PyCapsule_SetContext(capsule, const_cast<wakedb_batch*>(owned.release()));
+    }
+    throw;
+  }
 }
 
 template <typename Feed, auto Descriptor>
@@ -165,7 +181,7 @@ Object acknowledge(Arguments arguments) {
 
 Object flush_consumer(Arguments arguments) {
   auto* consumer = arguments[0].handle<wakedb_consumer>();
-  wait_or_raise(arguments[1].timeout_us(), [&](auto slice, auto error) {
+  wait_or_raise(consumer, arguments[1].timeout_us(), [&](auto slice, auto error) {
     wakedb_consumer_flush(consumer, slice, nullptr, error);
   });
   return none();
@@ -175,7 +191,7 @@ Object wait_for_consumer(Arguments arguments) {
   auto* db = arguments[0].handle<wakedb_db>();
   const char* name = arguments[1].c_string();
   const std::uint64_t revision = arguments[2].count();
-  return object_of(!wait_for(arguments[3].timeout_us(), [&](auto slice, auto error) {
+  return object_of(!wait_for(db, arguments[3].timeout_us(), [&](auto slice, auto error) {
     wakedb_wait_for_consumer(db, name, revision, slice, nullptr, error);
   }));
 }
@@ -184,7 +200,7 @@ Object drop_consumer(Arguments arguments) {
   auto* db = arguments[0].handle<wakedb_db>();
   const char* name = arguments[1].c_string();
   bool found = false;
-  wait_or_raise(arguments[2].timeout_us(), [&](auto slice, auto error) {
+  wait_or_raise(db, arguments[2].timeout_us(), [&](auto slice, auto error) {
     wakedb_drop_consumer(db, name, slice, nullptr, &found, error);
   });
   return object_of(found);

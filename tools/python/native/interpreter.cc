@@ -10,10 +10,7 @@ void raise(PyObject* type, std::string_view message) {
 }
 
 WithoutGil::~WithoutGil() {
-  unless_exiting([this] {
-    PyEval_RestoreThread(state_);
-    return true;
-  });
+  unless_exiting([this] { PyEval_RestoreThread(state_); });
 }
 
 Object name_of(std::string_view name) {
@@ -47,10 +44,18 @@ std::string type_name(PyObject* object) {
   return std::string(text_in(Object(PyType_GetName(Py_TYPE(object))).get()));
 }
 
+Object attribute(PyObject* object, const char* name) {
+  return Object(PyObject_GetAttr(object, name_of(name).get()));
+}
+
+void set_attribute(PyObject* object, const char* name, const Object& value) {
+  checked(PyObject_SetAttr(object, name_of(name).get(), value.get()));
+}
+
 Object package_value(const char* name) {
   static PyObject* module = nullptr;
   if (module == nullptr) module = Object(PyImport_ImportModule("wakedb._values")).release();
-  return Object(PyObject_GetAttr(module, name_of(name).get()));
+  return attribute(module, name);
 }
 
 }  // namespace wakedb::python

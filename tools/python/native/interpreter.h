@@ -18,6 +18,20 @@ struct Raised {};
 
 [[noreturn]] void raise(PyObject* type, std::string_view message);
 
+/// Runs code that may have to wait for the GIL, and that throws nothing. Once the interpreter is
+/// exiting, such a wait ends a daemon thread by unwinding its stack, which C++ does not survive. So
+/// the thread sleeps here until the process ends, as it does by itself from Python 3.14 on.
+void unless_exiting(const auto& function) {
+  struct Trap {
+    bool is_set = true;
+    ~Trap() {
+      while (is_set) ::pause();
+    }
+  } trap;
+  function();
+  trap.is_set = false;
+}
+
 /// Owns a reference.
 class Object {
  public:
@@ -32,7 +46,12 @@ class Object {
     std::swap(pointer_, other.pointer_);
     return *this;
   }
-  ~Object() { Py_XDECREF(pointer_); }
+  ~Object() {
+    // A thread that the exiting interpreter is unwinding comes here without the GIL.
+    if (pointer_ != nullptr && Py_IsInitialized() != 0) {
+      unless_exiting([this] { Py_DECREF(pointer_); });
+    }
+  }
 
   explicit operator bool() const { return pointer_ != nullptr; }
   PyObject* get() const { return pointer_; }
@@ -45,21 +64,6 @@ class Object {
 /// For the calls that return a negative number when they fail.
 inline int checked(int result) {
   if (result < 0) throw Raised();
-  return result;
-}
-
-/// Runs a call of Python's that may have to wait for the GIL. Once the interpreter is exiting, that
-/// ends a daemon thread by unwinding its stack, whose destructors would then run without the GIL.
-/// So the thread sleeps here until the process ends, as it does by itself from Python 3.14 on.
-auto unless_exiting(const auto& call) {
-  struct Trap {
-    bool is_set = true;
-    ~Trap() {
-      while (is_set) ::pause();
-    }
-  } trap;
-  const auto result = call();
-  trap.is_set = false;
   return result;
 }
 
@@ -123,8 +127,13 @@ std::string type_name(PyObject* object);
 template <typename... Arguments>
 Object call(PyObject* function, Arguments&&... arguments) {
   const Object all = tuple_of(std::forward<Arguments>(arguments)...);
-  return Object(unless_exiting([&] { return PyObject_CallObject(function, all.get()); }));
+  PyObject* result = nullptr;
+  unless_exiting([&] { result = PyObject_CallObject(function, all.get()); });
+  return Object(result);
 }
+
+Object attribute(PyObject* object, const char* name);
+void set_attribute(PyObject* object, const char* name, const Object& value);
 
 /// Something that the package's own Python code defines, in wakedb._values.
 Object package_value(const char* name);

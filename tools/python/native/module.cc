@@ -17,5 +17,9 @@ PyMODINIT_FUNC PyInit__native() {  // NOLINT(readability-identifier-naming): Pyt
     definition.m_size = -1;
     definition.m_methods = all->data();
   }
-  return PyModule_Create(&definition);
+  return returned_by([] {
+    Object module(PyModule_Create(&definition));
+    set_attribute(module.get(), "Writing", new_writing_class());
+    return module;
+  });
 }

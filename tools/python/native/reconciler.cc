@@ -7,7 +7,28 @@ namespace {
 
 constexpr const char* stop_name = "wakedb.stop";
 
+/// Keeps Python's state for one of a reconciler's threads until that ends. With a new one for each
+/// call, threading.local would forget everything, and the child of a fork could find Python's list
+/// of threads locked.
+class KeptThreadState {
+ public:
+  KeptThreadState() { PyGILState_Ensure(); }
+  KeptThreadState(const KeptThreadState&) = delete;
+  KeptThreadState& operator=(const KeptThreadState&) = delete;
+  ~KeptThreadState() {
+    if (Py_IsInitialized() == 0) return;
+    unless_exiting([this] {
+      PyEval_RestoreThread(state_);
+      PyGILState_Release(PyGILState_UNLOCKED);
+    });
+  }
+
+ private:
+  PyThreadState* const state_ = PyThreadState_Get();
+};
+
 PyObject* function_in(void* context, const char* name) {
+  thread_local const KeptThreadState kept;
   return Keywords(Argument(static_cast<PyObject*>(context)))[name].get();
 }
 
@@ -123,12 +144,11 @@ Object start_reconciler(Arguments arguments) {
       .rate_limit_burst = given["rate_burst"].small_count(),
       .retry_limit_burst = given["retry_burst"].small_count(),
       .max_queued = given["max_queued"].count()};
-  wakedb_reconciler* reconciler = nullptr;
-  wait_or_raise(arguments[2].timeout_us(), [&](auto slice, auto error) {
-    call_back([&] { Py_INCREF(arguments[1].get()); });
-    wakedb_reconciler_start(db, &options, slice, nullptr, &reconciler, error);
-  });
-  return handle_object(reconciler);
+  return open_unbroken<wakedb_reconciler>(
+      arguments[2].timeout_us(), [&](auto limit, auto stop, auto reconciler, auto error) {
+        call_back([&] { Py_INCREF(arguments[1].get()); });
+        wakedb_reconciler_start(db, &options, limit, stop, reconciler, error);
+      });
 }
 
 Object enqueue(Arguments arguments) {

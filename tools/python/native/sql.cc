@@ -1,9 +1,12 @@
 // Database.sql(), on a SQLite connection of the module's own.
 
 #include <fmt/format.h>
+#include <pthread.h>
 #include <wakedb/detail/c_bridge.h>
 
+#include <array>
 #include <charconv>
+#include <thread>
 
 #include "arguments.h"
 #include "sql/attach.h"
@@ -15,6 +18,36 @@ namespace {
 auto without_gil(const auto& function) {
   const WithoutGil released;
   return function();
+}
+
+/// The mutexes that all of a process's connections share.
+constexpr std::array shared_mutexes{SQLITE_MUTEX_STATIC_MAIN, SQLITE_MUTEX_STATIC_MEM,
+                                    SQLITE_MUTEX_STATIC_OPEN, SQLITE_MUTEX_STATIC_PRNG,
+                                    SQLITE_MUTEX_STATIC_LRU,  SQLITE_MUTEX_STATIC_PMEM,
+                                    SQLITE_MUTEX_STATIC_VFS1};
+
+void unlock_sqlite(std::size_t count) {
+  while (count > 0) sqlite3_mutex_leave(sqlite3_mutex_alloc(shared_mutexes.at(--count)));
+}
+
+// SQLite does not say in which order it takes them, so this never waits while it holds one.
+void lock_sqlite() {
+  for (std::size_t held = 0; held < shared_mutexes.size();) {
+    if (sqlite3_mutex_try(sqlite3_mutex_alloc(shared_mutexes.at(held))) == SQLITE_OK) {
+      ++held;
+    } else {
+      unlock_sqlite(std::exchange(held, 0));
+      std::this_thread::yield();
+    }
+  }
+}
+
+// A child's first query would wait for ever for a mutex that another thread held at the fork.
+void guard_sqlite_at_forks() {
+  constexpr auto unlock = [] { unlock_sqlite(shared_mutexes.size()); };
+  static const bool is_guarded =
+      sqlite3_initialize() == SQLITE_OK && ::pthread_atfork(lock_sqlite, unlock, unlock) == 0;
+  if (!is_guarded) throw std::bad_alloc();
 }
 
 int bind_value(sqlite3_stmt* statement, int place, PyObject* value) {
@@ -117,6 +150,7 @@ Object run_query(Arguments arguments) {
   auto* db = arguments[0].handle<wakedb_db>();
   std::string_view text = text_in(arguments[1].get());
   const Hide hide = arguments[3].flag() ? Hide::nothing : Hide::secrets;
+  guard_sqlite_at_forks();
   SignalWatch watch;
   const sql::Connection connection =
       without_gil([&] { return sql::Connection(c::database_of(db), hide); });

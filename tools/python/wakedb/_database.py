@@ -7,15 +7,15 @@ import inspect
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 from typing import Literal, TypeAlias
 
 from . import _native
 from ._errors import Error
 from ._feeds import Consumer, Subscription
-from ._handle import Closeable, close_slow_handle
+from ._handle import Closeable
 from ._reconciler import Attempt, Backoff, Outcome, RateLimit, Reconciler, native_function
-from ._tables import Reader, Snapshot, WriteTxn, transaction
+from ._tables import Reader, Snapshot, WriteTxn, Writing
 from ._values import (
     Change,
     Duration,
@@ -46,7 +46,7 @@ class Database(Reader, Closeable):
         self._lock_timeout = lock_timeout
         # They go on running even if their caller does not keep them.
         self._reconcilers: set[Reconciler] = set()
-        _databases.add(self)
+        _databases[id(self)] = self
 
     def __repr__(self) -> str:
         return f"<wakedb.Database {self.path!r}>"
@@ -74,7 +74,7 @@ class Database(Reader, Closeable):
 
         It raises TimedOutError if another writer does not make way within `timeout`.
         """
-        return transaction(self, (type, actor, reason, index), self._lock_wait(timeout))
+        return Writing(self, type, actor, reason, index, self._lock_wait(timeout))
 
     def history(
         self,
@@ -243,9 +243,8 @@ class Database(Reader, Closeable):
 
     def close(self) -> None:
         """Closes all that came from it, waits for its reconcilers' running calls, and syncs."""
-        close_slow_handle(self._handle)
+        _native.close_slow_handle(self._handle)
         self._reconcilers.clear()
-        _databases.discard(self)
 
 
 def _feed_options(
@@ -312,7 +311,8 @@ def open(
     return Database(_native.open(os.fsencode(path), options), os.fspath(path), lock_timeout)
 
 
-_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+# A closed one stays, since a close inside a reconciler's function finishes in the background.
+_databases: weakref.WeakValueDictionary[int, Database] = weakref.WeakValueDictionary()
 # What a child inherits is its parent's to close.
 os.register_at_fork(after_in_child=_databases.clear)
 
@@ -320,6 +320,6 @@ os.register_at_fork(after_in_child=_databases.clear)
 @atexit.register
 def _close_all() -> None:
     """Reconcilers must stop while the interpreter can still run their functions."""
-    with ExitStack() as stack:
-        for db in list(_databases):
-            stack.callback(db.close)
+    # The references are copied in one step, since a daemon thread may be opening another.
+    databases = [reference() for reference in _databases.valuerefs()]
+    _native.close_together(*[db._handle for db in databases if db is not None])

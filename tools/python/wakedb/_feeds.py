@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Self
 
 from . import _native
 from ._errors import ClosedError
-from ._handle import Closeable, close_slow_handle
-from ._tables import WriteTxn, transaction
+from ._handle import Closeable
+from ._tables import WriteTxn, Writing
 from ._values import Batch, Duration, Position, error_for
 
 if TYPE_CHECKING:
     from ._database import Database
+
+# With a timeout of 0, a call would pass over a whole backlog that does not match, however long.
+_AN_INSTANT = 1e-6
 
 
 class Feed(Closeable, ABC):
@@ -51,19 +54,16 @@ class Feed(Closeable, ABC):
         self._is_closed = True
         super().close()
 
-    def _next_in_loop(self, timeout: Duration | None) -> Batch | None:
-        try:
-            return self.next(timeout)
-        except ClosedError:
-            if not self._is_closed:
-                raise
-            return None
-
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Batch:
-        batch = self._next_in_loop(None)
+        try:
+            batch = self.next()
+        except ClosedError:
+            if not self._is_closed:
+                raise
+            batch = None
         if batch is None:
             raise StopIteration
         return batch
@@ -78,19 +78,24 @@ class Feed(Closeable, ABC):
         # Other tasks get their turn during a backlog. No await follows the taking of a batch, so a
         # cancelled task loses none.
         await asyncio.sleep(0)
-        while (batch := self._next_in_loop(0)) is None:
-            if self._finished or self._is_closed:
-                raise StopAsyncIteration
-            if self._is_awaited:
-                raise error_for("misuse", "another task is already waiting for this feed")
-            loop, readable, descriptor = asyncio.get_running_loop(), asyncio.Event(), self.fileno()
-            loop.add_reader(descriptor, readable.set)
-            self._is_awaited = True
-            try:
-                await readable.wait()
-            finally:
-                self._is_awaited = False
-                loop.remove_reader(descriptor)
+        try:
+            while (batch := self.next(_AN_INSTANT)) is None and not self._finished:
+                if self._is_awaited:
+                    raise error_for("misuse", "another task is already waiting for this feed")
+                loop, ready, descriptor = asyncio.get_running_loop(), asyncio.Event(), self.fileno()
+                loop.add_reader(descriptor, ready.set)
+                self._is_awaited = True
+                try:
+                    await ready.wait()
+                finally:
+                    self._is_awaited = False
+                    loop.remove_reader(descriptor)
+        except ClosedError:
+            if not self._is_closed:
+                raise
+            batch = None
+        if batch is None:
+            raise StopAsyncIteration
         return batch
 
 
@@ -134,8 +139,8 @@ class Consumer(Feed):
 
         If the block raises, that batch is still in hand.
         """
-        info = (type, actor, reason, index)
-        return transaction(self._db, info, self._db._lock_wait(timeout), self._handle)
+        timeout = self._db._lock_wait(timeout)
+        return Writing(self._db, type, actor, reason, index, timeout, self._handle)
 
     def acknowledge(self) -> None:
         """At least once: the batch in hand is dealt with. Its position is stored within moments."""
@@ -143,9 +148,9 @@ class Consumer(Feed):
 
     def flush(self, timeout: Duration | None = None) -> None:
         """Returns once all that was acknowledged is stored."""
-        _native.flush(self._handle, timeout)
+        _native.flush(self._handle, self._db._lock_wait(timeout))
 
     def close(self) -> None:
         """Stores what was acknowledged, and gives up the name."""
         self._is_closed = True
-        close_slow_handle(self._handle)
+        _native.close_slow_handle(self._handle)

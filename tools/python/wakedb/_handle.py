@@ -2,18 +2,9 @@
 
 from __future__ import annotations
 
-import threading
 from typing import NoReturn, Self
 
 from . import _native
-
-
-class _ThisThread(threading.local):
-    def __init__(self) -> None:
-        self.open_transactions: set[Owner] = set()
-
-
-this_thread = _ThisThread()
 
 
 class Owner:
@@ -41,13 +32,3 @@ class Closeable(Owner):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def close_slow_handle(handle: _native.Handle) -> None:
-    """Closes a handle that may wait for a reconciler's functions, or for another writer."""
-    # Only the main thread hears signals. One that is writing must do the closing itself, so that
-    # the library can tell that it would wait for itself.
-    if threading.current_thread() is threading.main_thread() and not this_thread.open_transactions:
-        _native.close_hearing_signals(handle)
-    else:
-        _native.close(handle)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._errors import ClosedError
-from ._handle import Closeable, close_slow_handle
+from ._handle import Closeable
 from ._tables import WriteTxn
 from ._values import Duration, KeyFailure, microseconds, printable
 
@@ -184,7 +184,7 @@ class Reconciler(Closeable):
 
     def stop(self) -> None:
         """Lets running calls finish, stores its state and gives up the name."""
-        close_slow_handle(self._handle)
+        _native.close_slow_handle(self._handle)
         self._db._reconcilers.discard(self)
 
     def close(self) -> None:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from typing import Self
 
 from . import _native
-from ._handle import Closeable, Owner, this_thread
+from ._handle import Closeable, Owner
 from ._values import Duration, Key, KeyPart, Point, Position, Row, RowRevisions, error_for, time_at
 
 
@@ -117,6 +115,9 @@ class WriteTxn(Reader):
 
     _committed: tuple[int, int] | None = None
 
+    def __init__(self, db: Owner) -> None:
+        self._parent = db
+
     def put(self, table: str, row: Row, *, if_revision: int | None = None) -> None:
         """Inserts the row, or replaces the one with its key.
 
@@ -135,8 +136,12 @@ class WriteTxn(Reader):
         if row is None:
             return False
         edited = row | fields
-        if any(edited[name] != row[name] for name in _native.key_fields(self._handle, table)):
-            raise error_for("invalid_argument", f'an update may not change a key of "{table}"')
+        names = _native.key_fields(self._handle, table)
+        if not fields.keys().isdisjoint(names):
+            # A part may be given in another form, such as a datetime or an enum's number.
+            named = self.get(table, [edited[name] for name in names])
+            if named is None or any(named[name] != row[name] for name in names):
+                raise error_for("invalid_argument", f'an update may not change a key of "{table}"')
         self.put(table, edited)
         return True
 
@@ -163,20 +168,23 @@ class WriteTxn(Reader):
         return self._committed[1]
 
 
-@contextmanager
-def transaction(
-    db: Owner,
-    info: tuple[str | None, str | None, str | None, int | None],
-    timeout: Duration | None,
-    consumer: _native.Handle | None = None,
-) -> Iterator[WriteTxn]:
-    txn = WriteTxn(_native.begin(db._handle, *info, timeout), db)
-    # The block may end on another thread, if it is in a generator.
-    open_here = this_thread.open_transactions
-    try:
-        open_here.add(txn)
-        yield txn
-        txn._committed = _native.commit(txn._handle, consumer)
-    finally:
-        _native.close(txn._handle)
-        open_here.discard(txn)
+class Writing(_native.Writing):
+    """A transaction's `with` block. The native class gives the WriteTxn its handle, and ends it."""
+
+    def __init__(
+        self,
+        db: Owner,
+        type: str | None,
+        actor: str | None,
+        reason: str | None,
+        index: int | None,
+        timeout: Duration | None,
+        consumer: _native.Handle | None = None,
+    ) -> None:
+        self._db = db
+        self._consumer = consumer
+        self._options: dict[str, object] = {"db": db._handle, "timeout": timeout}
+        self._options |= {"type": type, "actor": actor, "reason": reason, "index": index}
+
+    def _new_txn(self) -> WriteTxn:
+        return WriteTxn(self._db)

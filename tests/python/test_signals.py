@@ -1,0 +1,108 @@
+"""Ctrl-C ends every wait, and loses nothing wherever it comes."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+
+import wakedb
+from support import PATIENCE, SCHEMA, assign, run_program
+from wakedb import Database
+
+
+@contextlib.contextmanager
+def interrupted(then: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """The signal comes from another thread, which can only send it if the GIL was released."""
+
+    def interrupt() -> None:
+        signal.raise_signal(signal.SIGINT)
+        then()
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.03, interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            timer.start()
+            yield
+    finally:
+        timer.join()
+        signal.signal(signal.SIGINT, handler)
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        lambda db: next(db.subscribe()),
+        lambda db: next(db.log(after=0, to=5)),
+        lambda db: db.wait_past(0),
+        lambda db: db.wait_for_consumer("absent", 1),
+        lambda db: [db.consumer("twice"), db.consumer("twice")],
+        lambda db: db.reconciler("r", print).wait_stopped(),
+        lambda db: db.sql("WITH c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT max(n) FROM c"),
+    ],
+)
+def test_ctrl_c_ends_a_wait(db: Database, wait: Callable[[Database], object]) -> None:
+    with interrupted():
+        wait(db)
+    assert assign(db, 1) == 1
+
+
+def test_ctrl_c_ends_a_wait_for_a_writer_or_a_running_call(db: Database) -> None:
+    writing, done = threading.Event(), threading.Event()
+
+    def hold_the_lock(attempt: wakedb.Attempt) -> None:
+        with attempt.write():
+            writing.set()
+            done.wait(PATIENCE)
+
+    reconciler = db.reconciler("r", hold_the_lock, start_keys=["k"], durable=False)
+    assert writing.wait(PATIENCE)
+    with interrupted():
+        assign(db, 1)
+    with interrupted():
+        db.consumer("c")
+    with interrupted():
+        db.reconciler("other", print)
+    with interrupted():
+        reconciler.stop()
+    done.set()
+    assert assign(db, 2) == 1
+
+
+def test_a_batch_that_comes_with_ctrl_c_is_not_lost(db: Database) -> None:
+    for key, feed in enumerate([db.subscribe(topics="Task:0"), db.consumer("c", topics="Task:1")]):
+        with interrupted(then=lambda: assign(db, db.revision)):
+            next(feed)
+        batch = feed.next(0)
+        assert batch
+        assert batch[0].key == str(key)
+
+
+def test_ctrl_c_at_any_moment_frees_the_lock_and_hides_no_commit(tmp_path: Path) -> None:
+    wakedb.open(tmp_path / "state", schema_text=SCHEMA).close()
+    program = """
+        import contextlib, gc, signal
+        # Python ignores an exception that comes while the collector is running a callback.
+        gc.disable()
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        db.close()
+        db, begun, noted = wakedb.open("state", durability="buffered"), [], 0
+        for moment in range(1000):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, (20 + moment % 200) / 1e6)
+                while True:
+                    with db.write() as txn:
+                        begun.append(txn)
+                        txn.put("tasks", {"id": len(begun)})
+            except KeyboardInterrupt:
+                with db.write():
+                    pass
+        for txn in begun:
+            with contextlib.suppress(wakedb.MisuseError):
+                noted += txn.changes
+        print(noted == db.revision > 0)
+    """
+    assert run_program(program, tmp_path) == (0, "True\n", "")
