@@ -22,9 +22,10 @@ if(PROJECT_IS_TOP_LEVEL)
   find_program(WAKEDB_CCACHE ccache)
   if(WAKEDB_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     # With relative paths, every checkout shares one cache. By taking the compiler's own list of
-    # headers, ccache need not preprocess each file a second time.
-    set(CMAKE_CXX_COMPILER_LAUNCHER
-      env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_DEPEND=1 "${WAKEDB_CCACHE}")
+    # headers, ccache need not preprocess each file a second time. Compilers are quicker with huge
+    # pages, where the system offers them.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env GLIBC_TUNABLES=glibc.malloc.hugetlb=1
+      "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_DEPEND=1 "${WAKEDB_CCACHE}")
   endif()
 elseif(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
   # A project that chose neither a build type nor a level would get a slow database unawares.

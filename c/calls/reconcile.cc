@@ -23,6 +23,7 @@ ReconcilerOptions reconciler_options_of(const wakedb_reconciler_options& given) 
   options.name = required(given.name, "name");
   options.topics = topics_of(given.topics);
   options.namespaces = strings_of(given.namespaces);
+  options.types = strings_of(given.types);
   options.start_keys = strings_of(given.start_keys);
   options.resync_on_start = given.resync_on_start;
   options.wake_on_own_writes = given.wake_on_own_writes;
@@ -96,6 +97,8 @@ bool wait_for(const Reconciler& reconciler, std::int32_t until, Revision revisio
       return reconciler.wait_attempted_through(revision, wait);
     case WAKEDB_UNTIL_ATTEMPTED:
       return reconciler.wait_attempted(wait);
+    case WAKEDB_UNTIL_FINISHED:
+      return reconciler.wait_finished(wait);
     case WAKEDB_UNTIL_SETTLED:
       return reconciler.wait_settled(wait);
     case WAKEDB_UNTIL_STOPPED:

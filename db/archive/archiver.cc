@@ -213,7 +213,9 @@ class Archiver {
     const std::vector<OwedErasure> owed = owed_through(state);
     Erasure erasure{state.catalog, trace_erasures(index_, *copy, owed, options_)};
     for (const OwedErasure& each : owed) {
-      if (!is_paid(each)) erasure.rows.push_back(each.rows);
+      if (is_paid(each)) continue;
+      skip_to_it = true;
+      if (!each.rows.hashes.empty()) erasure.rows.push_back(each.rows);
     }
     skip_to_it = skip_to_it || !erasure.rows.empty() || last_erasure(state.view) > line().erasure;
     Base base = store_base(index_, room.copy(), keep_up);

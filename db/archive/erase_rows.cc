@@ -10,19 +10,13 @@
 #include "copy/erasure.h"
 #include "handle.h"
 #include "history/log_walk.h"
-#include "history/record_finder.h"
 #include "migrate/record_check.h"
 #include "txn/consumer_keys.h"
 #include "txn/row_entries.h"
 #include "txn/settings.h"
-#include "verify/log_walk.h"
 
 namespace wakedb::detail::archiving {
 namespace {
-
-bool is_key_record_entry(std::string_view key) {
-  return space_of(key) == spaces::notes && is_key_record(note_in(key));
-}
 
 /// Does to a temporary copy what the user did to the database: deletes rows, and forgets them.
 class Eraser {
@@ -36,21 +30,17 @@ class Eraser {
   /// False if the copy holds nothing that must go. It is then left as it is.
   bool run() {
     if (rows_.empty()) return false;
-    if (state_.head.floor > 0) gone_ = Link{state_.head.floor, 0};
     walk_log(copy_, state_, state_.head.floor, state_.head.revision,
              [&](const Frame& frame, const auto&) {
-               const format::Record& record = record_in(frame.record);
-               if (record.first_revision()) gone_ = Link{record.revision(), 0};
-               for_each_change_in(
-                   record, [&](const auto& change, Link link) { list_change(change, link); });
+               for_each_change_in(record_in(frame.record), [&](const auto& change, Link link) {
+                 list_change(change, link);
+               });
                return true;
              });
     for (const auto& [space, rows] : rows_) list_live_rows(state_.catalog->table_in(space));
     if (list_.rows.empty()) {
-      // A reconciler's record can outlast all the history of its row. Only an erasure takes those
-      // out of the log, and it must name a change, so it names one that has nothing left to lose.
-      if (!gone_ || !has_key_records()) return false;
-      list_.rows[*gone_] = true;
+      if (!may_have_stray_key_records(copy_, state_)) return false;
+      list_.rows[no_erased_change] = true;
     }
     drop_key_records();
     Engine::Writer writer(copy_);
@@ -70,7 +60,6 @@ class Eraser {
   }
 
   void list_change(const format::Change& change, Link link) {
-    if (change.fate() == format::Fate::expired) gone_ = link;
     if (!has_image(change) || !rows_.contains(change.table_id())) return;
     const StoredTable& table = state_.catalog->table_in(change.table_id());
     if (!is_forgotten(row_key(table, changed_row(change, table), key_))) return;
@@ -109,21 +98,6 @@ class Eraser {
     return head.next_revision();
   }
 
-  bool has_key_records() const {
-    const auto notes = Settings(state_.view).keys_in(KeyRange::starting_with(spaces::notes));
-    bool found = std::ranges::any_of(notes, is_key_record_entry);
-    const Place floor = find_record(copy_, state_, state_.head.floor, no_change).frame.place;
-    for_each_frame(copy_.segments(), floor, state_.head.end, [&](const Frame& frame) {
-      const auto* settings =
-          frame.bookkeeping.empty() ? nullptr : bookkeeping_in(frame.bookkeeping).settings();
-      if (settings == nullptr) return;
-      for (const format::Setting* setting : *settings) {
-        found = found || is_key_record_entry(view_of(setting->key()));
-      }
-    });
-    return found;
-  }
-
   /// What a reconciler has noted of a key may quote the row.
   void drop_key_records() {
     Engine::Writer writer(copy_);
@@ -140,8 +114,6 @@ class Eraser {
   const State state_;
   std::map<Space, std::vector<const ForgottenRows*>> rows_;
   ErasureList list_;
-  /// A change that was trimmed or has expired, if any has.
-  std::optional<Link> gone_;
   std::string key_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "archive/line_files.h"
 #include "archive/scratch.h"
+#include "copy/erasure.h"
 #include "history/log_walk.h"
 #include "history/mended_links.h"
 #include "history/record_finder.h"
@@ -44,6 +45,7 @@ class Tracer {
       for (std::string_view rest = erasures.entry().data; !rest.empty();
            rest.remove_prefix(sizeof(format::ErasedRow))) {
         const auto row = from_bytes<format::ErasedRow>(rest);
+        if (row.revision() == no_erased_change.revision) continue;
         trails_.push_back({revision, {row.revision(), row.ordinal()}, row.keeps_image() != 0});
         follow_last_trail();
       }

@@ -118,8 +118,7 @@ class BaseCopy {
   }
 
   bool is_erased_note(std::string_view key) const {
-    return space_of(key) == spaces::notes && is_key_record(note_in(key)) &&
-           sieve_.catches_key_records_at(head_.revision);
+    return is_key_record_entry(key) && sieve_.catches_key_records_at(head_.revision);
   }
 
   /// They log the floors and all the settings, since the frames that set them may not be in the

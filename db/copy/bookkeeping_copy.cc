@@ -31,8 +31,7 @@ void copy_bookkeeping(std::string_view bookkeeping, bool erasure_follows, Engine
   if (logged.settings() != nullptr) {
     for (const format::Setting* setting : *logged.settings()) {
       const std::string key(view_of(setting->key()));
-      if (erasure_follows && space_of(key) == spaces::notes && is_key_record(note_in(key)))
-        continue;
+      if (erasure_follows && is_key_record_entry(key)) continue;
       if (goes_to_copies(key)) settings.set(key, optional_view_of(setting->value()));
     }
   }

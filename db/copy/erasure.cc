@@ -14,9 +14,12 @@
 #include "handle.h"
 #include "history/despite_trims.h"
 #include "history/log_tail.h"
+#include "history/record_finder.h"
 #include "history/sieve.h"
 #include "migrate/record_check.h"
 #include "txn/consumer_keys.h"
+#include "txn/settings.h"
+#include "verify/log_walk.h"
 
 namespace wakedb::detail {
 namespace {
@@ -149,17 +152,22 @@ std::vector<ConsumerPosition> consumers_behind(const State& state,
 
 void log_unless_held_back(Engine& engine, const RowsToErase& wanted, const ForgetOptions& options,
                           Forgotten& result) {
+  const bool is_for_key_records =
+      result.rows == 0 && despite_trims(engine, [&] {
+        return may_have_stray_key_records(engine, engine.published_state());
+      });
   Place end = 0;
   std::vector<ConsumerPosition> behind;
   {
     Engine::Writer writer(engine);
     const State& state = writer.state();
     end = state.head.end;
-    const ErasureList list = wanted.in(state);
+    ErasureList list = wanted.in(state);
+    if (list.rows.empty() && is_for_key_records) list.rows[no_erased_change] = true;
     behind = consumers_behind(state, list.rows);
     if (behind.empty() || options.force) {
       if (!list.rows.empty()) result.revision = state.head.next_revision();
-      owe_to_archives(engine.location(), state,
+      owe_to_archives(engine.location(), state.view,
                       {result.revision.value_or(state.head.revision), result.revision.has_value(),
                        wanted.hashed(state)});
     }
@@ -179,6 +187,22 @@ void log_unless_held_back(Engine& engine, const RowsToErase& wanted, const Forge
 }
 
 }  // namespace
+
+bool may_have_stray_key_records(Engine& engine, const State& state) {
+  if (state.head.floor == 0 && Horizon(state.view).last_expired() == 0) return false;
+  const auto notes = Settings(state.view).keys_in(KeyRange::starting_with(spaces::notes));
+  bool found = std::ranges::any_of(notes, is_key_record_entry);
+  const Place floor = find_record(engine, state, state.head.floor, no_change).frame.place;
+  for_each_frame(engine.segments(), floor, state.head.end, [&](const Frame& frame) {
+    const auto* settings =
+        frame.bookkeeping.empty() ? nullptr : bookkeeping_in(frame.bookkeeping).settings();
+    if (settings == nullptr) return;
+    for (const format::Setting* setting : *settings) {
+      found = found || is_key_record_entry(view_of(setting->key()));
+    }
+  });
+  return found;
+}
 
 Place log_erasure(Engine& engine, Engine::Writer& writer, const ErasureList& list,
                   const TxnDescription& info) {

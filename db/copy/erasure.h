@@ -15,6 +15,13 @@ struct ErasureList {
   std::uint32_t repeats = 0;
 };
 
+/// What an erasure names if its rows have no change left.
+inline constexpr Link no_erased_change{};
+
+/// A reconciler's record of a key can outlast all the history of its row, and only an erasure takes
+/// such records out of the log. This tells whether the log may have any. It reads all of it.
+bool may_have_stray_key_records(Engine& engine, const State& state);
+
 /// Logs the record that erases these rows, and returns its end.
 Place log_erasure(Engine& engine, Engine::Writer& writer, const ErasureList& list,
                   const TxnDescription& info);

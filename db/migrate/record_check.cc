@@ -113,8 +113,7 @@ void check_erasure(const format::Record& record) {
               reinterpret_cast<std::uintptr_t>(record.erasure()->Data()) % 8 == 0,
           "its erasure is empty, not aligned or of format 1");
   for (const format::ErasedRow* row : *record.erasure()) {
-    require(row->revision() > 0 && row->revision() < record.revision(),
-            "it erases a change that does not come before it");
+    require(row->revision() < record.revision(), "it erases a change that does not come before it");
   }
 }
 

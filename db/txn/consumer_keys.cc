@@ -67,6 +67,10 @@ KeyRange note_range(std::string_view consumer, std::string_view prefix) {
 
 bool is_key_record(std::string_view note) { return note.starts_with("wakedb/key/"); }
 
+bool is_key_record_entry(std::string_view key) {
+  return space_of(key) == spaces::notes && is_key_record(note_in(key));
+}
+
 std::string consumer_in(std::string_view stored) {
   const std::string_view body = body_of(stored);
   return std::string(body.substr(0, body.find('\0')));

@@ -21,6 +21,8 @@ KeyRange note_range(std::string_view consumer, std::string_view prefix);
 /// The consumer's name, within the key of its position or of a note.
 /// Whether a note is a reconciler's record of one key, which may name a row and quote it.
 bool is_key_record(std::string_view note);
+/// The same, for any key of the store.
+bool is_key_record_entry(std::string_view key);
 
 std::string consumer_in(std::string_view stored);
 /// The note's own key, within its key in the store.

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <map>
 
 #include "cli/cli_fixture.h"
 #include "support/errors.h"
@@ -85,8 +86,8 @@ class Archive : public CliTest {
              [&](WriteTxn& txn) { txn.erase(schema.table("tasks"), {"web", id}); });
   }
 
-  static void forget_task(const Database& db, int id) {
-    forget(db, "tasks", {{"web", id}}, {.force = true});
+  static Forgotten forget_task(const Database& db, int id) {
+    return forget(db, "tasks", {{"web", id}}, {.force = true});
   }
 
   std::string copy_of_files() {
@@ -108,6 +109,17 @@ class Archive : public CliTest {
   }
 
   static std::string digest_of(const Database& db) { return digest(db, 0, db.revision()).text; }
+  /// Each task, by its id.
+  static std::map<int, std::string> tasks_in(const Database& db) {
+    std::map<int, std::string> tasks;
+    const Snapshot now = db.snapshot();
+    const Schema schema = now.schema();
+    for (int id = 0; id < 8; ++id) {
+      if (const auto row = now.get(schema.table("tasks"), {"web", id})) tasks[id] = row->bytes;
+    }
+    return tasks;
+  }
+
   static std::string digest_at(const std::string& path) {
     return digest_of(Database::open(path, {.read_only = true}));
   }

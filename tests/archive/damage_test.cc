@@ -3,6 +3,7 @@
 #include <random>
 
 #include "archive/archive_fixture.h"
+#include "support/files.h"
 #include "support/seed.h"
 
 namespace wakedb::testing {
@@ -131,6 +132,35 @@ TEST_F(Archive, AGapIsMendedAlthoughItsBaseWasInterrupted) {
   put_and_archive(db, 1);
   EXPECT_EQ(verify_archive(*store), (Ranges{{1, 0, 6}}));
   EXPECT_EQ(digest_at(restored()), digest_of(db));
+}
+
+TEST_F(Archive, ARebuildThatLosesARowOrGetsItBackIsFollowedByABase) {
+  const std::string copy = database + ".backup";
+  {
+    const Database db = open(database);
+    put(db, "", 1);
+    output({"apply", "-"}, transaction(put_task(7, R"(,"token":"to-be-lost")")));
+    output({"apply", "-"}, transaction(put_task(6, R"(,"token":"to-be-lost")")));
+    put(db);
+    archive(db, *store);
+    db.trim(4);
+    pack(db);
+  }
+  backup(database, copy);
+  const auto rows_restored_after_a_put = [&](int id) {
+    const Database db = open(database);
+    put(db, "", id);
+    archive(db, *store);
+    EXPECT_EQ(tasks_in(open(restored())), tasks_in(db));
+    return tasks_in(db).size();
+  };
+  std::string tables = read_file(database + "/tables.mdb");
+  for (std::size_t at = 0; (at = tables.find("to-be-lost")) != tables.npos;) tables[at] = 'X';
+  write_file(database + "/tables.mdb", tables);
+  ASSERT_FALSE(repair(database, {}).losses.empty());
+  EXPECT_EQ(rows_restored_after_a_put(7), 3U);
+  ASSERT_TRUE(repair(database, {.backup = copy}).losses.empty());
+  EXPECT_EQ(rows_restored_after_a_put(6), 4U);
 }
 
 TEST_F(Archive, ARestoreDoesWithoutADamagedFileThatOthersCanStandInFor) {

@@ -23,17 +23,6 @@ class ArchivedErasure : public Archive {
     ASSERT_TRUE(is_stored_anywhere(target, ana));
   }
 
-  /// Each task, by its id.
-  static std::map<int, std::string> tasks_in(const Database& db) {
-    std::map<int, std::string> tasks;
-    const Snapshot now = db.snapshot();
-    const Schema schema = now.schema();
-    for (int id = 0; id < 8; ++id) {
-      if (const auto row = now.get(schema.table("tasks"), {"web", id})) tasks[id] = row->bytes;
-    }
-    return tasks;
-  }
-
   std::map<int, std::string> tasks_at(Revision revision, std::uint64_t line = 1) {
     const std::string path = restored({.to = revision, .line = line});
     verify_database(path);
@@ -247,6 +236,26 @@ TEST_F(ArchivedErasure, TakesWhatAReconcilerNotedOfARowThatNoBaseHas) {
   for (Revision revision = 3; revision <= 7; ++revision) {
     EXPECT_EQ(tasks_at(revision).size(), 1U);
   }
+}
+
+TEST_F(ArchivedErasure, TakesWhatAReconcilerNotedOfATrimmedRowFromTheDatabaseToo) {
+  const Database db = open(database);
+  archive_ana(db);
+  erase(db, 7);
+  put_and_archive(db, 1);
+  db.trim(db.revision());
+  EXPECT_FALSE(forget_task(db, 7).revision);
+  db.write({}, [&](WriteTxn& txn) { txn.set_note("mailer", "wakedb/key/1", ana); });
+  put_and_archive(db, 1);
+  db.write({}, [&](WriteTxn& txn) { txn.erase_note("mailer", "wakedb/key/1"); });
+  const Forgotten forgotten = forget_task(db, 7);
+  EXPECT_EQ(forgotten.revision, db.revision());
+  EXPECT_EQ(forgotten.rows, 0U);
+  archive(db, *store);
+  EXPECT_FALSE(is_stored_anywhere(database, ana));
+  EXPECT_FALSE(is_stored_anywhere(target, ana));
+  EXPECT_NO_THROW(verify_database(database));
+  EXPECT_EQ(tasks_in(open(restored())), tasks_in(db));
 }
 
 TEST_F(ArchivedErasure, TakesWhatAReconcilerNotedOfARowThatHasExpired) {

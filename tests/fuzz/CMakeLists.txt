@@ -1,5 +1,5 @@
-# Each target is a libFuzzer program under the "fuzz" preset. In any other build it is a test that
-# replays the inputs in tests/data/fuzz/NAME.
+# Each target is a libFuzzer program under the presets "asan" and "fuzz". In any other build it is a
+# test that replays the inputs in tests/data/fuzz/NAME.
 option(WAKEDB_LIBFUZZER "Link the fuzz targets with libFuzzer" OFF)
 
 add_library(wakedb_fuzz_rows STATIC row_checks.cc target.cc)

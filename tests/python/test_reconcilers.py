@@ -37,6 +37,17 @@ def test_it_sees_old_rows_and_new_changes_but_not_its_own(db: Database) -> None:
     assert [change.actor for change in db.history("tasks", 1)] == ["planner", "namer"]
 
 
+def test_it_filters_by_type_and_finishes_despite_a_terminal_key(db: Database) -> None:
+    with db.reconciler("r", lambda _: Outcome.terminal("no"), types="Closed", on_failure=id) as r:
+        assert r.wait_settled(PATIENCE)
+        assign(db, 1)
+        with db.write("Closed") as txn:
+            txn.put("tasks", {"id": 2, "slug": "two"})
+        assert r.wait_finished(PATIENCE)
+        assert not r.wait_settled(0)
+        assert [failure.key for failure in r.failures()] == ["2"]
+
+
 def test_each_outcome_has_its_effect(db: Database) -> None:
     steps: list[Any] = [None, Outcome.retry("later\0"), 5, Outcome.requeue_after(0.001)]
     steps += [Outcome.terminal("never")]

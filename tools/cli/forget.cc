@@ -98,7 +98,11 @@ void print_forgotten(Output& output, const Forgotten& result, bool dry_run) {
   const std::string what =
       fmt::format("the past of {}, in {}", program::counted(result.rows, "row"),
                   program::counted(result.changes, "change"));
-  if (result.revision) {
+  if (result.revision && result.rows == 0) {
+    output.line(
+        fmt::format("Only reconcilers' old failures were left to erase. Revision {} records that.",
+                    *result.revision));
+  } else if (result.revision) {
     output.line(fmt::format("Erased {}. Revision {} records that.", what, *result.revision));
   } else {
     output.line(result.rows == 0 ? "There is nothing to erase." : "This would erase " + what + ".");
@@ -137,9 +141,12 @@ void report_unknown_keys(const TableDef& table, const KeyList& list, const Forgo
     notice("forget",
            fmt::format("line {}: {}", list.lines[at], unknown_key_text(table, list.keys[at])));
   }
-  throw Error(ErrorCode::not_found,
-              fmt::format("{} not found{}{}", program::counted(unknown.size(), "key"),
-                          result.revision ? "; the past of the other rows is erased" : "", more));
+  throw Error(
+      ErrorCode::not_found,
+      fmt::format(
+          "{} not found{}{}", program::counted(unknown.size(), "key"),
+          result.revision && result.rows > 0 ? "; the past of the other rows is erased" : "",
+          more));
 }
 
 /// Skipping the delete is an easy mistake, and it leaves the newest values in place.

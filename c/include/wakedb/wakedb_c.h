@@ -534,6 +534,7 @@ typedef struct wakedb_reconciler_options {
   const char* name;  ///< Required.
   wakedb_names topics;
   wakedb_names namespaces;
+  wakedb_names types;
   /// Required. Reads the key's present state, and makes the world match.
   wakedb_outcome (*reconcile)(void* context, const wakedb_attempt* attempt, wakedb_reply* reply);
   /// Replies with the keys that an event affects, in place of its key and previous key. Returning
@@ -579,6 +580,7 @@ enum {
   WAKEDB_UNTIL_RECONCILED,         ///< Each key affected up to `revision` has had a success.
   WAKEDB_UNTIL_ATTEMPTED_THROUGH,  ///< Each of those has had an attempt.
   WAKEDB_UNTIL_ATTEMPTED,          ///< Every commit is read, and each key that is due was tried.
+  WAKEDB_UNTIL_FINISHED,           ///< The same, and each key has succeeded or is terminal.
   WAKEDB_UNTIL_SETTLED,            ///< The same, and no key is failing.
   WAKEDB_UNTIL_STOPPED,            ///< It gives WAKEDB_CLOSED, or the error that has ended it.
 };

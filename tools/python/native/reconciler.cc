@@ -123,6 +123,7 @@ Object start_reconciler(Arguments arguments) {
       .name = given["name"].c_string(),
       .topics = given.names("topics"),
       .namespaces = given.names("namespaces"),
+      .types = given.names("types"),
       .reconcile = reconcile,
       .keys = given["keys"].given() ? keys_of_event : nullptr,
       .existing = given["existing"].given() ? existing_keys : nullptr,

@@ -34,8 +34,9 @@ class _Until(enum.IntEnum):
     RECONCILED = 0
     ATTEMPTED_THROUGH = 1
     ATTEMPTED = 2
-    SETTLED = 3
-    STOPPED = 4
+    FINISHED = 3
+    SETTLED = 4
+    STOPPED = 5
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,10 @@ class Reconciler(Closeable):
     def wait_attempted(self, timeout: Duration | None = None) -> bool:
         """Until every commit is read, and each key that is due has had an attempt."""
         return _native.wait_until(self._handle, _Until.ATTEMPTED, 0, timeout)
+
+    def wait_finished(self, timeout: Duration | None = None) -> bool:
+        """The same, and until each key has succeeded or is terminal. failures() lists those."""
+        return _native.wait_until(self._handle, _Until.FINISHED, 0, timeout)
 
     def wait_settled(self, timeout: Duration | None = None) -> bool:
         """The same, and until no key is failing."""
