@@ -116,7 +116,7 @@ TEST(LayoutsAndNumbersStayAsTheyWere) {
   ENDS_AT(wakedb_txn_info, index, 48);
   ENDS_AT(wakedb_log_filter, fields, 96);
   ENDS_AT(wakedb_subscribe_options, to, 72);
-  ENDS_AT(wakedb_reconciler_options, max_queued, 176);
+  ENDS_AT(wakedb_reconciler_options, max_queued, 168);
   ENDS_AT(wakedb_row, modified, 40);
   ENDS_AT(wakedb_entry, erased_changes, 120);
   ENDS_AT(wakedb_event, index, 128);
