@@ -59,7 +59,12 @@ void check_types(const SubscribeOptions& options, const Schema& schema) {
   types.erase("");
   for (const std::string& type : options.types) {
     if (type == wildcard || type == snapshot_type || types.contains(type)) continue;
-    throw Error(ErrorCode::invalid_argument, describe_unknown("event type", type, types));
+    std::string text = describe_unknown("event type", type, types);
+    for (const MessageDef& message : schema.messages()) {
+      if (message.name != type || message.event.empty()) continue;
+      text += fmt::format("; message type {} makes {}", in_quotes(type), in_quotes(message.event));
+    }
+    throw Error(ErrorCode::invalid_argument, text);
   }
 }
 

@@ -35,6 +35,11 @@ bool pause_until(const Database& database, Instant end, const std::stop_token& s
   return !stop.stop_requested();
 }
 
+std::uint64_t last_salvage(const State& state) {
+  const auto stored = state.view.find(make_key(spaces::settings, salvage_setting));
+  return from_bytes<std::uint64_t>(stored.value_or(Entry()).data);
+}
+
 /// Brings an archive up to date. After a failure it must be made anew.
 class Archiver {
  public:
@@ -100,7 +105,7 @@ class Archiver {
   void step() {
     if (drop_lost_files() || options_.new_base || base_is_due()) send_base(false);
 
-    if (is_owed_an_erasure(engine_.published_state())) {
+    if (is_owed_a_base(engine_.published_state())) {
       send_base(true);
     } else if (!send_next_run()) {
       notice(fmt::format("the log after revision {} is no longer whole, so a new base follows it",
@@ -132,11 +137,19 @@ class Archiver {
     std::erase_if(paid, [this](const OwedErasure& owed) { return !is_paid(owed); });
     const Claim before = Claim::of(database_.snapshot(), options_.consumer);
     if (!paid.empty() || before.erasure != line().erasure) {
-      pause_until(database_, database_.clock().steady() + settling_, {});
-      index_.sweep_all();
+      if (!remove_erased_files()) return;
       remove_owed(engine_.location(), paid);
     }
     store_consumer(line().tip, {line().archive_id, own_id(), line().erasure});
+  }
+
+  /// What replaces them must settle first. A follower sends commits meanwhile, and asks again.
+  bool remove_erased_files() {
+    if (!first_clean_index_) first_clean_index_ = index_.count();
+    if (options_.follow) return index_.sweep_all_before(*first_clean_index_);
+    pause_until(database_, database_.clock().steady() + settling_, {});
+    index_.sweep_all();
+    return true;
   }
 
   void store_consumer(Position position, const Claim& claim) const {
@@ -159,8 +172,9 @@ class Archiver {
     return owed_erasures(engine_.location(), options_.consumer, state.head.revision);
   }
 
-  bool is_owed_an_erasure(const State& state) {
-    return last_erasure(state.view) > line().erasure ||
+  /// Whether an erasure or a rebuild has changed what the archive's bases hold.
+  bool is_owed_a_base(const State& state) {
+    return last_erasure(state.view) > line().erasure || last_salvage(state) != line().salvage ||
            !std::ranges::all_of(owed_through(state), [this](auto& owed) { return is_paid(owed); });
   }
 
@@ -205,6 +219,9 @@ class Archiver {
       commit();
       store_progress();
     };
+    // A rebuild that ends after this is owed another base, since the backup may precede it.
+    const std::uint64_t salvage = last_salvage(engine_.published_state());
+    skip_to_it = skip_to_it || salvage != line().salvage;
     backup(database_.path(), room.copy(),
            {.progress = [&](double) { keep_up(); }, .database = {.clock = &database_.clock()}});
     const std::int64_t made_at = now();
@@ -213,9 +230,7 @@ class Archiver {
     const std::vector<OwedErasure> owed = owed_through(state);
     Erasure erasure{state.catalog, trace_erasures(index_, *copy, owed, options_)};
     for (const OwedErasure& each : owed) {
-      if (is_paid(each)) continue;
-      skip_to_it = true;
-      if (!each.rows.hashes.empty()) erasure.rows.push_back(each.rows);
+      if (!is_paid(each)) erasure.rows.push_back(each.rows);
     }
     skip_to_it = skip_to_it || !erasure.rows.empty() || last_erasure(state.view) > line().erasure;
     Base base = store_base(index_, room.copy(), keep_up);
@@ -229,10 +244,12 @@ class Archiver {
       line().tail.clear();
     }
     line().erasure = last_erasure(state.view);
+    line().salvage = salvage;
     line().paid.clear();
     for (const OwedErasure& each : owed) line().paid.push_back(each.rows.salt);
     line().bases.push_back(std::move(base));
     index_.unlisted.clear();
+    first_clean_index_.reset();
     options_.new_base = false;
     changed_ = true;
   } catch (const Unreadable&) {
@@ -245,7 +262,7 @@ class Archiver {
   bool send_next_run() {
     const State state = engine_.published_state();
     // What an erasure takes must not be mixed with later versions of the same rows.
-    if (is_owed_an_erasure(state)) return false;
+    if (is_owed_a_base(state)) return false;
     // The archive should hold nothing that the database could still lose.
     engine_.syncer().sync_through(state.head.end);
     std::optional<LogCut> cut = cut_log(engine_, state, line().tip, options_.consumer);
@@ -261,6 +278,8 @@ class Archiver {
   Index index_;
   RunSender runs_;
   bool changed_;
+  /// The count of an index that lists nothing which the erasures so far have replaced.
+  std::optional<std::uint64_t> first_clean_index_;
 };
 
 ConsumerLock claim_consumer(const Database& database, const std::string& name) {

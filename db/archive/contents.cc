@@ -20,8 +20,8 @@ void visit_members(auto& value, auto& visit) {
     each(value.after, value.last, value.stamps, value.content_bytes, value.level, value.file);
   } else {
     each(value.number, value.archive_id, value.database_id, value.consumer, value.begun_at,
-         value.erasure, value.paid, value.rewrites, value.tip.revision, value.tip.chain, value.tail,
-         value.bases, value.runs);
+         value.erasure, value.paid, value.salvage, value.rewrites, value.tip.revision,
+         value.tip.chain, value.tail, value.bases, value.runs);
   }
 }
 

@@ -58,6 +58,8 @@ struct Line {
   Revision erasure = 0;
   /// The salts of the OwedErasures that it has carried out, whose files may still be there.
   std::vector<std::uint64_t> paid = {};
+  /// The salvage_setting of the tables that its last base is of.
+  std::uint64_t salvage = 0;
   /// How many times an erasure has replaced one of its bases.
   std::uint64_t rewrites = 0;
   /// Where the next run begins.

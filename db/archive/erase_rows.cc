@@ -39,7 +39,7 @@ class Eraser {
              });
     for (const auto& [space, rows] : rows_) list_live_rows(state_.catalog->table_in(space));
     if (list_.rows.empty()) {
-      if (!may_have_stray_key_records(copy_, state_)) return false;
+      if (!may_keep_stray_key_records()) return false;
       list_.rows[no_erased_change] = true;
     }
     drop_key_records();
@@ -96,6 +96,12 @@ class Eraser {
     finish_record(record, head, {.actor = "archive"}, copy_.location().clock.now(), body);
     copy_.settle_later(writer.append({.record = view_of(record)}));
     return head.next_revision();
+  }
+
+  bool may_keep_stray_key_records() const {
+    if (!has_lost_history(state_)) return false;
+    const auto notes = Settings(state_.view).keys_in(KeyRange::starting_with(spaces::notes));
+    return std::ranges::any_of(notes, is_key_record_entry) || has_logged_key_records(copy_, state_);
   }
 
   /// What a reconciler has noted of a key may quote the row.

@@ -69,7 +69,10 @@ void read_image(const std::function<std::string()>& next_part, const std::string
   }
 }
 
-void check_vacant(const std::string& target) { NewDatabase::require(target, {}); }
+void check_vacant(const std::string& target) {
+  // A restore that fails should leave no directory that it made.
+  if (Location(target, {}).files.status(target)) NewDatabase::require(target, {});
+}
 
 }  // namespace detail::archiving
 

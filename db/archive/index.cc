@@ -104,7 +104,8 @@ bool Index::reload() {
 }
 
 void Index::require_lines() const {
-  if (lines.empty()) throw Error(ErrorCode::not_found, "nothing has been archived there");
+  if (lines.empty())
+    throw Error(ErrorCode::not_found, "nothing has been archived there: check the path");
 }
 
 std::vector<Lines> Index::earlier_lines() const {
@@ -206,13 +207,28 @@ void Index::sweep() {
   }
 }
 
-/// Keeps what that index and the present one name, and all that was written between them.
-void Index::remove_all_before(const std::string& stem) {
+std::uint64_t Index::count() const { return count_in(name_); }
+
+bool Index::sweep_all_before(std::uint64_t count) {
+  const auto since = files_where(listed_, [&](const std::string& file) {
+    return ending_of(file) == index_endings[1] && count_in(file) >= count &&
+           count_in(file) <= count_in(name_);
+  });
+  return !since.empty() && is_older_than(since.front(), store_.time_to_settle()) &&
+         remove_all_before(since.front().substr(0, stem_bytes));
+}
+
+/// Keeps what that index and the present one name, and all that was written between them. False if
+/// that index cannot be read.
+bool Index::remove_all_before(const std::string& stem) {
   std::set<std::string> named = files_of(lines);
   named.insert(unlisted.begin(), unlisted.end());
   if (stem != name_) {
     const auto content = get(second_copy(stem));
-    if (!content) return remove({second_copy(stem)});
+    if (!content) {
+      remove({second_copy(stem)});
+      return false;
+    }
     named.merge(files_of(decode_lines(*content)));
   }
   // Old indexes go first, so that none is left that names a file which is gone.
@@ -222,6 +238,7 @@ void Index::remove_all_before(const std::string& stem) {
       return is_index_file(file) == indexes && !is_needed && count_in(file) <= count_in(stem);
     }));
   }
+  return true;
 }
 
 void Index::remove(const std::vector<std::string>& files) {

@@ -53,6 +53,11 @@ class Index {
   /// Removes every file that the index does not need, once the caller has waited for the
   /// store to settle.
   void sweep_all() { remove_all_before(name_); }
+  /// How many indexes have been committed.
+  std::uint64_t count() const;
+  /// The same as sweep_all() was for the index of that count, without a wait. False if it is too
+  /// soon, because that index has yet to settle.
+  bool sweep_all_before(std::uint64_t count);
 
   /// The files of `lines` that the store did not list when it was last asked.
   std::set<std::string> missing() const;
@@ -71,7 +76,7 @@ class Index {
   void check_listing(const std::set<std::string>& listed, const std::string& own);
   std::optional<std::string> unreadable_copy() const;
   bool is_older_than(const std::string& stem, std::chrono::seconds age) const;
-  void remove_all_before(const std::string& stem);
+  bool remove_all_before(const std::string& stem);
   void remove(const std::vector<std::string>& files);
 
   ArchiveStore& store_;

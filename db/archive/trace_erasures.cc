@@ -45,7 +45,6 @@ class Tracer {
       for (std::string_view rest = erasures.entry().data; !rest.empty();
            rest.remove_prefix(sizeof(format::ErasedRow))) {
         const auto row = from_bytes<format::ErasedRow>(rest);
-        if (row.revision() == no_erased_change.revision) continue;
         trails_.push_back({revision, {row.revision(), row.ordinal()}, row.keeps_image() != 0});
         follow_last_trail();
       }
@@ -72,7 +71,7 @@ class Tracer {
     std::map<Space, ForgottenRows> tables;
     for (const Trail& trail : trails_) {
       // A line that has the erasure's record has carried it out.
-      if (trail.erasure <= most_shared_) continue;
+      if (trail.erasure <= most_shared_ || trail.last == no_erased_change) continue;
       if (!trail.is_found && !is_absent(trail)) refuse(trail);
       if (trail.key.empty()) continue;
       const Space table = space_of(trail.key);
@@ -83,12 +82,14 @@ class Tracer {
     return {found.begin(), found.end()};
   }
 
-  /// An erasure whose key was not found, although a line that went another way may have used it.
+  /// An erasure whose key was not found, although the archive may have it: in a line that went
+  /// another way, or from before all that the database still had.
   std::optional<Revision> erasure_in_doubt() const {
-    const auto trail = std::ranges::find_if(
-        trails_, [this](const Trail& one) { return one.erasure > most_shared_ && !one.is_found; });
-    if (!has_other_history_ || trail == trails_.end()) return std::nullopt;
-    return trail->erasure;
+    const auto trail = std::ranges::find_if(trails_, [this](const Trail& one) {
+      return one.erasure > most_shared_ && !one.is_found &&
+             (has_other_history_ || one.last == no_erased_change);
+    });
+    return trail != trails_.end() ? std::optional(trail->erasure) : std::nullopt;
   }
 
  private:
@@ -205,8 +206,8 @@ std::vector<ForgottenRows> trace_erasures(Index& index, Engine& source,
   std::vector<ForgottenRows> rows = tracer.result();
   if (const auto erasure = tracer.erasure_in_doubt(); erasure && options.on_notice) {
     options.on_notice(fmt::format(
-        "the keys that the erasure at revision {} took are no longer known, and an earlier line "
-        "may have rows of its own with them: forget those keys again to erase them there too",
+        "the keys that the erasure at revision {} took are no longer known, and the archive may "
+        "still have rows with them: forget those keys again to erase them there too",
         *erasure));
   }
   return rows;

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <unordered_map>
 
 #include "copy/owed_erasures.h"
@@ -18,7 +19,6 @@
 #include "history/sieve.h"
 #include "migrate/record_check.h"
 #include "txn/consumer_keys.h"
-#include "txn/settings.h"
 #include "verify/log_walk.h"
 
 namespace wakedb::detail {
@@ -154,7 +154,8 @@ void log_unless_held_back(Engine& engine, const RowsToErase& wanted, const Forge
                           Forgotten& result) {
   const bool is_for_key_records =
       result.rows == 0 && despite_trims(engine, [&] {
-        return may_have_stray_key_records(engine, engine.published_state());
+        const State state = engine.published_state();
+        return has_lost_history(state) && has_logged_key_records(engine, state);
       });
   Place end = 0;
   std::vector<ConsumerPosition> behind;
@@ -167,7 +168,7 @@ void log_unless_held_back(Engine& engine, const RowsToErase& wanted, const Forge
     behind = consumers_behind(state, list.rows);
     if (behind.empty() || options.force) {
       if (!list.rows.empty()) result.revision = state.head.next_revision();
-      owe_to_archives(engine.location(), state.view,
+      owe_to_archives(engine.location(), state,
                       {result.revision.value_or(state.head.revision), result.revision.has_value(),
                        wanted.hashed(state)});
     }
@@ -177,23 +178,30 @@ void log_unless_held_back(Engine& engine, const RowsToErase& wanted, const Forge
   }
   engine.settle(end);
   if (!behind.empty() && !options.force) {
-    throw Error(
-        ErrorCode::conflict,
-        fmt::format("nothing was erased, because consumer {} has read only through revision "
-                    "{}: wait for it, drop it, or force the erasure",
-                    in_quotes(behind.front().name), behind.front().position.revision));
+    std::string others;
+    for (const ConsumerPosition& other : std::span(behind).subspan(1)) {
+      others += fmt::format(", and {} through {}", in_quotes(other.name), other.position.revision);
+    }
+    throw Error(ErrorCode::conflict,
+                fmt::format("nothing was erased, because consumer {0} has read only through "
+                            "revision {1}{2}: wait for {3}, drop {3}, or force the erasure",
+                            in_quotes(behind.front().name), behind.front().position.revision,
+                            others, others.empty() ? "it" : "them"));
   }
   for (ConsumerPosition& consumer : behind) result.held_back_by.push_back(std::move(consumer.name));
 }
 
 }  // namespace
 
-bool may_have_stray_key_records(Engine& engine, const State& state) {
-  if (state.head.floor == 0 && Horizon(state.view).last_expired() == 0) return false;
-  const auto notes = Settings(state.view).keys_in(KeyRange::starting_with(spaces::notes));
-  bool found = std::ranges::any_of(notes, is_key_record_entry);
-  const Place floor = find_record(engine, state, state.head.floor, no_change).frame.place;
-  for_each_frame(engine.segments(), floor, state.head.end, [&](const Frame& frame) {
+bool has_lost_history(const State& state) {
+  return state.head.floor > 0 || Horizon(state.view).last_expired() > 0;
+}
+
+bool has_logged_key_records(Engine& engine, const State& state) {
+  const Revision since = std::max(state.head.floor, last_erasure(state.view));
+  const Place start = find_record(engine, state, since, no_change).frame.place;
+  bool found = false;
+  for_each_frame(engine.segments(), start, state.head.end, [&](const Frame& frame) {
     const auto* settings =
         frame.bookkeeping.empty() ? nullptr : bookkeeping_in(frame.bookkeeping).settings();
     if (settings == nullptr) return;

@@ -18,9 +18,14 @@ struct ErasureList {
 /// What an erasure names if its rows have no change left.
 inline constexpr Link no_erased_change{};
 
-/// A reconciler's record of a key can outlast all the history of its row, and only an erasure takes
-/// such records out of the log. This tells whether the log may have any. It reads all of it.
-bool may_have_stray_key_records(Engine& engine, const State& state);
+// A reconciler's record of a key can outlast all the history of its row, and only an erasure takes
+// such records out of the log. So one is logged even for rows that have no change left, if these
+// two hold.
+
+/// Whether anything was trimmed or has expired.
+bool has_lost_history(const State& state);
+/// Whether any such record follows the last erasure. It reads all of that log.
+bool has_logged_key_records(Engine& engine, const State& state);
 
 /// Logs the record that erases these rows, and returns its end.
 Place log_erasure(Engine& engine, Engine::Writer& writer, const ErasureList& list,

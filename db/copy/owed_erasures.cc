@@ -70,20 +70,16 @@ bool ForgottenRows::keeps(std::string_view key, std::string_view image) const {
   return hashes.at(hash(body_of(key), salt)) == hash(image, salt);
 }
 
-void owe_to_archives(const Location& location, const StoreView& view, const OwedErasure& owed) {
-  for (const std::string& prefix : prefixes_of_archives(view)) {
-    const std::string unfinished =
-        location / fmt::format("{}unfinished.{:016x}", owed_prefix, random_id());
+void owe_to_archives(const Location& location, const State& state, const OwedErasure& owed) {
+  const std::string unfinished = location / fmt::format("{}unfinished", owed_prefix);
+  for (const std::string& prefix : prefixes_of_archives(state.view)) {
+    location.files.remove(unfinished);
     const auto file = location.files.create(unfinished, location.permissions);
     file->write_bytes(0, encode_owed(owed));
     file->sync();
     location.files.rename(unfinished, location / fmt::format("{}{:016x}", prefix, random_id()));
     location.files.sync_directory(location.path);
   }
-}
-
-void owe_a_base_to_archives(const Location& location, const StoreView& view) {
-  owe_to_archives(location, view, {.rows = {.salt = random_id()}});
 }
 
 std::vector<OwedErasure> owed_erasures(const Location& location, std::string_view consumer,

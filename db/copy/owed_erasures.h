@@ -41,10 +41,7 @@ struct OwedErasure {
 
 /// Leaves it for each archive of the database. The caller holds the writer lock, and has yet to log
 /// the erasure, so whoever sees a later commit sees the file too.
-void owe_to_archives(const Location& location, const StoreView& view, const OwedErasure& owed);
-/// For tables that are about to change without a record, so that later log no longer applies to any
-/// base. An erasure of no rows makes each archive send a new base before any more log.
-void owe_a_base_to_archives(const Location& location, const StoreView& view);
+void owe_to_archives(const Location& location, const State& state, const OwedErasure& owed);
 
 /// What this consumer's archive is owed, through that revision.
 std::vector<OwedErasure> owed_erasures(const Location& location, std::string_view consumer,

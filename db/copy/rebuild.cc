@@ -4,7 +4,6 @@
 #include <set>
 
 #include "copy/backup_evidence.h"
-#include "copy/owed_erasures.h"
 #include "copy/salvaged_tables.h"
 #include "copy/tables_replacement.h"
 #include "history/trim.h"
@@ -78,11 +77,6 @@ LogMap fill_tables(TablesReplacement& replacement, const Checkpoint& tables, Hel
   salvaged.take_old_tables();
   folds.unlock();
   result.losses = salvaged.complete(meter);
-  if (!result.losses.empty() || backup != nullptr) {
-    owe_a_base_to_archives(
-        replacement.location(),
-        {std::make_shared<const CheckpointReader>(tables), std::make_shared<const Overlay>()});
-  }
   return map;
 }
 

@@ -179,6 +179,10 @@ std::vector<Loss> SalvagedTables::complete(Meter& meter) {
   for (const auto& [revision, record] : schemas_) {
     if (revision <= head_.revision) writer_.put(revision_key(spaces::schemas, revision), {record});
   }
+  if (!losses_.empty() || backup_.state != nullptr) {
+    const std::uint64_t id = random_id();
+    writer_.put(make_key(spaces::settings, salvage_setting), {bytes_of(id)});
+  }
   writer_.put(Head::key, {bytes_of(head_)});
   writer_.commit();
   return std::move(losses_);

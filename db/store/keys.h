@@ -46,6 +46,8 @@ inline constexpr std::string_view retention_setting = "retention";
 inline constexpr std::string_view clock_setting = "clock";
 inline constexpr std::string_view expired_setting = "expired";
 inline constexpr std::string_view scrubbed_setting = "scrubbed";
+/// A random id, which a rebuild renews without a frame when it may have changed rows.
+inline constexpr std::string_view salvage_setting = "salvage";
 
 /// Makes `key` the start of a key in `space`.
 inline void begin_key(std::string& key, Space space) {

@@ -39,10 +39,12 @@ bool check_share(HeldDatabase& database, const StoreView& view, KeyShare& share)
 
   // A trim removes settings from the log, and an erasure the reconcilers' records of keys.
   const bool may_be_unlogged = database.start().end > 0 || !database.erased_rows().empty();
+  const std::string salvage_key = make_key(spaces::settings, salvage_setting);
   for (StoreCursor stored(view, {make_key(spaces::consumers), make_key(spaces::after_bookkeeping)});
        stored.valid(); stored.advance()) {
     if (!share.has(stored.key())) continue;
     const auto last = logged.extract(std::string(stored.key()));
+    if (stored.key() == salvage_key) continue;
     if (last ? last.mapped() == hash(stored.entry().data) : may_be_unlogged) continue;
     report_entry(database, stored.key(), {}, "differs from the log");
   }

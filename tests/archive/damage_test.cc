@@ -152,6 +152,10 @@ TEST_F(Archive, ARebuildThatLosesARowOrGetsItBackIsFollowedByABase) {
     put(db, "", id);
     archive(db, *store);
     EXPECT_EQ(tasks_in(open(restored())), tasks_in(db));
+    EXPECT_NO_THROW(verify_database(database));
+    const Words bases = files_ending(".base");
+    archive(db, *store);
+    EXPECT_EQ(files_ending(".base"), bases);
     return tasks_in(db).size();
   };
   std::string tables = read_file(database + "/tables.mdb");

@@ -2,8 +2,10 @@
 
 #include <map>
 #include <random>
+#include <thread>
 
 #include "archive/archive_fixture.h"
+#include "support/eventually.h"
 #include "support/seed.h"
 #include "support/stored_bytes.h"
 
@@ -251,6 +253,7 @@ TEST_F(ArchivedErasure, TakesWhatAReconcilerNotedOfATrimmedRowFromTheDatabaseToo
   const Forgotten forgotten = forget_task(db, 7);
   EXPECT_EQ(forgotten.revision, db.revision());
   EXPECT_EQ(forgotten.rows, 0U);
+  EXPECT_FALSE(forget_task(db, 7).revision);
   archive(db, *store);
   EXPECT_FALSE(is_stored_anywhere(database, ana));
   EXPECT_FALSE(is_stored_anywhere(target, ana));
@@ -289,6 +292,27 @@ TEST_F(ArchivedErasure, TakesWhatAKilledRcloneLeftOfAFile) {
   forget_task(db, 7);
   archive(db, *store);
   expect_ana_is_gone({{1, 0, 5}});
+}
+
+TEST_F(ArchivedErasure, HoldsUpNoCommitWhileItsFilesSettle) {
+  const Database db = open(database);
+  archive_ana(db);
+  erase(db, 7);
+  const Revision erasure = forget_task(db, 7).revision.value();
+  WatchedStore watched(target);
+  watched.settling = 1h;
+  const std::jthread follower(
+      [&](const std::stop_token& stop) { archive(db, watched, {.follow = true, .stop = stop}); });
+  for (int round = 0; round < 3; ++round) {
+    ASSERT_TRUE(eventually([&] { return archived_ranges(*store).at(0).last == db.revision(); }));
+    EXPECT_TRUE(owes_anything(db));
+    EXPECT_LT(db.snapshot().consumer_position("archive")->revision, erasure);
+    put(db);
+  }
+  clock.advance(watched.settling);
+  ASSERT_TRUE(wait_for_consumer(db, "archive", db.revision()));
+  EXPECT_FALSE(owes_anything(db));
+  expect_ana_is_gone({{1, 0, 8}});
 }
 
 TEST_F(ArchivedErasure, WaitsForADiskThatIsUnmountedMeanwhile) {

@@ -46,6 +46,8 @@ TEST_F(Archive, WorksThroughRclone) {
   store = directory_store(target + "/state");
   EXPECT_EQ(store->list().size(), 7U) << "the index before stays until the new one has settled";
   EXPECT_TRUE(failed_with(attempt({"archive", "s3://bucket"}), 2, {"rclone:REMOTE:PATH"}));
+  EXPECT_TRUE(failed_with(attempt({"archive", "dav:state"}), 2, {"rclone:dav:state"}));
+  EXPECT_TRUE(failed_with(attempt({"archive", database + "/identity"}), 2, {"restore - NEW"}));
 }
 
 TEST_F(Archive, ATargetThatHasVanishedIsNotStartedAgain) {

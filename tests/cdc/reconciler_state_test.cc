@@ -102,8 +102,9 @@ TEST_F(Converging, OnlyItsTypesLeadToKeysAndNewTypesLeadToAResync) {
   EXPECT_EQ(calls_of_one_run(), Lines{"ana"});
   options.types = {"Tidy", "Edited"};
   EXPECT_EQ(calls_of_one_run(), Lines{"bo"});
-  options.types = {"Tidied"};
-  EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"Tidied"}, [&] { calls_of_one_run(); }));
+  options.types = {"Edit"};
+  EXPECT_TRUE(
+      throws(ErrorCode::invalid_argument, {"makes \"Edited\""}, [&] { calls_of_one_run(); }));
 }
 
 TEST_F(Converging, ASnapshotThatIsCutShortBeginsAgainAndStillSeesDeletes) {

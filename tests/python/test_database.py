@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -213,3 +213,15 @@ def test_sql_leaves_pythons_own_sqlite_alone(db: Database) -> None:
     with closing(sqlite3.connect(":memory:")) as own:
         functions = [name for (name,) in own.execute("SELECT name FROM pragma_function_list")]
     assert ("abs" in functions, "wakedb_open" in functions) == (True, False)
+
+
+def test_a_newcomers_slips_name_the_way_out(db: wakedb.Database) -> None:
+    wrong: Any = 1
+    with pytest.raises(AttributeError, match="with db.write"):
+        cast(Any, db.write()).put("tasks", {"id": 1})
+    with pytest.raises(wakedb.InvalidArgumentError, match="schema_text"):
+        wakedb.open(db.path, SCHEMA)
+    with pytest.raises(TypeError, match="Backoff"):
+        db.reconciler("r", lambda _: None, backoff=wrong)
+    with pytest.raises(TypeError, match="RateLimit"):
+        db.reconciler("r", lambda _: None, rate_limit=wrong)

@@ -20,7 +20,7 @@ void send_to_archive(const Arguments& arguments, Output& output) {
     options.keep = program::parse_age(arguments.text("--keep"));
     if (!options.keep) throw UsageError("--keep takes an age, such as 30d");
   }
-  const auto store = open_target(arguments.text("TARGET"));
+  const auto store = open_target("archive", arguments.text("TARGET"));
   std::optional<program::StopSignal> signal;
   if (options.follow) options.stop = signal.emplace(program::StopSignal::Options()).token();
   const Database database = arguments.has("--buffered")

@@ -4,13 +4,18 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <future>
 #include <sstream>
 #include <utility>
 
+#include "notice.h"
 #include "program/run_process.h"
 
 namespace wakedb::cli {
 namespace {
+
+constexpr std::chrono::seconds slow_call(20);
 
 /// Whether it failed as a crypt remote does on a file that is cut short or changed.
 bool failed_to_decrypt(const program::RunResult& result) {
@@ -25,8 +30,8 @@ bool failed_to_decrypt(const program::RunResult& result) {
 /// Runs the rclone program once for each call.
 class RcloneStore final : public ArchiveStore {
  public:
-  explicit RcloneStore(std::string folder)
-      : program_(program::check_runnable("rclone")), folder_(std::move(folder)) {
+  RcloneStore(std::string_view command, std::string folder)
+      : command_(command), program_(program::check_runnable("rclone")), folder_(std::move(folder)) {
     if (!folder_.ends_with(':') && !folder_.ends_with('/')) folder_ += '/';
   }
 
@@ -72,9 +77,17 @@ class RcloneStore final : public ArchiveStore {
     // Where the remote is a local disk, the mask keeps the files private.
     std::vector<std::string> command{"/bin/sh", "-c", R"(umask 077 && exec "$0" "$@")", program_};
     command.insert(command.end(), words.begin(), words.end());
-    return program::run_process(command, {.input = input,
-                                          .timeout = std::chrono::minutes(10),
-                                          .max_output_bytes = std::size_t{1} << 30});
+    auto running = std::async(std::launch::async, [&] {
+      return program::run_process(command, {.input = input,
+                                            .timeout = std::chrono::minutes(10),
+                                            .max_output_bytes = std::size_t{1} << 30});
+    });
+    // By itself, rclone tries for minutes before it says that it cannot reach a remote.
+    if (running.wait_for(slow_call) == std::future_status::timeout) {
+      notice(command_, fmt::format("rclone has been waiting for {} for {} s, and is still trying",
+                                   folder_, slow_call.count()));
+    }
+    return running.get();
   }
 
   /// Empty if rclone's exit code says that the folder or the file was not found.
@@ -85,26 +98,47 @@ class RcloneStore final : public ArchiveStore {
   }
 
   static void check(const program::RunResult& result) {
-    if (result.exit_code != 0) throw Error(ErrorCode::io, "rclone " + result.describe());
+    if (result.exit_code == 0) return;
+    std::string text = result.describe();
+    std::ranges::replace(text, '\n', ' ');
+    throw Error(ErrorCode::io, "rclone " + text);
   }
 
+  std::string command_;
   std::string program_;
   std::string folder_;
 };
 
+/// A remote that is taken for a directory would leave the backup on the machine that it is for.
+void check_meant_as_directory(const std::string& target) {
+  if (target.find(':') < target.find('/')) {
+    throw UsageError(
+        fmt::format("write rclone:{0} for a remote of rclone's, or ./{0} for a directory", target));
+  }
+  if (std::error_code ignored; std::filesystem::is_regular_file(target, ignored)) {
+    throw UsageError(
+        fmt::format("{} is a file, and an archive is a directory. To load a backup's "
+                    "stream, run: wakedb restore - NEW < FILE",
+                    target));
+  }
+}
+
 }  // namespace
 
-std::unique_ptr<ArchiveStore> open_target(const std::string& target) {
+std::unique_ptr<ArchiveStore> open_target(std::string_view command, const std::string& target) {
   constexpr std::string_view scheme = "rclone:";
   if (target.empty() || target == "-" ||
       (!target.starts_with(scheme) && target.find("://") != std::string::npos)) {
     throw UsageError("an archive is a directory, or rclone:REMOTE:PATH");
   }
-  if (!target.starts_with(scheme)) return directory_store(target);
+  if (!target.starts_with(scheme)) {
+    check_meant_as_directory(target);
+    return directory_store(target);
+  }
   if (target.find(':', scheme.size()) == std::string::npos) {
     throw UsageError("a target of rclone's is written rclone:REMOTE:PATH");
   }
-  return std::make_unique<RcloneStore>(target.substr(scheme.size()));
+  return std::make_unique<RcloneStore>(command, target.substr(scheme.size()));
 }
 
 }  // namespace wakedb::cli

@@ -21,8 +21,9 @@ void restore_from_target(const Arguments& arguments, Output& output) {
     throw UsageError(
         "--to, --line and --take-over are for an archive, and a stream holds one backup");
   }
-  const Revision revision = source == "-" ? load_backup(std::cin, target, options.scratch)
-                                          : restore(*open_target(source), target, options);
+  const Revision revision = source == "-"
+                                ? load_backup(std::cin, target, options.scratch)
+                                : restore(*open_target("restore", source), target, options);
   print_made_database(output, "restore", target, options.to, revision);
   if (output.for_people() && source != "-" && !options.take_over) {
     output.line("To archive it in place of the original, give \"wakedb archive\" --take-over.");

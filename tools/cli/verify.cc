@@ -100,7 +100,7 @@ void check_digests(const Database& database, const std::vector<KeptDigest>& dige
 
 void verify_target(const Arguments& arguments, Output& output) {
   if (arguments.has("--digest")) throw UsageError("--digest checks a database, not an archive");
-  const auto ranges = verify_archive(*open_target(arguments.text(database_operand.name)));
+  const auto ranges = verify_archive(*open_target("verify", arguments.text(database_operand.name)));
   if (output.for_people()) {
     output.line(output.styled(Style::green, "No damage in") + " the archive. It can restore:");
   }

@@ -198,6 +198,10 @@ class Database(Reader, Closeable):
         if workers < 1:
             raise error_for("invalid_argument", "a reconciler needs at least one worker")
         backoff = backoff or Backoff()
+        if not isinstance(backoff, Backoff):
+            raise TypeError("backoff takes a wakedb.Backoff, such as Backoff(first=1)")
+        if not all(isinstance(each, RateLimit | None) for each in (rate_limit, retry_limit)):
+            raise TypeError("a limit takes a wakedb.RateLimit, such as RateLimit(per_second=10)")
         options = {
             "name": name,
             "reconcile": native_function(self, name, reconcile),
@@ -291,6 +295,8 @@ def open(
     """
     if durability not in ("synced", "buffered"):
         raise error_for("invalid_argument", 'durability must be "synced" or "buffered"')
+    if isinstance(schema, str) and "{" in schema and not os.path.exists(schema):
+        raise error_for("invalid_argument", "schema is a file's path: give text as schema_text")
     options = {
         "schema": None if schema is None else os.fsencode(schema),
         "schema_text": schema_text,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from . import _native
 from ._handle import Closeable, Owner
@@ -188,3 +188,9 @@ class Writing(_native.Writing):
 
     def _new_txn(self) -> WriteTxn:
         return WriteTxn(self._db)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            hint = "; use the txn of `with db.write() as txn`" if hasattr(WriteTxn, name) else ""
+            raise AttributeError(f"a transaction's block has no attribute {name!r}{hint}")
