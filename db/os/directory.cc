@@ -165,7 +165,7 @@ void Directory::refuse_if_replica() const {
   if (!replica()) return;
   throw Error(ErrorCode::read_only,
               fmt::format("{} is a replica, which changes only as its primary does: write to the "
-                          "primary, or to a backup of this one",
+                          "current primary",
                           location_.path));
 }
 
