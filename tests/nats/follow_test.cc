@@ -184,7 +184,10 @@ TEST_F(Follow, ADatabaseThatIsAheadOfTheStreamStaysWritableUntilTheRecordsReachI
   std::this_thread::sleep_for(std::chrono::milliseconds(2500));
   add_tasks(1);
   replicate();
-  EXPECT_TRUE(failed_with(follower.wait(), 4, {"revision 3", "another history"}));
+  Finished result = follower.wait();
+  // On a slow machine the record may come before it has had to wait.
+  if (contains(result.err, "not a replica yet")) result.err.erase(0, result.err.find('\n') + 1);
+  EXPECT_TRUE(failed_with(result, 4, {"revision 3", "another history"}));
   EXPECT_FALSE(is_marked());
 }
 
@@ -274,6 +277,54 @@ TEST_F(Follow, EmptyStreamIsNoReasonToMakeADatabaseAReplica) {
   replicate();
   await_replica();
   EXPECT_TRUE(is_marked());
+  follower.signal(SIGTERM);
+  const std::string said = follower.wait().err;
+  EXPECT_TRUE(contains(said, "not a replica yet") && contains(said, "is now a replica")) << said;
+}
+
+TEST_F(Follow, ABackupOfAnIdlePrimaryBecomesAReplicaAndCanReplaceIt) {
+  add_tasks(2);
+  // The record at which the relay starts is gone.
+  output({"trim", "--through", "now"});
+  relay_all({"--replicate", "--after", "now"});
+  output({"backup", replica});
+  follow_all();
+  EXPECT_TRUE(failed_with(on_replica({"apply", "-"}, transaction(put_task(99))), 1, {"a replica"}));
+  const Finished promoted = run(promote());
+  EXPECT_EQ(promoted.exit_code, 0) << promoted.err;
+  EXPECT_TRUE(failed_with(try_relay({"--replicate"}), 4, {"promoted", "refuses writes"}));
+
+  std::swap(database, replica);
+  add_tasks(1);
+  replicate();
+  EXPECT_EQ(published_events(), events_after(2));
+  follow_all();
+  EXPECT_EQ(digest_of(replica, 2), digest_of(database, 2));
+}
+
+TEST_F(Follow, AnIdleRelayShowsItsHistoryAgainInAStreamThatWasEmptied) {
+  add_tasks(1);
+  const Process relaying(relay({"--replicate"}));
+  wait_until("the relay has published",
+             [&] { return attempt({"wait", "relay-S", "--timeout", "1"}).exit_code == 0; });
+  manage_records("PURGE");
+  output({"backup", replica});
+  follow_all();
+  EXPECT_TRUE(is_marked());
+}
+
+TEST_F(Follow, AStartMakesNoReplicaOfThePrimaryOrAnotherHistoryOrAnOlderBackup) {
+  add_tasks(1);
+  output({"backup", replica});
+  add_tasks(1);
+  relay_all({"--replicate", "--after", "now"});
+  EXPECT_TRUE(failed_with(try_follow(), 4, {"gap", "revision 2 is needed", "with 3"}));
+  EXPECT_EQ(on_replica({"apply", "-"}, transaction(put_task(99))).exit_code, 0);
+  EXPECT_TRUE(failed_with(try_follow(), 4, {"revision 2", "another history"}));
+  EXPECT_FALSE(is_marked());
+  replica = database;
+  EXPECT_TRUE(failed_with(try_follow(), 1, {"is the primary", "backup"}));
+  EXPECT_FALSE(is_marked());
 }
 
 TEST_F(Follow, SaysThatAStreamOfEventsAloneNeedsTheFlag) {

@@ -102,12 +102,30 @@ TEST_F(LostHistory, ALiveRowsErasedPastStopsRecordsButNotEvents) {
          transaction(put_task(100, R"(,"owner":"ana@example.org")")) + transaction(put_task(100)));
   EXPECT_EQ(forget_ana().exit_code, 0);
   EXPECT_TRUE(failed_with(try_relay({"--replicate", "--after", "1"}), 4, {"revision 2"}));
-  output({"consumers", "--drop", "relay-S"});
+  EXPECT_EQ(output({"consumers"}), "");
   relay_all();
   const Words events = published_events();
   EXPECT_EQ(events, events_after(0));
   ASSERT_EQ(events.size(), 1U);
   EXPECT_TRUE(contains(events[0], R"("Erased":true)"));
+}
+
+TEST_F(LostHistory, AFirstRelayThatWouldMeetAnErasureLeavesNothingInTheWayOfItsAdvice) {
+  add_tasks(1);
+  add_and_delete_ana();
+  EXPECT_EQ(forget_ana().exit_code, 0);
+  EXPECT_TRUE(
+      failed_with(try_relay({"--replicate"}), 4, {"cannot begin", "were erased", "--after now"}));
+  EXPECT_EQ(output({"consumers"}), "");
+  EXPECT_EQ(messages().size() + messages_in(records()).size(), 0U);
+
+  // The same goes for a relay of events that begins to replicate.
+  relay_all();
+  EXPECT_TRUE(failed_with(try_relay({"--replicate", "--after", "0"}), 4,
+                          {"cannot begin", "were erased", "--after now"}));
+  relay_all({"--replicate", "--after", "now"});
+  output({"backup", replica});
+  follow_all();
 }
 
 TEST_F(LostHistory, AReplicaExpiresItsOwnShortHistory) {

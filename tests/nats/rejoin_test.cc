@@ -18,6 +18,7 @@ TEST_F(Failover, AnOldPrimaryRejoinsAndItsOwnCommitsAreSaved) {
   swap_roles();
   add_tasks(4);
   expect_one_history();
+  EXPECT_TRUE(failed_with(try_follow(), 4, {"another history", "wakedb rejoin"}));
 
   swap_roles();
   {

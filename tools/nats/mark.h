@@ -33,6 +33,8 @@ struct Mark {
 
   bool ends_item() const { return end == size; }
   bool ends_transaction() const { return ends_item() && item == events; }
+  /// A start holds nothing. It says that the stream of records goes on after `position`.
+  bool is_start() const { return size == 0; }
   /// Whether it begins earlier in the history.
   bool precedes(const Mark& other) const;
   /// The same wherever and whenever this message is made.

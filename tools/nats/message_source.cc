@@ -21,6 +21,14 @@ bool has_lost_content(const Transaction& transaction) {
   return false;
 }
 
+Revision expired_through(const Snapshot& snapshot) {
+  Revision through = 0;
+  const Schema schema = snapshot.schema();
+  for (const TableDef* table : schema.tables_in_history())
+    through = std::max(through, snapshot.floor(*table));
+  return through;
+}
+
 MessageSource::MessageSource(const Database& database, std::string prefix, const RelayState& from,
                              std::size_t piece_bytes)
     : database_(database),

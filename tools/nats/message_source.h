@@ -20,6 +20,8 @@ struct Outgoing {
 
 /// Whether its record is no longer the one that was committed.
 bool has_lost_content(const Transaction& transaction);
+/// No change after this revision has expired.
+Revision expired_through(const Snapshot& snapshot);
 
 /// The events that a database's log makes, in order, from any message on. It gives only what is
 /// durable, and waits for nothing but that.

@@ -31,7 +31,10 @@ class Promoter {
 
   Promotion run() {
     if (!is_replica(database_)) {
-      throw Error(ErrorCode::conflict, fmt::format("{} is not a replica", path_));
+      throw Error(ErrorCode::conflict,
+                  fmt::format("{} is not a replica. A backup becomes one when \"wakedb follow\" "
+                              "finds its history in the stream",
+                              path_));
     }
     const RelayLocks relays(database_, options_.address.stream, options_.name);
     // This throws if the name belongs to another consumer.
@@ -173,7 +176,7 @@ class Promoter {
     const std::optional<RecordState> before = read_record_state(now, stream);
     if (before && before->superseded_by == unseen_epoch && has_position(database_, before->done)) {
       state.done = before->done;
-      state.owes_creation = before->owes_creation;
+      state.owes_start = before->owes_start;
     } else {
       database_.write({}, [&](WriteTxn& txn) { txn.drop_consumer(options_.name); });
     }

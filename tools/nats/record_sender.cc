@@ -18,7 +18,7 @@ namespace {
 /// before it had noted its last messages.
 bool may_have_sent_what_is_gone(const Database& database, const Tail& tail,
                                 const StreamInfo& stream, const RecordState& state) {
-  const bool had_more = state.owes_creation || database.revision() > state.done.revision;
+  const bool had_more = state.owes_start || database.revision() > state.done.revision;
   // A claim that was still there when `stream` was read may have been padded since.
   return had_more && tail.gone < stream.first && stream.last - state.sequence <= padding_messages;
 }
@@ -47,7 +47,29 @@ void check_right_to_send(const Database& database, const Tail& tail, const Strea
   if (stream.last < state->sequence) refuse("its stream of records was deleted or made anew");
 }
 
+void check_intact(const Transaction& transaction, Revision revision) {
+  if (!has_lost_content(transaction)) return;
+  throw Error(ErrorCode::trimmed,
+              fmt::format("changes of revision {} {}, so its record cannot be replicated", revision,
+                          transaction.has_expired_changes() ? "have expired" : "were erased"));
+}
+
 }  // namespace
+
+void check_records_are_intact(const Database& database, Position position) {
+  Revision last_loss = 0;
+  {
+    const Snapshot now = database.snapshot();
+    last_loss = std::max(now.last_erasure(), expired_through(now));
+  }
+  LogReader log = database.read_log(position);
+  while (log.position().revision < last_loss) {
+    const Revision revision = log.position().revision + 1;
+    const std::optional<Transaction> transaction = log.next(Wait::none());
+    if (!transaction) return;
+    check_intact(*transaction, revision);
+  }
+}
 
 RecordSender::RecordSender(const Database& database, const Connection& connection,
                            const StreamInfo& stream, std::optional<RecordState>& state)
@@ -59,6 +81,7 @@ RecordSender::RecordSender(const Database& database, const Connection& connectio
   const Tail tail = read_tail(connection, stream.last);
   check_right_to_send(database, tail, stream, state);
   if (!tail.record) {
+    lacks_history_ = true;
     if (state) state->sequence = stream.last;
     return;
   }
@@ -69,31 +92,34 @@ RecordSender::RecordSender(const Database& database, const Connection& connectio
                     .sequence = stream.last,
                     .done = mark.position};
   if (!mark.ends_item()) {
-    found.owes_creation = mark.position.revision == 0;
-    if (!found.owes_creation) found.done = database.read_log(mark.position.revision - 1).position();
+    found.owes_start = mark.position.revision == 0;
+    if (!found.owes_start) found.done = database.read_log(mark.position.revision - 1).position();
     if (!tail.ends_with_claim) offset_ = mark.end;
   }
   state = found;
 }
 
 void RecordSender::begin_after(Position position) {
-  state_ = {.sequence = found_last_, .done = position, .owes_creation = position.revision == 0};
+  state_ = {.sequence = found_last_, .done = position, .owes_start = position.revision == 0};
 }
 
-bool RecordSender::is_alone() const {
+void RecordSender::look_at_stream() {
   const std::optional<StreamInfo> stream = connection_.stream_info();
-  return stream && stream->last == state_->sequence;
+  if (!stream || stream->last != state_->sequence)
+    throw Outage("another publisher has written to the stream of records");
+  if (stream->first > stream->last) lacks_history_ = true;
+}
+
+void RecordSender::send_start() {
+  // A power cut must not take back the revision that it names.
+  database_.sync();
+  send({.position = state_->done}, {}, 0);
 }
 
 bool RecordSender::send_more(Revision last, Revision last_event) {
   last_event_ = last_event;
   if (!has_next(last)) return false;
-  if (!next_is_intact()) {
-    throw Error(ErrorCode::trimmed,
-                fmt::format("changes of revision {} {}, so its record cannot be replicated",
-                            state_->done.revision + 1,
-                            transaction_->has_expired_changes() ? "have expired" : "were erased"));
-  }
+  if (transaction_) check_intact(*transaction_, state_->done.revision + 1);
   std::string batch;
   std::size_t count = 0;
   Position end;
@@ -124,7 +150,7 @@ bool RecordSender::send_more(Revision last, Revision last_event) {
 bool RecordSender::has_next(Revision last) {
   if (!log_) {
     log_.emplace(database_.read_log(state_->done));
-    if (state_->owes_creation) {
+    if (state_->owes_start && state_->done.revision == 0) {
       record_ = first_record_ = first_record(database_);
       position_ = state_->done;
     }
@@ -166,13 +192,15 @@ void RecordSender::send(const Mark& mark, std::string_view data, std::size_t bat
   std::vector<Header> headers = headers_for(mark, {}, state_->sequence);
   headers.push_back({epoch_header, std::to_string(state_->epoch)});
   headers.push_back({last_event_header, std::to_string(last_event_)});
+  if (mark.is_start()) headers.push_back({sender_header, sender_id(database_)});
   if (batched > 0) headers.push_back({batch_header, std::to_string(batched)});
   send_and_await(connection_, record_subject(connection_.address().prefix), headers, data,
                  state_->sequence + 1);
   ++state_->sequence;
+  lacks_history_ = false;
   if (!mark.ends_item()) return;
   state_->done = mark.position;
-  state_->owes_creation = false;
+  state_->owes_start = false;
 }
 
 }  // namespace wakedb::nats

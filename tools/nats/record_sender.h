@@ -24,6 +24,9 @@ class Superseded : public std::runtime_error {
   Sequence epoch_;
 };
 
+/// Throws ErrorCode::trimmed if anything has expired or was erased in a record after `position`.
+void check_records_are_intact(const Database& database, Position position);
+
 /// Publishes a log's durable records to the stream of records, one message at a time. After any
 /// failure it must be made anew.
 class RecordSender {
@@ -42,8 +45,14 @@ class RecordSender {
   /// has expired or was erased. The events of all earlier records must have been published, and
   /// `last_event` is the revision of the last of them.
   bool send_more(Revision last, Revision last_event);
-  /// Whether the stream has taken nothing from anyone else since this was made.
-  bool is_alone() const;
+  /// Throws Outage if the stream has taken anything from anyone else since this was made.
+  void look_at_stream();
+
+  /// Whether the stream was last seen with nothing that shows which history it holds.
+  bool lacks_history() const { return lacks_history_; }
+  /// Sends a start, which shows that while there is no record to send. The state must have been
+  /// stored with `owes_start`, since a relay has to account for messages that leave the stream.
+  void send_start();
 
  private:
   bool has_next(Revision last);
@@ -57,6 +66,7 @@ class RecordSender {
   std::optional<RecordState>& state_;
   const Sequence found_last_;
   const std::size_t piece_bytes_;
+  bool lacks_history_ = false;
 
   std::optional<LogReader> log_;
   Revision durable_ = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <fstream>
 
 #include "nats/pipeline.h"
 #include "program/arguments.h"
@@ -118,10 +119,21 @@ std::optional<Revision> events_published_through(const Connection& connection) {
   const auto message = stream ? last_whole_record(connection, stream->last) : std::nullopt;
   if (!message) return std::nullopt;
   const std::vector<RecordPart> parts = parts_of(*message);
+  if (parts.front().mark.is_start()) return parts.front().mark.position.revision;
   // Revision 0 has no events.
   const Revision before = std::max<Revision>(parts.front().mark.position.revision, 1) - 1;
   const auto last_event = program::parse_whole_number(message->header(last_event_header));
   return last_event && *last_event <= before ? parts.back().mark.position.revision : before;
+}
+
+std::string sender_id(const Database& database) {
+  // docs/format.md gives the header, whose third word is the database's random id.
+  const std::string path = database.path() + "/identity";
+  std::array<std::uint64_t, 3> header{};
+  if (!std::ifstream(path, std::ios::binary)
+           .read(reinterpret_cast<char*>(header.data()), sizeof header))
+    throw Error(ErrorCode::io, fmt::format("cannot read {}", path));
+  return fmt::format("{:016x}", header.back());
 }
 
 bool has_position(const Database& database, Position position) {

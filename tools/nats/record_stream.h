@@ -12,6 +12,9 @@
 
 // The stream of records. It has records, and the claims of promotions with their padding.
 //
+// While it would have no record, the relay puts a start there. That stands for the record of the
+// revision which it names wherever histories are compared, but has none of its content.
+//
 // A claim begins an epoch, which is numbered by the claim's sequence. A relay has only one message
 // in flight here, and that names the sequence which it must follow. So a claim is a fence: the old
 // primary's next message is refused, and nothing is behind it that could slip in.
@@ -26,7 +29,9 @@ inline constexpr const char* epoch_header = "Wakedb-Epoch";
 inline constexpr const char* batch_header = "Wakedb-Records";
 /// No revision after this one, up to the message's own, makes an event that is still to be sent.
 inline constexpr const char* last_event_header = "Wakedb-Last-Event";
-/// In such a batch, each record comes after its size and its chain.
+/// On a start, the sender_id() of the database that sent it.
+inline constexpr const char* sender_header = "Wakedb-Sender";
+/// In a batch, each record comes after its size and its chain.
 inline constexpr std::size_t batch_framing_bytes = 16;
 /// So many messages follow the claim of a promotion that has succeeded. Relays of every release
 /// rely on it.
@@ -71,6 +76,9 @@ bool has_no_events_between(const Connection& connection, Revision after, Revisio
 /// published those of one message before it sends the next. Empty if the stream has no whole
 /// record.
 std::optional<Revision> events_published_through(const Connection& connection);
+
+/// Tells a database from its backups, which have the same history.
+std::string sender_id(const Database& database);
 
 /// False also if that part of the log was trimmed.
 bool has_position(const Database& database, Position position);

@@ -30,17 +30,10 @@ constexpr auto time_between_idle_checks = 1s;
 
 /// Throws ErrorCode::trimmed if a relay that began at `start` would come to expired changes.
 void check_nothing_expired(const Database& database, const RelayState& start) {
-  Revision expired_through = 0;
-  {
-    const Snapshot now = database.snapshot();
-    const Schema schema = now.schema();
-    for (const TableDef* table : schema.tables_in_history()) {
-      expired_through = std::max(expired_through, now.floor(*table));
-    }
-  }
-  if (expired_through <= start.done.revision) return;
+  const Revision last_expired = expired_through(database.snapshot());
+  if (last_expired <= start.done.revision) return;
   MessageSource trial(database, {}, start, std::numeric_limits<std::size_t>::max());
-  trial.end_at(expired_through);
+  trial.end_at(last_expired);
   while (!trial.finished()) trial.next();
 }
 
@@ -180,7 +173,7 @@ class Relay {
         streams.check_has_no_records();
       }
       const std::unique_ptr<MessageSource> source = resume(streams);
-      if (records && !records->has_place()) records->begin_after(first_record_place());
+      if (records && !records->has_place()) begin_records(*records);
       store_if_room();
       publish(streams.events(), *source, records ? &*records : nullptr);
     } catch (const Error& error) {
@@ -218,14 +211,16 @@ class Relay {
           "events begin",
           options_.address.stream, cause.what());
     }
-    if (is_new_ && !progress_) {
+    if ((is_new_ && !progress_) || may_begin_later_) {
       return fmt::format("cannot begin stream {}: {}. Start the relay with {}",
                          options_.address.stream, cause.what(), start);
     }
     std::string text = fmt::format(
-        "cannot continue stream {}: {}. To begin anew, purge the stream{} and drop consumer '{}'",
+        "cannot continue stream {0}: {1}. To begin anew, purge the stream{2} (as with \"nats "
+        "stream "
+        "purge {0}\") and drop consumer '{3}'",
         options_.address.stream, cause.what(),
-        options_.replicate ? " and " + records_address(options_.address).stream + "," : "",
+        options_.replicate ? " and " + records_address(options_.address).stream : "",
         fmt::join(relays_, "' and '"));
     if (cause.code() != ErrorCode::trimmed && options_.replicate) {
       return text +
@@ -237,9 +232,15 @@ class Relay {
   }
 
   /// Records begin where the events stand, or earlier if that was asked for.
-  Position first_record_place() const {
-    if (!options_.after || *options_.after >= progress_->done.revision) return progress_->done;
-    return database_.read_log(*options_.after).position();
+  void begin_records(RecordSender& records) {
+    const bool is_earlier = options_.after && *options_.after < progress_->done.revision;
+    may_begin_later_ = is_new_ || is_earlier;
+    const Position place =
+        is_earlier ? database_.read_log(*options_.after).position() : progress_->done;
+    // Once a place is stored, --after no longer moves it.
+    check_records_are_intact(database_, place);
+    may_begin_later_ = false;
+    records.begin_after(place);
   }
 
   /// For an empty stream of events. A new primary owes all that the old one may not have published.
@@ -299,6 +300,10 @@ class Relay {
         const Revision last_event = progress_->last ? progress_->last->position.revision : 0;
         if (records != nullptr && source.finished() && records->send_more(last, last_event)) {
           retry_.working();
+        } else if (records != nullptr && source.finished() && records->lacks_history()) {
+          records_->owes_start = true;
+          store_if_room();
+          records->send_start();
         } else if (source.finished() && source.passed().revision >= last) {
           return;
         } else {
@@ -310,11 +315,10 @@ class Relay {
   }
 
   /// Sleeps until there is a new transaction, or something else to do.
-  void rest(const Connection& connection, const RecordSender* records) {
+  void rest(const Connection& connection, RecordSender* records) {
     connection.check_connected();
     if (records != nullptr && database_.clock().steady() >= next_look_) {
-      if (!records->is_alone())
-        throw Outage("another publisher has written to the stream of records");
+      records->look_at_stream();
       next_look_ = database_.clock().steady() + time_between_idle_checks;
     }
     retry_.working();
@@ -339,6 +343,8 @@ class Relay {
   bool lacks_room_ = false;
   /// Neither the stream nor the database knew of a relay.
   bool is_new_ = false;
+  /// The place where records begin is being tried, and another --after would give a later one.
+  bool may_begin_later_ = false;
 };
 
 }  // namespace

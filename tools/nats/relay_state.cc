@@ -32,7 +32,7 @@ std::string note_key(std::string_view stream) { return fmt::format("wakedb/relay
 /// So is this one.
 struct StoredRecordState {
   std::uint32_t version = 1;
-  std::uint32_t owes_creation = 0;
+  std::uint32_t owes_start = 0;
   Sequence epoch = 0;
   Sequence superseded_by = 0;
   Sequence sequence = 0;
@@ -71,7 +71,7 @@ std::optional<RecordState> read_record_state(const Reader& reader, std::string_v
     const auto stored =
         decode_note<StoredRecordState>(*reader.note(name, records_key(stream)), name);
     latest = later_of(latest, RecordState{stored.epoch, stored.superseded_by, stored.sequence,
-                                          stored.done, stored.owes_creation != 0});
+                                          stored.done, stored.owes_start != 0});
   }
   return latest;
 }
@@ -87,7 +87,7 @@ std::optional<RecordState> later_of(const std::optional<RecordState>& one,
 
 void write_record_state(WriteTxn& txn, std::string_view name, std::string_view stream,
                         const RecordState& state) {
-  const StoredRecordState stored{.owes_creation = state.owes_creation,
+  const StoredRecordState stored{.owes_start = state.owes_start,
                                  .epoch = state.epoch,
                                  .superseded_by = state.superseded_by,
                                  .sequence = state.sequence,

@@ -34,9 +34,10 @@ struct RecordState {
   Sequence superseded_by = 0;
   /// The stream's last message.
   Sequence sequence = 0;
-  /// The stream has the records up to here, except for that of revision 0 if it is owed.
+  /// The stream has the records up to here.
   Position done = {};
-  bool owes_creation = false;
+  /// The stream may still lack the record of revision 0, or a start that names `done`.
+  bool owes_start = false;
 
   bool operator==(const RecordState&) const = default;
 };

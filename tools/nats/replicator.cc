@@ -11,6 +11,7 @@
 #include "nats/mark.h"
 #include "nats/record_reader.h"
 #include "nats/record_stream.h"
+#include "nats/relay_state.h"
 #include "nats/stream_settings.h"
 #include "nats/subjects.h"
 
@@ -76,6 +77,7 @@ class Replicator {
     std::optional<Sequence> behind_at;
     while (!finished() && !stop.stop_requested()) {
       if (const std::optional<Message> message = reader.next(stop)) {
+        check_is_not_sender(*message);
         for (const RecordPart& part : parts_of(*message)) {
           if (!finished()) take(part);
         }
@@ -85,6 +87,7 @@ class Replicator {
         if (behind && behind_at == reader.sequence()) throw Outage("the stream stopped sending");
         behind_at = behind ? std::optional(reader.sequence()) : std::nullopt;
         if (database_ && !behind && is_replica(*database_)) adopt();
+        if (database_ && !behind && !adopted_) report_waiting();
       }
       retry_.working();
     }
@@ -99,6 +102,18 @@ class Replicator {
     if (mark->position.revision >= wanted_) return last->sequence();
     if (mark->ends_item()) check_agrees(mark->position);
     return 0;
+  }
+
+  /// A start agrees with the primary that sent it as well as with that one's backups.
+  void check_is_not_sender(const Message& message) const {
+    const std::string_view sender = message.header(sender_header);
+    if (sender.empty() || !database_ || adopted_ || is_replica(*database_)) return;
+    if (sender != sender_id(*database_)) return;
+    throw Error(ErrorCode::conflict,
+                fmt::format("{} is the primary that began stream {}, or a copy of its files: give "
+                            "follow a \"wakedb backup\" of it. If a replica was promoted, run "
+                            "\"wakedb rejoin\" on it first",
+                            path_, records_.stream));
   }
 
   void check_agrees(Position position) {
@@ -120,10 +135,19 @@ class Replicator {
     if (is_copy) make_replica(path_, options_.database);
     database_ = Database::open(path_, options_.database);
     adopted_ = true;
+    if (has_reported_waiting_) options_.supervision.report(path_ + " is now a replica");
     if (is_copy) report_consumers();
     // The next record would complete an erasure that was interrupted, but none may come for long.
     const bool ends_with_erasure = database_->snapshot().last_erasure() == database_->revision();
     if (ends_with_erasure && database_->stats().unfinished_erasure) pack(*database_);
+  }
+
+  void report_waiting() {
+    if (std::exchange(has_reported_waiting_, true)) return;
+    options_.supervision.report(
+        fmt::format("{} is not a replica yet, and must not be written to: waiting for stream {} to "
+                    "show that revision {} is of its history. Is the primary's relay running?",
+                    path_, records_.stream, wanted_ - 1));
   }
 
   void report_consumers() const {
@@ -145,6 +169,7 @@ class Replicator {
       if (revision + 1 == wanted_) adopt();
       return;
     }
+    if (mark.is_start()) refuse_gap(revision + 1);
     if (mark.offset == 0) record_.clear();
     if (revision > wanted_ || mark.offset != record_.size()) refuse_gap(revision);
     if (mark.size > limits::transaction_bytes) refuse_damage();
@@ -191,9 +216,11 @@ class Replicator {
   }
 
   [[noreturn]] void refuse_history(Revision revision) const {
-    throw Error(ErrorCode::other_history,
-                fmt::format("revision {} in stream {} belongs to another history than {}", revision,
-                            records_.stream, path_));
+    std::string text = fmt::format("revision {} in stream {} belongs to another history than {}",
+                                   revision, records_.stream, path_);
+    if (database_ && !replicating_relays(database_->snapshot(), options_.address.stream).empty())
+      text += ". If it was the primary before a promotion, run \"wakedb rejoin\" on it first";
+    throw Error(ErrorCode::other_history, text);
   }
 
   [[noreturn]] void refuse_gap(Revision found) {
@@ -226,6 +253,7 @@ class Replicator {
   Retry retry_;
   bool has_seen_stream_ = false;
   bool is_replicated_ = false;
+  bool has_reported_waiting_ = false;
   int gaps_seen_ = 0;
   std::optional<Database> database_;
   /// The database is a replica, and is open for writing.
