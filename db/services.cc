@@ -18,6 +18,10 @@ bool is_in_own_write(const Database& database) noexcept {
   return Handle::any_engine_of(database).is_in_own_write();
 }
 
+std::uint64_t database_id_of(const Database& database) {
+  return Handle::any_engine_of(database).location().database_id;
+}
+
 void close_beside_own_write(const Database& database) { Handle::any_engine_of(database).close(); }
 
 PendingCommit write_ahead_of_readers(const Database& database, const TxnInfo& info,

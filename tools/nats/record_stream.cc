@@ -1,11 +1,11 @@
 #include "nats/record_stream.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/services.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <fstream>
 
 #include "nats/pipeline.h"
 #include "program/arguments.h"
@@ -127,13 +127,7 @@ std::optional<Revision> events_published_through(const Connection& connection) {
 }
 
 std::string sender_id(const Database& database) {
-  // docs/format.md gives the header, whose third word is the database's random id.
-  const std::string path = database.path() + "/identity";
-  std::array<std::uint64_t, 3> header{};
-  if (!std::ifstream(path, std::ios::binary)
-           .read(reinterpret_cast<char*>(header.data()), sizeof header))
-    throw Error(ErrorCode::io, fmt::format("cannot read {}", path));
-  return fmt::format("{:016x}", header.back());
+  return fmt::format("{:016x}", detail::database_id_of(database));
 }
 
 bool has_position(const Database& database, Position position) {

@@ -18,6 +18,9 @@ namespace wakedb::detail {
 void report_error(const Database& database, BackgroundTask task, std::string_view name,
                   const std::exception& error) noexcept;
 
+/// Tells a database from its backups and replicas. A plain copy of its files has the same.
+std::uint64_t database_id_of(const Database& database);
+
 /// Whether this thread is in a write to the database, through any handle.
 bool is_in_own_write(const Database& database) noexcept;
 
