@@ -275,7 +275,8 @@ const KeyRecord* WorkQueue::record_of(const Work& work) const {
 
 void WorkQueue::set_record(Work& work, std::optional<KeyRecord> record) {
   if (!work.slot && !record) return;
-  if (const KeyRecord* old = record_of(work); old != nullptr && old->failing()) --failures_like(*old);
+  if (const KeyRecord* old = record_of(work); old != nullptr && old->failing())
+    --failures_like(*old);
   if (!work.slot) work.slot = next_slot_++;
   changes_[*work.slot] = record;
   repeated_.erase(*work.slot);
