@@ -55,6 +55,9 @@ class IndexBuild {
   /// them, and otherwise also stops them for a moment, until it is level with them.
   Place finish(const SchemaLock::Append& append) {
     constexpr int turns_to_judge_by = 16;
+    constexpr int most_excuses = 4;
+    std::uint64_t least_behind = UINT64_MAX;
+    int excuses = 0;
     while (true) {
       shorten_long_backlog();
       const std::uint64_t began_behind = bytes_behind();
@@ -62,10 +65,19 @@ class IndexBuild {
       for (int turns = 0; turns < turns_to_judge_by; ++turns) {
         if (const std::optional<Place> end = take_turn(append)) return *end;
       }
+      if (bytes_behind() < least_behind) {
+        least_behind = bytes_behind();
+        excuses = 0;
+      }
       if (bytes_behind() < began_behind) continue;
       large_step_ *= 2;
       // Writers get ahead while the build waits for a long fold, which says nothing of their pace.
-      if (longest_wait_ < 100ms) pause_ += 10ms;
+      // But if every fold is long, the build would never end.
+      if (longest_wait_ < 100ms) {
+        pause_ += 10ms;
+      } else if (++excuses > most_excuses) {
+        pause_ += pause_ / 2;
+      }
     }
   }
 

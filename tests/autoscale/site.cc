@@ -105,9 +105,14 @@ backend web
 
 void Site::reload_haproxy() {
   const std::string old_process = haproxy_process();
-  haproxy_->signal(SIGUSR2);
+  std::chrono::steady_clock::time_point next_signal;
   const bool reloaded = eventually([&] {
     const std::string process = haproxy_process();
+    // Its master ignores the signal until it has finished the start or reload before.
+    if (process == old_process && std::chrono::steady_clock::now() >= next_signal) {
+      haproxy_->signal(SIGUSR2);
+      next_signal = std::chrono::steady_clock::now() + 5s;
+    }
     return !process.empty() && process != old_process;
   });
   if (!reloaded) throw std::runtime_error("HAProxy did not reload");
