@@ -217,7 +217,7 @@ def test_sql_leaves_pythons_own_sqlite_alone(db: Database) -> None:
 
 def test_a_newcomers_slips_name_the_way_out(db: wakedb.Database) -> None:
     wrong: Any = 1
-    with pytest.raises(AttributeError, match="with db.write"):
+    with pytest.raises(AttributeError, match=r"with db\.write"):
         cast(Any, db.write()).put("tasks", {"id": 1})
     with pytest.raises(wakedb.InvalidArgumentError, match="schema_text"):
         wakedb.open(db.path, SCHEMA)
