@@ -109,6 +109,15 @@ bool lists(const std::vector<std::string>& names, std::string_view name) {
   return names.empty() || std::ranges::count(names, "*") + std::ranges::count(names, name) > 0;
 }
 
+// Any part of a key but the last.
+std::string escaped(std::string_view part) {
+  std::string text;
+  for (const char letter : part) {
+    text += letter == '/' ? "%2F" : letter == '%' ? "%25" : std::string(1, letter);
+  }
+  return text;
+}
+
 bool matches(const SubscribeOptions& options, const Row& row) {
   const TableDef& table = *row.table;
   if (table.topic.empty()) return false;
@@ -118,7 +127,9 @@ bool matches(const SubscribeOptions& options, const Row& row) {
   }
   std::vector<std::string> keys = texts_of(row, table.filter_keys);
   std::string own_key;
-  for (const std::string& part : texts_of(row, table.event_key)) own_key += '/' + part;
+  const std::vector<std::string> parts = texts_of(row, table.event_key);
+  for (const std::string& part : parts)
+    own_key += '/' + (&part == &parts.back() ? part : escaped(part));
   keys.insert(keys.end(), {own_key.substr(1), "*"});
   return options.topics.empty() || std::ranges::any_of(options.topics, [&](const auto& wanted) {
            return lists({wanted.topic}, table.topic) && std::ranges::count(keys, wanted.key) > 0;
