@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(wakedb VERSION 1.0.0 LANGUAGES CXX
+project(wakedb VERSION 2.0.0 LANGUAGES CXX
   DESCRIPTION "An embedded state database with change-data-capture")
 
 option(WAKEDB_BUILD_PROGRAMS "Build the programs and examples" ${PROJECT_IS_TOP_LEVEL})

@@ -40,10 +40,11 @@ if(NOT WAKEDB_INSTALL)
 endif()
 
 set(exports "${PROJECT_SOURCE_DIR}/cmake/exports_c.map")
+# Later releases keep the binary interface, so the number in its name is not the release's.
 set_target_properties(wakedb_c_shared PROPERTIES
   EXPORT_NAME c
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}
+  VERSION 1.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  SOVERSION 1
   INSTALL_RPATH "$ORIGIN"
   LINK_DEPENDS "${exports}")
 # It is never unloaded, since a close may still be finishing in the background.

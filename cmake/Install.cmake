@@ -23,8 +23,9 @@ install(FILES schema/wakedb.fbs DESTINATION "${CMAKE_INSTALL_DATADIR}/wakedb")
 set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/wakedb")
 install(EXPORT wakedb-shared NAMESPACE wakedb:: DESTINATION "${package_directory}")
 install(EXPORT wakedb-static NAMESPACE wakedb:: DESTINATION "${package_directory}")
+# A program that was written for an earlier release keeps working, even across a major version.
 write_basic_package_version_file("${staged}/wakedb-config-version.cmake"
-  COMPATIBILITY SameMajorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(
   FILES cmake/AddSchema.cmake cmake/Lmdb.cmake cmake/wakedb-config.cmake
     "${staged}/wakedb-config-version.cmake"

@@ -132,7 +132,7 @@ typedef struct wakedb_point {
 /// As a timeout. Any negative number means the same.
 #define WAKEDB_FOREVER INT64_C(-1)
 
-/// The library's version, such as "1.0.0", and the name of a code, such as "not_found".
+/// The library's version, such as "2.0.0", and the name of a code, such as "not_found".
 const char* wakedb_version(void);
 const char* wakedb_code_name(wakedb_code code);
 
