@@ -52,32 +52,22 @@ class IndexBuild {
   }
 
   /// Takes in what was written meanwhile. It works beside the writers for as long as it gains on
-  /// them, and otherwise also stops them for a moment, until it is level with them.
+  /// them, and otherwise also stops them for a moment, until it is level with them. That moment
+  /// grows after each round of turns in which it has not gained.
   Place finish(const SchemaLock::Append& append) {
-    constexpr int turns_to_judge_by = 16;
-    constexpr int most_excuses = 4;
-    std::uint64_t least_behind = UINT64_MAX;
-    int excuses = 0;
+    constexpr int most_turns = 16;
+    // Turns are long where each must wait for a fold.
+    constexpr Duration longest_round = 500ms;
     while (true) {
       shorten_long_backlog();
       const std::uint64_t began_behind = bytes_behind();
-      longest_wait_ = {};
-      for (int turns = 0; turns < turns_to_judge_by; ++turns) {
+      const Instant round_ends = Clock::system().steady() + longest_round;
+      for (int turns = 0; turns < most_turns && Clock::system().steady() < round_ends; ++turns) {
         if (const std::optional<Place> end = take_turn(append)) return *end;
-      }
-      if (bytes_behind() < least_behind) {
-        least_behind = bytes_behind();
-        excuses = 0;
       }
       if (bytes_behind() < began_behind) continue;
       large_step_ *= 2;
-      // Writers get ahead while the build waits for a long fold, which says nothing of their pace.
-      // But if every fold is long, the build would never end.
-      if (longest_wait_ < 100ms) {
-        pause_ += 10ms;
-      } else if (++excuses > most_excuses) {
-        pause_ += pause_ / 2;
-      }
+      pause_ += pause_ / 2;
     }
   }
 
@@ -181,9 +171,7 @@ class IndexBuild {
 
   std::unique_lock<ExclusiveLock> pause_folds() {
     hold_new_log();
-    const Instant began = Clock::system().steady();
     auto held = engine_.folds().pause_folds();
-    longest_wait_ = std::max(longest_wait_, Clock::system().steady() - began);
     if (engine_.checkpoint() != tables_) throw Overtaken();
     return held;
   }
@@ -265,7 +253,6 @@ class IndexBuild {
   FrameReader frames_;
   Place held_to_;
   Revision next_revision_;
-  Duration longest_wait_ = {};
   std::uint64_t left_by_passes_ = 0;
   std::size_t step_beside_writers_ = most_edits_a_step;
   /// After this long, no further step is begun while writers wait.

@@ -12,7 +12,6 @@
 #include "support/child.h"
 #include "support/eventually.h"
 #include "support/hooked_files.h"
-#include "support/sanitizers.h"
 #include "support/seed.h"
 #include "txn/unused_spaces.h"
 
@@ -158,9 +157,6 @@ TEST_F(OnlineIndex, ItEndsBesideWritersThatKeepChangingItsValues) {
           if (random() % 8 == 0) txn.erase(fleet1::notes, id);
         }
       });
-      // Under a sanitizer on a busy machine, a build needs minutes to catch writers that never
-      // rest.
-      if (sanitized) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
   };
   const std::jthread first(keep_changing, 1);
