@@ -94,7 +94,9 @@ bool Index::reload() {
     // An archiver may have replaced the index since it was listed.
     if (std::exchange(listed_, list()) != listed_) continue;
     if (std::ranges::any_of(listed_, is_data_file)) {
-      throw Error(ErrorCode::damaged, "both copies of the archive's index are missing or damaged");
+      throw Error(ErrorCode::damaged,
+                  "both copies of the archive's list of contents, its .index and .spare files, are "
+                  "missing or damaged");
     }
     lines.clear();
     name_.clear();

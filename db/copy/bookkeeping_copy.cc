@@ -46,7 +46,7 @@ OwnedSettings bookkeeping_as_of(HeldDatabase& source, Place place) {
     if (frame.place < place || frame.bookkeeping.empty()) return;
     if (!frame.intact()) {
       report_damaged_log(
-          "the log is damaged: a frame with the state of consumers fails its checksum");
+          "the log is damaged: a part that holds the state of consumers fails its checksum");
     }
     const auto* settings = bookkeeping_in(frame.bookkeeping).settings();
     if (settings == nullptr) return;

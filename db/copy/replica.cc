@@ -96,9 +96,10 @@ void check_unique_values(const StoreView& view, const StoredTable& table, const 
                           KeyRange::starting_with(table.index_spaces[index.ordinal], entry.key));
       if (holders.valid()) holders.advance();
       if (!holders.valid()) continue;
-      throw Error(ErrorCode::unique_violation,
-                  fmt::format("{} would share its value in unique index \"{}\" with another row",
-                              row_name(row), index.name));
+      throw Error(
+          ErrorCode::unique_violation,
+          fmt::format("{} would share its value in unique secondary index \"{}\" with another row",
+                      row_name(row), index.name));
     }
   }
 }

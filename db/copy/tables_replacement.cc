@@ -70,7 +70,7 @@ class TablesReplacement::Catcher {
       const Frame frame = frames.next(next);
       // A condensed segment has only the net effect of all its places.
       if (frames.segment()->condensed && before > frames.segment()->start) {
-        throw Error(ErrorCode::trimmed, "the log was condensed meanwhile: try again");
+        throw Error(ErrorCode::trimmed, "the log was rewritten meanwhile: try again");
       }
       if (!frame.record.empty()) {
         const format::Record& record = record_in(frame.record);
@@ -137,7 +137,7 @@ TablesReplacement::TablesReplacement(const std::string& path, const Options& opt
       segments_(location()),
       syncer_(directory_, segments_),
       writer_lock_(directory_.locks(), Lock::writer, "another writer"),
-      folder_lock_(directory_.locks(), Lock::folder, "another fold") {
+      folder_lock_(directory_.locks(), Lock::folder, "another update of the tables' file") {
   if (Engine::is_in_own_write(directory_)) {
     throw Error(ErrorCode::misuse,
                 fmt::format("this thread is in a write to {}, and would wait for itself", path));

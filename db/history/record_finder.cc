@@ -43,8 +43,8 @@ std::optional<FoundRecord> find_in_segments(Segments& segments, const State& sta
                 fmt::format("the log is damaged: no file in {} holds revision {}{}",
                             segments.directory(), revision, after_damaged_log));
   }
-  report_damaged_tables(
-      fmt::format("the tables are damaged: they lack the place of revision {}", revision));
+  report_damaged_tables(fmt::format(
+      "the tables are damaged: they do not say where the log has revision {}", revision));
 }
 
 }  // namespace

@@ -55,8 +55,8 @@ void FrameReader::report_damage(Revision revision) const {
 }
 
 std::string frame_name(const Segment& segment, Place place) {
-  if (segment.pack) return fmt::format("a block of {}", segment.path);
-  return fmt::format("the frame at byte {} of {}", place - segment.start, segment.path);
+  if (segment.pack) return fmt::format("a compressed part of {}", segment.path);
+  return fmt::format("the data at byte {} of {}", place - segment.start, segment.path);
 }
 
 void report_bad_frame(const Segment& segment, Place place, Revision revision) {

@@ -32,7 +32,7 @@ Pack::Pack(std::string path, Mapping content, std::uint64_t bytes,
   std::string_view index = fits ? content_.substr(bytes - index_bytes) : std::string_view();
   if (!fits || header.checksum != checksum_of(header, index) || header.frame_blocks == 0 ||
       header.summary.end <= header.summary.start) {
-    report_damage("its index fails its checksum");
+    report_damage("its list of contents fails its checksum");
   }
   checksum_ = header.checksum;
   summary_ = header.summary;
@@ -49,7 +49,7 @@ InflatedBlock Pack::inflate(const PackBlock& block, std::string_view dictionary)
   if (InflatedBlock known = cache_ ? cache_->find(key) : InflatedBlock(); known.data) return known;
   const std::string_view stored = checked_bytes(block);
   const auto refuse = [&] {
-    report_damage(fmt::format("the block at byte {} cannot be inflated", block.offset));
+    report_damage(fmt::format("the data at byte {} cannot be decompressed", block.offset));
   };
   if (block.bytes > 2 * limits::transaction_bytes ||
       ZSTD_getFrameContentSize(stored.data(), stored.size()) != block.bytes) {
@@ -78,7 +78,7 @@ std::string_view Pack::checked_bytes(const PackBlock& block) const {
   const std::string_view stored =
       content_.substr(std::min(block.offset, content_.size()), block.stored_bytes);
   if (hash(stored) != block.hash) {
-    report_damage(fmt::format("the block at byte {} fails its checksum", block.offset));
+    report_damage(fmt::format("the data at byte {} fails its checksum", block.offset));
   }
   return stored;
 }

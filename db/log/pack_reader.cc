@@ -32,7 +32,8 @@ decltype(auto) PackReader::guarded(const Read& read) {
     return read();
   } catch (const BadPackBytes&) {
     block_number_ = SIZE_MAX;
-    pack_->report_damage(fmt::format("the frame at place {:x} cannot be read", place_));
+    pack_->report_damage(
+        fmt::format("what it holds for byte {} of the whole log cannot be read", place_));
   }
 }
 

@@ -71,8 +71,8 @@ std::shared_ptr<const Segment> Segments::containing(Place place) {
   if (!segment) segment = find(place);
   if (!segment) {
     throw Error(ErrorCode::damaged,
-                fmt::format("the log is damaged: no file in {} holds place {:x}{}", directory(),
-                            place, after_damaged_log));
+                fmt::format("the log is damaged: no file in {} holds byte {} of the whole log{}",
+                            directory(), place, after_damaged_log));
   }
   guard.lock();
   // It may be one that was replaced meanwhile.

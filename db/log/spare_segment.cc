@@ -23,7 +23,7 @@ std::uint64_t usable_bytes(const Location& location, const std::string& path) {
 SpareSegment::SpareSegment(Directory& directory, Segments& segments)
     : directory_(directory),
       segments_(segments),
-      lock_(directory.locks(), Lock::spare, "the making of a log segment"),
+      lock_(directory.locks(), Lock::spare, "the making of the next file of the log"),
       path_(segments.directory() + "/spare") {}
 
 void SpareSegment::prepare(std::uint64_t bytes) {

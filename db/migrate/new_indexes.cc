@@ -146,11 +146,12 @@ void NewIndexes::refuse_duplicates(std::string_view key, std::string_view other_
         view.find(make_key(index.table->space, primary_key_in(entry, *index.definition)));
     return row ? key_to_json(row_of(*index.table, *row)) : "one that has since been deleted";
   };
-  throw Error(ErrorCode::unique_violation,
-              fmt::format("index \"{}\" of table \"{}\" cannot be unique: rows {} and {} share a "
-                          "value; change or delete one, and migrate again",
-                          index.definition->name, index.table->definition->name, row_with(key),
-                          row_with(other_key)));
+  throw Error(
+      ErrorCode::unique_violation,
+      fmt::format("secondary index \"{}\" of table \"{}\" cannot be unique: rows {} and {} share a "
+                  "value; change or delete one, and migrate again",
+                  index.definition->name, index.table->definition->name, row_with(key),
+                  row_with(other_key)));
 }
 
 void write_edits(std::span<const IndexEdit> edits, const Checkpoint& tables) {

@@ -182,7 +182,7 @@ const format::Record& checked_record(std::string_view bytes) {
   if (record.erasure() != nullptr) check_erasure(record);
   require(record.salt() == nullptr ||
               (record.salt()->size() == SaltSource::salt_bytes && record.version() >= 2),
-          "its salt has the wrong length, or is in format 1");
+          "its random bytes have the wrong length, or are in format 1");
   const std::vector<Revision> reverts = reverts_of(record);
   require(
       reverts.empty() || (has_changes && record.version() >= 2 && std::ranges::is_sorted(reverts) &&
@@ -216,7 +216,7 @@ void check_follows(const Head& head, const format::Record& record) {
               (leapt_from && record.version() >= 2),
           "its time goes back, and it does not say that the clock leapt");
   require(!head.last_index() || (record.index() && *record.index() >= head.index),
-          "its index goes back");
+          "the caller's index in it goes back");
   require(record.schema_revision() ==
               (record.schema_change() != nullptr ? record.revision() : head.schema_revision),
           "it names the wrong schema");
@@ -239,7 +239,7 @@ std::shared_ptr<const Catalog> checked_catalog(const format::Record& record,
               std::equal(change.tables()->begin(), change.tables()->end(),
                          catalog->tables().begin(), has_ids) &&
               lists_dropped_tables(change, schema, *catalog),
-          "it numbers its tables or indexes wrongly");
+          "it numbers its tables or secondary indexes wrongly");
   return catalog;
 }
 

@@ -84,7 +84,7 @@ std::string on_one_line(std::string_view text) {
 std::string source_of(BackgroundTask task, std::string_view name) {
   if (!name.empty()) return fmt::format("{} \"{}\"", to_string(task), name);
   if (task == BackgroundTask::sync) return "a sync of the log";
-  if (task == BackgroundTask::fold) return "a fold of the log into the tables";
+  if (task == BackgroundTask::fold) return "updating the tables' file from the log";
   if (task == BackgroundTask::pack) return "packing old log";
   return task == BackgroundTask::segment ? "preparing the next file of the log"
                                          : "looking after retention and disk space";

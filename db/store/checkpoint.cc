@@ -124,7 +124,7 @@ CheckpointReader::CheckpointReader(std::shared_ptr<LmdbEnvironment> environment,
   const auto stored = find(Head::key);
   const auto reach = find(reach_key);
   if (!stored || stored->data.size() != sizeof(Head) || !reach) {
-    version_.environment().report_damage("it has no checkpoint");
+    version_.environment().report_damage("it does not say how much of the log it holds");
   }
   known.head = from_bytes<Head>(stored->data);
   known.reach = std::max(known.head.end, from_bytes<Place>(reach->data));
@@ -169,7 +169,7 @@ void CheckpointReader::expect_again(std::uint64_t key_hash) const {
 void CheckpointReader::decode(std::string_view key, std::string_view value,
                               KeyedEntry& decoded) const {
   if (!read_stored(key, value, database_id_, decoded))
-    version_.environment().report_damage(checksum_fault(key));
+    version_.environment().report_damage(checksum_fault);
   if (std::string_view& data = decoded.entry.data;
       reinterpret_cast<std::uintptr_t>(data.data()) % 8 != 0) {
     auto* copy = reinterpret_cast<char*>(realigned_.emplace_back(data.size() / 8 + 1).data());

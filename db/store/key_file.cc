@@ -19,7 +19,8 @@ std::vector<std::shared_ptr<const Segment>> segments_between(Segments& log, Plac
   for (Place place = begin; place < end; place = segments.back()->end) {
     segments.push_back(log.containing(place));
     if (segments.back()->pack || segments.back()->condensed) {
-      throw Error(ErrorCode::damaged, "log that is not folded has been rewritten");
+      throw Error(ErrorCode::damaged,
+                  "a part of the log was rewritten before it reached the tables' file");
     }
   }
   return segments;
@@ -75,9 +76,11 @@ Version KeyFile::version_of(const FiledKey& record) const {
   const FiledKey::Details details = record.details();
   const std::string_view data = data_of(record);
   if (record.is(FiledKey::in_log) && static_cast<std::uint32_t>(hash(data)) != details.data_hash) {
+    const auto place = from_bytes<Place>(record.tail());
+    const Segment& segment = segment_at(place);
     throw Error(ErrorCode::damaged,
-                fmt::format("the log is damaged at place {:x}: what is there fails its checksum{}",
-                            from_bytes<Place>(record.tail()), after_damaged_log));
+                fmt::format("the log is damaged: the data at byte {} of {} fails its checksum{}",
+                            place - segment.start, segment.path, after_damaged_log));
   }
   return {.stamp = end(),
           .entry = {data, details.created, details.modified, details.ordinal},
@@ -89,8 +92,12 @@ void KeyFile::expect(const FiledKey& record) const { prefetch(data_of(record)); 
 std::string_view KeyFile::data_of(const FiledKey& record) const {
   if (!record.is(FiledKey::in_log)) return record.tail();
   const auto place = from_bytes<Place>(record.tail());
+  return segment_at(place).bytes(place, place + record.data_bytes());
+}
+
+const Segment& KeyFile::segment_at(Place place) const {
   const auto index = std::ranges::upper_bound(segment_ends_, place) - segment_ends_.begin();
-  return segments_.at(static_cast<std::size_t>(index))->bytes(place, place + record.data_bytes());
+  return *segments_.at(static_cast<std::size_t>(index));
 }
 
 std::string_view KeyFile::unchecked_block(std::size_t block) const {

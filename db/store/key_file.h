@@ -71,6 +71,7 @@ class KeyFile {
   /// The last block whose first key is at most `key`, or else the first.
   std::size_t block_for(std::string_view key) const;
   std::string_view data_of(const FiledKey& record) const;
+  const Segment& segment_at(Place place) const;
 
   const std::string path_;
   const std::shared_ptr<Control> control_;

@@ -68,7 +68,7 @@ void check_meta_page(const std::string& path, const MetaPage& page, std::uint64_
       page.magic != MetaPage::lmdb_magic || !has_plausible_page_size(page) ||
       (page.free.flags | MDB_NOSUBDIR) != (MDB_INTEGERKEY | MDB_NOSUBDIR) || page.main.flags != 0 ||
       !is_sound(page.free) || !is_sound(page.main) || page.last_page == 0 || !has_own_id) {
-    report_damaged_page(path, number, "it is no meta page");
+    report_damaged_page(path, number, "it is not a valid header of the file");
   }
   if (page.last_page >= file_bytes / page.free.page_bytes) {
     report_damaged_page(path, page.last_page, "the file was cut before it");
@@ -89,7 +89,7 @@ MetaPages read_meta_pages(const File& file, const std::string& path) {
       }
       if (pages[0].free.page_bytes != pages[1].free.page_bytes ||
           !are_in_order(file, path, pages)) {
-        report_damaged_page(path, 1, "it does not agree with the other meta page");
+        report_damaged_page(path, 1, "it does not agree with the file's other header");
       }
       return pages;
     } catch (const Error& error) {

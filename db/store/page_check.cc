@@ -21,7 +21,7 @@ class EntryWalk {
     version_.walk(tree, KeyKind::bytes, claimed_, [this](std::uint64_t leaf, const Bounds& bounds) {
       check_leaf(version_.page(leaf, 0), bounds);
     });
-    if (entries_ != tree.entries) version_.report_meta("a tree has the wrong number of entries");
+    if (entries_ != tree.entries) version_.report_meta("its count of stored values is wrong");
     return std::move(damaged_);
   }
 

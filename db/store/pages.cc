@@ -67,7 +67,7 @@ std::size_t Page::child_for(std::string_view wanted) const {
 PageRun Page::needed_overflow(std::size_t index) const {
   const Node found = node(index);
   if (found.header.flags == 0) return {};
-  if (found.header.flags != value_is_in_overflow) report("an entry has unknown flags");
+  if (found.header.flags != value_is_in_overflow) report("a stored value has unknown flags");
   return {from_bytes<std::uint64_t>(after_key(found, sizeof(std::uint64_t))),
           (sizeof(PageHeader) + found.header.value_bytes + bytes_ - 1) / bytes_};
 }
@@ -98,7 +98,7 @@ void Page::check_layout() const {
   unsigned flags = 0;
   for (std::size_t index = 0, count = size(); index < count; ++index) {
     const std::uint64_t start = offset_of(index);
-    if (start + sizeof(NodeHeader) > bytes_) report("an entry lies outside it");
+    if (start + sizeof(NodeHeader) > bytes_) report("a stored value lies outside it");
     NodeHeader header{};
     std::memcpy(&header, start_ + start, sizeof header);
     std::uint64_t size = sizeof header + header.key_bytes;
@@ -107,9 +107,9 @@ void Page::check_layout() const {
     sum += size;
     squares += size * (2 * start + size);
   }
-  if (is_leaf && flags > value_is_in_overflow) report("an entry has unknown flags");
+  if (is_leaf && flags > value_is_in_overflow) report("a stored value has unknown flags");
   if (sum != node_bytes() || squares != node_bytes() * (bytes_ + header_.gap_end)) {
-    report("its entries do not fill their space");
+    report("its stored values do not fill their space");
   }
 }
 
@@ -188,7 +188,8 @@ bool Pages::is(PageKind kind, std::uint64_t number) const {
 }
 
 PageHeader Pages::enter(std::uint64_t number, PageKind kind) const {
-  if (!is_usable(number)) report(number, "a tree leads to it, but it is free or out of range");
+  if (!is_usable(number))
+    report(number, "another page leads to it, but it is free or out of range");
   const PageHeader header = header_of(number);
   if (header.number != number || header.kind != kind) report(number, "its header is wrong");
   return header;
@@ -220,7 +221,7 @@ void Pages::claim(PageRun run, PageSet& claimed) const {
 
 void Pages::walk(const Tree& tree, KeyKind keys, PageSet& claimed, const LeafVisitor& visit) const {
   if ((tree.root == Tree::no_root) != (tree.depth == 0) || tree.depth >= Tree::max_depth) {
-    report_meta("a tree has the wrong depth");
+    report_meta("its count of the levels of pages is wrong");
   }
   const auto descend = [&](const auto& self, std::uint64_t number, unsigned height,
                            const Bounds& bounds) -> void {

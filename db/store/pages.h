@@ -191,7 +191,7 @@ class Page {
     // The gap may hold nodes that were erased.
     const std::size_t offset = offset_of(index);
     const std::size_t key_offset = offset + sizeof(NodeHeader);
-    if (offset < header_.gap_end || key_offset > bytes_) report("an entry lies outside it");
+    if (offset < header_.gap_end || key_offset > bytes_) report("a stored value lies outside it");
     Node found{{}, start_ + key_offset};
     std::memcpy(&found.header, start_ + offset, sizeof found.header);
     if (found.header.key_bytes % 8 != 0 || key_offset + found.header.key_bytes > bytes_) {
@@ -202,7 +202,7 @@ class Page {
   std::string_view after_key(const Node& found, std::size_t size) const {
     const char* value = found.key + found.header.key_bytes;
     if (size > static_cast<std::size_t>(start_ + bytes_ - value))
-      report("an entry lies outside it");
+      report("a stored value lies outside it");
     return {value, size};
   }
   std::string_view value_of(const Node& found, std::size_t index) const {

@@ -1,7 +1,5 @@
 #include "store/stored_entry.h"
 
-#include <fmt/format.h>
-
 #include "os/bytes.h"
 
 namespace wakedb::detail {
@@ -110,12 +108,6 @@ std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view val
                                       std::uint64_t database_id) {
   KeyedEntry found;
   return read_stored(key, value, database_id, found) ? std::optional(found) : std::nullopt;
-}
-
-std::string checksum_fault(std::string_view key) {
-  // The key itself is not shown, as an index's may hold a secret.
-  return fmt::format("an entry in key space {} fails its checksum",
-                     key.size() >= sizeof(Space) ? space_of(key) : 0);
 }
 
 std::string_view unchecked_row_in(std::string_view value) {

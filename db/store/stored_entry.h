@@ -41,8 +41,9 @@ std::optional<KeyedEntry> read_stored(std::string_view key, std::string_view val
 bool read_stored(std::string_view key, std::string_view value, std::uint64_t database_id,
                  KeyedEntry& found);
 
-/// Says that the entry under `key` fails its checksum, for a message.
-std::string checksum_fault(std::string_view key);
+/// For a message. It does not show the key, as an index's may hold a secret. verify() names the
+/// row.
+inline constexpr std::string_view checksum_fault = "a stored value fails its checksum";
 
 /// Where a row would be in a value that fails its checksum. The result may be any bytes at all.
 std::string_view unchecked_row_in(std::string_view value);

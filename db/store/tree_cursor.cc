@@ -6,7 +6,7 @@ namespace wakedb::detail {
 
 void check_key(const Page& leaf, std::size_t index, std::uint64_t database_id) {
   const std::string_view key = leaf.key(index);
-  if (!key_is_intact(key, leaf.value(index), database_id)) leaf.report(checksum_fault(key));
+  if (!key_is_intact(key, leaf.value(index), database_id)) leaf.report(checksum_fault);
 }
 
 std::optional<std::string_view> search_tree(const Pages& pages, std::string_view key,

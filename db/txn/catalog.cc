@@ -31,9 +31,10 @@ Catalog::Catalog(const Schema& schema, Revision revision, const Catalog* previou
   if (previous != nullptr) next_space_ = previous->next_space_;
   const auto new_space = [this] {
     if (next_space_ >= spaces::first_table + limits::tables_and_indexes) {
-      throw Error(ErrorCode::limit_exceeded,
-                  fmt::format("a database can have {} tables and indexes over its whole life",
-                              limits::tables_and_indexes));
+      throw Error(
+          ErrorCode::limit_exceeded,
+          fmt::format("a database can have {} tables and secondary indexes over its whole life",
+                      limits::tables_and_indexes));
     }
     return next_space_++;
   };

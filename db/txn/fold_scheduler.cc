@@ -49,7 +49,7 @@ FoldScheduler::FoldScheduler(Directory& directory, ErrorReporter& errors, Syncer
       segment_bytes_(options.segment_bytes),
       reserve_(reserve),
       free_space_(std::move(free_space)),
-      lock_(directory.locks(), Lock::folder, "another fold"),
+      lock_(directory.locks(), Lock::folder, "another update of the tables' file"),
       builder_lock_(directory.locks(), Lock::builder, "another migration"),
       worker_(directory.location().clock, errors, BackgroundTask::fold, 1s, [this] { tend(); }) {}
 
@@ -317,13 +317,14 @@ void FoldScheduler::wait_for_room() {
     if (runs_ >= fresh_run && last_failure_) {
       const ErrorCode code = last_failure_->code();
       throw Error(code == ErrorCode::outcome_unknown ? ErrorCode::io : code,
-                  fmt::format("nothing was written, because the log cannot be folded: {}",
+                  fmt::format("nothing was written, because the tables' file cannot be updated: {}",
                               last_failure_->what()));
     }
     guard.unlock();
     worker_.request();
-    if (wait.over("the log to be folded")) {
-      throw Error(ErrorCode::timed_out, "gave up waiting for the log to be folded");
+    if (wait.over("the tables' file to catch up with the log")) {
+      throw Error(ErrorCode::timed_out,
+                  "gave up waiting for the tables' file to catch up with the log");
     }
     guard.lock();
     // Filing makes room in the middle of a fold, too.

@@ -19,7 +19,7 @@ Row row_named(const StoreView& view, const StoredTable& table, const IndexDef& i
   const auto entry = view.find_again(index_key(table.space, {}, primary_key, key));
   if (!entry) {
     report_damaged_tables(
-        fmt::format(R"(index "{}" of table "{}" is damaged: it names a row that is missing)",
+        fmt::format(R"(secondary index "{}" of table "{}" is damaged: it names a missing row)",
                     index.name, table.definition->name));
   }
   return row_of(table, *entry);

@@ -46,8 +46,9 @@ WriteSet::WriteSet(State state, const TxnInfo& info, bool any_type)
       settings_(this->state().view) {
   if (needs_declared_type_ && !info.type.name.empty()) catalog().schema().message(info.type.name);
   if (const auto last = head().last_index(); info.index && last && *info.index < *last) {
-    throw Error(ErrorCode::conflict,
-                fmt::format("index {} is lower than the last one, {}", *info.index, *last));
+    throw Error(
+        ErrorCode::conflict,
+        fmt::format("the caller's index {} is lower than the last one, {}", *info.index, *last));
   }
   account(2 * overhead_bytes + info.type.name.size() + info.actor.size() + info.reason.size(), 0);
   info_ = {keep(info.type.name), keep(info.actor), keep(info.reason), info.index};
@@ -97,7 +98,7 @@ void WriteSet::put(const Row& given, Expect expect) {
     // The value is not shown, as it may be a secret.
     throw Error(
         ErrorCode::unique_violation,
-        fmt::format("{} has the same value in unique index \"{}\" as {}",
+        fmt::format("{} has the same value in unique secondary index \"{}\" as {}",
                     describe(*table.definition, row), rival->index->name, key_to_json(rival->row)));
   }
   record(key, change, row.bytes);

@@ -39,40 +39,41 @@ std::string name_entry(HeldDatabase& database, std::string_view key, std::string
   for (const StoredTable& table : database.state().catalog->tables_in_history()) {
     if (space == table.space) return name_row(database, table, body_of(key), row);
     if (space == spaces::tombstones_of(table.space)) {
-      return "the tombstone of " + name_row(database, table, body_of(key), {});
+      return "the trace of the deletion of " + name_row(database, table, body_of(key), {});
     }
     for (const IndexDef& index : table.definition->indexes) {
       if (space != table.index_spaces[index.ordinal]) continue;
       std::string owner = fmt::format("table \"{}\"", table.definition->name);
       attempt([&] { owner = name_row(database, table, primary_key_in(key, index), {}); });
-      return fmt::format("the entry in index \"{}\" of {}", index.name, owner);
+      return fmt::format("the value in secondary index \"{}\" of {}", index.name, owner);
     }
   }
   const std::string text =
       in_quotes(key_is_trusted ? body_of(key).substr(0, body_of(key).find('\0')) : "?");
   switch (space) {
     case spaces::head:
-      return "the checkpoint";
+      return "their summary of the log";
     case spaces::schemas:
     case spaces::marks:
       if (key.size() < sizeof(Space) + sizeof(Revision)) break;
-      return fmt::format("the {} of revision {}", space == spaces::marks ? "place" : "schema",
+      return fmt::format("the {} of revision {}",
+                         space == spaces::marks ? "location in the log" : "schema",
                          revision_in(key));
     case spaces::leaps:
-      return "the entry for a leap of the clock";
+      return "the trace of a leap of the clock";
     case spaces::consumers:
       return fmt::format("the position of consumer {}", text);
     case spaces::notes:
       return fmt::format("a note of consumer {}", text);
     case spaces::shared:
     case spaces::unshared:
-      return "an entry that tells which consumers go to replicas";
+      return "the list of the consumers that go to replicas";
     case spaces::settings:
       return fmt::format("the setting {}", text);
     default:
       break;
   }
-  return "an entry of no known table";
+  return "a stored value of no known table";
 }
 
 }  // namespace

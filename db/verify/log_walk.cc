@@ -66,7 +66,7 @@ std::optional<Frame> LogWalk::next() {
     throw Error(
         ErrorCode::damaged,
         fmt::format("{} {}", frame_name(segment(), std::max(head_.end, segment().first_frame())),
-                    frame ? "has bad bookkeeping" : "fails its checksum"));
+                    frame ? "holds invalid positions, notes or settings" : "fails its checksum"));
   });
   if (!frame->record.empty()) check_record(*frame);
   head_ = head_after(head_, *frame);

@@ -127,7 +127,7 @@ void check_landmarks(HeldDatabase& database) {
     if (head.started()) expect(database, folded, Head::key, bytes_of(head));
     head = folded.head();
   });
-  if (!met_checkpoint) report_entry(database, Head::key, {}, "is at no place of the log");
+  if (!met_checkpoint) report_entry(database, Head::key, {}, "matches no point in the log");
   if (!schemas) return;
   schemas->expect_end();
   if (marks) marks->expect_end();

@@ -112,8 +112,8 @@ bool find_culprit(HeldDatabase& database, const StoreView& view, const Catalog& 
   if (logged.empty()) return true;
   const auto& [key, last] = *logged.begin();
   report_entry(database, key, {},
-               fmt::format("lacks {} of revision {}", last.deleted ? "its tombstone" : "its row",
-                           last.revision));
+               fmt::format("lacks {} of revision {}",
+                           last.deleted ? "the trace of its deletion" : "its row", last.revision));
 }
 
 }  // namespace

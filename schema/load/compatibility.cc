@@ -71,7 +71,8 @@ class Comparison {
     const std::string where = "table " + next.name;
     if (old.name != next.name) note("table " + old.name, "is renamed to " + next.name);
     if (!detail::same_fields(old.primary_key, next.primary_key)) {
-      refuse(where, fmt::format(R"(changed its primary key from "{}" to "{}"; add a unique index )"
+      refuse(where, fmt::format(R"(changed its primary key from "{}" to "{}"; add a unique )"
+                                R"(secondary index )"
                                 "instead, or copy the rows to a new table",
                                 names_of(old.primary_key), names_of(next.primary_key)));
     }

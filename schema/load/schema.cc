@@ -49,8 +49,8 @@ bool TableDef::is_version_of(const TableDef& other) const {
 const IndexDef& TableDef::index(std::string_view index_name) const {
   if (const IndexDef* found = find_sorted(indexes, index_name)) return *found;
   throw Error(ErrorCode::invalid_argument,
-              fmt::format("table {} has no index {}{}", quoted_name(name), quoted_name(index_name),
-                          nearest_name_hint(index_name, indexes)));
+              fmt::format("table {} has no secondary index {}{}", quoted_name(name),
+                          quoted_name(index_name), nearest_name_hint(index_name, indexes)));
 }
 
 Schema Schema::of(const TableDef& table) { return Schema(table.owner->shared_from_this()); }

@@ -132,7 +132,7 @@ void check_outline(const std::vector<Token>& tokens, std::string_view file) {
       if (!attributes.insert(name).second) {
         refuse(fmt::format("the attribute {} is repeated{}", quoted_name(name),
                            name == "index" || name == "unique"
-                               ? "; list all indexes in one, as \"a=field; b=field\""
+                               ? "; list all secondary indexes in one, as \"a=field; b=field\""
                                : ""));
       }
     }

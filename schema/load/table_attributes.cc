@@ -122,11 +122,11 @@ void add_indexes(TableDef& table, std::string_view list, bool unique, const Plac
     const std::vector<std::string_view> sides = split(entry, '=');
     if (sides.size() != 2) {
       place.refuse(fmt::format(
-          R"({} {} is not of the form name=field,field; indexes are separated by ";", and their )"
-          R"(fields by ",")",
+          R"({} {} is not of the form name=field,field; secondary indexes are separated by ";", )"
+          R"(and their fields by ",")",
           unique ? "unique" : "index", quoted_name(entry)));
     }
-    const std::string use = "index " + quoted_name(sides[0]);
+    const std::string use = "secondary index " + quoted_name(sides[0]);
     if (!is_identifier(sides[0])) place.refuse("the name of " + use + " is not an identifier");
     if (find_named(table.indexes, sides[0]) != nullptr) place.refuse(use + " is declared twice");
     const FieldList fields(*table.object, place, use, sides[1]);

@@ -99,7 +99,7 @@ const FieldPath& path_of(const KeyShape& shape, std::size_t part) {
   if (part < fields.size()) return fields[part];
   if (shape.index == nullptr) refuse_key_parts(*shape.table, part + 1);
   refuse(table_of(shape), Place{},
-         fmt::format("too many key parts: index \"{}\" has {}, not {}", shape.index->name,
+         fmt::format("too many key parts: secondary index \"{}\" has {}, not {}", shape.index->name,
                      fields.size(), part + 1));
 }
 
@@ -112,8 +112,8 @@ bool append_entry(std::string& out, const IndexDef& index, const Row& row, const
     if (value.absent() && part == 0) return false;
     if (raw_size(path, value) > limits::indexed_value_bytes) {
       refuse(*index.table, path,
-             fmt::format("the value in index \"{}\" is over the limit of {} bytes", index.name,
-                         limits::indexed_value_bytes),
+             fmt::format("the value in secondary index \"{}\" is over the limit of {} bytes",
+                         index.name, limits::indexed_value_bytes),
              ErrorCode::limit_exceeded);
     }
     append_index_part(out, *index.table, path, value);
@@ -189,7 +189,8 @@ std::span<const IndexEntries::Entry> IndexEntries::compute(const IndexDef& index
     if (bytes_.size() == start) continue;
     // Each element repeats the other fields, so a small row could ask for gigabytes.
     if (bytes_.size() > limits::transaction_bytes) {
-      refuse_size(*index.table, {}, fmt::format("what the row adds to index \"{}\"", index.name),
+      refuse_size(*index.table, {},
+                  fmt::format("what the row adds to secondary index \"{}\"", index.name),
                   limits::transaction_bytes);
     }
     entries_.push_back({{}, complete});

@@ -83,8 +83,8 @@ TEST_F(Append, RecordThatNoCommitCouldMakeIsRefused) {
   constexpr ErrorCode other = ErrorCode::other_history;
   check(ErrorCode::unsupported_format, "format 3", [](Forgery& all, Row&) { all.version = 3; });
   check(invalid, "time", [](Forgery& all, Row&) { all.time = 1; });
-  check(invalid, "index", [](Forgery& all, Row&) { all.index = 4; });
-  check(invalid, "index", [](Forgery& all, Row&) { all.index.reset(); });
+  check(invalid, "caller's index", [](Forgery& all, Row&) { all.index = 4; });
+  check(invalid, "caller's index", [](Forgery& all, Row&) { all.index.reset(); });
   check(invalid, "schema", [](Forgery& all, Row&) { all.schema_revision = 1; });
   check(invalid, "no changes", [](Forgery& all, Row&) { all.changes.clear(); });
   check(invalid, "twice", [](Forgery& all, Row& row) { all.changes.push_back(Row(row)); });

@@ -235,7 +235,7 @@ TEST_F(Verify, AnyEntryThatIsMissingOrAlteredWithAValidChecksumIsReported) {
   ++head.time_microseconds;
   tamper(
       [&](CheckpointWriter& writer) { writer.put(detail::Head::key, {detail::bytes_of(head)}); });
-  EXPECT_TRUE(reports({"the checkpoint differs"}));
+  EXPECT_TRUE(reports({"their summary of the log differs"}));
 }
 
 TEST_F(Verify, StaleRowIsNamedEvenUnderTheOverlayAndAfterATrim) {
@@ -256,7 +256,7 @@ TEST_F(Verify, MissingIndexEntryIsNamedByItsRow) {
     if (kept.key.find("hush") == std::string::npos) continue;
     tamper([&](CheckpointWriter& writer) { writer.erase(kept.key); });
   }
-  EXPECT_TRUE(reports({R"(index "by_tag" of table "tasks", key ["web",1] is missing)"}));
+  EXPECT_TRUE(reports({R"(secondary index "by_tag" of table "tasks", key ["web",1] is missing)"}));
 }
 
 TEST_F(Verify, ChangeFromAnotherImageIsReportedAndEndsAReplay) {

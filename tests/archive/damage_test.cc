@@ -37,7 +37,8 @@ TEST_F(Archive, VerifyFindsAnyMissingOrDamagedFile) {
   store->remove(files_ending(".index"));
   EXPECT_EQ(open(restored()).revision(), 5U) << "the spare index is enough";
   store->remove(files_ending(".spare"));
-  EXPECT_TRUE(failed_with(run(wakedb_with({"verify", "--archive", target})), 3, {"index"}));
+  EXPECT_TRUE(failed_with(run(wakedb_with({"verify", "--archive", target})), 3,
+                          {"list of contents", ".index"}));
 }
 
 TEST_F(Archive, TheArchiverFindsAGapAndMendsIt) {

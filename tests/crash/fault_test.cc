@@ -161,9 +161,10 @@ TEST_F(Faults, WriterThatWaitsForAFailingFoldIsToldWhyAndGoesOnAfterwards) {
       Database::open(directory.path(), ledger_schema(), {.max_unfolded_bytes = 4096});
   {
     const SystemFaults faults({.kind = Kind::no_space, .persistent = true, .only = "ftruncate"});
-    EXPECT_TRUE(throws(ErrorCode::no_space, {"nothing was written", "cannot be folded"}, [&] {
-      while (true) db.write({}, write_next_entry);
-    }));
+    EXPECT_TRUE(
+        throws(ErrorCode::no_space, {"nothing was written", "tables' file cannot be updated"}, [&] {
+          while (true) db.write({}, write_next_entry);
+        }));
   }
   const Revision before = db.revision();
   EXPECT_EQ(db.write({}, write_next_entry).revision, before + 1);

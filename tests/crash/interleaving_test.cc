@@ -133,8 +133,10 @@ TEST_F(Interleaving, PausedFoldHoldsUpNeitherACloseNorATimeout) {
   ASSERT_TRUE(paused_folder.try_exclusive(detail::Lock::folder));
   reopen({.lock_timeout = 50ms, .max_unfolded_bytes = 64 << 10});
   set_counter(db, "a", 1, 300000);
-  EXPECT_TRUE(throws(ErrorCode::timed_out, {"another fold"}, [&] { db.fold(); }));
-  EXPECT_TRUE(throws(ErrorCode::timed_out, {"folded"}, [&] { set_counter(db, "a", 2); }));
+  EXPECT_TRUE(
+      throws(ErrorCode::timed_out, {"another update of the tables' file"}, [&] { db.fold(); }));
+  EXPECT_TRUE(
+      throws(ErrorCode::timed_out, {"catch up with the log"}, [&] { set_counter(db, "a", 2); }));
   reopen();
   EXPECT_EQ(db.stats().folded_revision, 0U);
 }

@@ -126,7 +126,8 @@ TEST_F(BackgroundErrors, LongMessageKeepsItsStartAndItsCauseInStats) {
   const BackgroundError last = db.stats().last_background_error.value();
   EXPECT_EQ(last.task, BackgroundTask::fold);
   EXPECT_EQ(last.code, ErrorCode::no_space);
-  EXPECT_TRUE(last.message.starts_with("a fold") && last.message.ends_with(": no room"));
+  EXPECT_TRUE(last.message.starts_with("updating the tables' file") &&
+              last.message.ends_with(": no room"));
 }
 
 }  // namespace
