@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
+
+#include "load/nearest_name.h"
+#include "row/scalar.h"
 
 namespace wakedb::detail {
 namespace {
@@ -39,7 +43,42 @@ void settle_copies(const GivenFields& fields, const FieldDef& newest) {
   }
 }
 
+void refuse_field_of_other_member(const TableDef& table, std::string_view name,
+                                  const Place& place) {
+  if (place.field == nullptr || place.field->member_number == 0) return;
+  const FieldDef& type = *place.field->type_field;
+  const auto name_of = [&type](const FieldDef& member) {
+    std::string text;
+    append_scalar(text, type, member.member_number);
+    return text;
+  };
+  for (const FieldDef& member : type.union_field->members) {
+    if (std::ranges::count(member.object->fields, name, &FieldDef::name) == 0) continue;
+    refuse(table, place,
+           fmt::format(R"(field "{0}" belongs to the member {1}, but the union holds {2}; to )"
+                       R"(change that, also set "{3}" to "{1}")",
+                       name, name_of(member), name_of(*place.field), type.name));
+  }
+}
+
 }  // namespace
+
+const FieldDef& field_named(const TableDef& table, const ObjectDef& object, std::string_view name,
+                            std::size_t next, const Place& place) {
+  const std::size_t count = object.fields.size();
+  for (std::size_t index = next; index < next + count; ++index) {
+    const FieldDef& field = object.fields[index < count ? index : index - count];
+    if (field.name == name) return field;
+  }
+  if (place.secret()) refuse(table, place, "it has an unknown field");
+  for (const FieldDef& field : object.fields) {
+    if (std::ranges::count(field.other_names, name) == 0) continue;
+    refuse(table, place, fmt::format("field \"{}\" was renamed; write \"{}\"", name, field.name));
+  }
+  refuse_field_of_other_member(table, name, place);
+  refuse(table, place,
+         "unknown field " + quoted_name(name) + nearest_name_hint(name, object.fields));
+}
 
 void settle_linked_fields(const GivenFields& fields, const ObjectDef& object,
                           std::span<const std::uint64_t> union_types,

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "row/refusal.h"
@@ -19,6 +20,11 @@ struct GivenFields {
   /// By id.
   std::vector<Given>& given;
 };
+
+/// The field of `object` that has this name, which is refused if there is none. The search begins
+/// at `next`, because names mostly come in the order of the schema.
+const FieldDef& field_named(const TableDef& table, const ObjectDef& object, std::string_view name,
+                            std::size_t next, const Place& place);
 
 /// Some fields are one value together: a union and its type, or a field and those that it is copied
 /// from. This clears the parts that the object replaces without naming them, and refuses parts that

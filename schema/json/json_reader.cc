@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "json/given_fields.h"
-#include "load/nearest_name.h"
 #include "row/base64.h"
 #include "row/json_text.h"
 #include "row/refusal.h"
@@ -180,42 +179,6 @@ class Reader {
     return type_of(value, place) == Type::null && token_of(value) == "null";
   }
 
-  // The search begins at `next`, because members mostly come in the order of the schema.
-  const FieldDef& find_field(const ObjectDef& object, std::string_view name, std::size_t next,
-                             const Place& place) const {
-    const std::size_t count = object.fields.size();
-    for (std::size_t index = next; index < next + count; ++index) {
-      const FieldDef& field = object.fields[index < count ? index : index - count];
-      if (field.name == name) return field;
-    }
-    if (place.secret()) refuse(table_, place, "it has an unknown field");
-    for (const FieldDef& field : object.fields) {
-      if (std::ranges::count(field.other_names, name) == 0) continue;
-      refuse(table_, place,
-             fmt::format("field \"{}\" was renamed; write \"{}\"", name, field.name));
-    }
-    refuse_field_of_other_member(name, place);
-    refuse(table_, place,
-           "unknown field " + quoted_name(name) + nearest_name_hint(name, object.fields));
-  }
-
-  void refuse_field_of_other_member(std::string_view name, const Place& place) const {
-    if (place.field == nullptr || place.field->member_number == 0) return;
-    const FieldDef& type = *place.field->type_field;
-    const auto name_of = [&type](const FieldDef& member) {
-      std::string text;
-      append_scalar(text, type, member.member_number);
-      return text;
-    };
-    for (const FieldDef& member : type.union_field->members) {
-      if (std::ranges::count(member.object->fields, name, &FieldDef::name) == 0) continue;
-      refuse(table_, place,
-             fmt::format(R"(field "{0}" belongs to the member {1}, but the union holds {2}; to )"
-                         R"(change that, also set "{3}" to "{1}")",
-                         name, name_of(member), name_of(*place.field), type.name));
-    }
-  }
-
   // The value of each union's type field, by the union's id. A union may come before its type, so
   // this looks ahead. One that is not given is that of `base`.
   std::vector<std::uint64_t> read_union_types(const ObjectDef& object, ondemand::object& members,
@@ -255,7 +218,8 @@ class Reader {
     for (auto result : members) {
       ondemand::field member = get(std::move(result), place);
       const ondemand::raw_json_string raw_name = member.key();
-      const FieldDef& field = find_field(object, get(member.unescaped_key(), place), next, place);
+      const FieldDef& field =
+          field_named(table_, object, get(member.unescaped_key(), place), next, place);
       next = std::size_t{field.id} + 1;
       const Place here{&place, &field};
       if (given[field.id] != Given::nothing) refuse(table_, here, "the member is repeated");

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "json/given_fields.h"
-#include "load/nearest_name.h"
 #include "row/refusal.h"
 #include "row/row_builder.h"
 #include "row/scalar.h"
@@ -107,25 +106,12 @@ class DictReader {
   }
 
  private:
-  // The search begins at `next`, because a dict's keys mostly come in the order of the schema.
   const FieldDef& find_field(const ObjectDef& object, PyObject* key, std::size_t next,
                              const Place& place) const {
     if (!PyUnicode_Check(key)) {
       refuse(table_, place, "expected a str as a field's name, not " + type_name(key));
     }
-    const std::string_view name = text_in(key);
-    const std::size_t count = object.fields.size();
-    for (std::size_t index = next; index < next + count; ++index) {
-      const FieldDef& field = object.fields[index < count ? index : index - count];
-      if (field.name == name) return field;
-    }
-    if (place.secret()) refuse(table_, place, "it has an unknown field");
-    for (const FieldDef& field : object.fields) {
-      if (std::ranges::count(field.other_names, name) == 0) continue;
-      refuse(table_, place, fmt::format(R"(field "{}" was renamed; write "{}")", name, field.name));
-    }
-    refuse(table_, place,
-           "unknown field " + quoted_name(name) + nearest_name_hint(name, object.fields));
+    return field_named(table_, object, text_in(key), next, place);
   }
 
   // By id, and null where the dict gives no value.
