@@ -91,11 +91,16 @@ class LogQuery::Search {
 
   std::optional<LogEntry> next(const Wait& wait) {
     const Deadline deadline(database_.clock(), wait);
+    const bool is_poll = wait.timeout && *wait.timeout <= Duration::zero();
+    // A poll reads all that is in the log already, but busy writers cannot keep it going for ever.
+    std::optional<Revision> horizon;
     while (!finished() && !wait.stop.stop_requested()) {
       std::optional<Found> found = read(deadline);
       if (!found) break;
       position_ = found->transaction.position();
       if (auto entry = select(*found)) return entry;
+      if (is_poll && !horizon) horizon = database_.revision();
+      if (horizon ? position_.revision > *horizon : deadline.over()) break;
     }
     return std::nullopt;
   }

@@ -54,6 +54,32 @@ TEST_F(Filters, AnyRangeOfAHistoryAgreesWithWhatWasWrittenFromEitherEnd) {
   }
 }
 
+TEST_F(Filters, ATimeoutEndsASearchAmongWhatIsLeftOutAndAPollDoesNot) {
+  for (int version = 1; version <= 201; ++version) {
+    set(version == 101 ? "ana" : "bo", 1, fmt::format(R"("big":{})", version));
+  }
+  for (const bool of_one_row : {false, true}) {
+    for (const bool reverse : {false, true}) {
+      const LogFilter filter{.actors = {"ana"}, .reverse = reverse};
+      const auto open_query = [&] {
+        return of_one_row ? LogQuery(db, devices, {"eu", 1}, filter) : LogQuery(db, filter);
+      };
+      constexpr Duration instant(1);
+      LogQuery hurried = open_query();
+      EXPECT_FALSE(hurried.next(instant));
+      EXPECT_FALSE(hurried.finished());
+      Revisions found;
+      for (int calls = 0; calls < 202 && !hurried.finished(); ++calls) {
+        if (const auto entry = hurried.next(instant))
+          found.push_back(entry->transaction.revision());
+      }
+      EXPECT_TRUE(hurried.finished());
+      EXPECT_EQ(found, Revisions{101});
+      EXPECT_EQ(open_query().next(Wait::none()).value().transaction.revision(), 101U);
+    }
+  }
+}
+
 TEST_F(Filters, PagesInAnyOrderMakeUpTheWholeScanNowAndInThePast) {
   // What each index gave when each revision was the present.
   std::vector<std::vector<Words>> seen(1);

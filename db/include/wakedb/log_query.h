@@ -54,7 +54,9 @@ class LogQuery {
   LogQuery& operator=(LogQuery&&) noexcept;
   ~LogQuery();
 
-  /// Empty once it is finished(), or if `wait` ends first. Throws as LogReader::next() does.
+  /// Empty once it is finished(), or if `wait` ends first, even among transactions that the filter
+  /// leaves out. The next call goes on from there. Wait::none() passes over all of those that are
+  /// in the log already. Throws as LogReader::next() does.
   std::optional<LogEntry> next(const Wait& wait = {});
 
   bool finished() const;
