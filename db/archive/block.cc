@@ -88,7 +88,7 @@ std::string_view Fields::bytes() { return take(number()); }
 
 std::string_view Fields::take(std::uint64_t count) {
   if (count > rest_.size() || padded(count) > rest_.size()) {
-    throw Error(ErrorCode::damaged, "a compressed part of the backup ends too soon");
+    throw Error(ErrorCode::damaged, "a part of the backup ends too soon");
   }
   const std::string_view taken = rest_.substr(0, count);
   rest_.remove_prefix(padded(count));

@@ -117,9 +117,9 @@ class Undoing {
     const std::string& table = row.table->definition->name;
     result_.conflicts.push_back(
         {table, key, "", revision, holder.modified <= txn_.revision() ? holder.modified : 0,
-         fmt::format(
-             R"({} {}: undoing revision {} needs a value of unique secondary index "{}" that {} has)",
-             table, key, revision, index.name, key_to_json(holder))});
+         fmt::format(R"({} {}: undoing revision {} needs a value of unique secondary )"
+                     R"(index "{}" that {} has)",
+                     table, key, revision, index.name, key_to_json(holder))});
   }
 
   WriteTxn& txn_;

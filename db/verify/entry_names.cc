@@ -67,7 +67,7 @@ std::string name_entry(HeldDatabase& database, std::string_view key, std::string
       return fmt::format("a note of consumer {}", text);
     case spaces::shared:
     case spaces::unshared:
-      return "the list of the consumers that go to replicas";
+      return "a value that tells which consumers go to replicas";
     case spaces::settings:
       return fmt::format("the setting {}", text);
     default:

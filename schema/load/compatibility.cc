@@ -72,8 +72,7 @@ class Comparison {
     if (old.name != next.name) note("table " + old.name, "is renamed to " + next.name);
     if (!detail::same_fields(old.primary_key, next.primary_key)) {
       refuse(where, fmt::format(R"(changed its primary key from "{}" to "{}"; add a unique )"
-                                R"(secondary index )"
-                                "instead, or copy the rows to a new table",
+                                "secondary index instead, or copy the rows to a new table",
                                 names_of(old.primary_key), names_of(next.primary_key)));
     }
     primary_key_ = old.primary_key;
