@@ -117,7 +117,8 @@ class Undoing {
     const std::string& table = row.table->definition->name;
     result_.conflicts.push_back(
         {table, key, "", revision, holder.modified <= txn_.revision() ? holder.modified : 0,
-         fmt::format(R"({} {}: undoing revision {} needs a value of unique index "{}" that {} has)",
+         fmt::format(R"({} {}: undoing revision {} needs a value of unique secondary )"
+                     R"(index "{}" that {} has)",
                      table, key, revision, index.name, key_to_json(holder))});
   }
 
