@@ -33,7 +33,7 @@ void migrate(const Arguments& arguments, Output& output) {
                                 .actor = text_or_empty(arguments, "--actor"),
                                 .reason = text_or_empty(arguments, "--reason"),
                                 .allow_drop = allow_drop,
-                                .progress = progress.by_share("Building indexes")});
+                                .progress = progress.by_share("Building secondary indexes")});
   progress.clear();
   database.close();
 
@@ -53,8 +53,9 @@ Command migrate_command() {
   return {.name = "migrate",
           .summary = "Change the schema",
           .details =
-              "It takes one revision. New indexes are built first, while other writers go on.\n"
-              "What would misread stored rows is refused, with a line for each reason.",
+              "It takes one revision. New secondary indexes are built first, while other\n"
+              "writers go on. What would misread stored rows is refused, with a line for each\n"
+              "reason.",
           .parameters = {database_operand,
                          schema_option,
                          include_option,

@@ -31,14 +31,15 @@ Command promote_command() {
       .name = "promote",
       .summary = "Make a replica the primary, and fence the old one",
       .details =
-          "It claims a new epoch in the stream, applies every record before that claim, and\n"
+          "It begins a new epoch in the stream, applies every record before that point, and\n"
           "makes the replica writable in place. No later commit of the old primary enters\n"
           "the stream. Of two promotions that race, one exits with 1.\n\n"
           "Then run \"wakedb relay --replicate\" on it.",
       .parameters = with_nats_parameters(
           {.name = "REPLICA", .help = "The replica's directory"},
           {{.name = "--consumer", .value = "NAME", .help = "Its relay's name; by default relay-S"},
-           {.name = "--force", .help = "Even if the stream is empty, or was just claimed"}}),
+           {.name = "--force",
+            .help = "Even if the stream is empty, or another promotion has begun"}}),
       .examples = {"wakedb promote replica --nats nats://bus:4222 --stream tasks"},
       .run = promote_replica};
 }

@@ -109,11 +109,11 @@ void scan(const Arguments& arguments, Output& output) {
 Command scan_command() {
   return {
       .name = "scan",
-      .summary = "Print rows in the order of the primary key or an index",
+      .summary = "Print rows in the order of the primary key or a secondary index",
       .details = "Each --eq fixes a leading field. --from, --to and --prefix bound the next one.",
       .parameters = {database_operand,
                      table_operand,
-                     {.name = "--index", .value = "NAME", .help = "Go by this index"},
+                     {.name = "--index", .value = "NAME", .help = "Go by this secondary index"},
                      {.name = "--eq", .value = "V", .help = "Equal to V", .repeated = true},
                      {.name = "--from", .value = "V", .help = "At least V"},
                      {.name = "--to", .value = "V", .help = "Less than V"},

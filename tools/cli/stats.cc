@@ -117,7 +117,7 @@ void print_summary(Output& output, const StatsReport& report) {
     summary.add({"held back by", fmt::format("{}, at revision {}, {} behind", consumer->name,
                                              revision, stats.revision - revision)});
   }
-  if (last_index) summary.add({"last index", std::to_string(*last_index)});
+  if (last_index) summary.add({"caller's index", std::to_string(*last_index)});
   summary.add({"log", program::size_text(stats.log_bytes) + " in " +
                           program::counted(stats.log_segments, "file")});
   if (stats.packs > 0) {
@@ -133,8 +133,8 @@ void print_summary(Output& output, const StatsReport& report) {
   summary.add({"open snapshots", std::to_string(stats.open_snapshots)});
   if (const auto& oldest = stats.oldest_snapshot) {
     summary.add(
-        {"oldest snapshot", fmt::format("in process {}, {} behind", oldest->pid,
-                                        program::counted(oldest->steps_behind, "fold step"))});
+        {"oldest snapshot", fmt::format("in process {}, {} to the tables' file behind", oldest->pid,
+                                        program::counted(oldest->steps_behind, "write"))});
   }
   for (const auto& [task, errors] : stats.background_errors) {
     if (errors == 0) continue;

@@ -29,7 +29,8 @@ void print_heading(Output& output, const Transaction& transaction) {
   add("", Style::faint, to_string(transaction.time()));
   add("", Style::bold, kind_of_transaction(transaction));
   add("by ", Style::cyan, transaction.actor());
-  if (const auto index = transaction.index()) add("index ", Style::plain, std::to_string(*index));
+  if (const auto index = transaction.index())
+    add("caller's index ", Style::plain, std::to_string(*index));
   output.line(line);
   if (const std::vector<Revision> reverts = transaction.reverts(); !reverts.empty()) {
     output.line("  reverts " + revisions_text(reverts));

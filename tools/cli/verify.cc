@@ -130,7 +130,7 @@ void verify_all(const Arguments& arguments, Output& output) {
                     digests.size(), stretches_json(verified.clock_stretches),
                     erasure ? fmt::format(R"(,"unfinished_erasure":{})", *erasure) : ""));
   }
-  output.line(fmt::format("{} revisions {} to {}, and {} with their indexes.",
+  output.line(fmt::format("{} revisions {} to {}, and {} with their secondary indexes.",
                           output.styled(Style::green, "No damage in"), verified.floor,
                           verified.revision, program::counted(verified.rows, "row")));
   if (verified.floor > 0) {
@@ -150,7 +150,7 @@ void verify_all(const Arguments& arguments, Output& output) {
 
 Command verify_command() {
   return {.name = "verify",
-          .summary = "Check the log, the tables and the indexes",
+          .summary = "Check the log, the tables and their secondary indexes",
           .details =
               "It checks every checksum and the chain, and that the log gives exactly what is\n"
               "stored. It changes nothing, and works beside writers. On damage it names the\n"

@@ -86,7 +86,7 @@ class Promoter {
     if (options_.force) return;
     if (tail_.ends_with_claim || previous_claim_ > stream.last) {
       throw Error(ErrorCode::conflict,
-                  fmt::format("another promotion has claimed epoch {}, and has published nothing "
+                  fmt::format("another promotion has begun epoch {}, and has published nothing "
                               "yet. If it failed or its database is lost, give --force",
                               previous_claim_));
     }
@@ -108,7 +108,8 @@ class Promoter {
                      token_, 0);
       last = connection.last_message_on(claims_);
     }
-    if (!last || last->sequence() <= previous_claim_) throw Outage("the claim cannot be read back");
+    if (!last || last->sequence() <= previous_claim_)
+      throw Outage("the start of the new epoch cannot be read back");
     if (last->data() != token_) yield_to(last->sequence());
     epoch_ = last->sequence();
     read_end(connection, epoch_);
@@ -123,7 +124,7 @@ class Promoter {
   [[noreturn]] void yield_to(Sequence epoch) const {
     throw Error(
         ErrorCode::conflict,
-        fmt::format("another promotion has claimed epoch {}, so {} stays a replica", epoch, path_));
+        fmt::format("another promotion has begun epoch {}, so {} stays a replica", epoch, path_));
   }
 
   void pad_claim(const Connection& connection) const {
@@ -142,8 +143,8 @@ class Promoter {
     }
     if (connection.existing_stream().first <= epoch_) return;
     throw Error(ErrorCode::conflict,
-                fmt::format("stream {} dropped the claim before the promotion was complete, so {} "
-                            "stays a replica: promote it again",
+                fmt::format("stream {} dropped the start of the new epoch before the promotion was "
+                            "complete, so {} stays a replica: promote it again",
                             records_.stream, path_));
   }
 

@@ -39,7 +39,7 @@ void check_right_to_send(const Database& database, const Tail& tail, const Strea
         tail.epoch));
   }
   if (tail.ends_with_claim && tail.epoch != own_epoch) {
-    refuse("its stream of records has lost the claim of this database");
+    refuse("its stream of records has lost the start of this database's epoch");
   }
   if (!state || tail.record || tail.ends_with_claim) return;
   if (tail.gone > state->sequence && !may_have_sent_what_is_gone(database, tail, stream, *state))

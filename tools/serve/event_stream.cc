@@ -37,7 +37,8 @@ Beginning find_index(const Database& database, std::uint64_t wanted) {
   };
   if (floor > 0 && given_index(floor).value_or(floor) >= wanted) {
     throw Error(ErrorCode::trimmed,
-                fmt::format("index {} is gone: the log is trimmed through revision {}, index {}",
+                fmt::format("the frame with index {} is gone: the log is trimmed through revision "
+                            "{}, whose frame had index {}",
                             wanted, floor, given_index(floor).value_or(floor)),
                 floor);
   }
@@ -65,7 +66,7 @@ Beginning beginning_for(const Call& call) {
   if (!call.query.has("after")) {
     return index == 0 ? Beginning() : find_index(database, index);
   }
-  if (index != 0) throw program::UsageError("index and after cannot go together");
+  if (index != 0) throw program::UsageError("the parameters index and after cannot go together");
   return {after_parameter(database, call.query)};
 }
 

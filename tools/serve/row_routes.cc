@@ -28,7 +28,7 @@ const IndexDef* chosen_index(const Call& call, const inspect::TableView& view) {
   const IndexDef& index = view.index(call.query.text("index"));
   if (orders_by_secret(index, view.definition())) {
     throw Refusal(403, "forbidden",
-                  fmt::format("index \"{}\" would reveal a secret field", index.name));
+                  fmt::format("secondary index \"{}\" would reveal a secret field", index.name));
   }
   return &index;
 }

@@ -63,7 +63,7 @@ class Reader(Owner):
         after: bytes | None = None,
         at: Point | None = None,
     ) -> Scan:
-        """Rows in the order of the primary key, or of an index.
+        """Rows in the order of the primary key, or of a secondary index.
 
         `eq` fixes the first fields of that key. `from_` (inclusive), `to` (exclusive) and `prefix`
         bound the next one.
@@ -95,7 +95,7 @@ class Reader(Owner):
 
     @property
     def last_index(self) -> int | None:
-        """The `index` of the last transaction that gave one."""
+        """The caller's index of the last transaction that gave one."""
         return _native.state(self._handle).last_index
 
     @property

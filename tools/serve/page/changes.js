@@ -89,7 +89,7 @@ function heading(transaction) {
   return el('header', '',
     el('strong', '', titleOf(transaction)),
     actor && el('a', { className: 'actor', href: href('timeline', { actor }) }, actor),
-    index !== undefined && el('span', 'faint', `index ${index}`),
+    index !== undefined && el('span', 'faint', `caller's index ${index}`),
     timeLabel(transaction.time));
 }
 
