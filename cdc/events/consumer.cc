@@ -98,8 +98,10 @@ class NamedFeed {
     if (in_hand_) refuse("must commit or acknowledge its batch before it takes another");
     const Deadline deadline(db_.clock(), wait);
     const Wait poll(Duration::zero(), wait.stop);
+    // Wait::none() reads all that was committed, however long that takes.
+    const Deadline* limit = wait.timeout > Duration::zero() ? &deadline : nullptr;
     while (true) {
-      in_hand_ = feed_.next(poll);
+      in_hand_ = Resumption::next(feed_, poll, limit);
       if (in_hand_) {
         if (!in_hand_->is_snapshot()) advance({feed_.position_before_batch()});
         return in_hand_;

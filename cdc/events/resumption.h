@@ -17,6 +17,10 @@ struct Resumption {
     return Start(Start::Stored{name, stored});
   }
 
+  /// As Subscription::next(), and it also stops passing over what does not match once `limit` is
+  /// over, if there is one. That bounds a poll, which has no timeout of its own.
+  static MaybeBatch next(Subscription& feed, const Wait& wait, const Deadline* limit);
+
   /// Lets the tables that `feed` does not want expire without waiting for the name.
   static void note_ignored_tables(const Subscription& feed, WriteTxn& txn, std::string_view name);
 

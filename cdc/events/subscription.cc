@@ -22,11 +22,15 @@ constexpr int skips_before_horizon = 64;
 /// One call's Wait, spread over its many reads. It reads the clock only if there is time to count.
 class Patience {
  public:
-  Patience(const Database& db, const Wait& wait) : db_(db), wait_(wait) {
+  Patience(const Database& db, const Wait& wait, const Deadline* limit)
+      : db_(db), wait_(wait), limit_(limit) {
     if (wait.timeout && !polling()) deadline_.emplace(db.clock(), wait);
   }
 
-  bool over() const { return deadline_ ? deadline_->over() : wait_.stop.stop_requested(); }
+  bool over() const {
+    if (limit_ != nullptr && limit_->over()) return true;
+    return deadline_ ? deadline_->over() : wait_.stop.stop_requested();
+  }
 
   std::optional<Transaction> read(LogReader& reader) const {
     return deadline_ ? reader.next(deadline_->rest()) : reader.next(wait_);
@@ -44,6 +48,7 @@ class Patience {
 
   const Database& db_;
   const Wait& wait_;
+  const Deadline* limit_;
   std::optional<Deadline> deadline_;
   int skips_ = 0;
   std::optional<Revision> horizon_;
@@ -77,10 +82,10 @@ class Feed {
     before_batch_ = position_;
   }
 
-  MaybeBatch next(const Wait& wait) {
+  MaybeBatch next(const Wait& wait, const Deadline* limit = nullptr) {
     if (failure_) std::rethrow_exception(failure_);
     try {
-      Patience patience(db_, wait);
+      Patience patience(db_, wait, limit);
       if (wait.stop.stop_requested()) return {};
       return in_snapshot() ? next_from_snapshot(patience) : next_from_log(patience);
     } catch (...) {
@@ -188,6 +193,10 @@ class Feed {
   Position before_batch_;
   std::exception_ptr failure_;
 };
+
+MaybeBatch Resumption::next(Subscription& feed, const Wait& wait, const Deadline* limit) {
+  return feed.feed_->next(wait, limit);
+}
 
 bool Resumption::may_store(const Subscription& feed, const Reader& txn) {
   return feed.feed_->may_store(txn);

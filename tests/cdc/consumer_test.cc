@@ -271,5 +271,19 @@ TEST_F(ConsumingARestoredBackup, APositionFromBeforeTheRestoreIsAnotherHistory) 
       throws(ErrorCode::other_history, {}, [&] { Consumer::open(db, {.name = "reader"}); }));
 }
 
+using ConsumingInRealTime = TrackerTest;
+
+TEST_F(ConsumingInRealTime, ABacklogThatDoesNotMatchProlongsAPollButNoTimeout) {
+  for (int count = 0; count < 500; ++count) add_draft();
+  add_person("ana");
+  Consumer consumer = Consumer::open(db, {.name = "reader"}).value();
+  ASSERT_FALSE(consumer.next(1ns));
+  consumer.flush();
+  const Revision reached = consumer_status(db, "reader").value().position.revision;
+  EXPECT_GT(reached, 0U);
+  EXPECT_LT(reached, 500U);
+  EXPECT_EQ(describe(consumer.next(Wait::none()).value()), Lines{"Person Edited insert ana"});
+}
+
 }  // namespace
 }  // namespace wakedb::testing
