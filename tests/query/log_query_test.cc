@@ -130,6 +130,23 @@ TEST_F(Filters, AConsumerOfTheLogResumesAndPassesWhatItsFilterLeavesOut) {
   EXPECT_TRUE(failed_with(attempt({"events", "--consumer", "audit"}), 1, {"reader of the log"}));
 }
 
+TEST_F(Filters, RunsOfAConsumerThatAppendToOneCsvFileGiveItOneHeader) {
+  const auto append_to = [&](const std::string& file) {
+    Words words = {"sh", "-c", R"(exec "$@" >> "$0")", file};
+    for (const std::string& word : command({"log", "--consumer", "audit", "--csv"})) {
+      words.push_back(word);
+    }
+    EXPECT_EQ(Process(words).wait().exit_code, 0);
+    return read_file(file);
+  };
+  set("ana", 1, "");
+  append_to(directory / "audit.csv");
+  set("ana", 2, "");
+  EXPECT_EQ(append_to(directory / "audit.csv"), output({"log", "--csv"}));
+  set("ana", 3, "");
+  EXPECT_EQ(append_to(directory / "new.csv"), output({"log", "--csv", "--after", "2"}));
+}
+
 TEST_F(Filters, ALineThatNobodyReadIsPrintedAgain) {
   set("ana", 1, "");
   Process follower(command({"log", "--consumer", "audit", "--follow"}));

@@ -1,6 +1,8 @@
 #include "log_consumer.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <wakedb/detail/log_reader_name.h>
 
 #include "history_gaps.h"
@@ -48,6 +50,11 @@ class LogPosition {
   std::optional<Position> stored_;
 };
 
+bool output_continues_a_file() {
+  struct stat status{};
+  return ::fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+}
+
 void print_and_store(LogQuery& query, LogPosition& position, const LogRange& range,
                      LogListing& listing, Output& output) {
   program::OutputReceipt receipt;
@@ -92,7 +99,7 @@ void print_log_as_consumer(const Arguments& arguments, Output& output) {
     report_expired_changes(database, arguments, *filter.after->revision());
   }
   LogQuery query(database, filter);
-  LogListing listing(arguments, output);
+  LogListing listing(arguments, output, position.stored() && output_continues_a_file());
   position.store(query.position());
   print_and_store(query, position, range, listing, output);
   database.sync();

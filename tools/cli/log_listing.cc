@@ -29,12 +29,12 @@ LogFilter listing_filter(const Arguments& arguments) {
           .reverse = arguments.has("--reverse")};
 }
 
-LogListing::LogListing(const Arguments& arguments, Output& output)
+LogListing::LogListing(const Arguments& arguments, Output& output, bool has_heading)
     : output_(output),
       hide_(hidden_fields(arguments)),
       is_csv_(wants_csv(arguments)),
       room_(arguments.number("--limit").value_or(UINT64_MAX)) {
-  if (is_csv_) print_csv_line(output, inspect::transaction_csv_header());
+  if (is_csv_ && !has_heading) print_csv_line(output, inspect::transaction_csv_header());
 }
 
 void LogListing::add(const LogEntry& entry) {

@@ -19,8 +19,8 @@ LogFilter listing_filter(const Arguments& arguments);
 /// Prints transactions as --csv, --reveal and --limit say.
 class LogListing {
  public:
-  /// The heading of CSV is printed at once.
-  LogListing(const Arguments& arguments, Output& output);
+  /// The heading of CSV is printed at once, unless the output has one already.
+  LogListing(const Arguments& arguments, Output& output, bool has_heading = false);
 
   bool is_full() const { return room_ == 0; }
   void add(const LogEntry& entry);
