@@ -191,5 +191,18 @@ TEST_F(AuditPage, OverTlsItDownloadsWithTheTokenAndAsksForANewOne) {
   EXPECT_TRUE(browser.shows(revisions, "32|31"));
 }
 
+TEST_F(AuditPage, ThePauseButtonStandsBesideTheLastFilterAtAnyWidth) {
+  start();
+  visit("");
+  ASSERT_TRUE(browser.shows(".pause", "Pause"));
+  for (const int width : {1400, 1080, 560}) {
+    browser.resize(width, 800);
+    EXPECT_TRUE(
+        browser.reaches("document.querySelector('.pause').getBoundingClientRect().top < "
+                        "document.querySelector('[name=to]').getBoundingClientRect().bottom"))
+        << width;
+  }
+}
+
 }  // namespace
 }  // namespace wakedb::testing

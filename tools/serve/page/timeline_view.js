@@ -22,8 +22,7 @@ export function timelineView() {
     el('label', '', 'Type', types.node),
     el('label', '', 'Actor', textBox('actor', 'Anyone')),
     momentControl('After', textBox('after', 'The start')),
-    momentControl('Through', textBox('to', 'Now')),
-    pause);
+    el('div', 'with-button', momentControl('Through', textBox('to', 'Now')), pause));
 
   /**
    * @param {URLSearchParams} params
