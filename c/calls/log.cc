@@ -52,7 +52,7 @@ wakedb_code wakedb_history_open(wakedb_db* db, const wakedb_table* table, const 
 }
 
 wakedb_code wakedb_log_next(wakedb_log* log, int64_t timeout_us, wakedb_stop* stop,
-                            const wakedb_entry** entry, wakedb_error** error) {
+                            const wakedb_log_entry** entry, wakedb_error** error) {
   return call<LogHandle>(log, entry, error, [&](LogHandle& handle) {
     return handle.next(timeout_us, stop, [&](const LogQuery&, const LogEntry& found) {
       return show_entry(found, handle.connection()->tables());

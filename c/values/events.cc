@@ -100,7 +100,7 @@ struct EntryResult final : Object {
   std::vector<const wakedb_change*> pointers;
   Names schema_changes;
   Names erased_changes;
-  Face<wakedb_entry> face;
+  Face<wakedb_log_entry> face;
 };
 
 }  // namespace
@@ -126,7 +126,7 @@ const wakedb_batch* show_batch(const Batch& batch, bool starts_snapshot, Tables&
   return hand_over<BatchResult>(batch, starts_snapshot, tables);
 }
 
-const wakedb_entry* show_entry(const LogEntry& entry, Tables& tables) {
+const wakedb_log_entry* show_entry(const LogEntry& entry, Tables& tables) {
   return hand_over<EntryResult>(entry, tables);
 }
 
@@ -142,12 +142,12 @@ wakedb_code wakedb_batch_json(const wakedb_batch* batch, const wakedb_bytes** js
   });
 }
 
-wakedb_code wakedb_change_json(const wakedb_change* change, bool show_secrets,
-                               const wakedb_bytes** json, wakedb_error** error) {
+wakedb_code wakedb_change_json(const wakedb_change* change, bool reveal, const wakedb_bytes** json,
+                               wakedb_error** error) {
   return guarded(json, error, [&] {
     const auto* source =
         static_cast<const wakedb::Change*>(tag_of(required(change, "change")).source);
     return hand_over<TextResult>(
-        to_json(*source, show_secrets ? wakedb::Hide::nothing : wakedb::Hide::secrets));
+        to_json(*source, reveal ? wakedb::Hide::nothing : wakedb::Hide::secrets));
   });
 }

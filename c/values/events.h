@@ -22,6 +22,6 @@ class ShownEvent {
 
 /// These make results.
 const wakedb_batch* show_batch(const Batch& batch, bool starts_snapshot, Tables& tables);
-const wakedb_entry* show_entry(const LogEntry& entry, Tables& tables);
+const wakedb_log_entry* show_entry(const LogEntry& entry, Tables& tables);
 
 }  // namespace wakedb::c

@@ -63,9 +63,9 @@ Row shown_row(const wakedb_row* row) {
   return shown;
 }
 
-std::string json_of(const wakedb_row* row, bool show_secrets) {
+std::string json_of(const wakedb_row* row, bool reveal) {
   const Row& stored = stored_row(row);
-  Hide hide = show_secrets ? Hide::nothing : Hide::secrets;
+  Hide hide = reveal ? Hide::nothing : Hide::secrets;
   if (stored.redacted) hide = Hide::for_events;
   const Row shown = shown_row(row);
   if (shown.table == stored.table || !needs_redaction(stored, hide)) return to_json(shown, hide);
@@ -104,9 +104,9 @@ const wakedb_row* Images::show(const std::optional<Row>& image, const wakedb_tab
 
 using namespace wakedb::c;
 
-wakedb_code wakedb_row_json(const wakedb_row* row, bool show_secrets, const wakedb_bytes** json,
+wakedb_code wakedb_row_json(const wakedb_row* row, bool reveal, const wakedb_bytes** json,
                             wakedb_error** error) {
-  return guarded(json, error, [&] { return hand_over<TextResult>(json_of(row, show_secrets)); });
+  return guarded(json, error, [&] { return hand_over<TextResult>(json_of(row, reveal)); });
 }
 
 wakedb_code wakedb_row_key_json(const wakedb_row* row, const wakedb_bytes** json,

@@ -118,7 +118,7 @@ TEST(LayoutsAndNumbersStayAsTheyWere) {
   ENDS_AT(wakedb_subscribe_options, to, 72);
   ENDS_AT(wakedb_reconciler_options, max_queued, 168);
   ENDS_AT(wakedb_row, modified, 40);
-  ENDS_AT(wakedb_entry, erased_changes, 120);
+  ENDS_AT(wakedb_log_entry, erased_changes, 120);
   ENDS_AT(wakedb_event, index, 128);
   ENDS_AT(wakedb_batch, erased_topics, 96);
   const char* expected =

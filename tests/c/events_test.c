@@ -92,7 +92,7 @@ TEST(ATimeoutEndsALongRunOfTransactionsThatDoNotMatch) {
   for (int at = 0; at < actor_count; ++at) actors[at] = "nobody";
   const wakedb_log_filter filter = {.size = sizeof filter, .actors = actors};
   wakedb_log* log = NULL;
-  const wakedb_entry* entry = NULL;
+  const wakedb_log_entry* entry = NULL;
   OK(wakedb_log_open, db, &filter, &log);
   GIVES(WAKEDB_TIMED_OUT, wakedb_log_next, log, 1000, NULL, &entry);
   GIVES(WAKEDB_TIMED_OUT, wakedb_log_next, log, 1000, NULL, &entry);

@@ -59,7 +59,7 @@ static void check_every_call(Handles all, wakedb_code code) {
   const wakedb_row* row = NULL;
   const wakedb_state* state = NULL;
   const wakedb_bytes* bytes = NULL;
-  const wakedb_entry* entry = NULL;
+  const wakedb_log_entry* entry = NULL;
   const wakedb_batch* batch = NULL;
   const wakedb_key_failures* failures = NULL;
   wakedb_position position;

@@ -173,7 +173,7 @@ TEST(TheLogAndARowsHistoryTellWhoChangedWhat) {
   const wakedb_value key = wakedb_int(1);
   const wakedb_log_filter newest = {.size = sizeof newest, .reverse = true};
   wakedb_log* log = NULL;
-  const wakedb_entry* entries[3];
+  const wakedb_log_entry* entries[3];
   OK(wakedb_history_open, db, table_of(db, "tasks"), &key, 1, &newest, &log);
   for (size_t at = 0; at < 3; ++at) OK(wakedb_log_next, log, 0, NULL, &entries[at]);
   wakedb_free(log);

@@ -159,6 +159,8 @@ def test_the_history_and_the_log_say_who_did_what(db: Database) -> None:
     )
     assert (delete.row, delete.after, delete.time) == (insert.row, None, db.time)
     assert list(db.history("tasks", 7, reverse=True)) == [delete, insert]
+    assert list(db.history("tasks", 7, actors="bo")) == [delete]
+    assert list(db.history("tasks", 7, types=insert.type)) == [insert]
     assert [entry.revision for entry in db.log(after=1)] == [2, 3]
     (last,) = db.log(actors=["bo"])
     assert (last.changes, last.index, last.position) == ([delete], 40, db.position)

@@ -64,6 +64,7 @@ def test_each_outcome_has_its_effect(db: Database) -> None:
         assert (retried.reason, retried.attempts, retried.key) == ("later\\0", 2, "k")
         assert wrong.reason == "TypeError: expected an Outcome or None, not int"
         assert (wrong.retry_at is not None, terminal.retry_at, terminal.attempts) == (True, None, 1)
+        assert (wrong.terminal, terminal.terminal) == (False, True)
         assert r.wait_attempted(PATIENCE)
         assert (r.failures(), r.wait_settled(0)) == ([terminal], False)
 

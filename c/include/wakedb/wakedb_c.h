@@ -227,8 +227,9 @@ typedef struct wakedb_row {
 wakedb_code wakedb_find_table(wakedb_reader* reader, const char* name, const wakedb_table** table,
                               wakedb_error** error);
 
-/// The row as a JSON object, and its primary key as a JSON array.
-wakedb_code wakedb_row_json(const wakedb_row* row, bool show_secrets, const wakedb_bytes** json,
+/// The row as a JSON object, and its primary key as a JSON array. Secret fields are left out
+/// unless `reveal` is set.
+wakedb_code wakedb_row_json(const wakedb_row* row, bool reveal, const wakedb_bytes** json,
                             wakedb_error** error);
 wakedb_code wakedb_row_key_json(const wakedb_row* row, const wakedb_bytes** json,
                                 wakedb_error** error);
@@ -353,7 +354,7 @@ typedef struct wakedb_change {
 } wakedb_change;
 
 /// A transaction, with those of its changes that the filter admits.
-typedef struct wakedb_entry {
+typedef struct wakedb_log_entry {
   wakedb_position position;
   int64_t time_us;
   wakedb_bytes type;
@@ -365,7 +366,7 @@ typedef struct wakedb_entry {
   const wakedb_change* const* changes;
   wakedb_names schema_changes;  ///< For a migration, a sentence for each difference.
   wakedb_names erased_changes;  ///< The table of each change that was erased.
-} wakedb_entry;
+} wakedb_log_entry;
 
 typedef struct wakedb_log_filter {
   size_t size;
@@ -385,10 +386,10 @@ wakedb_code wakedb_history_open(wakedb_db* db, const wakedb_table* table, const 
                                 size_t key_parts, const wakedb_log_filter* filter, wakedb_log** log,
                                 wakedb_error** error);
 wakedb_code wakedb_log_next(wakedb_log* log, int64_t timeout_us, wakedb_stop* stop,
-                            const wakedb_entry** entry, wakedb_error** error);
+                            const wakedb_log_entry** entry, wakedb_error** error);
 /// As `wakedb log` prints it, with the key and the fields that changed.
-wakedb_code wakedb_change_json(const wakedb_change* change, bool show_secrets,
-                               const wakedb_bytes** json, wakedb_error** error);
+wakedb_code wakedb_change_json(const wakedb_change* change, bool reveal, const wakedb_bytes** json,
+                               wakedb_error** error);
 
 // ---- Subscriptions and consumers ----
 

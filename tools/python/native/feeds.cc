@@ -18,7 +18,7 @@ Object position_object(wakedb_position position) {
   return call(package_value("Position").get(), position.revision, position.chain);
 }
 
-Object entry_object(const wakedb_entry& entry) {
+Object entry_object(const wakedb_log_entry& entry) {
   const Object time = time_object(entry.time_us);
   const Object type = object_of(view_of(entry.type));
   const Object actor = object_of(view_of(entry.actor));
@@ -75,11 +75,11 @@ Object open_history(Arguments arguments) {
 
 Object next_entry(Arguments arguments) {
   auto* log = arguments[0].handle<wakedb_log>();
-  const wakedb_entry* entry = nullptr;
+  const wakedb_log_entry* entry = nullptr;
   wait_or_raise(log, WAKEDB_FOREVER, [&](auto slice, auto error) {
     wakedb_log_next(log, slice, nullptr, &entry, error);
   });
-  return entry != nullptr ? entry_object(*Result<wakedb_entry>(entry)) : none();
+  return entry != nullptr ? entry_object(*Result<wakedb_log_entry>(entry)) : none();
 }
 
 void set_start(wakedb_subscribe_options& options, Argument start) {

@@ -176,6 +176,10 @@ class KeyFailure:
     retry_at: datetime | None
     since: int
 
+    @property
+    def terminal(self) -> bool:
+        return self.retry_at is None
+
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
