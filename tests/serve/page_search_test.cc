@@ -193,7 +193,7 @@ TEST_F(AuditPage, OverTlsItDownloadsWithTheTokenAndAsksForANewOne) {
 
 TEST_F(AuditPage, ThePauseButtonStandsBesideTheLastFilterAtAnyWidth) {
   start();
-  visit("");
+  visit("timeline");
   ASSERT_TRUE(browser.shows(".pause", "Pause"));
   for (const int width : {1400, 1080, 560}) {
     browser.resize(width, 800);

@@ -38,8 +38,7 @@ Command promote_command() {
       .parameters = with_nats_parameters(
           {.name = "REPLICA", .help = "The replica's directory"},
           {{.name = "--consumer", .value = "NAME", .help = "Its relay's name; by default relay-S"},
-           {.name = "--force",
-            .help = "Even if the stream is empty, or another promotion has begun"}}),
+           {.name = "--force", .help = "Even with an empty stream or an unfinished promotion"}}),
       .examples = {"wakedb promote replica --nats nats://bus:4222 --stream tasks"},
       .run = promote_replica};
 }
