@@ -38,13 +38,6 @@ std::string random_loopback_address() {
   return fmt::format("127.{}.{}.{}", part(random), part(random), part(random));
 }
 
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (std::size_t at = text.find(from); at != std::string::npos;
-       at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-}
-
 }  // namespace
 
 void LocalServers::check(const std::string& launch_config) {
@@ -82,10 +75,10 @@ void LocalServers::create(const std::string& group, const std::string& id,
   const Entry entry = reserve(group, id, launch.port);
   std::vector<std::string> words = launch.words;
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
-    replace_all(*word, "{address}", entry.address);
-    replace_all(*word, "{port}", std::to_string(entry.port));
-    replace_all(*word, "{group}", group);
-    replace_all(*word, "{id}", id);
+    program::replace_all(*word, "{address}", entry.address);
+    program::replace_all(*word, "{port}", std::to_string(entry.port));
+    program::replace_all(*word, "{group}", group);
+    program::replace_all(*word, "{id}", id);
   }
   DetachedProcess(entry.path).start(words, log_path(group, id));
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <wakedb/json.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "field_texts.h"
@@ -16,21 +15,6 @@
 
 namespace wakedb::cli {
 namespace {
-
-/// JSON cannot have a member twice, so a repeated name gets ":1" after it, as in SQLite's own
-/// views.
-std::vector<std::string> column_names(sqlite3_stmt* statement) {
-  std::vector<std::string> names;
-  for (int column = 0; column < sqlite3_column_count(statement); ++column) {
-    const std::string given = sqlite3_column_name(statement, column);
-    std::string name = given;
-    for (int count = 1; std::ranges::count(names, name) > 0; ++count) {
-      name = fmt::format("{}:{}", given, count);
-    }
-    names.push_back(std::move(name));
-  }
-  return names;
-}
 
 /// A value as wakedb's JSON has one of its kind.
 std::string json_of(Kind kind, const Value& value) {
@@ -95,7 +79,7 @@ void print_result_table(Output& output, sql::Statement& statement, bool has_row,
 
 void print_result(Output& output, sql::Statement& statement, bool is_csv) {
   bool has_row = statement.step();
-  const std::vector<std::string> names = column_names(statement.handle());
+  const std::vector<std::string> names = statement.column_names();
   if (names.empty()) return;
   if (!is_csv && output.for_people()) return print_result_table(output, statement, has_row, names);
   if (is_csv) print_csv_line(output, program::csv_header(names));

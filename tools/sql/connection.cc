@@ -1,5 +1,6 @@
 #include "sql/connection.h"
 
+#include <algorithm>
 #include <atomic>
 #include <climits>
 
@@ -46,6 +47,19 @@ bool Statement::step() {
   const int result = sqlite3_step(handle());
   if (result != SQLITE_ROW && result != SQLITE_DONE) report_failure_of(sqlite3_db_handle(handle()));
   return result == SQLITE_ROW;
+}
+
+std::vector<std::string> Statement::column_names() const {
+  std::vector<std::string> names;
+  for (int column = 0; column < sqlite3_column_count(handle()); ++column) {
+    const std::string given = sqlite3_column_name(handle(), column);
+    std::string name = given;
+    for (int count = 1; std::ranges::count(names, name) > 0; ++count) {
+      name = given + ":" + std::to_string(count);
+    }
+    names.push_back(std::move(name));
+  }
+  return names;
 }
 
 Connection::Connection(const Database& database, Hide hide) {

@@ -5,7 +5,9 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace wakedb::sql {
 
@@ -16,6 +18,9 @@ class Statement {
 
   /// Goes to the next row of the result. False at the end.
   bool step();
+  /// JSON cannot have a member twice, so a repeated name gets ":1" after it, as in SQLite's own
+  /// views.
+  std::vector<std::string> column_names() const;
   /// For reading columns and binding parameters.
   sqlite3_stmt* handle() const { return handle_.get(); }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "program/text_parts.h"
 #include "refuse.h"
 
 namespace wakedb::cli {
@@ -11,12 +12,6 @@ constexpr std::size_t nowhere = std::string_view::npos;
 constexpr std::string_view decimal_digits = "0123456789";
 constexpr std::string_view choose_a_mark =
     "say which marks decimals with --decimal point or --decimal comma";
-
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (std::size_t at = text.find(from); at != nowhere; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-}
 
 // Whether it is one to three digits, and then groups of three that each follow `separator`.
 bool is_grouped(std::string_view number, char separator) {
@@ -47,9 +42,9 @@ std::string NumberReader::plain(const Number& number) {
     return std::string(number.text);
   }
   std::string digits(number.text);
-  replace_all(digits, "\u2212", "-");
+  program::replace_all(digits, "\u2212", "-");
   for (const std::string_view gap : {"\u00A0", "\u202F", "\u2019", "'"}) {
-    replace_all(digits, gap, " ");
+    program::replace_all(digits, gap, " ");
   }
   const std::string sign = digits.substr(0, digits[0] == '-' || digits[0] == '+' ? 1 : 0);
   digits.erase(0, sign.size());

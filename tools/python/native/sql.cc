@@ -116,18 +116,9 @@ Object cell_object(sqlite3_stmt* statement, int column) {
   return is_ulong && std::to_string(number) == text ? object_of(number) : object_of(text);
 }
 
-// A repeated name gets ":1" after it, as it does from the command.
-std::vector<Object> column_keys(sqlite3_stmt* statement) {
-  std::vector<std::string> names;
+std::vector<Object> column_keys(const sql::Statement& statement) {
   std::vector<Object> keys;
-  for (int column = 0; column < sqlite3_column_count(statement); ++column) {
-    const std::string given = sqlite3_column_name(statement, column);
-    std::string name = given;
-    for (int count = 1; std::ranges::count(names, name) > 0; ++count) {
-      name = fmt::format("{}:{}", given, count);
-    }
-    keys.push_back(object_of(names.emplace_back(name)));
-  }
+  for (const std::string& name : statement.column_names()) keys.push_back(object_of(name));
   return keys;
 }
 
@@ -162,7 +153,7 @@ Object run_query(Arguments arguments) {
   constexpr int steps_between_looks = 1000;
   sqlite3_progress_handler(connection.handle(), steps_between_looks, SignalWatch::on_progress,
                            &watch);
-  const std::vector<Object> keys = column_keys(statement->handle());
+  const std::vector<Object> keys = column_keys(*statement);
   Object rows(PyList_New(0));
   try {
     while (without_gil([&] { return statement->step(); })) {

@@ -10,6 +10,9 @@ namespace wakedb::program {
 /// view `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// `from` may not be empty.
+void replace_all(std::string& text, std::string_view from, std::string_view to);
+
 /// Only ASCII's letters change.
 std::string lower_case(std::string_view text);
 
