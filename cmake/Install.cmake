@@ -44,7 +44,8 @@ foreach(file wakedb.pc wakedb-c.pc)
 endforeach()
 
 install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/wakedb")
-install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/wakedb")
+install(DIRECTORY docs examples DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/wakedb"
+  PATTERN __pycache__ EXCLUDE)
 
 set(linked wakedb_shared wakedb-generate)
 if(WAKEDB_BUILD_PROGRAMS)

@@ -39,12 +39,15 @@ void pause(Duration time, const std::stop_token& stop) {
 Runtime::Runtime(Database db, ReconcilerOptions options)
     : db_(std::move(db)),
       options_(std::move(options)),
+      types_(Filter({.types = options_.types}).types()),
       own_writes_(options_.wake_on_own_writes ? nullptr : track_own_writes(db_, options_.name)),
       bookkeeper_(db_.clock(), [this] { guarded([this] { store(); }); }),
       board_(db_.clock(), options_, bookkeeper_) {
   try {
     // A mistake in the topics must show before they are stored, and before it stands by.
     subscribe_at(Start::now());
+    refuse_unknown_names({.topics = options_.topics, .types = options_.types, .complete = true},
+                         db_.schema());
     if (!activate(Wait::none()) && !options_.stand_by) {
       throw Error(ErrorCode::busy,
                   fmt::format("another instance of reconciler \"{}\" is active", options_.name));
@@ -169,7 +172,6 @@ bool Runtime::resume(Position position) {
 Subscription Runtime::subscribe_at(Start start) const {
   return subscribe(db_, {.topics = options_.topics,
                          .namespaces = options_.namespaces,
-                         .types = options_.types,
                          .start = start,
                          .complete = true});
 }
@@ -277,7 +279,13 @@ void Runtime::sweep() {
     // Rows from before a trim cannot stand in for the events that it hid.
     if (first_rows_ && first_rows_->position().revision < *oldest) first_rows_.reset();
     std::unordered_set<std::string> swept;
+    // A key that has failed for good is due another call even if no row leads to it any more.
+    std::set<std::string> unswept_failures;
+    for (const KeyFailure& failure : board_.failures()) {
+      if (failure.terminal()) unswept_failures.insert(failure.key);
+    }
     const auto add = [&](Keys keys) {
+      for (const std::string& key : keys) unswept_failures.erase(key);
       if (options_.existing) swept.insert(keys.begin(), keys.end());
       board_.add_swept(std::move(keys));
     };
@@ -289,6 +297,7 @@ void Runtime::sweep() {
       if (!batch) return;
       add(keys_of(*batch));
     }
+    add(Keys(unswept_failures.begin(), unswept_failures.end()));
     if (options_.existing) {
       {
         const std::lock_guard lock(swept_mutex_);
@@ -300,18 +309,24 @@ void Runtime::sweep() {
   }
 }
 
+// A delete counts whatever its type, or what belonged to the row would stay for good.
+bool Runtime::leads_to_keys(const Event& event) const {
+  return types_.contains(event.type()) || event.op() == Event::Op::erase ||
+         event.op() == Event::Op::snapshot;
+}
+
 Runtime::Keys Runtime::keys_of(const Batch& batch) {
   Keys keys;
-  if (!options_.keys) {
-    for (const Event& event : batch) {
+  std::unique_lock lock(keys_mutex_, std::defer_lock);
+  if (options_.keys) lock.lock();
+  for (const Event& event : batch) {
+    if (!leads_to_keys(event)) continue;
+    if (options_.keys) {
+      std::ranges::move(options_.keys(event), std::back_inserter(keys));
+    } else {
       if (event.previous_key() != event.key()) keys.emplace_back(event.previous_key());
       keys.emplace_back(event.key());
     }
-    return keys;
-  }
-  const std::lock_guard lock(keys_mutex_);
-  for (const Event& event : batch) {
-    std::ranges::move(options_.keys(event), std::back_inserter(keys));
   }
   return keys;
 }

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "events/bookkeeper.h"
+#include "events/filter.h"
 #include "reconcile/work_board.h"
 
 namespace wakedb::detail {
@@ -61,6 +62,7 @@ class Runtime {
   /// Queues the keys of some transactions. False if it has come to the end of the log.
   bool read_some_events();
   void sweep();
+  bool leads_to_keys(const Event& event) const;
   Keys keys_of(const Batch& batch);
 
   void work();
@@ -70,6 +72,7 @@ class Runtime {
 
   const Database db_;
   const ReconcilerOptions options_;
+  const NameSet types_;
   /// Null with `wake_on_own_writes`.
   const std::shared_ptr<OwnWrites> own_writes_;
   /// Ends its threads' waits for the writer lock, when the thread that joins them holds that.

@@ -52,9 +52,12 @@ bool continues_line(const Database& database, const Lines& lines, const ArchiveO
   const bool is_successor = claim.replaces == newest.database_id &&
                             std::ranges::count(lines, own_id, &Line::database_id) == 0;
   if (options.take_over || is_successor) return false;
+  // After a lost disk, a program that starts before the restore makes a new, empty database.
   throw Error(ErrorCode::other_history,
-              fmt::format("nothing was archived, because line {} of this archive {}: choose "
-                          "another target, or start a new line with the option --take-over",
+              fmt::format("nothing was archived, because line {} of this archive {}. To carry on "
+                          "with what the archive holds, move this database away and run `wakedb "
+                          "restore`. To keep this one instead, choose another target, or start a "
+                          "new line with the option --take-over",
                           newest.number,
                           newest.database_id == own_id
                               ? "ends at a revision that is not in this database's log"

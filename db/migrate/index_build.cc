@@ -182,7 +182,8 @@ class IndexBuild {
     if (engine_.checkpoint() != tables_) throw Overtaken();
     if (engine_.reserve().shortfall_bytes() > 0) {
       throw Error(ErrorCode::no_space,
-                  "nothing was changed, because the disk is too full for the new index: free some "
+                  "nothing was changed, because the disk is too full for the new secondary index: "
+                  "free some "
                   "space, and migrate again");
     }
     hold_new_log();
@@ -305,7 +306,8 @@ Place SchemaLock::log(const Schema& next, Meter& meter, const Append& append) {
   attempt([this] { sweep_unclaimed(); });
   throw Error(ErrorCode::busy,
               "nothing was changed, because the tables' file or the log was replaced each time "
-              "that the new index was built: migrate again once `compact` and `forget` have ended");
+              "that the new secondary index was built: migrate again once `compact` and `forget` "
+              "have ended");
 }
 
 void SchemaLock::sweep_unclaimed() {

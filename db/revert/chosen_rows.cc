@@ -47,7 +47,7 @@ ChosenRows::ChosenRows(const Database& database, const RevertOptions& options)
   }
   log_ = database.read_log(after_);
   catch_up(to_);
-  if (trails_.empty()) {
+  if (trails_.empty() && losses_.empty()) {
     throw Error(ErrorCode::not_found, "no transaction that changed a row fits that choice");
   }
   catch_up(began_at_);
@@ -92,7 +92,7 @@ void ChosenRows::catch_up(Revision head) {
 void ChosenRows::read(const Transaction& transaction) {
   const Revision revision = transaction.revision();
   if (const std::uint64_t expired = transaction.expired_transactions(); expired > 0) {
-    return refuse_expired(transaction, revision - expired + 1);
+    return check_expired(transaction, revision - expired + 1);
   }
   if (transaction.is_migration() || transaction.forgotten_rows() > 0 ||
       (transaction.changes().empty() && transaction.erased_changes().empty())) {
@@ -104,11 +104,11 @@ void ChosenRows::read(const Transaction& transaction) {
   }
   const bool chosen = is_chosen(transaction) || reverts_only_chosen(transaction);
   if (chosen) {
-    refuse_losses(transaction);
+    check_losses(transaction);
     chosen_.push_back(revision);
   }
   if (transaction.has_expired_changes() && (chosen || revision > to_)) {
-    refuse_expired(transaction, revision);
+    check_expired(transaction, revision);
   }
   if (chosen || !trails_.empty()) follow(transaction, chosen);
 }
@@ -136,7 +136,7 @@ bool ChosenRows::wants(const TableDef& table) const {
 }
 
 // Of a transaction that has expired whole, not even the actor is known, so it may be a chosen one.
-void ChosenRows::refuse_expired(const Transaction& transaction, Revision first) const {
+void ChosenRows::check_expired(const Transaction& transaction, Revision first) {
   first = std::max(first, after_ + 1);
   const auto listed = std::ranges::lower_bound(revisions_, first);
   if (listed != revisions_.end()) first = *listed;
@@ -152,38 +152,57 @@ void ChosenRows::refuse_expired(const Transaction& transaction, Revision first) 
     const bool hides_conflict = is_followed && floor >= transaction.revision();
     const bool hides_choice = may_be_chosen && floor >= first && wants(*table.definition);
     if (!hides_conflict && !hides_choice) continue;
-    throw Error(
-        ErrorCode::trimmed,
-        fmt::format("revision {} cannot be reverted: the changes to table \"{}\" have expired "
-                    "through revision {}; start after that, or name only other tables",
-                    first, table.definition->name, floor),
-        floor);
+    const bool is_unknown = transaction.expired_transactions() > 0 && revisions_.empty();
+    const std::string message = fmt::format(
+        R"(revision {}{} cannot be reverted: the changes to table "{}" have expired through )"
+        "revision {}",
+        first, is_unknown ? " may be among those chosen, and" : "", table.definition->name, floor);
+    if (hides_conflict) throw Error(ErrorCode::trimmed, message + "; try again", floor);
+    lose(*table.definition, first, message, floor);
   }
 }
 
-void ChosenRows::refuse_losses(const Transaction& transaction) const {
-  const auto refuse = [&](const TableDef& table, ErrorCode code, std::string_view fate) {
+void ChosenRows::check_losses(const Transaction& transaction) {
+  const Revision revision = transaction.revision();
+  const auto lose_erased = [&](const TableDef& table) {
     if (!wants(table)) return;
-    throw Error(code,
-                fmt::format("revision {} cannot be reverted: {}; leave it out, or name only "
-                            "other tables",
-                            transaction.revision(), fmt::format(fmt::runtime(fate), table.name)));
+    lose(table, revision,
+         fmt::format(R"(revision {} cannot be wholly reverted: a change that it made to table )"
+                     R"("{}" was erased)",
+                     revision, table.name));
   };
-  constexpr std::string_view erased = R"(a change that it made to table "{}" was erased)";
-  for (const TableDef* table : transaction.erased_changes())
-    refuse(*table, ErrorCode::trimmed, erased);
+  for (const TableDef* table : transaction.erased_changes()) lose_erased(*table);
   for (const Change& change : transaction.changes()) {
-    if (change.past_erased()) refuse(change.table(), ErrorCode::trimmed, erased);
-    if (version_in(catalog_->schema(), change.table())->dropped) {
-      refuse(change.table(), ErrorCode::invalid_argument, R"(table "{}" has been dropped)");
+    if (change.past_erased()) lose_erased(change.table());
+    if (wants(change.table()) && version_in(catalog_->schema(), change.table())->dropped) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format(R"(revision {} cannot be reverted: table "{}" has been dropped; )"
+                              "leave it out, or name only other tables",
+                              revision, change.table().name));
     }
+  }
+}
+
+void ChosenRows::lose(const TableDef& table, Revision revision, const std::string& message,
+                      std::optional<Revision> floor) {
+  if (!options_.skip_conflicts) {
+    throw Error(ErrorCode::trimmed,
+                message +
+                    "; to undo the rest, name only other tables (--table), start later "
+                    "(--after), or pass over what is gone (--skip-conflicts)",
+                floor);
+  }
+  // An erasure is told of once for each transaction, and an expiry once for its whole table.
+  if (told_losses_.emplace(table.name, floor ? 0 : revision).second) {
+    losses_.push_back({table.name, "", "", revision, 0, message});
   }
 }
 
 void ChosenRows::follow(const Transaction& transaction, bool chosen) {
   for (const Change& change : transaction.changes()) {
     const TableDef& table = *version_in(catalog_->schema(), change.table());
-    if (table.dropped || !wants(table)) continue;
+    // What is left of an erased past reads as an insert, and undoing that would delete the row.
+    if (table.dropped || !wants(table) || change.past_erased()) continue;
     Trails::key_type key{table.ordinal, {}};
     encode_primary_key(change.row(), key.second);
     if (!chosen) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,8 @@ class ChosenRows {
   /// By table and then by key.
   using Trails = std::map<std::pair<std::size_t, std::string>, RowTrail>;
   const Trails& trails() const { return trails_; }
+  /// The chosen changes that were passed over because they were erased or have expired.
+  const std::vector<RevertConflict>& losses() const { return losses_; }
   const std::shared_ptr<const Catalog>& catalog() const { return catalog_; }
 
  private:
@@ -37,8 +40,12 @@ class ChosenRows {
   bool is_chosen(const Transaction& transaction) const;
   bool reverts_only_chosen(const Transaction& transaction) const;
   bool wants(const TableDef& table) const;
-  void refuse_expired(const Transaction& transaction, Revision first) const;
-  void refuse_losses(const Transaction& transaction) const;
+  void check_expired(const Transaction& transaction, Revision first);
+  void check_losses(const Transaction& transaction);
+  /// Refuses a chosen change that is gone from the log, unless conflicts are to be skipped. `floor`
+  /// is that of the table, if the change has expired.
+  void lose(const TableDef& table, Revision revision, const std::string& message,
+            std::optional<Revision> floor = {});
   void follow(const Transaction& transaction, bool chosen);
 
   const RevertOptions& options_;
@@ -51,6 +58,8 @@ class ChosenRows {
   std::optional<LogReader> log_;
   std::vector<Revision> chosen_;
   Trails trails_;
+  std::vector<RevertConflict> losses_;
+  std::set<std::pair<std::string, Revision>> told_losses_;
   std::size_t held_bytes_ = 0;
   bool is_outdated_ = false;
 };

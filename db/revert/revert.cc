@@ -50,6 +50,7 @@ class Undoing {
  public:
   Undoing(const ChosenRows& chosen, WriteTxn& txn) : txn_(txn), writes_(WriteSet::behind(txn)) {
     all_->catalog = chosen.catalog();
+    result_.conflicts = chosen.losses();
     for (const auto& [key, trail] : chosen.trails()) plan(key, trail);
     // With all of them out of the way, rows can trade unique values back.
     for (const auto& [key, row] : all_->rows) txn_.erase(*row.table->definition, row.key());

@@ -4,6 +4,7 @@
 #include <wakedb/detail/quantities.h>
 #include <wakedb/limits.h>
 
+#include <algorithm>
 #include <set>
 
 #include "load/field_layout.h"
@@ -71,6 +72,11 @@ class FieldList {
       }
       const FieldDef* field = find_named(object->fields, step);
       if (field == nullptr) {
+        for (const FieldDef& renamed : object->fields) {
+          if (std::ranges::count(renamed.other_names, step) == 0) continue;
+          place_.refuse(fmt::format("{} names {}, which was renamed; write {}", use_,
+                                    quoted_name(step), quoted_name(renamed.name)));
+        }
         const bool is_list = step.find_first_of("; +|") != std::string_view::npos;
         place_.refuse(fmt::format("{} names the unknown field {}{}", use_, quoted_name(name),
                                   is_list ? R"(; fields are separated by ",")"

@@ -107,6 +107,31 @@ TEST_F(Converging, OnlyItsTypesLeadToKeysAndNewTypesLeadToAResync) {
       throws(ErrorCode::invalid_argument, {"makes \"Edited\""}, [&] { calls_of_one_run(); }));
 }
 
+TEST_F(Converging, ADeleteOfAnotherTypeStillEndsAFailure) {
+  add_person("ana");
+  options.types = {"Tidy"};
+  answer("ana", Outcome::terminal("no room"));
+  EXPECT_EQ(calls_of_one_run(), Lines{"ana"});
+  answer("ana", std::nullopt);
+  remove_person("ana");
+  EXPECT_EQ(calls_of_one_run(), Lines{"ana"});
+  EXPECT_TRUE(status("mirror").failures.empty());
+}
+
+TEST_F(Converging, AResyncThatIsAskedForTriesATerminalKeyThatHasNoRow) {
+  options.resync = 1min;
+  answer("gone", Outcome::terminal("no route"));
+  Reconciler reconciler(db, options);
+  EXPECT_EQ(calls(reconciler), Lines{});
+  reconciler.enqueue("gone");
+  EXPECT_EQ(calls(reconciler), Lines{"gone"});
+  EXPECT_EQ(calls(reconciler, 1min), Lines{});
+  answer("gone", std::nullopt);
+  reconciler.resync();
+  EXPECT_EQ(calls(reconciler), Lines{"gone"});
+  EXPECT_TRUE(reconciler.failures().empty());
+}
+
 TEST_F(Converging, ASnapshotThatIsCutShortBeginsAgainAndStillSeesDeletes) {
   for (const char* name : {"ana", "bo"}) add_person(name);
   answer("bo", Outcome::fatal("enough"));

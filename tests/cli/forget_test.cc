@@ -40,7 +40,7 @@ TEST_F(ForgetCommand, ErasesOneRowAndKeepsEarlierDigests) {
   const std::string digest = output({"digest"});
   EXPECT_EQ(output(forget_with({"tasks", "web", "1"})),
             R"({"revision":4,"dry_run":false,"rows":1,"changes":2,"unknown_keys":0,)"
-            R"("held_back_by":[],"voids_digests_at":[]})"
+            R"("held_back_by":[],"voids_digests_at":[],"live_rows":0})"
             "\n");
   EXPECT_FALSE(log_holds("ana@"));
   EXPECT_FALSE(is_stored_anywhere(database, "ana@"));
@@ -52,6 +52,7 @@ TEST_F(ForgetCommand, ErasesOneRowAndKeepsEarlierDigests) {
             "Erased the past of 1 row, in 2 changes. Revision 5 records that.\n" + stays);
   EXPECT_EQ(on_terminal(forget_with({"tasks", "web", "3"})),
             "There is nothing to erase.\n" + stays);
+  EXPECT_TRUE(contains(output(forget_with({"tasks", "web", "3"})), R"("live_rows":1)"));
 }
 
 TEST_F(ForgetCommand, TheLogShowsWhatWasErasedAsErased) {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-// The history that tests/data/format-1/state was given. It is what that database must be read as,
+// The history that tests/data/format-*/state was given. It is what those databases must be read as,
 // so none of it may change.
 namespace wakedb::testing::story {
 

@@ -104,7 +104,24 @@ TEST_F(Revert, WhatItRevertedOutlivesPacksErasuresAndReplays) {
                      [&] { undo({.revisions = {2}}); }));
 }
 
-TEST_F(Revert, ExpiredChangesAreRefusedByNameUnlessTheirTableIsLeftOut) {
+TEST_F(Revert, SkippingConflictsUndoesTheRowsThatAnErasureHasLeft) {
+  assign_serials("bo", {"a", "b", "c"});
+  const Revision mistake = assign_serials("ana", {"x", "y", "z"});
+  db.write({}, [](WriteTxn& txn) { txn.erase("devices", {"eu", 1}); });
+  for (const char* id : {"1", "2"})
+    output({"forget", "devices", "eu", id, "--actor", "a", "--reason", "r"});
+  const std::string forgotten = device(2);
+  EXPECT_TRUE(throws(ErrorCode::trimmed, {"erased", "--skip-conflicts"},
+                     [&] { undo({.revisions = {mistake}}); }));
+  EXPECT_TRUE(contains(output({"revert", "--actor", "ana", "--skip-conflicts", "--dry-run"}),
+                       R"("table":"devices","key":null,"field":null,"revision":2,)"));
+  EXPECT_EQ(undo({.revisions = {mistake}, .skip_conflicts = true}).conflicts.size(), 1U);
+  EXPECT_FALSE(contains(output({"scan", "devices"}), R"("id":1,)"));
+  EXPECT_EQ(device(2), forgotten);
+  EXPECT_EQ(device(3), device(3, 1));
+}
+
+TEST_F(Revert, ExpiredChangesAreRefusedByNameUnlessTheyAreLeftOut) {
   db.close();
   ManualClock clock;
   clock.skew(Clock::system().now() - ManualClock::start);
@@ -115,8 +132,12 @@ TEST_F(Revert, ExpiredChangesAreRefusedByNameUnlessTheirTableIsLeftOut) {
   clock.advance(std::chrono::hours(2));
   set("bo", 2, "");
   pack(db);
-  EXPECT_TRUE(throws(ErrorCode::trimmed, {"revision 1", "beats", "expired"},
+  EXPECT_TRUE(throws(ErrorCode::trimmed, {"revision 1 may be", "beats", "expired", "--table"},
                      [&] { undo({.actors = {"ana"}}); }));
+  const Reverted skipped = undo({.actors = {"ana"}, .skip_conflicts = true, .dry_run = true});
+  EXPECT_EQ(skipped.reverts, std::vector<Revision>{2});
+  ASSERT_EQ(skipped.conflicts.size(), 1U);
+  EXPECT_EQ(skipped.conflicts[0].table, "beats");
   EXPECT_EQ(undo({.actors = {"ana"}, .tables = {"devices"}}).reverts, std::vector<Revision>{2});
   db.close();
 }

@@ -166,6 +166,7 @@ TEST(Loader, BadPrimaryKeysAreRefused) {
 TEST(Loader, BadIndexesEventsAndFieldsAreRefused) {
   for (Mistake mistake : std::vector<Mistake>{
            {R"(, index: "id")", "", "table T", "name=field"},
+           {R"(, index: "a=e")", R"(f: int (renamed_from: "e");)", "table T", R"(write "f")"},
            {R"(, index: "a=id, b=f")", "f: int;", "table T", R"(indexes are separated by ";")"},
            {R"(, unique: "a=id;f")", "f: int;", "table T", R"(their fields by ",")"},
            {R"(, index: "by-id=id")", "", "\"by-id\"", "identifier"},

@@ -72,17 +72,17 @@ Forgotten forget_when_free(const Database& database, const TableDef& table, cons
   }
 }
 
-std::string forgotten_json(const Forgotten& result, bool dry_run) {
+std::string forgotten_json(const Forgotten& result, bool dry_run, std::uint64_t live_rows) {
   std::vector<std::string> consumers;
   consumers.reserve(result.held_back_by.size());
   for (const std::string& name : result.held_back_by) {
     consumers.push_back(program::json_string(name));
   }
   return fmt::format(R"({{"revision":{},"dry_run":{},"rows":{},"changes":{},"unknown_keys":{},)"
-                     R"("held_back_by":[{}],"voids_digests_at":[{}]}})",
+                     R"("held_back_by":[{}],"voids_digests_at":[{}],"live_rows":{}}})",
                      result.revision ? std::to_string(*result.revision) : "null", dry_run,
                      result.rows, result.changes, result.unknown_keys.size(),
-                     fmt::join(consumers, ","), fmt::join(result.voids_digests_at, ","));
+                     fmt::join(consumers, ","), fmt::join(result.voids_digests_at, ","), live_rows);
 }
 
 std::string voided_revisions_text(std::span<const Revision> revisions) {
@@ -93,8 +93,9 @@ std::string voided_revisions_text(std::span<const Revision> revisions) {
                      revisions.size() - shown.size(), revisions.back());
 }
 
-void print_forgotten(Output& output, const Forgotten& result, bool dry_run) {
-  if (!output.for_people()) return output.line(forgotten_json(result, dry_run));
+void print_forgotten(Output& output, const Forgotten& result, bool dry_run,
+                     std::uint64_t live_rows) {
+  if (!output.for_people()) return output.line(forgotten_json(result, dry_run, live_rows));
   const std::string what =
       fmt::format("the past of {}, in {}", program::counted(result.rows, "row"),
                   program::counted(result.changes, "change"));
@@ -106,6 +107,11 @@ void print_forgotten(Output& output, const Forgotten& result, bool dry_run) {
     output.line(fmt::format("Erased {}. Revision {} records that.", what, *result.revision));
   } else {
     output.line(result.rows == 0 ? "There is nothing to erase." : "This would erase " + what + ".");
+  }
+  if (live_rows > 0) {
+    output.line(
+        fmt::format("The present values of {} stay. To erase them too, delete or clear them first.",
+                    program::counted(live_rows, "live row")));
   }
   for (const std::string& name : result.held_back_by) {
     output.line(fmt::format("Consumer '{}' {}.", program::printable(name),
@@ -150,16 +156,12 @@ void report_unknown_keys(const TableDef& table, const KeyList& list, const Forgo
 }
 
 /// Skipping the delete is an easy mistake, and it leaves the newest values in place.
-void mention_live_rows(Output& output, const Database& database, const TableDef& table,
-                       const KeyList& list) {
-  if (table.dropped) return;
+std::uint64_t count_live_rows(const Database& database, const TableDef& table,
+                              const KeyList& list) {
+  if (table.dropped) return 0;
   const Snapshot now = database.snapshot();
-  const auto live = std::ranges::count_if(
-      list.keys, [&](const std::vector<Value>& key) { return now.get(table, key).has_value(); });
-  if (live == 0) return;
-  output.line(
-      fmt::format("The present values of {} stay. To erase them too, delete or clear them first.",
-                  program::counted(static_cast<std::uint64_t>(live), "live row")));
+  return static_cast<std::uint64_t>(std::ranges::count_if(
+      list.keys, [&](const std::vector<Value>& key) { return now.get(table, key).has_value(); }));
 }
 
 void forget_rows(const Arguments& arguments, Output& output) {
@@ -181,8 +183,7 @@ void forget_rows(const Arguments& arguments, Output& output) {
   if (list.first_may_be_heading && list.keys.size() > 1) {
     std::erase(result.unknown_keys, std::size_t{0});
   }
-  print_forgotten(output, result, dry_run);
-  if (output.for_people()) mention_live_rows(output, database, table, list);
+  print_forgotten(output, result, dry_run, count_live_rows(database, table, list));
   output.flush();
   if (dry_run && !result.unknown_keys.empty() && database.snapshot().floor() > 0) {
     notice("forget",

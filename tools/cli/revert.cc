@@ -56,7 +56,8 @@ TxnInfo description_of_revert(const Database& database, const Arguments& argumen
 std::string conflict_json(const RevertConflict& conflict) {
   return fmt::format(
       R"({{"conflict":{},"table":{},"key":{},"field":{},"revision":{},"changed_at":{}}})",
-      program::json_string(conflict.message), program::json_string(conflict.table), conflict.key,
+      program::json_string(conflict.message), program::json_string(conflict.table),
+      conflict.key.empty() ? "null" : conflict.key,
       conflict.field.empty() ? "null" : program::json_string(conflict.field), conflict.revision,
       conflict.changed_at);
 }

@@ -147,7 +147,7 @@ struct ReconcilerOptions {
   bool stand_by = true;
   /// Reading pauses while about this many keys are waiting for a worker.
   std::size_t max_queued = 100'000;
-  /// As for a subscription: only events of these types lead to keys. A message type that has no
+  /// Only events of these types lead to keys, and deletes of any type. A message type that has no
   /// `event` goes by its own name. A resync takes every row of the topics, whatever wrote it.
   std::vector<std::string> types = {};
 };

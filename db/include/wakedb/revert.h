@@ -21,7 +21,8 @@ struct RevertOptions {
   /// Only their changes to these tables are undone.
   std::vector<std::string> tables = {};
 
-  /// Leaves what is in conflict as it is, and undoes the rest.
+  /// Leaves what is in conflict as it is, and undoes the rest. A chosen change that was erased or
+  /// has expired then counts as a conflict, where it would otherwise be an error.
   bool skip_conflicts = false;
   /// Only works out the result, conflicts included. It needs no handle that can write.
   bool dry_run = false;
@@ -30,7 +31,7 @@ struct RevertOptions {
 /// Something that cannot be undone without losing later work. It holds no value but the row's key.
 struct RevertConflict {
   std::string table;
-  /// As key_to_json() gives it.
+  /// As key_to_json() gives it. It is empty if the change was erased or has expired.
   std::string key;
   /// A path such as "limits.cpu". It is empty if the conflict is over the whole row.
   std::string field;

@@ -80,10 +80,12 @@ std::vector<std::uint64_t> ConflictFinder::finish(
     const std::string_view key = subject.substr(2);
     // A unique value is never shown, as it may be a secret.
     if (fact == Fact::must_yield && subject != given) {
-      throw Error(ErrorCode::unique_violation,
-                  fmt::format(R"(line {}: the row has the same value in unique index "{}" as the )"
-                              "stored row {}, which is not in the file",
-                              line, table_.indexes[detail].name, key));
+      throw Error(
+          ErrorCode::unique_violation,
+          fmt::format(
+              R"(line {}: the row has the same value in unique secondary index "{}" as the )"
+              "stored row {}, which is not in the file",
+              line, table_.indexes[detail].name, key));
     }
     if (fact == Fact::must_yield) {
       if (yielding.empty() || yielding.back() != given_tag) yielding.push_back(given_tag);
@@ -100,8 +102,9 @@ std::vector<std::uint64_t> ConflictFinder::finish(
     if (subject == given) {
       throw Error(
           ErrorCode::unique_violation,
-          fmt::format(R"(line {}: the row has the same value in unique index "{}" as line {})",
-                      line, table_.indexes[index].name, given_line));
+          fmt::format(
+              R"(line {}: the row has the same value in unique secondary index "{}" as line {})",
+              line, table_.indexes[index].name, given_line));
     }
     given = subject;
     given_line = line;

@@ -1,5 +1,7 @@
-// Every release must read the database that release 1.0.0 wrote as these tests say. A release with
-// another format may migrate it in open(), but may change neither the files nor what is expected.
+// Each format has a database with the same story, which every release must read as these tests say.
+// A release may migrate one in open(), but may change neither the files nor what is expected.
+
+#include "format/story.h"
 
 #include <gtest/gtest.h>
 #include <wakedb/wakedb.h>
@@ -8,7 +10,6 @@
 #include <map>
 #include <tuple>
 
-#include "format/story.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -118,17 +119,30 @@ void expect_event(const Event& event, Revision revision, const story::Write& wri
   EXPECT_EQ(text_of(event.after()), text_of(event.table(), write.row, hidden));
 }
 
-/// The parameter says whether the database is packed before it is read.
-class Format1 : public ::testing::TestWithParam<bool> {
+struct Sample {
+  const char* name;
+  const char* folder;
+  /// Of the last record. Positions and digests that were kept elsewhere rest on its very bytes.
+  std::uint64_t chain;
+  bool is_packed_first = false;
+};
+
+void PrintTo(const Sample& sample, std::ostream* out) { *out << sample.name; }
+
+constexpr Sample format_1{"Format1", "format-1/state", 8700746796546635347U};
+constexpr Sample format_1_packed{"Format1Packed", format_1.folder, format_1.chain, true};
+constexpr Sample format_2{"Format2", "format-2/state", 3779559195596129740U};
+
+class Story : public ::testing::TestWithParam<Sample> {
  protected:
-  Format1() {
-    if (!GetParam()) return;
+  Story() {
+    if (!GetParam().is_packed_first) return;
     pack(db);
     EXPECT_GT(db.stats().packs, 0U);
   }
 
-  std::string copy_of_sample() const {
-    std::filesystem::copy(data_path("format-1/state"), directory / "state",
+  std::string copy_of(const Sample& sample) const {
+    std::filesystem::copy(data_path(sample.folder), directory / "state",
                           std::filesystem::copy_options::recursive);
     return directory / "state";
   }
@@ -136,14 +150,18 @@ class Format1 : public ::testing::TestWithParam<bool> {
   const Schema first = Schema::load(data_path("format-1/first.fbs"));
   const Schema second = Schema::load(data_path("format-1/second.fbs"));
   TempDirectory directory;
-  std::string path = copy_of_sample();
+  std::string path = copy_of(GetParam());
   Database db = Database::open(path, second, {.create = false});
 };
 
-INSTANTIATE_TEST_SUITE_P(Sample, Format1, ::testing::Bool(),
-                         [](const auto& packed) { return packed.param ? "Packed" : "AsWritten"; });
+INSTANTIATE_TEST_SUITE_P(Sample, Story, ::testing::Values(format_1, format_1_packed, format_2),
+                         ::testing::PrintToStringParamName());
 
-TEST_P(Format1, EveryRowOfThePresentAndOfEachPastStateIsThere) {
+class FirstStory : public Story {};
+INSTANTIATE_TEST_SUITE_P(Sample, FirstStory, ::testing::Values(format_1, format_1_packed),
+                         ::testing::PrintToStringParamName());
+
+TEST_P(Story, EveryRowOfThePresentAndOfEachPastStateIsThere) {
   ASSERT_EQ(db.revision(), last_revision());
   EXPECT_EQ(db.schema(), second);
   expect_state(db.snapshot());
@@ -157,7 +175,7 @@ TEST_P(Format1, EveryRowOfThePresentAndOfEachPastStateIsThere) {
             R"("spec":{"cpu":[1,2]},"priority":3})");
 }
 
-TEST_P(Format1, KeysAndIndexesKeepTheirOrder) {
+TEST_P(Story, KeysAndIndexesKeepTheirOrder) {
   const Snapshot now = db.snapshot();
   const auto by = [&](const char* index) { return now.scan_index("tasks", index); };
   EXPECT_EQ(keys_of(now.scan("tasks")), (Lines{"api/3", "api/4", "web/-7", "web/1", "web/2"}));
@@ -172,7 +190,7 @@ TEST_P(Format1, KeysAndIndexesKeepTheirOrder) {
   EXPECT_EQ(keys_of(past.scan_index("tasks", "by_tag").eq("red")), (Lines{"api/3", "web/-7"}));
 }
 
-TEST_P(Format1, TheLogHasEveryTransactionAfterTheFloor) {
+TEST_P(Story, TheLogHasEveryTransactionAfterTheFloor) {
   LogReader log = db.read_log(story::floor);
   std::optional<std::uint64_t> index = story::steps()[story::floor].index;
   for (Revision revision = story::floor + 1; revision <= last_revision(); ++revision) {
@@ -190,12 +208,11 @@ TEST_P(Format1, TheLogHasEveryTransactionAfterTheFloor) {
     }
   }
   EXPECT_FALSE(log.next(Wait::none()));
-  // Positions and digests that were kept elsewhere rest on the records' very bytes.
-  EXPECT_EQ(log.position().chain, 8700746796546635347U);
+  EXPECT_EQ(log.position().chain, GetParam().chain);
   EXPECT_FALSE(LogQuery(db, {.actors = {"installer"}}).next().value().schema_changes.empty());
 }
 
-TEST_P(Format1, EveryRowHasItsHistory) {
+TEST_P(Story, EveryRowHasItsHistory) {
   std::map<std::pair<std::string, std::string>, std::vector<Revision>> changed;
   for (Revision revision = 1; revision <= last_revision(); ++revision) {
     for (const story::Write& write : story::steps()[revision].writes) {
@@ -214,7 +231,7 @@ TEST_P(Format1, EveryRowHasItsHistory) {
   }
 }
 
-TEST_P(Format1, EveryEventComesOnceAndInOrder) {
+TEST_P(Story, EveryEventComesOnceAndInOrder) {
   Subscription feed = subscribe(db, {.start = Start::floor(), .to = last_revision()});
   std::vector<std::uint64_t> indexes;
   for (Revision revision = story::floor + 1; revision <= last_revision(); ++revision) {
@@ -231,7 +248,7 @@ TEST_P(Format1, EveryEventComesOnceAndInOrder) {
   EXPECT_EQ(indexes, (std::vector<std::uint64_t>{50, 50, 70, 70}));
 }
 
-TEST_P(Format1, TheTrimThePolicyAndTheLastIndexAreKept) {
+TEST_P(Story, TheTrimThePolicyAndTheLastIndexAreKept) {
   const Stats stats = db.stats();
   EXPECT_EQ(stats.floor, story::floor);
   EXPECT_EQ(stats.last_trim.value().actor, "janitor");
@@ -240,7 +257,7 @@ TEST_P(Format1, TheTrimThePolicyAndTheLastIndexAreKept) {
   EXPECT_EQ(db.last_index(), story::last_index);
 }
 
-TEST_P(Format1, TheConsumerResumesWhereItWas) {
+TEST_P(Story, TheConsumerResumesWhereItWas) {
   const Snapshot now = db.snapshot();
   EXPECT_EQ(now.consumers().size(), 2U);
   EXPECT_EQ(now.consumer_position("counter"), db.snapshot_at(story::consumer_revision).position());
@@ -249,7 +266,7 @@ TEST_P(Format1, TheConsumerResumesWhereItWas) {
   EXPECT_EQ(counter.next().value().revision(), 9U);
 }
 
-TEST_P(Format1, TheReconcilerKeepsItsFailureAndResumesWithoutAResync) {
+TEST_P(Story, TheReconcilerKeepsItsFailureAndResumesWithoutAResync) {
   const ConsumerStatus status = consumer_status(db, "placer").value();
   EXPECT_TRUE(status.is_reconciler);
   EXPECT_EQ(status.position.revision, story::reconciler_revision);
@@ -271,7 +288,7 @@ TEST_P(Format1, TheReconcilerKeepsItsFailureAndResumesWithoutAResync) {
   EXPECT_EQ(keys, (Lines{"web/1", "tmp/1"}));
 }
 
-TEST_P(Format1, ItVerifiesAndCanBeCopied) {
+TEST_P(Story, ItVerifiesAndCanBeCopied) {
   const Verified verified = verify_database(path);
   EXPECT_EQ(std::tuple(verified.floor, verified.revision, verified.rows, verified.index_entries),
             std::tuple(story::floor, last_revision(), 7U, 14U));
@@ -281,7 +298,7 @@ TEST_P(Format1, ItVerifiesAndCanBeCopied) {
   expect_every_state(Database::open(directory / "replayed"));
 }
 
-TEST_P(Format1, AReplayKeepsTheConsumersAndThePolicy) {
+TEST_P(Story, AReplayKeepsTheConsumersAndThePolicy) {
   replay(path, directory / "replayed");
   const Database copy = Database::open(directory / "replayed");
   EXPECT_EQ(copy.retention(), db.retention());
@@ -293,7 +310,8 @@ TEST_P(Format1, AReplayKeepsTheConsumersAndThePolicy) {
   }
 }
 
-TEST_P(Format1, AReconcilerWhosePastPositionWasTrimmedAwayResyncsInAReplay) {
+// Format 1 does not tell where a consumer was before a trim.
+TEST_P(FirstStory, AReconcilerWhosePastPositionWasTrimmedAwayResyncsInAReplay) {
   replay(path, directory / "replayed", {.to = story::floor});
   const Database copy = Database::open(directory / "replayed");
   EXPECT_TRUE(consumer_status(copy, "placer").value().trimmed);
@@ -302,10 +320,10 @@ TEST_P(Format1, AReconcilerWhosePastPositionWasTrimmedAwayResyncsInAReplay) {
   EXPECT_EQ(consumer_status(copy, "placer").value().lag, 0U);
 }
 
-TEST_P(Format1, OnlyAWriterThatIsAloneUpgradesIt) {
+TEST_P(FirstStory, OnlyAWriterThatIsAloneUpgradesIt) {
   db.close();
   std::filesystem::remove_all(path);
-  copy_of_sample();
+  copy_of(GetParam());
   const auto version_in = [&](const char* file) { return read_file(path + file).at(8); };
   {
     // Release 1.0 can open beside this reader, since both files still say that it may.
@@ -325,7 +343,7 @@ TEST_P(Format1, OnlyAWriterThatIsAloneUpgradesIt) {
   EXPECT_EQ(verify_database(path).revision, last_revision());
 }
 
-TEST_P(Format1, AProgramOfTheFirstSchemaStillWritesToIt) {
+TEST_P(Story, AProgramOfTheFirstSchemaStillWritesToIt) {
   db.close();
   db = Database::open(path, first);
   const auto put = [&](const char* json) {
