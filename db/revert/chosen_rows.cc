@@ -192,7 +192,8 @@ void ChosenRows::lose(const TableDef& table, Revision revision, const std::strin
                     "(--after), or pass over what is gone (--skip-conflicts)",
                 floor);
   }
-  // An erasure is told of once for each transaction, and an expiry once for its whole table.
+  // An erasure is told of once for each transaction. An expiry, under revision 0, stands for its
+  // whole table.
   if (told_losses_.emplace(table.name, floor ? 0 : revision).second) {
     losses_.push_back({table.name, "", "", revision, 0, message});
   }
@@ -203,6 +204,8 @@ void ChosenRows::follow(const Transaction& transaction, bool chosen) {
     const TableDef& table = *version_in(catalog_->schema(), change.table());
     // What is left of an erased past reads as an insert, and undoing that would delete the row.
     if (table.dropped || !wants(table) || change.past_erased()) continue;
+    // With the start of the story gone, undoing its end could bring the mistake back.
+    if (!losses_.empty() && told_losses_.contains({table.name, 0})) continue;
     Trails::key_type key{table.ordinal, {}};
     encode_primary_key(change.row(), key.second);
     if (!chosen) {

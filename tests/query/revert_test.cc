@@ -131,11 +131,13 @@ TEST_F(Revert, ExpiredChangesAreRefusedByNameUnlessTheyAreLeftOut) {
   set("ana", 1, "");
   clock.advance(std::chrono::hours(2));
   set("bo", 2, "");
+  db.write({.actor = "ana"}, [](WriteTxn& txn) { txn.erase("beats", {1}); });
   pack(db);
   EXPECT_TRUE(throws(ErrorCode::trimmed, {"revision 1 may be", "beats", "expired", "--table"},
                      [&] { undo({.actors = {"ana"}}); }));
   const Reverted skipped = undo({.actors = {"ana"}, .skip_conflicts = true, .dry_run = true});
   EXPECT_EQ(skipped.reverts, std::vector<Revision>{2});
+  EXPECT_EQ(skipped.changes.size(), 1U) << "the beat that she both made and deleted stays away";
   ASSERT_EQ(skipped.conflicts.size(), 1U);
   EXPECT_EQ(skipped.conflicts[0].table, "beats");
   EXPECT_EQ(undo({.actors = {"ana"}, .tables = {"devices"}}).reverts, std::vector<Revision>{2});

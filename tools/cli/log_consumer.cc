@@ -77,6 +77,8 @@ void print_and_store(LogQuery& query, LogPosition& position, const LogRange& ran
 }  // namespace
 
 void print_log_as_consumer(const Arguments& arguments, Output& output) {
+  // This comes before any notice, which may go to the same file.
+  const bool continues_a_file = output_continues_a_file();
   const Database database = open_to_manage(arguments);
   const std::string& name = arguments.text("--consumer");
   const LogRange range(database, without_after(arguments));
@@ -99,7 +101,7 @@ void print_log_as_consumer(const Arguments& arguments, Output& output) {
     report_expired_changes(database, arguments, *filter.after->revision());
   }
   LogQuery query(database, filter);
-  LogListing listing(arguments, output, position.stored() && output_continues_a_file());
+  LogListing listing(arguments, output, position.stored() && continues_a_file);
   position.store(query.position());
   print_and_store(query, position, range, listing, output);
   database.sync();

@@ -1,6 +1,7 @@
 #include "nats/pipeline.h"
 
 #include <fmt/format.h>
+#include <simdjson.h>
 
 #include "program/arguments.h"
 
@@ -10,21 +11,16 @@ namespace {
 constexpr std::size_t most_bytes_in_flight = std::size_t{8} << 20;
 constexpr std::chrono::seconds longest_wait_for_ack(5);
 
-/// The description in `{"error":{...,"description":"..."}}`, or else all of the answer.
-std::string_view description_in(std::string_view answer) {
-  constexpr std::string_view opening = R"("description":")";
-  const std::size_t start = answer.find(opening);
-  if (start == std::string_view::npos) return answer;
-  answer.remove_prefix(start + opening.size());
-  return answer.substr(0, answer.find(R"("})"));
-}
-
 void check_acknowledges(const Message& answer, Sequence sequence) {
   const std::string_view text = answer.data();
   if (text.empty())
     throw Outage("nothing takes the messages: the stream has no leader, or is gone");
-  if (text.find(R"("error":)") != text.npos || text.find(R"("seq":)") == text.npos) {
-    throw Outage(fmt::format("the stream refused a message: {}", description_in(text)));
+  thread_local simdjson::dom::parser parser;
+  const auto json = parser.parse(text.data(), text.size());
+  if (json["error"].error() == simdjson::SUCCESS || json["seq"].error() != simdjson::SUCCESS) {
+    std::string_view reason;
+    if (json["error"]["description"].get(reason) != simdjson::SUCCESS) reason = text;
+    throw Outage(fmt::format("the stream refused a message: {}", reason));
   }
   const std::string_view subject = answer.subject();
   if (program::parse_whole_number(subject.substr(subject.rfind('.') + 1)) != sequence) {
