@@ -89,7 +89,7 @@ class Database(Reader, Closeable):
         fields: Names = (),
     ) -> Iterator[Change]:
         """A row's changes, oldest first, through any deletes and new inserts."""
-        options = {"after": after, "to": to, "reverse": reverse}
+        options: dict[str, object] = {"after": after, "to": to, "reverse": reverse}
         options |= {"types": types, "actors": actors, "fields": fields}
         entries = self._entries(_native.history(self._handle, table, key, options))
         return (change for entry in entries for change in entry.changes)
