@@ -41,7 +41,7 @@ RevisionRange revisions_stamped(const Database& database, Time first, Time last)
 std::optional<std::uint64_t> recorded_index(const Database& database, Revision revision) {
   Engine& engine = Handle::engine_of(database);
   const FoundRecord found = find_record(engine, engine.readable_state(), revision, no_change);
-  return record_in(found.frame.record).index();
+  return record_in(found.frame().record).index();
 }
 
 Milestones milestones_of(const Database& database) {

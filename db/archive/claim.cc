@@ -69,8 +69,8 @@ std::optional<std::uint64_t> chain_at(Engine& engine, const State& state, Revisi
   try {
     const FoundRecord found = find_record(engine, state, revision, no_change);
     // Among transactions that have expired, only the last still has its chain.
-    if (record_in(found.frame.record).revision() != revision) return std::nullopt;
-    return found.frame.header.record_hash;
+    if (record_in(found.frame().record).revision() != revision) return std::nullopt;
+    return found.frame().header.record_hash;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::trimmed) throw;
     return std::nullopt;

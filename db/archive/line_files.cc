@@ -40,7 +40,7 @@ bool append_run(const Database& copy, const std::string& content, Revision& reac
 Stamps stamps_of(Engine& engine, const State& state) {
   const Head& head = state.head;
   const FoundRecord floor = find_record(engine, state, head.floor, no_change);
-  Stamps stamps{{head.floor, record_in(floor.frame.record).time()}};
+  Stamps stamps{{head.floor, record_in(floor.frame().record).time()}};
   for (const ClockLeap& leap : leaps_in(state.view)) {
     if (leap.revision <= head.floor || !leap.goes_back()) continue;
     stamps.push_back({leap.revision - 1, leap.from.time_since_epoch().count()});

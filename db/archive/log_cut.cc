@@ -51,7 +51,8 @@ class Tail {
 
 std::optional<LogCut> read_cut(Engine& engine, const State& state, Position after,
                                std::string_view consumer) {
-  const Frame start = find_record(engine, state, after.revision, no_change).frame;
+  const FoundRecord found = find_record(engine, state, after.revision, no_change);
+  const Frame& start = found.frame();
   if (record_in(start.record).revision() != after.revision) return std::nullopt;
   check_chain(after, start.header.record_hash);
   LogCut cut{.tip = after};

@@ -101,7 +101,7 @@ class Tracer {
       trail.broken_at = link.revision;
       if (link.revision <= state_.head.floor) return;
       const FoundRecord found = find_record(source_, state_, link.revision);
-      const format::Record& record = record_in(found.frame.record);
+      const format::Record& record = record_in(found.frame().record);
       if (record.first_revision()) return;
       const format::Change& change = *record.changes()->Get(link.ordinal);
       if (change.fate() == format::Fate::expired) return;

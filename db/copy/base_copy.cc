@@ -72,7 +72,7 @@ class BaseCopy {
   Frame held_frame_of(Revision revision) {
     // The handle's own files may have been packed since, with other places for the ends of frames.
     FrameReader frames(source_.segments(),
-                       find_record(source_.engine(), now_, revision, no_change).frame.place);
+                       find_record(source_.engine(), now_, revision, no_change).place());
     return frames.next(revision);
   }
 

@@ -199,7 +199,7 @@ bool has_lost_history(const State& state) {
 
 bool has_logged_key_records(Engine& engine, const State& state) {
   const Revision since = std::max(state.head.floor, last_erasure(state.view));
-  const Place start = find_record(engine, state, since, no_change).frame.place;
+  const Place start = find_record(engine, state, since, no_change).place();
   bool found = false;
   for_each_frame(engine.segments(), start, state.head.end, [&](const Frame& frame) {
     const auto* settings =

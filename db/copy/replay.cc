@@ -120,7 +120,8 @@ Plan replay_from_beginning(BareLog& log, Plan plan, const std::string& target,
     log.segments().open(*log.segments().containing(plan.end - 1), FileSystem::Access::read)->sync();
   });
   const auto made = NewDatabase::copy_of(log.location(), target, options);
-  const Frame first = FrameReader(log.segments(), 0).next(0);
+  FrameReader frames(log.segments(), 0);
+  const Frame first = frames.next(0);
   made->start_log({.record = first.record});
   const Database database = Handle::wrap(made->open(options));
   append_all(log.segments(), first.end, database, plan, meter);

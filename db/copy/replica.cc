@@ -41,7 +41,8 @@ class GivenRecord {
 
 [[noreturn]] void refuse_repeat(Engine& engine, const State& state, const GivenRecord& given) {
   const Revision revision = given.record().revision();
-  const Frame ours = find_record(engine, state, revision, no_change).frame;
+  const FoundRecord found = find_record(engine, state, revision, no_change);
+  const Frame& ours = found.frame();
   // Among transactions that have expired, only the last still has its chain.
   if (ours.header.record_hash == hash(given.bytes()) ||
       record_in(ours.record).revision() > revision) {
@@ -192,7 +193,8 @@ std::unique_ptr<NewDatabase> begin_from_record(const std::string& path, std::str
 
 std::string first_record(const Database& database) {
   detail::Engine& engine = detail::Handle::engine_of(database);
-  return std::string(detail::find_record(engine, engine.published_state(), 0).frame.record);
+  const detail::FoundRecord first = detail::find_record(engine, engine.published_state(), 0);
+  return std::string(first.frame().record);
 }
 
 std::uint64_t chain_of(std::string_view record) { return detail::hash(record); }

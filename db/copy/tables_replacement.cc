@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "copy/log_mending.h"
 #include "migrate/new_indexes.h"
@@ -81,9 +82,28 @@ class TablesReplacement::Catcher {
     }
   }
 
+  /// Folds beside the writers until little is left. If they are the quicker, each round only adds
+  /// to what they must wait for in the end, so it soon gives up.
+  void chase_writers() {
+    constexpr std::uint64_t small_rest_bytes = std::uint64_t{256} << 10;
+    constexpr int most_rounds = 8;
+    constexpr int most_setbacks = 1;
+    const Control& control = owner_.directory_.control();
+    std::uint64_t rest_before = UINT64_MAX;
+    for (int round = 0, setbacks = 0; round < most_rounds; ++round) {
+      // Writers should not have to wait for a fold of the old file as well.
+      owner_.stop_folds().unlock();
+      const std::uint64_t rest = control.published - folded_;
+      if (rest <= small_rest_bytes) return;
+      if (rest >= std::exchange(rest_before, rest) && ++setbacks > most_setbacks) return;
+      reach(control.published);
+    }
+  }
+
   /// A migration that was killed may have written all of its record, which the next writer accepts.
   void prepare_for_unfinished_frame() {
-    const std::optional<Frame> frame = FrameReader(owner_.segments_, folded_).try_next();
+    FrameReader frames(owner_.segments_, folded_);
+    const std::optional<Frame> frame = frames.try_next();
     if (!frame || frame->record.empty()) return;
     const format::Record& record = record_in(frame->record);
     if (record.schema_change() != nullptr) build_indexes(record, folded_);
@@ -184,10 +204,7 @@ Head TablesReplacement::run(const Fill& fill, Meter& meter) {
 }
 
 Head TablesReplacement::build_and_switch(const Fill& fill, Meter& meter, bool stop_writers) {
-  // So little log is folded in a moment. Writers that are quicker than this are not chased for
-  // ever.
-  constexpr std::uint64_t small_rest_bytes = std::uint64_t{256} << 10;
-  constexpr int max_rounds = 8;
+  constexpr int most_migrations_beside_writers = 2;
   Control& control = directory_.control();
   std::unique_lock<ExclusiveLock> writers;
   if (stop_writers) {
@@ -207,17 +224,13 @@ Head TablesReplacement::build_and_switch(const Fill& fill, Meter& meter, bool st
   const Place first_goal = control.published;
   meter.begin(0.99, catcher->folded(), first_goal);
   catcher->reach(first_goal, &meter);
-  while (!writers) {
-    for (int round = 0; round < max_rounds; ++round) {
-      // Writers should not have to wait for a fold of the old file as well.
-      stop_folds().unlock();
-      if (control.published - catcher->folded() <= small_rest_bytes) break;
-      catcher->reach(control.published);
-    }
+  for (int migrations = 0; !writers; ++migrations) {
+    catcher->chase_writers();
     writers = writer_lock_.acquire(directory_.lock_wait());
-    // Nor should they wait while the indexes of a migration are built again.
+    // Writers should not wait while the indexes of a migration are built again. But a program that
+    // keeps migrating must not put off the switch for ever.
     if (const Place migrated = std::min<Place>(control.schema_end, control.written);
-        migrated > catcher->folded()) {
+        migrated > catcher->folded() && migrations < most_migrations_beside_writers) {
       writers = {};
       catcher->reach(migrated);
     }

@@ -67,7 +67,7 @@ Diff diff(Engine& engine, Revision from, Revision to) {
   // The later schema can read every row of the earlier one.
   const auto owner = std::make_shared<DiffOwner>();
   const FoundRecord last = find_record(engine, now, later, no_change);
-  owner->catalog = engine.catalogs().at(now.view, record_in(last.frame.record).schema_revision(),
+  owner->catalog = engine.catalogs().at(now.view, record_in(last.frame().record).schema_revision(),
                                         now.head.schema_revision);
   walk_log(engine, now, earlier, later, [&](const Frame& frame, const auto& segment) {
     if (!frame.storage && (owner->segments.empty() || owner->segments.back() != segment)) {

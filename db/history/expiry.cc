@@ -61,15 +61,15 @@ Revision last_change_between(Engine& engine, const State& state, Space table, Re
   Revision last = 0;
   for (Revision next = after + 1; next <= through;) {
     const FoundRecord found = find_record(engine, state, next, no_change);
-    if (const auto& pack = found.segment->pack) {
+    if (const auto& pack = found.segment()->pack) {
       for (const ShortSpan& span : pack->short_spans()) {
         if (span.table == table && span.first <= through && span.last >= next) last = span.last;
       }
       next = pack->summary().last_revision + 1;
       continue;
     }
-    FrameReader frames(engine.segments(), found.frame.place);
-    while (next <= through && frames.place() < found.segment->end) {
+    FrameReader frames(engine.segments(), found.place());
+    while (next <= through && frames.place() < found.segment()->end) {
       const Frame frame = frames.next(next);
       if (frame.record.empty()) continue;
       const format::Record& record = record_in(frame.record);

@@ -14,7 +14,8 @@ LogTail::LogTail(std::shared_ptr<Engine> engine, Revision after, std::optional<s
   position_ = {after, state.head.chain};
   Place place = state.head.end;
   if (after != state.head.revision) {
-    const Frame frame = find_record(*engine_, state, after, no_change).frame;
+    const FoundRecord found = find_record(*engine_, state, after, no_change);
+    const Frame& frame = found.frame();
     // Among transactions that have expired, only the last still has its chain.
     const bool is_within = record_in(frame.record).revision() > after;
     position_.chain = is_within ? chain.value_or(0) : frame.header.record_hash;

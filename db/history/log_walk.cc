@@ -7,7 +7,8 @@ namespace wakedb::detail {
 void walk_log(
     Engine& engine, const State& now, Revision earlier, Revision later,
     const std::function<bool(const Frame&, const std::shared_ptr<const Segment>&)>& visit) {
-  const Frame first = find_record(engine, now, earlier, no_change).frame;
+  const FoundRecord found = find_record(engine, now, earlier, no_change);
+  const Frame& first = found.frame();
   FrameReader frames(engine.segments(), first.end);
   try {
     for (Revision next = record_in(first.record).revision() + 1; next <= later;) {

@@ -19,10 +19,10 @@ namespace {
 
 State state_as_of(Engine& engine, const State& now, Revision revision) {
   const FoundRecord found = find_record(engine, now, revision, no_change);
-  const format::Record& record = record_in(found.frame.record);
+  const format::Record& record = record_in(found.frame().record);
   State past = now;
   past.head.revision = revision;
-  past.head.chain = found.frame.header.record_hash;
+  past.head.chain = found.frame().header.record_hash;
   past.head.time_microseconds = record.time();
   past.head.has_index = record.index() ? 1 : 0;
   past.head.index = record.index().value_or(0);
@@ -116,8 +116,8 @@ class PastSource final : public Source, public std::enable_shared_from_this<Past
     if (const auto known = records_.find(revision); known != records_.end()) return *known->second;
     if (records_.size() == max_remembered) records_.clear();
     const FoundRecord found = find_record(*engine_, now_, revision);
-    keepers_.insert(keeper_of(found.frame, found.segment));
-    return *(records_[revision] = &record_in(found.frame.record));
+    keepers_.insert(keeper_of(found.frame(), found.segment()));
+    return *(records_[revision] = &record_in(found.frame().record));
   }
 
   std::string_view keep(std::string_view image) {

@@ -110,7 +110,8 @@ Revision last_revision_between(Engine& engine, const State& state, Revision low,
                                const std::function<bool(const Frame&)>& test) {
   while (low < high) {
     const Revision middle = high - (high - low) / 2;
-    if (test(find_record(engine, state, middle, no_change).frame)) {
+    const FoundRecord found = find_record(engine, state, middle, no_change);
+    if (test(found.frame())) {
       low = middle;
     } else {
       high = middle - 1;

@@ -3,6 +3,7 @@
 #include <wakedb/log.h>
 
 #include <memory>
+#include <utility>
 
 #include "log/frame.h"
 #include "txn/engine.h"
@@ -10,9 +11,20 @@
 namespace wakedb::detail {
 
 /// A frame with a record, and the segment that keeps it readable.
-struct FoundRecord {
-  Frame frame;
-  std::shared_ptr<const Segment> segment;
+class FoundRecord {
+ public:
+  FoundRecord(Frame frame, std::shared_ptr<const Segment> segment)
+      : frame_(std::move(frame)), segment_(std::move(segment)) {}
+
+  /// A pack or a trim may unmap its bytes once this object is gone, so a temporary gives none.
+  const Frame& frame() const& { return frame_; }
+  void frame() const&& = delete;
+  Place place() const { return frame_.place; }
+  const std::shared_ptr<const Segment>& segment() const { return segment_; }
+
+ private:
+  Frame frame_;
+  std::shared_ptr<const Segment> segment_;
 };
 
 /// As the only change that is wanted, it asks for no image at all.

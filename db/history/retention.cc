@@ -163,7 +163,7 @@ void trim_by_policy(Engine& engine) {
       through = std::min(through, slowest->position.revision);
     }
     aged = std::min(aged, through);
-    if (find_record(engine, state, std::max(through, forced), no_change).segment->start >
+    if (find_record(engine, state, std::max(through, forced), no_change).segment()->start >
         head.floor_place) {
       options.force = forced >= through;
       through = std::max(through, forced);

@@ -13,8 +13,8 @@ namespace {
 /// The entry of a row's history for the change `link`, which `found` has at least that much of.
 RowVersion version_in(const FoundRecord& found, Link link, std::shared_ptr<const Catalog> catalog,
                       const std::shared_ptr<const Horizon>& horizon) {
-  const Frame& frame = found.frame;
-  auto owner = std::make_shared<RecordOwner>(RecordOwner{found.segment, std::move(catalog)});
+  const Frame& frame = found.frame();
+  auto owner = std::make_shared<RecordOwner>(RecordOwner{found.segment(), std::move(catalog)});
   if (!frame.storage && link.revision > horizon->last_expired()) {
     return {{std::move(owner), frame.record, frame.header.record_hash}, link.ordinal};
   }
@@ -25,7 +25,7 @@ RowVersion version_in(const FoundRecord& found, Link link, std::shared_ptr<const
     const format::Change& other = *record.changes()->Get(ordinal);
     if (has_image(other) && !horizon->has_expired(other, link.revision)) ++excerpt->ordinal;
   }
-  excerpt->load = [segment = found.segment, place = frame.place, horizon] {
+  excerpt->load = [segment = found.segment(), place = frame.place, horizon] {
     if (!segment->pack)
       return readable_record(frame_at(*segment, place).value(), segment, *horizon);
     PackReader frames(segment->pack);
@@ -69,7 +69,7 @@ std::optional<Link> RowHistory::change_in_record(Revision revision) {
   const FoundRecord found = find_record(*engine_, now_, revision);
   std::optional<Link> match;
   std::string key;
-  for_each_change_in(record_in(found.frame.record), [&](const format::Change& change, Link link) {
+  for_each_change_in(record_in(found.frame().record), [&](const format::Change& change, Link link) {
     if (match || change.table_id() != table_.space || !has_image(change)) return;
     const Row row{table_.definition, view_of(change.after() ? change.after() : change.before())};
     if (row_key(table_, row, key) == key_) match = link;
@@ -80,7 +80,7 @@ std::optional<Link> RowHistory::change_in_record(Revision revision) {
 std::optional<RowVersion> RowHistory::read(Link& link) {
   const Link here = std::exchange(link, {});
   const FoundRecord found = find_record(*engine_, now_, here.revision, here.ordinal);
-  const format::Record& record = record_in(found.frame.record);
+  const format::Record& record = record_in(found.frame().record);
   const format::Change& change = linked_change(record, here.ordinal);
   if (!has_image(change)) return std::nullopt;
   if (!catalog_ || catalog_->revision() != record.schema_revision()) {
@@ -99,7 +99,7 @@ std::optional<RowVersion> RowHistory::next_older() {
 
 Link RowHistory::previous(Link link) {
   const FoundRecord found = find_record(*engine_, now_, link.revision, no_change);
-  const format::Change& change = linked_change(record_in(found.frame.record), link.ordinal);
+  const format::Change& change = linked_change(record_in(found.frame().record), link.ordinal);
   return change.fate() == format::Fate::kept ? change_before(now_.view, change, link) : Link();
 }
 
@@ -116,7 +116,7 @@ Revision RowHistory::before_first_change() {
   Link link = link_;
   for (int lives = 0; lives < most_lives; ++lives) {
     const FoundRecord found = find_record(*engine_, now_, link.revision, no_change);
-    const Revision created = linked_change(record_in(found.frame.record), link.ordinal).created();
+    const Revision created = linked_change(record_in(found.frame().record), link.ordinal).created();
     if (created <= after_) break;
     const std::optional<Link> insert = change_in_record(created);
     link = insert ? previous(*insert) : Link();

@@ -15,10 +15,10 @@ void for_each_change_to_erase(Engine& engine, const State& state, std::map<Link,
   while (!rows.empty() && rows.rbegin()->first.revision > state.head.floor) {
     const auto [link, keeps_image] = *rows.rbegin();
     rows.erase(link);
-    if (!found || record_in(found->frame.record).revision() != link.revision) {
+    if (!found || record_in(found->frame().record).revision() != link.revision) {
       found = find_record(engine, state, link.revision, no_change);
     }
-    const format::Record& record = record_in(found->frame.record);
+    const format::Record& record = record_in(found->frame().record);
     try {
       const format::Change& change = linked_change(record, link.ordinal);
       // Packs are written oldest first, so all that comes before an erased change is erased.

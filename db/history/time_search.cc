@@ -16,7 +16,8 @@ constexpr Time::duration far_back = std::chrono::days(1);
 
 Time time_of_revision(Engine& engine, const State& state, Revision revision) {
   if (revision == state.head.revision) return time_from(state.head.time_microseconds);
-  return time_from(record_in(find_record(engine, state, revision, no_change).frame.record).time());
+  const FoundRecord found = find_record(engine, state, revision, no_change);
+  return time_from(record_in(found.frame().record).time());
 }
 
 /// Whether the offer of `older` beats that of a later run, which has the time `best`. `next` is the

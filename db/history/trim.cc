@@ -26,8 +26,8 @@ Place log_floor(Engine& engine, Engine::Writer& writer, Revision through,
                             in_quotes(slowest->name), slowest->position.revision));
   }
   // The floor's own record is kept, for its time and its link in the chain.
-  const Place floor_place = std::max(state.head.floor_place,
-                                     find_record(engine, state, through, no_change).segment->start);
+  const Place floor_place = std::max(
+      state.head.floor_place, find_record(engine, state, through, no_change).segment()->start);
 
   flatbuffers::FlatBufferBuilder builder;
   encode_trim(builder, through, floor_place, engine.location().clock.now(), options.actor);

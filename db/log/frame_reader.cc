@@ -30,20 +30,20 @@ std::optional<Frame> FrameReader::peek() {
   }
 }
 
-std::optional<Frame> FrameReader::try_next() {
+std::optional<Frame> FrameReader::try_next() & {
   auto frame = peek();
   if (!frame || !frame->intact()) return std::nullopt;
   place_ = frame->end;
   return frame;
 }
 
-Frame FrameReader::next(Revision revision) {
+Frame FrameReader::next(Revision revision) & {
   auto frame = try_next();
   if (!frame) report_damage(revision);
   return std::move(*frame);
 }
 
-Frame FrameReader::skim(Revision revision) {
+Frame FrameReader::skim(Revision revision) & {
   auto frame = peek();
   if (!frame) report_damage(revision);
   place_ = frame->end;

@@ -17,7 +17,8 @@ std::string frame_name(const Segment& segment, Place place);
 /// The same for a whole record that is not the one which should come next.
 [[noreturn]] void report_broken_chain(const Segment& segment, Revision revision);
 
-/// Walks the log's frames, from one file into the next. It does not know where the log ends.
+/// Walks the log's frames, from one file into the next. It does not know where the log ends. It
+/// keeps a frame's bytes mapped only until it is asked for the next, so a temporary gives none.
 class FrameReader {
  public:
   /// `place` is the start of a segment or of a frame. In a pack it may be any.
@@ -29,12 +30,12 @@ class FrameReader {
   const std::shared_ptr<const Segment>& segment() const { return segment_; }
 
   /// The next frame if it is whole. Otherwise the reader stays where it is.
-  std::optional<Frame> try_next();
+  std::optional<Frame> try_next() &;
   /// The next frame, which is known to have been written. Throws ErrorCode::damaged, naming its
   /// place and `revision`, the one that is being looked for.
-  Frame next(Revision revision);
+  Frame next(Revision revision) &;
   /// The same, without checking the payload.
-  Frame skim(Revision revision);
+  Frame skim(Revision revision) &;
 
   [[noreturn]] void report_damage(Revision revision) const;
 

@@ -88,8 +88,10 @@ Digest digest(const Database& database, Revision after, Revision to,
   detail::check_reached(engine.published_state().head, to);
   LogReader log = database.read_log(after);
   detail::DigestBuilder builder;
-  if (after == 0)
-    builder.add(detail::find_record(engine, engine.published_state(), 0).frame.record);
+  if (after == 0) {
+    const detail::FoundRecord first = detail::find_record(engine, engine.published_state(), 0);
+    builder.add(first.frame().record);
+  }
   detail::Meter meter(progress);
   meter.begin(1, after, std::max(after, to));
   while (log.position().revision < to) {

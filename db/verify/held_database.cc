@@ -49,7 +49,7 @@ void HeldDatabase::hold(Use use) {
     overdue_floor.reset();
     if (state_.overdue && state_.head.floor > state_.view.head().floor) {
       overdue_floor = find_record(engine(), state_, state_.head.floor, no_change);
-      state_.head.floor_place = overdue_floor->segment->start;
+      state_.head.floor_place = overdue_floor->segment()->start;
     }
     // If nothing has moved on that explains a missing file, a walk will say what is wrong.
     const bool is_stuck = failed_before && first_kept_place(before) == first_kept_place(state_);
@@ -68,7 +68,7 @@ void HeldDatabase::hold(Use use) {
   }
   const Head& folded = state_.view.checkpoint->head();
   if (overdue_floor) {
-    floor_record_ = overdue_floor->frame.place;
+    floor_record_ = overdue_floor->place();
   } else if (state_.head.floor > 0) {
     // If that record is damaged, a walk from the start of its segment says so.
     floor_record_ = state_.head.floor_place;

@@ -99,6 +99,21 @@ TEST_F(Compact, WorksBesideAWriterThatMigratesAndTrims) {
   }
 }
 
+TEST_F(Compact, EndsBesideAProgramThatNeverStopsMigrating) {
+  constexpr int most_migrations = 10000;
+  const Schema other = things_with(R"(stored: "counters")", R"(stored: "counters", history: "1w")");
+  std::atomic<int> migrations = 0;
+  const std::jthread migrator([&](const std::stop_token& stop) {
+    while (!stop.stop_requested() && ++migrations < most_migrations) {
+      db.migrate(migrations % 2 == 1 ? other : things::schema());
+    }
+  });
+  ASSERT_TRUE(eventually([&] { return migrations > 1; }, std::chrono::microseconds(100)));
+  for (int round = 0; round < 4; ++round) compact(path);
+  EXPECT_LT(migrations, most_migrations);
+  verify_database(path);
+}
+
 TEST_F(Compact, KillAtAnyStepOfTheSwitchLeavesLiveHandlesOneFileAndOneLockFile) {
   enum class Moment { before_rename, after_rename, after_lock_file };
   for (const Moment moment :

@@ -3,9 +3,17 @@
 #include <sstream>
 
 #include "db/fixture.h"
+#include "history/record_finder.h"
 
 namespace wakedb::testing {
 namespace {
+
+// A frame that outlived one of these could be unmapped while it is read, which no sanitizer sees.
+template <typename Keeper>
+constexpr bool gives_a_frame = requires { std::declval<Keeper>().frame().record; } ||
+                               requires { std::declval<Keeper>().next(0); };
+static_assert(gives_a_frame<const detail::FoundRecord&> && !gives_a_frame<detail::FoundRecord>);
+static_assert(gives_a_frame<detail::FrameReader&> && !gives_a_frame<detail::FrameReader>);
 
 using Ownership = DatabaseTest;
 
