@@ -16,10 +16,14 @@ namespace {
 
 LogMap map_kept_log(TablesReplacement& replacement) {
   Segments& log = replacement.segments();
+  const Control& control = replacement.directory().control();
   // A segment that is mapped outlasts any trim. One that is gone was removed by a trim that had
   // been published, so the end is taken afterwards.
-  for (const Place start : log.list()) attempt([&] { log.containing(start); });
-  return map_log(log, replacement.directory().control().published);
+  for (const Place start : log.list()) {
+    // A later file was left by a writer that died, and the next writer will replace it.
+    if (start <= control.written) attempt([&] { log.containing(start); });
+  }
+  return map_log(log, control.published);
 }
 
 [[noreturn]] void refuse_damaged_log(const LogMap& map) {

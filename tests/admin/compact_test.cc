@@ -5,10 +5,12 @@
 #include <thread>
 
 #include "admin/histories.h"
+#include "handle.h"
 #include "support/child.h"
 #include "support/eventually.h"
 #include "support/hooked_files.h"
 #include "support/seed.h"
+#include "txn/engine.h"
 
 namespace wakedb::testing {
 namespace {
@@ -82,6 +84,19 @@ TEST_F(Compact, StartsAgainWhenATrimTakesTheLogThatItNeeds) {
   const Compacted result = compact(path, {.progress = meanwhile(overtake)});
   EXPECT_EQ(result.revision, db.revision());
   EXPECT_EQ(verify_database(path).revision, db.revision());
+}
+
+TEST_F(Compact, ARebuildDoesNotHoldOnToTheFileThatAKilledWriterMadeForTheLog) {
+  reopen({.segment_bytes = 64 << 10});
+  detail::Engine& engine = detail::Handle::engine_of(db);
+  const detail::Place next = engine.segments().containing(engine.control().written)->end;
+  detail::write_blank_segment(engine.location(), engine.segments().path_of(next), 64 << 10);
+  const auto write_into_its_successor = [&] {
+    while (engine.control().written < next + 1024) write_history(db, 10, random);
+  };
+  const Revision rebuilt = rebuild(path, {.progress = meanwhile(write_into_its_successor)});
+  EXPECT_EQ(rebuilt, db.revision());
+  EXPECT_EQ(verify_database(path).floor, 0U);
 }
 
 TEST_F(Compact, WorksBesideAWriterThatMigratesAndTrims) {
