@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "copy/log_mending.h"
 #include "migrate/new_indexes.h"
@@ -83,21 +82,22 @@ class TablesReplacement::Catcher {
   }
 
   /// Folds beside the writers until little is left. If they are the quicker, each round only adds
-  /// to what they must wait for in the end, so it soon gives up.
-  void chase_writers() {
+  /// to what they must wait for in the end, so it soon gives up and returns false.
+  bool chase_writers() {
     constexpr std::uint64_t small_rest_bytes = std::uint64_t{256} << 10;
     constexpr int most_rounds = 8;
+    // One round may be long only because it builds the index of a migration.
     constexpr int most_setbacks = 1;
-    const Control& control = owner_.directory_.control();
-    std::uint64_t rest_before = UINT64_MAX;
+    const auto rest = [this] { return owner_.directory_.control().published - folded_; };
     for (int round = 0, setbacks = 0; round < most_rounds; ++round) {
       // Writers should not have to wait for a fold of the old file as well.
       owner_.stop_folds().unlock();
-      const std::uint64_t rest = control.published - folded_;
-      if (rest <= small_rest_bytes) return;
-      if (rest >= std::exchange(rest_before, rest) && ++setbacks > most_setbacks) return;
-      reach(control.published);
+      const std::uint64_t began_with = rest();
+      if (began_with <= small_rest_bytes) break;
+      reach(folded_ + began_with);
+      if (rest() >= began_with && ++setbacks > most_setbacks) return false;
     }
+    return true;
   }
 
   /// A migration that was killed may have written all of its record, which the next writer accepts.
@@ -225,12 +225,13 @@ Head TablesReplacement::build_and_switch(const Fill& fill, Meter& meter, bool st
   meter.begin(0.99, catcher->folded(), first_goal);
   catcher->reach(first_goal, &meter);
   for (int migrations = 0; !writers; ++migrations) {
-    catcher->chase_writers();
+    const bool can_afford_more =
+        catcher->chase_writers() && migrations < most_migrations_beside_writers;
     writers = writer_lock_.acquire(directory_.lock_wait());
     // Writers should not wait while the indexes of a migration are built again. But a program that
     // keeps migrating must not put off the switch for ever.
     if (const Place migrated = std::min<Place>(control.schema_end, control.written);
-        migrated > catcher->folded() && migrations < most_migrations_beside_writers) {
+        migrated > catcher->folded() && can_afford_more) {
       writers = {};
       catcher->reach(migrated);
     }
