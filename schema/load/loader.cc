@@ -55,6 +55,12 @@ std::vector<const fb::EnumVal*> members_of(const fb::EnumDef& parsed) {
       place_of(parsed).refuse(
           fmt::format("its member {} is not a table; wrap it in one", member->name));
     }
+    for (const fb::EnumVal* other : members) {
+      if (other->GetAsUInt64() != member->GetAsUInt64()) continue;
+      place_of(parsed).refuse(
+          fmt::format("its members {} and {} are both {}; give each a number of its own",
+                      other->name, member->name, member->GetAsUInt64()));
+    }
     members.push_back(member);
   }
   if (members.empty()) place_of(parsed).refuse("it has no members; add one, or take it away");
@@ -85,6 +91,11 @@ class Loader {
           .refuse(fmt::format("the types within it nest more than {} deep", longest_type_chain));
     }
     define_tables();
+    // A database whose stored schema breaks one of these rules could never be opened again.
+    if (!keeps_the_rules(*data_)) {
+      Place{source.files.back().name}.refuse(
+          "it uses a form of declaration that wakedb cannot store; please report this schema");
+    }
     data_->link();
     return data_;
   }

@@ -220,6 +220,7 @@ TEST(Loader, BadDeclarationsAreRefused) {
   const std::string good = R"(table T (stored: "t", primary_key: "id") { id: int; } )";
   const std::string uses_s = R"(table T (stored: "t", primary_key: "id") { id: int; s: S; } )";
   EXPECT_TRUE(refused("struct P { x: int; } union S { P }" + uses_s, "union S", "wrap it"));
+  EXPECT_TRUE(refused("table P {} union S { P, Q: P = 1 }" + uses_s, "union S", "are both 1"));
   EXPECT_TRUE(refused(uses_s + "table P {} union U { P } table S { u: [U]; }", "table S, field u",
                       "vector of tables"));
   EXPECT_TRUE(refused(good + "struct S { a: int (secret); }", "struct S, field a", "secret"));
