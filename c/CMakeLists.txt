@@ -12,6 +12,7 @@ wakedb_add_layer(wakedb_c_layer
   calls/write.cc
   handles/alarm.cc
   handles/connection.cc
+  handles/errand.cc
   handles/errors.cc
   handles/handle.cc
   handles/object.cc

@@ -40,6 +40,8 @@ OpenWrite::~OpenWrite() = default;
 
 void OpenWrite::claim() { held_->claim.take(); }
 
+void OpenWrite::disclaim() { held_->claim.give_up(); }
+
 WriteTxn& OpenWrite::txn() const { return *held_->txn; }
 
 Commit OpenWrite::commit() {

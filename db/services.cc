@@ -6,6 +6,7 @@
 #include "history/record_finder.h"
 #include "history/time_search.h"
 #include "txn/commit.h"
+#include "txn/write_claim.h"
 
 namespace wakedb::detail {
 
@@ -16,6 +17,15 @@ void report_error(const Database& database, BackgroundTask task, std::string_vie
 
 bool is_in_own_write(const Database& database) noexcept {
   return Handle::any_engine_of(database).is_in_own_write();
+}
+
+std::function<void()> for_another_thread(std::function<void()> work) {
+  return [work = std::move(work), principal = WriteClaim::Proxy::principal(),
+          own_writes = OwnWrites::of_this_thread()] {
+    const WriteClaim::Proxy proxy(principal);
+    const OwnWrites::Scope scope(own_writes.get());
+    work();
+  };
 }
 
 std::uint64_t database_id_of(const Database& database) {

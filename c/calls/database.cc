@@ -66,6 +66,17 @@ void DatabaseHandle::shut() {
   detail::close_beside_own_write(database());
 }
 
+void DatabaseHandle::sync(const Deadline& deadline) {
+  try {
+    // Calls that are repeated while the disk hangs must not each leave a thread behind.
+    syncing_.resume(deadline);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // That was an earlier call's failure, and this one tries again.
+  }
+  syncing_.run(connection()->runners(), deadline,
+               [held = connection()] { held->database().sync(); });
+}
+
 Database database_of(wakedb_db* db) {
   try {
     return with<DatabaseHandle>(db, [](const Handle& handle) { return handle.database(); });
@@ -77,6 +88,11 @@ Database database_of(wakedb_db* db) {
 bool is_in_own_write(const void* handle) {
   const Handle& held = any_handle_of<Handle>(handle);
   return !held.inherited() && detail::is_in_own_write(held.database());
+}
+
+bool may_wait_to_free(const void* handle) {
+  const Handle& held = any_handle_of<Handle>(handle);
+  return held.shuts_slowly() && !held.inherited() && !Callback::is_running();
 }
 
 }  // namespace wakedb::c
@@ -105,8 +121,10 @@ wakedb_code wakedb_open(const char* path, const char* schema_text, const wakedb_
   });
 }
 
-wakedb_code wakedb_sync(wakedb_db* db, wakedb_error** error) {
-  return call<DatabaseHandle>(db, error, [](const Handle& handle) { handle.database().sync(); });
+wakedb_code wakedb_sync(wakedb_db* db, int64_t timeout_us, wakedb_stop* stop,
+                        wakedb_error** error) {
+  return call<DatabaseHandle>(
+      db, error, [&](DatabaseHandle& handle) { handle.sync(deadline_of(timeout_us, stop)); });
 }
 
 wakedb_code wakedb_wait_past(wakedb_db* db, uint64_t seen, int64_t timeout_us, wakedb_stop* stop,

@@ -8,6 +8,7 @@
 
 #include "handles/connection.h"
 #include "handles/patience.h"
+#include "handles/patient_mutex.h"
 
 namespace wakedb::c {
 
@@ -58,7 +59,9 @@ class FeedHandle : public Handle {
     // The revision is noted before the look that finds nothing, so no commit can slip between.
     for (std::optional<Revision> seen;; seen = database().revision()) {
       {
-        const std::lock_guard lock(mutex_);
+        // A consumer's commit holds the mutex for as long as the disk takes.
+        if (!mutex_.lock_unless(patience.poll().stop)) patience.give_up();
+        const std::lock_guard lock(mutex_, std::adopt_lock);
         check_open();
         if (!unshown_) unshown_ = feed_->next(patience.poll());
         decltype(show(*feed_, *unshown_)) result = nullptr;
@@ -91,7 +94,7 @@ class FeedHandle : public Handle {
   }
 
   std::shared_mutex sharing_;
-  std::mutex mutex_;
+  PatientMutex mutex_;
   std::optional<Feed> feed_;
   /// An item waits here if there was no memory for its result, so that none is skipped.
   decltype(std::declval<Feed>().next()) unshown_;

@@ -2,6 +2,7 @@
 
 #include <wakedb/detail/open_write.h>
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -48,10 +49,13 @@ class DatabaseHandle final : public ReaderHandle {
   /// The other handles keep the database open.
   void release() noexcept override { forget(); }
   void interrupt() override;
+  void sync(const Deadline& deadline);
 
  private:
   void shut() override;
   bool shuts_slowly() const override { return true; }
+
+  Errand syncing_;
 };
 
 class TxnHandle final : public ReaderHandle {
@@ -68,17 +72,22 @@ class TxnHandle final : public ReaderHandle {
     const Access held = access();
     return body(write_->txn());
   }
-  /// Ends the handle, and leaves it to the caller to commit.
-  std::unique_ptr<detail::OpenWrite> take();
+
+  using Committer = std::function<Commit(detail::OpenWrite&)>;
+  /// The body of each call that commits. It ends the handle, and then commits with what `prepare`
+  /// returns; or else it waits on for a commit that was left unfinished.
+  static wakedb_code commit(wakedb_txn* txn, std::int64_t timeout_us, const wakedb_stop* stop,
+                            wakedb_committed* committed, wakedb_error** error,
+                            const std::function<Committer(const TxnHandle&)>& prepare);
 
  private:
   void shut() override;
   void claim();
+  std::unique_ptr<detail::OpenWrite> take();
 
   std::unique_ptr<detail::OpenWrite> write_;
+  Errand committing_;
+  Commit commit_;
 };
-
-/// Does nothing if `committed` is null.
-void report_commit(const Commit& commit, wakedb_committed* committed);
 
 }  // namespace wakedb::c

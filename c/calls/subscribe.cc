@@ -133,16 +133,17 @@ wakedb_code wakedb_consumer_next(wakedb_consumer* consumer, int64_t timeout_us, 
   });
 }
 
-wakedb_code wakedb_consumer_commit(wakedb_consumer* consumer, wakedb_txn* txn,
-                                   wakedb_committed* committed, wakedb_error** error) {
-  report_commit({}, committed);
-  return call<TxnHandle>(txn, error, [&](TxnHandle& writer) {
-    const auto write = writer.take();
-    with<ConsumerHandle>(consumer, [&](ConsumerHandle& handle) {
+wakedb_code wakedb_consumer_commit(wakedb_consumer* consumer, wakedb_txn* txn, int64_t timeout_us,
+                                   wakedb_stop* stop, wakedb_committed* committed,
+                                   wakedb_error** error) {
+  return TxnHandle::commit(txn, timeout_us, stop, committed, error, [&](const Handle& writer) {
+    return with<ConsumerHandle>(consumer, [&](ConsumerHandle& handle) {
       if (handle.connection() != writer.connection()) {
         refuse_argument("txn", "did not begin on the consumer's database handle");
       }
-      report_commit(handle.use([&](Consumer& feed) { return feed.commit(*write); }), committed);
+      return [&handle, held = handle.shared_from_this()](detail::OpenWrite& write) {
+        return handle.use([&](Consumer& feed) { return feed.commit(write); });
+      };
     });
   });
 }

@@ -63,6 +63,8 @@ ReaderHandle::Access TxnHandle::access() {
 
 std::unique_ptr<detail::OpenWrite> TxnHandle::take() {
   const Access held = access();
+  // This thread may stop waiting for the commit, and begin another transaction.
+  write_->disclaim();
   return std::move(write_);
 }
 
@@ -73,8 +75,29 @@ void TxnHandle::shut() {
   if (write) write->abort();
 }
 
-void report_commit(const Commit& commit, wakedb_committed* committed) {
-  if (committed != nullptr) *committed = {commit.revision, commit.changes};
+wakedb_code TxnHandle::commit(wakedb_txn* txn, std::int64_t timeout_us, const wakedb_stop* stop,
+                              wakedb_committed* committed, wakedb_error** error,
+                              const std::function<Committer(const TxnHandle&)>& prepare) {
+  wakedb_committed unwanted{};
+  return guarded(committed != nullptr ? committed : &unwanted, error, [&] {
+    auto& handle = handle_of<TxnHandle>(txn);
+    const Deadline deadline = deadline_of(timeout_us, stop);
+    const auto start = [&](const Handle&) {
+      std::shared_ptr<detail::OpenWrite> write = handle.take();
+      Committer committer = prepare(handle);
+      handle.committing_.run(
+          handle.connection()->runners(), deadline,
+          [self = handle.shared_from_this(), &handle, write = std::move(write),
+           committer = std::move(committer)] { handle.commit_ = committer(*write); });
+    };
+    // How a commit ended can still be learned once the handle is closed.
+    if (handle.committing_.was_left_unfinished()) {
+      handle.committing_.resume(deadline);
+    } else {
+      with<TxnHandle>(txn, start);
+    }
+    return wakedb_committed{handle.commit_.revision, handle.commit_.changes};
+  });
 }
 
 }  // namespace wakedb::c
@@ -144,10 +167,10 @@ wakedb_code wakedb_describe(wakedb_txn* txn, const char* type, const char* reaso
   });
 }
 
-wakedb_code wakedb_commit(wakedb_txn* txn, wakedb_committed* committed, wakedb_error** error) {
-  report_commit({}, committed);
-  return call<TxnHandle>(
-      txn, error, [&](TxnHandle& handle) { report_commit(handle.take()->commit(), committed); });
+wakedb_code wakedb_commit(wakedb_txn* txn, int64_t timeout_us, wakedb_stop* stop,
+                          wakedb_committed* committed, wakedb_error** error) {
+  return TxnHandle::commit(txn, timeout_us, stop, committed, error,
+                           [](const Handle&) { return &detail::OpenWrite::commit; });
 }
 
 wakedb_code wakedb_abort(wakedb_txn* txn, wakedb_error** error) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "handles/alarm.h"
+#include "handles/errand.h"
 #include "values/tables.h"
 
 namespace wakedb::c {
@@ -34,6 +35,7 @@ class Connection {
   bool has_shared_threads() const { return shared_threads_; }
   Tables& tables() const { return *tables_; }
   Alarm& alarm() { return alarm_; }
+  Runners& runners() { return runners_; }
 
   /// Empty once it is closed.
   std::optional<Place> adopt(std::weak_ptr<Handle> handle);
@@ -56,6 +58,7 @@ class Connection {
   std::list<std::weak_ptr<Handle>> handles_;
   std::stop_source closed_;
   Alarm alarm_;
+  Runners runners_;
 };
 
 /// Runs `work` on a thread of its own, which nobody waits for.

@@ -70,6 +70,8 @@ const char* wakedb_code_name(wakedb_code code) {
       return "no_memory";
     case WAKEDB_FAILED:
       return "failed";
+    case WAKEDB_UNFINISHED:
+      return "unfinished";
     default:
       if (code > WAKEDB_FATAL_OUTCOME) return "unknown";
       // These are views of string literals.

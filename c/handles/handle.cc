@@ -5,6 +5,7 @@
 #include <string>
 
 #include "handles/connection.h"
+#include "handles/patience.h"
 
 namespace wakedb::c {
 
@@ -26,19 +27,24 @@ void* Handle::publish() {
 
 void Handle::release() noexcept {
   // Whoever wants to hear of a failure closes the handle before freeing it.
-  guarded(nullptr, [this] { close(); });
+  if (!closing_.was_left_unfinished()) guarded(nullptr, [this] { close(); });
   forget();
 }
 
 void Handle::forget() noexcept { const std::shared_ptr<Handle> last = std::move(published_); }
 
-void Handle::close() {
+void Handle::close(const Deadline& deadline) {
   if (inherited()) return;
   interrupt();
+  const auto work = [this] { return [self = shared_from_this()] { self->finish(); }; };
   if (shuts_slowly() && Callback::is_running()) {
-    in_background([self = shared_from_this()] { self->finish(); });
-  } else {
+    in_background(work());
+  } else if (!shuts_slowly() && !holds_writer()) {
     finish();
+  } else if (closing_.was_left_unfinished()) {
+    closing_.resume(deadline);
+  } else {
+    closing_.run(connection_->runners(), deadline, work());
   }
 }
 
@@ -70,6 +76,12 @@ void Handle::check_not_inherited() const {
 }  // namespace wakedb::c
 
 wakedb_code wakedb_close(void* handle, wakedb_error** error) {
+  return wakedb_close_within(handle, WAKEDB_FOREVER, nullptr, error);
+}
+
+wakedb_code wakedb_close_within(void* handle, int64_t timeout_us, wakedb_stop* stop,
+                                wakedb_error** error) {
   using namespace wakedb::c;
-  return guarded(error, [&] { any_handle_of<Handle>(handle).close(); });
+  return guarded(error,
+                 [&] { any_handle_of<Handle>(handle).close(deadline_of(timeout_us, stop)); });
 }

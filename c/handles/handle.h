@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "handles/errand.h"
 #include "handles/errors.h"
 #include "handles/object.h"
 
@@ -31,8 +32,9 @@ class Handle : public Object, public std::enable_shared_from_this<Handle> {
   void* publish();
   void release() noexcept override;
 
-  /// Any thread may call it, and more than once.
-  void close();
+  /// Any thread may call it, and more than once. If the deadline comes first, it throws
+  /// WAKEDB_UNFINISHED.
+  void close(const Deadline& deadline = {Clock::system(), {}});
   /// The two halves of that. The first ends its waits and refuses new calls.
   virtual void interrupt() { closed_.request_stop(); }
   void finish();
@@ -49,6 +51,8 @@ class Handle : public Object, public std::enable_shared_from_this<Handle> {
 
   /// A database closes these first, since the others may have to write as they close.
   virtual bool holds_writer() const { return false; }
+  /// Whether closing may wait for one of the program's functions, or for the writer's lock.
+  virtual bool shuts_slowly() const { return false; }
 
   const std::shared_ptr<Connection>& connection() const { return connection_; }
   const Database& database() const;
@@ -60,8 +64,6 @@ class Handle : public Object, public std::enable_shared_from_this<Handle> {
 
   /// Gives up what it holds. It is called once, while other calls may still be under way.
   virtual void shut() = 0;
-  /// Whether shut() may wait for one of the program's functions, or for the writer's lock.
-  virtual bool shuts_slowly() const { return false; }
   /// Drops the program's reference, and so perhaps destroys this.
   void forget() noexcept;
 
@@ -72,6 +74,7 @@ class Handle : public Object, public std::enable_shared_from_this<Handle> {
   std::shared_ptr<Handle> published_;
   std::optional<std::list<std::weak_ptr<Handle>>::iterator> place_in_connection_;
   std::stop_source closed_;
+  Errand closing_;
   std::mutex shutting_;
   bool is_shut_ = false;
 };

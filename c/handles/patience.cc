@@ -14,7 +14,15 @@ std::stop_token token_of(const Handle* handle) {
   return handle != nullptr ? handle->closed_token() : std::stop_token();
 }
 
+std::stop_token token_of(const wakedb_stop* stop) {
+  return token_of(stop != nullptr ? &handle_of<StopHandle>(stop) : nullptr);
+}
+
 }  // namespace
+
+Deadline deadline_of(std::int64_t timeout_us, const wakedb_stop* stop) {
+  return {Clock::system(), {timeout_of(timeout_us), token_of(stop)}};
+}
 
 Duration duration_of(std::int64_t microseconds) {
   constexpr std::chrono::microseconds century = std::chrono::years(100);
@@ -23,7 +31,7 @@ Duration duration_of(std::int64_t microseconds) {
 
 Patience::Patience(const Handle* handle, std::int64_t timeout_us, const wakedb_stop* stop)
     : handle_(handle),
-      stop_(token_of(stop != nullptr ? &handle_of<StopHandle>(stop) : nullptr)),
+      stop_(token_of(stop)),
       interruption_(detail::LockInterruption::limit().stop),
       deadline_(Clock::system(), {timeout_of(timeout_us), ended_.get_token()}),
       on_close_(token_of(handle), End{&ended_}),

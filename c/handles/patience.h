@@ -24,6 +24,9 @@ class StopHandle final : public Handle {
 /// Microseconds, cut to a century so that no clock overflows.
 Duration duration_of(std::int64_t microseconds);
 
+/// The end of a wait for an Errand, which closing a handle does not cut short.
+Deadline deadline_of(std::int64_t timeout_us, const wakedb_stop* stop);
+
 /// One call's wait. It ends with its timeout, its stop, or the closing of its handle.
 class Patience {
  public:

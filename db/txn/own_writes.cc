@@ -15,6 +15,11 @@ OwnWrites::Scope::Scope(OwnWrites* writes)
 
 OwnWrites::Scope::~Scope() { own_writes_of_this_thread = outer_; }
 
+std::shared_ptr<OwnWrites> OwnWrites::of_this_thread() {
+  OwnWrites* const writes = own_writes_of_this_thread;
+  return writes != nullptr ? writes->shared_from_this() : nullptr;
+}
+
 void OwnWrites::notice(DeviceAndInode database, std::string_view record) {
   OwnWrites* const writes = own_writes_of_this_thread;
   if (writes == nullptr || database != writes->database_ ||

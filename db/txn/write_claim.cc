@@ -1,5 +1,6 @@
 #include "txn/write_claim.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -49,5 +50,16 @@ std::optional<WriteClaim::Write> WriteClaim::of_this_thread(const Directory& dir
   }
   return std::nullopt;
 }
+
+std::uint64_t WriteClaim::Proxy::principal() {
+  const auto held = ForkGuard::hold_forks();
+  const auto is_taken = [](const WriteClaim* claim) { return claim->thread_ == claimant_number; };
+  return std::ranges::any_of(all_claims(), is_taken) ? claimant_number : 0;
+}
+
+WriteClaim::Proxy::Proxy(std::uint64_t principal)
+    : own_number_(std::exchange(claimant_number, principal)) {}
+
+WriteClaim::Proxy::~Proxy() { claimant_number = own_number_; }
 
 }  // namespace wakedb::detail

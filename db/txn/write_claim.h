@@ -25,9 +25,25 @@ class WriteClaim {
 
   /// Takes it for this thread, from whichever had it.
   void take();
+  void give_up() { thread_ = 0; }
 
   /// The write to that database which this thread has taken, through any handle.
   static std::optional<Write> of_this_thread(const Directory& directory);
+
+  /// While it lives, this thread counts as having what another thread has taken.
+  class Proxy {
+   public:
+    /// Names the calling thread if it has taken any write, and is otherwise 0.
+    static std::uint64_t principal();
+
+    explicit Proxy(std::uint64_t principal);
+    ~Proxy();
+    Proxy(const Proxy&) = delete;
+    Proxy& operator=(const Proxy&) = delete;
+
+   private:
+    const std::uint64_t own_number_;
+  };
 
  private:
   const Write write_;

@@ -37,7 +37,7 @@ static uint64_t assign(wakedb_db* db, const wakedb_table* tasks, const char* jso
   wakedb_committed committed;
   check(wakedb_begin(db, &info, WAKEDB_FOREVER, NULL, &txn, &error));
   check(wakedb_put(txn, tasks, json, strlen(json), WAKEDB_JSON, WAKEDB_ANY_REVISION, &error));
-  check(wakedb_commit(txn, &committed, &error));
+  check(wakedb_commit(txn, WAKEDB_FOREVER, NULL, &committed, &error));
   wakedb_free(txn);
   return committed.revision;
 }

@@ -1,4 +1,5 @@
-set(cases binding_test.c events_test.c handles_test.c reconciler_test.c rows_test.c threads_test.c)
+set(cases binding_test.c events_test.c handles_test.c reconciler_test.c rows_test.c threads_test.c
+  unfinished_test.c)
 add_executable(c_test harness.c ${cases})
 target_compile_definitions(c_test PRIVATE _GNU_SOURCE
   "WAKEDB_FLATC=\"$<TARGET_FILE:flatbuffers::flatc>\"")

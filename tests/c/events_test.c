@@ -146,7 +146,7 @@ TEST(AConsumersPositionCommitsWithItsRowsOrNotAtAll) {
 
   wakedb_txn* txn = begin_write(db);
   put_json(txn, "totals", "{\"id\":0,\"count\":9}");
-  GIVES(WAKEDB_MISUSE, wakedb_consumer_commit, counter, txn, NULL);
+  GIVES(WAKEDB_MISUSE, wakedb_consumer_commit, counter, txn, WAKEDB_FOREVER, NULL, NULL);
   wakedb_free(txn);
   CHECK_GET(db, "totals", 0, NULL);
 
@@ -154,7 +154,7 @@ TEST(AConsumersPositionCommitsWithItsRowsOrNotAtAll) {
   txn = begin_write(db);
   put_json(txn, "totals", "{\"id\":0,\"count\":1}");
   wakedb_committed committed;
-  OK(wakedb_consumer_commit, counter, txn, &committed);
+  OK(wakedb_consumer_commit, counter, txn, WAKEDB_FOREVER, NULL, &committed);
   CHECK(committed.revision == 3 && committed.changes == 1);
   OK(wakedb_wait_for_consumer, db, "counter", 1, 0, NULL);
   wakedb_free(txn);
@@ -163,7 +163,7 @@ TEST(AConsumersPositionCommitsWithItsRowsOrNotAtAll) {
   txn = begin_write(db);
   put_json(txn, "totals", "{\"id\":0,\"count\":2}");
   OK(wakedb_close, db);
-  GIVES(WAKEDB_CLOSED, wakedb_consumer_commit, counter, txn, NULL);
+  GIVES(WAKEDB_CLOSED, wakedb_consumer_commit, counter, txn, WAKEDB_FOREVER, NULL, NULL);
   wakedb_free(txn);
   wakedb_free(counter);
   wakedb_free(db);

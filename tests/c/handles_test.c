@@ -73,7 +73,7 @@ static void check_every_call(Handles all, wakedb_code code) {
     GIVES(code, wakedb_get, readers[at], all.table, &key, 1, &row);
     GIVES(code, wakedb_scan, readers[at], all.table, NULL, &out.cursor);
   }
-  GIVES(code, wakedb_sync, all.db);
+  GIVES(code, wakedb_sync, all.db, WAKEDB_FOREVER, NULL);
   GIVES(code, wakedb_wait_past, all.db, 0, 0, NULL);
   GIVES(code, wakedb_snapshot_open, all.db, NULL, &out.snapshot);
   GIVES(code, wakedb_begin, all.db, NULL, 0, NULL, &out.txn);
@@ -90,13 +90,13 @@ static void check_every_call(Handles all, wakedb_code code) {
   GIVES(code, wakedb_patch, all.txn, all.table, &key, 1, "{}", any, NULL);
   GIVES(code, wakedb_erase, all.txn, all.table, &key, 1, any, NULL);
   GIVES(code, wakedb_describe, all.txn, "type", "reason");
-  GIVES(code, wakedb_commit, all.txn, NULL);
+  GIVES(code, wakedb_commit, all.txn, WAKEDB_FOREVER, NULL, NULL);
   GIVES(code, wakedb_log_next, all.log, 0, NULL, &entry);
   GIVES(code, wakedb_subscription_next, all.subscription, 0, NULL, &batch);
   GIVES(code, wakedb_subscription_position, all.subscription, &position);
   GIVES(code, wakedb_subscription_descriptor, all.subscription, &descriptor);
   GIVES(code, wakedb_consumer_next, all.consumer, 0, NULL, &batch);
-  GIVES(code, wakedb_consumer_commit, all.consumer, all.txn, NULL);
+  GIVES(code, wakedb_consumer_commit, all.consumer, all.txn, WAKEDB_FOREVER, NULL, NULL);
   GIVES(code, wakedb_consumer_acknowledge, all.consumer);
   GIVES(code, wakedb_consumer_flush, all.consumer, 0, NULL);
   GIVES(code, wakedb_consumer_descriptor, all.consumer, &descriptor);
@@ -113,7 +113,7 @@ TEST(NullHandlesAreRefused) {
   check_every_call((Handles){0}, WAKEDB_INVALID_ARGUMENT);
   GIVES(WAKEDB_INVALID_ARGUMENT, wakedb_close, NULL);
   GIVES(WAKEDB_INVALID_ARGUMENT, wakedb_abort, NULL);
-  CHECK(wakedb_sync(NULL, NULL) == WAKEDB_INVALID_ARGUMENT);
+  CHECK(wakedb_sync(NULL, WAKEDB_FOREVER, NULL, NULL) == WAKEDB_INVALID_ARGUMENT);
   wakedb_free(NULL);
   wakedb_stop_request(NULL);
   CHECK(!wakedb_stop_requested(NULL));
@@ -168,8 +168,8 @@ TEST(ClosingADatabaseClosesAllThatCameFromIt) {
 TEST(AnEndedTransactionAndAClosedSnapshotLeaveTheDatabaseOpen) {
   const Handles all = open_all();
   const wakedb_state* state = NULL;
-  OK(wakedb_commit, all.txn, NULL);
-  GIVES(WAKEDB_CLOSED, wakedb_commit, all.txn, NULL);
+  OK(wakedb_commit, all.txn, WAKEDB_FOREVER, NULL, NULL);
+  GIVES(WAKEDB_CLOSED, wakedb_commit, all.txn, WAKEDB_FOREVER, NULL, NULL);
   GIVES(WAKEDB_CLOSED, wakedb_state_of, all.txn, &state);
   OK(wakedb_abort, all.txn);
   OK(wakedb_close, all.snapshot);
@@ -194,7 +194,7 @@ TEST(AForkedChildCannotUseOrHarmWhatItInherits) {
   }
   int status = -1;
   CHECK(waitpid(child, &status, 0) == child && status == 0);
-  OK(wakedb_commit, all.txn, NULL);
+  OK(wakedb_commit, all.txn, WAKEDB_FOREVER, NULL, NULL);
   OK(wakedb_reconciler_wait, all.reconciler, WAKEDB_UNTIL_RECONCILED, 2, PATIENCE, NULL);
   CHECK_GET(all.db, "tasks", 2, "{\"id\":2}");
   end_all(all, true);

@@ -90,7 +90,7 @@ void put_json(wakedb_txn* txn, const char* table, const char* json) {
 
 uint64_t commit_write(wakedb_txn* txn) {
   wakedb_committed committed;
-  OK(wakedb_commit, txn, &committed);
+  OK(wakedb_commit, txn, PATIENCE, NULL, &committed);
   wakedb_free(txn);
   return committed.revision;
 }

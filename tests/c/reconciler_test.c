@@ -173,7 +173,7 @@ TEST(AFunctionMayCloseItsDatabaseAndFreeItsReconciler) {
   start_controller(&controller, (wakedb_reconciler_options){.reconcile = end_everything});
   sem_post(&controller.entered);
   sem_wait(&controller.released);
-  GIVES(WAKEDB_CLOSED, wakedb_sync, controller.db);
+  GIVES(WAKEDB_CLOSED, wakedb_sync, controller.db, WAKEDB_FOREVER, NULL);
   OK(wakedb_close, controller.db);
   wakedb_free(controller.db);
 }

@@ -166,7 +166,7 @@ static void* work_there(void* shared) {
     if (!code) code = wakedb_begin(work->db, NULL, WAKEDB_FOREVER, NULL, &txn, NULL);
     if (!code) code = wakedb_erase(txn, work->tasks, &key, 1, any, &found, NULL);
     if (!code && !found) code = wakedb_put(txn, work->tasks, "{\"id\":1}", 8, WAKEDB_JSON, 0, NULL);
-    if (!code) code = wakedb_commit(txn, NULL, NULL);
+    if (!code) code = wakedb_commit(txn, WAKEDB_FOREVER, NULL, NULL, NULL);
     if (!code) ++work->commits;
     if (!code) code = wakedb_subscription_next(work->feed, WAKEDB_FOREVER, NULL, &batch, NULL);
     wakedb_free(batch);

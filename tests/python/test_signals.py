@@ -1,7 +1,10 @@
 """Ctrl-C ends every wait, and loses nothing wherever it comes."""
 
 import contextlib
+import fcntl
 import signal
+import struct
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -30,6 +33,14 @@ def interrupted(then: Callable[[], object] = lambda: None) -> Iterator[None]:
     finally:
         timer.join()
         signal.signal(signal.SIGINT, handler)
+
+
+@contextlib.contextmanager
+def syncs_held_up(db: Database) -> Iterator[None]:
+    """Takes the lock that a process has while it syncs the log."""
+    with open(Path(db.path) / "identity", "r+b") as identity:
+        fcntl.fcntl(identity, fcntl.F_OFD_SETLKW, struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 3, 1, 0))
+        yield
 
 
 @pytest.mark.parametrize(
@@ -70,6 +81,56 @@ def test_ctrl_c_ends_a_wait_for_a_writer_or_a_running_call(db: Database) -> None
         reconciler.stop()
     done.set()
     assert assign(db, 2) == 1
+
+
+def test_ctrl_c_ends_the_wait_for_a_commit_which_goes_on(db: Database) -> None:
+    assign(db, 1)
+    with syncs_held_up(db):
+        with interrupted(), db.write() as txn:
+            txn.put("tasks", {"id": 2})
+        # An abort waits for the commits that its transaction has seen.
+        with interrupted(), db.write():
+            raise ValueError
+        with interrupted():
+            db.sync()
+        with interrupted():
+            print(txn.changes)
+        with interrupted():
+            db.close()
+    db.close()
+    assert (txn.revision, txn.changes) == (2, 1)
+
+
+def test_ctrl_c_ends_a_stop_inside_a_transaction(db: Database) -> None:
+    running, done = threading.Event(), threading.Event()
+
+    def be_slow(_: wakedb.Attempt) -> None:
+        running.set()
+        done.wait(PATIENCE)
+
+    reconciler = db.reconciler("r", be_slow, start_keys=["k"])
+    assert running.wait(PATIENCE)
+    with db.write() as txn:
+        with interrupted():
+            reconciler.stop()
+        txn.put("tasks", {"id": 1})
+    done.set()
+    assert txn.changes == 1
+
+
+def test_ctrl_c_ends_the_closing_of_what_was_dropped(
+    db: Database, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    assign(db, 1)
+    consumer = db.consumer("c")
+    next(consumer)
+    ignored = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda report: ignored.append(report.exc_value))
+    with syncs_held_up(db), interrupted():
+        consumer.acknowledge()
+        del consumer
+        raise ignored[0]
+    assert db.wait_for_consumer("c", 1, PATIENCE)
 
 
 def test_a_batch_that_comes_with_ctrl_c_is_not_lost(db: Database) -> None:

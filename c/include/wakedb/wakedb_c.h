@@ -16,6 +16,8 @@
 // Waits. A call with `timeout_us` and `stop` gives up with WAKEDB_TIMED_OUT or WAKEDB_CANCELLED,
 // and can then be repeated. A timeout of 0 never sleeps, but passes over any backlog that does not
 // match. `stop` may be NULL. Durations are in microseconds, and times in those since 1970 in UTC.
+// A commit, a sync or a close cannot be taken back, so there the two end only the wait: the call
+// gives WAKEDB_UNFINISHED, the work goes on, and repeating the call tells how it ended.
 //
 // Later releases add only functions, codes, and members at the end of options and of results. So
 // set `size` to the sizeof an options struct, and leave at zero what you do not need, which is the
@@ -38,7 +40,7 @@ extern "C" {
 // ---- Errors, handles and values ----
 
 /// Those up to WAKEDB_FATAL_OUTCOME are the C++ ErrorCode. A failed write has committed nothing,
-/// except perhaps after WAKEDB_OUTCOME_UNKNOWN.
+/// except perhaps after WAKEDB_OUTCOME_UNKNOWN or WAKEDB_UNFINISHED.
 typedef enum wakedb_code {
   WAKEDB_OK = 0,
   WAKEDB_INVALID_ARGUMENT = 1,
@@ -65,7 +67,8 @@ typedef enum wakedb_code {
   WAKEDB_CLOSED = 100,     ///< The handle or its database was closed, or the transaction has ended.
   WAKEDB_CANCELLED = 101,  ///< The wait's `stop` was requested.
   WAKEDB_NO_MEMORY = 102,
-  WAKEDB_FAILED = 103,  ///< Anything else, such as the failure of one of your functions.
+  WAKEDB_FAILED = 103,      ///< Anything else, such as the failure of one of your functions.
+  WAKEDB_UNFINISHED = 104,  ///< The wait for a commit, a sync or a close ended, but that goes on.
 } wakedb_code;
 
 typedef struct wakedb_error {
@@ -143,8 +146,11 @@ const char* wakedb_code_name(wakedb_code code);
 /// handle that came from it, and syncs. Inside one of your own functions that wakedb has called,
 /// these last three finish closing in the background, since they might wait for that function.
 wakedb_code wakedb_close(void* handle, wakedb_error** error);
+wakedb_code wakedb_close_within(void* handle, int64_t timeout_us, wakedb_stop* stop,
+                                wakedb_error** error);
 /// Frees a handle, a result or an error, and ignores NULL. It closes a handle first, except that a
-/// database stays open until the last handle that came from it is freed too.
+/// database stays open until the last handle that came from it is freed too. It does not wait
+/// for a commit or a close that was left unfinished.
 void wakedb_free(const void* object);
 
 /// A stop cancels every wait that it is given, from its request on. NULL if memory ran out.
@@ -193,7 +199,7 @@ wakedb_code wakedb_open(const char* path, const char* schema_text, const wakedb_
                         int64_t timeout_us, wakedb_stop* stop, wakedb_db** db,
                         wakedb_error** error);
 /// Makes every commit so far durable. Only WAKEDB_BUFFERED needs it.
-wakedb_code wakedb_sync(wakedb_db* db, wakedb_error** error);
+wakedb_code wakedb_sync(wakedb_db* db, int64_t timeout_us, wakedb_stop* stop, wakedb_error** error);
 /// Sleeps until there is a revision after `seen`.
 wakedb_code wakedb_wait_past(wakedb_db* db, uint64_t seen, int64_t timeout_us, wakedb_stop* stop,
                              wakedb_error** error);
@@ -334,9 +340,10 @@ typedef struct wakedb_committed {
   uint64_t changes;
 } wakedb_committed;
 
-/// Returns once the commit is durable. That wait cannot be cancelled, as nobody could then tell
-/// whether it had happened. The transaction ends, even if this fails. `committed` may be NULL.
-wakedb_code wakedb_commit(wakedb_txn* txn, wakedb_committed* committed, wakedb_error** error);
+/// Returns once the commit is durable. The transaction ends, even if this fails or is left
+/// unfinished. `committed` may be NULL.
+wakedb_code wakedb_commit(wakedb_txn* txn, int64_t timeout_us, wakedb_stop* stop,
+                          wakedb_committed* committed, wakedb_error** error);
 /// The same as wakedb_close(), so it does nothing after a commit.
 wakedb_code wakedb_abort(wakedb_txn* txn, wakedb_error** error);
 
@@ -474,8 +481,9 @@ wakedb_code wakedb_consumer_next(wakedb_consumer* consumer, int64_t timeout_us, 
                                  const wakedb_batch** batch, wakedb_error** error);
 /// Exactly once: as wakedb_commit(), together with the position of the batch in hand. If it fails,
 /// that is still in hand; but after WAKEDB_OUTCOME_UNKNOWN the consumer must be opened anew.
-wakedb_code wakedb_consumer_commit(wakedb_consumer* consumer, wakedb_txn* txn,
-                                   wakedb_committed* committed, wakedb_error** error);
+wakedb_code wakedb_consumer_commit(wakedb_consumer* consumer, wakedb_txn* txn, int64_t timeout_us,
+                                   wakedb_stop* stop, wakedb_committed* committed,
+                                   wakedb_error** error);
 /// At least once: the position is stored within moments, or by the time that a flush returns.
 wakedb_code wakedb_consumer_acknowledge(wakedb_consumer* consumer, wakedb_error** error);
 wakedb_code wakedb_consumer_flush(wakedb_consumer* consumer, int64_t timeout_us, wakedb_stop* stop,

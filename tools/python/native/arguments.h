@@ -95,6 +95,7 @@ PyMethodDef method(const char* name) {
 using Methods = std::vector<PyMethodDef>;
 Methods database_methods();
 Methods table_methods();
+Methods writing_methods();
 Methods feed_methods();
 Methods reconciler_methods();
 Methods sql_methods();

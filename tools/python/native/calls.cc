@@ -1,5 +1,6 @@
 #include "calls.h"
 
+#include <wakedb/detail/services.h>
 #include <wakedb/error.h>
 
 #include <thread>
@@ -59,7 +60,14 @@ void free_handle(void* handle) {
   PyObject* value = nullptr;
   PyObject* traceback = nullptr;
   PyErr_Fetch(&type, &value, &traceback);
-  {
+  if (hears_signals() && c::may_wait_to_free(handle)) {
+    const auto work = detail::for_another_thread([handle] { wakedb_free(handle); });
+    const auto hear = [&] {
+      if (!hear_signals_until(start_beside([work](wakedb_error**) { work(); }))) throw Raised();
+    };
+    // Nothing can be raised from here, so Ctrl-C is reported as it is from any __del__.
+    if (!succeeds(hear)) PyErr_WriteUnraisable(nullptr);
+  } else {
     const WithoutGil released;
     wakedb_free(handle);
   }
@@ -67,6 +75,10 @@ void free_handle(void* handle) {
 }
 
 bool hears_signals() { return ::gettid() == ::getpid(); }
+
+void close_or_raise(void* handle) {
+  see_through([&](auto slice, auto error) { wakedb_close_within(handle, slice, nullptr, error); });
+}
 
 Outcome start_beside(std::function<void(wakedb_error**)> function) {
   std::packaged_task<Result<wakedb_error>()> task([function = std::move(function)] {

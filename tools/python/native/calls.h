@@ -104,6 +104,19 @@ void wait_or_raise(const void* handle, std::int64_t timeout_us, const auto& func
   if (const auto error = wait_for(handle, timeout_us, function)) raise_error(*error);
 }
 
+/// Repeats `function(timeout_us, error)`, which commits or closes, until that has ended. If a
+/// signal handler raises meanwhile, the work goes on alone. `unfinished` is called before any can.
+void see_through(const auto& function, const std::function<void()>& unfinished = [] {}) {
+  const std::int64_t slice_us = hears_signals() ? signal_interval.count() : WAKEDB_FOREVER;
+  while (const auto error = attempt([&](wakedb_error** out) { function(slice_us, out); })) {
+    if (error->code != WAKEDB_UNFINISHED) raise_error(*error);
+    unfinished();
+    checked(PyErr_CheckSignals());
+  }
+}
+
+void close_or_raise(void* handle);
+
 using Outcome = std::future<Result<wakedb_error>>;
 
 /// Runs `function` on a thread that nobody joins.

@@ -49,36 +49,38 @@ Object open_database(Arguments arguments) {
 }
 
 Object close_handle(Arguments arguments) {
-  run(wakedb_close, arguments[0].handle());
+  close_or_raise(arguments[0].handle());
   return none();
 }
 
-// Closing waits for a reconciler's running calls, and cannot be cancelled. So other threads do it,
-// and after Ctrl-C go on alone. They work at once, since each may hold what another waits for.
-Object close_together(Arguments arguments) {
+/// Calls `function` for each handle, all at once and on other threads, which after Ctrl-C go on
+/// alone.
+void for_each_beside(Arguments handles, wakedb_code (*function)(void*, wakedb_error**)) {
   std::vector<Outcome> outcomes;
-  for (PyObject* capsule : arguments.all()) {
+  for (PyObject* capsule : handles.all()) {
     void* handle = Argument(capsule).handle();
     // If this call is left early, the thread may still be using the handle, so it is never freed.
     Py_INCREF(capsule);
-    outcomes.push_back(start_beside([handle](auto error) { wakedb_close(handle, error); }));
+    outcomes.push_back(start_beside([function, handle](auto error) { function(handle, error); }));
   }
   if (!std::ranges::all_of(outcomes, hear_signals_until)) throw Raised();
-  for (PyObject* capsule : arguments.all()) Py_DECREF(capsule);
+  for (PyObject* capsule : handles.all()) Py_DECREF(capsule);
   for (Outcome& outcome : outcomes) {
     if (const auto error = outcome.get()) raise_error(*error);
   }
+}
+
+// Each of the databases may hold what another waits for.
+Object close_together(Arguments arguments) {
+  for_each_beside(arguments, wakedb_close);
   return none();
 }
 
-Object close_slow_handle(Arguments arguments) {
-  // A thread that is writing must do it itself, so that the library does not wait for that write.
-  const bool beside = hears_signals() && !c::is_in_own_write(arguments[0].handle());
-  return beside ? close_together(arguments) : close_handle(arguments);
-}
-
+// Repeating it with short timeouts might never end, as each call also covers the latest commits.
 Object sync_database(Arguments arguments) {
-  run(wakedb_sync, arguments[0].handle<wakedb_db>());
+  for_each_beside(arguments, [](void* db, wakedb_error** error) {
+    return wakedb_sync(static_cast<wakedb_db*>(db), WAKEDB_FOREVER, nullptr, error);
+  });
   return none();
 }
 
@@ -113,15 +115,10 @@ Object describe(Arguments arguments) {
 }  // namespace
 
 Methods database_methods() {
-  return {method<version>("version"),
-          method<open_database>("open"),
-          method<close_handle>("close"),
-          method<close_slow_handle>("close_slow_handle"),
-          method<close_together>("close_together"),
-          method<sync_database>("sync"),
-          method<wait_past>("wait_past"),
-          method<open_snapshot>("snapshot"),
-          method<state_of>("state"),
+  return {method<version>("version"),        method<open_database>("open"),
+          method<close_handle>("close"),     method<close_together>("close_together"),
+          method<sync_database>("sync"),     method<wait_past>("wait_past"),
+          method<open_snapshot>("snapshot"), method<state_of>("state"),
           method<describe>("describe")};
 }
 

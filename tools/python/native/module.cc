@@ -7,8 +7,8 @@ PyMODINIT_FUNC PyInit__native() {  // NOLINT(readability-identifier-naming): Pyt
   static PyModuleDef definition{};
   static auto* const all = new Methods;
   if (all->empty()) {
-    for (const Methods& part : {database_methods(), table_methods(), feed_methods(),
-                                reconciler_methods(), sql_methods()}) {
+    for (const Methods& part : {database_methods(), table_methods(), writing_methods(),
+                                feed_methods(), reconciler_methods(), sql_methods()}) {
       all->insert(all->end(), part.begin(), part.end());
     }
     all->push_back({});

@@ -28,26 +28,41 @@ Object begin_transaction(PyObject* self, Arguments) {
   return txn;
 }
 
+/// Also waits on for a commit that Ctrl-C left unfinished.
+void commit(PyObject* txn, wakedb_consumer* consumer) {
+  const Object handle = attribute(txn, "_handle");
+  auto* begun = Argument(handle.get()).handle<wakedb_txn>();
+  wakedb_committed committed{};
+  see_through(
+      [&](auto slice, auto error) {
+        consumer != nullptr
+            ? wakedb_consumer_commit(consumer, begun, slice, nullptr, &committed, error)
+            : wakedb_commit(begun, slice, nullptr, &committed, error);
+      },
+      [txn] { set_attribute(txn, "_was_unfinished", object_of(true)); });
+  set_attribute(txn, "_committed", tuple_of(committed.revision, committed.changes));
+}
+
 Object end_transaction(PyObject* self, Arguments arguments) {
   const Object txn = attribute(self, "_txn");
-  const Object handle = attribute(txn.get(), "_handle");
-  auto* begun = Argument(handle.get()).handle<wakedb_txn>();
   if (const Argument exception_type = arguments[0]; exception_type.given()) {
-    run(wakedb_abort, begun);
+    close_or_raise(Argument(attribute(txn.get(), "_handle").get()).handle());
     return none();
   }
   const Object consumer = attribute(self, "_consumer");
-  wakedb_committed committed{};
-  if (const Argument given(consumer.get()); given.given()) {
-    run(wakedb_consumer_commit, given.handle<wakedb_consumer>(), begun, &committed);
-  } else {
-    run(wakedb_commit, begun, &committed);
-  }
-  set_attribute(txn.get(), "_committed", tuple_of(committed.revision, committed.changes));
+  const Argument given(consumer.get());
+  commit(txn.get(), given.given() ? given.handle<wakedb_consumer>() : nullptr);
+  return none();
+}
+
+Object resume_commit(Arguments arguments) {
+  commit(arguments[0].get(), nullptr);
   return none();
 }
 
 }  // namespace
+
+Methods writing_methods() { return {method<resume_commit>("resume_commit")}; }
 
 Object new_writing_class() {
   static std::array methods{method<begin_transaction>("__enter__"),

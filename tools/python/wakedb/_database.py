@@ -252,7 +252,7 @@ class Database(Reader, Closeable):
 
     def close(self) -> None:
         """Closes all that came from it, waits for its reconcilers' running calls, and syncs."""
-        _native.close_slow_handle(self._handle)
+        _native.close(self._handle)
         self._reconcilers.clear()
 
 

@@ -153,4 +153,4 @@ class Consumer(Feed):
     def close(self) -> None:
         """Stores what was acknowledged, and gives up the name."""
         self._is_closed = True
-        _native.close_slow_handle(self._handle)
+        _native.close(self._handle)

@@ -189,7 +189,7 @@ class Reconciler(Closeable):
 
     def stop(self) -> None:
         """Lets running calls finish, stores its state and gives up the name."""
-        _native.close_slow_handle(self._handle)
+        _native.close(self._handle)
         self._db._reconcilers.discard(self)
 
     def close(self) -> None:

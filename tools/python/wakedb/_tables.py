@@ -114,6 +114,7 @@ class WriteTxn(Reader):
     """
 
     _committed: tuple[int, int] | None = None
+    _was_unfinished = False
 
     def __init__(self, db: Owner) -> None:
         self._parent = db
@@ -155,17 +156,23 @@ class WriteTxn(Reader):
     def set_reason(self, reason: str) -> None:
         _native.describe(self._handle, None, reason)
 
+    def _commit(self) -> tuple[int, int] | None:
+        """If Ctrl-C ended the wait for the commit, this waits on."""
+        if self._was_unfinished and not self._committed:
+            _native.resume_commit(self)
+        return self._committed
+
     @property
     def revision(self) -> int:
         """The last revision that it sees. After the commit, that is its own if it changed a row."""
-        return self._committed[0] if self._committed else super().revision
+        return commit[0] if (commit := self._commit()) else super().revision
 
     @property
     def changes(self) -> int:
         """How many rows its commit changed."""
-        if not self._committed:
+        if not (commit := self._commit()):
             raise error_for("misuse", "the transaction has not been committed")
-        return self._committed[1]
+        return commit[1]
 
 
 class Writing(_native.Writing):

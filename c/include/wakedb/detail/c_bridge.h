@@ -15,4 +15,7 @@ Database database_of(wakedb_db* db);
 /// Whether this thread has a transaction on the database that a handle came from.
 bool is_in_own_write(const void* handle);
 
+/// Whether wakedb_free() may wait here for a writer, a sync or one of the program's functions.
+bool may_wait_to_free(const void* handle);
+
 }  // namespace wakedb::c

@@ -18,6 +18,7 @@ class OpenWrite {
 
   /// Makes this thread, and no other, count as being in the write. At first none does.
   void claim();
+  void disclaim();
 
   WriteTxn& txn() const;
   /// Either of these is the last call, even if it throws.

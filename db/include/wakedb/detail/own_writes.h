@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -13,7 +14,7 @@ namespace wakedb::detail {
 
 /// Tells the transactions that one writer made under its name from any others that carry that name.
 /// Any thread may call it.
-class OwnWrites {
+class OwnWrites : public std::enable_shared_from_this<OwnWrites> {
  public:
   /// Identifies a database, whichever handle or path leads to it.
   using DeviceAndInode = std::pair<std::uint64_t, std::uint64_t>;
@@ -33,6 +34,9 @@ class OwnWrites {
    private:
     OwnWrites* const outer_;
   };
+
+  /// That of this thread's innermost Scope, or null.
+  static std::shared_ptr<OwnWrites> of_this_thread();
 
   /// A commit calls this with its record before logging it, and so before anyone can read it.
   static void notice(DeviceAndInode database, std::string_view record);

@@ -5,6 +5,7 @@
 #include <wakedb/detail/revision_range.h>
 
 #include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,10 @@ std::uint64_t database_id_of(const Database& database);
 
 /// Whether this thread is in a write to the database, through any handle.
 bool is_in_own_write(const Database& database) noexcept;
+
+/// Lets another thread do `work` in this one's place. It then counts as being in this thread's
+/// OpenWrite, and what it commits is a reconciler's own if this thread's commits are.
+std::function<void()> for_another_thread(std::function<void()> work);
 
 /// As Database::close(), but this thread may be in a write through another handle.
 void close_beside_own_write(const Database& database);
