@@ -93,6 +93,7 @@ wakedb_add_layer(wakedb_db
   os/lock_file.cc
   os/lock_wait.cc
   os/mapping_watch.cc
+  os/platform.cc
   os/ready_signal.cc
   os/secrecy.cc
   os/spool.cc

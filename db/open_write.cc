@@ -44,6 +44,12 @@ void OpenWrite::disclaim() { held_->claim.give_up(); }
 
 WriteTxn& OpenWrite::txn() const { return *held_->txn; }
 
+bool OpenWrite::commits_at_once() const {
+  // The frame also holds the transaction's description, and the positions of consumers.
+  constexpr std::uint64_t other_bytes = std::uint64_t{64} << 10;
+  return held_->writer.needs_no_sync(held_->writes->log_bytes() + other_bytes);
+}
+
 Commit OpenWrite::commit() {
   const std::shared_ptr<Engine> engine = held_->engine;
   const Head& head = held_->writer.state().head;

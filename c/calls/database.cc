@@ -92,7 +92,9 @@ bool is_in_own_write(const void* handle) {
 
 bool may_wait_to_free(const void* handle) {
   const Handle& held = any_handle_of<Handle>(handle);
-  return held.shuts_slowly() && !held.inherited() && !Callback::is_running();
+  const bool keeps_database_open = held.connection().use_count() == 1;
+  return (held.shuts_slowly() || keeps_database_open) && !held.inherited() &&
+         !Callback::is_running();
 }
 
 }  // namespace wakedb::c

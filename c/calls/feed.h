@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,7 +10,6 @@
 
 #include "handles/connection.h"
 #include "handles/patience.h"
-#include "handles/patient_mutex.h"
 
 namespace wakedb::c {
 
@@ -39,7 +40,23 @@ class FeedHandle : public Handle {
   auto use(const Body& body) {
     const std::lock_guard lock(mutex_);
     check_open();
+    if (is_lent_) throw Error(ErrorCode::misuse, "this consumer's batch is still being committed");
     return body(*feed_);
+  }
+
+  /// Makes whoever holds the result the only user of the feed, on any thread and without the mutex.
+  /// That is for a commit, which lasts as long as the disk takes.
+  std::shared_ptr<Feed> lend() {
+    const auto take_back = [this, held = shared_from_this()](Feed*) {
+      const std::lock_guard lock(mutex_);
+      is_lent_ = false;
+      returned_.notify_all();
+    };
+    const auto mark = [this](Feed& feed) {
+      is_lent_ = true;
+      return &feed;
+    };
+    return {use(mark), take_back};
   }
 
   /// The same, for a call that needs no mutex and may wait until the handle is closed.
@@ -59,9 +76,13 @@ class FeedHandle : public Handle {
     // The revision is noted before the look that finds nothing, so no commit can slip between.
     for (std::optional<Revision> seen;; seen = database().revision()) {
       {
-        // A consumer's commit holds the mutex for as long as the disk takes.
-        if (!mutex_.lock_unless(patience.poll().stop)) patience.give_up();
-        const std::lock_guard lock(mutex_, std::adopt_lock);
+        std::unique_lock lock(mutex_);
+        while (is_lent_) {
+          if (patience.is_over()) patience.give_up();
+          const Wait rest = patience.rest();
+          returned_.wait_for(lock, rest.stop, rest.timeout.value_or(std::chrono::hours(1)),
+                             [this] { return !is_lent_; });
+        }
         check_open();
         if (!unshown_) unshown_ = feed_->next(patience.poll());
         decltype(show(*feed_, *unshown_)) result = nullptr;
@@ -75,7 +96,10 @@ class FeedHandle : public Handle {
   }
 
   int descriptor() {
-    return use([this](auto& feed) { return descriptor_.copy_of(feed.descriptor()); });
+    const std::lock_guard lock(mutex_);
+    check_open();
+    // A commit does not touch what this does, so the feed may be lent.
+    return descriptor_.copy_of(feed_->descriptor());
   }
 
  protected:
@@ -87,14 +111,17 @@ class FeedHandle : public Handle {
     // A consumer writes as it ends, which it must not wait for with the mutex.
     std::optional<Feed> last;
     const std::unique_lock alone(sharing_);
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
+    returned_.wait(lock, [this] { return !is_lent_; });
     last = std::exchange(feed_, std::nullopt);
     unshown_.reset();
     descriptor_.make_readable();
   }
 
   std::shared_mutex sharing_;
-  PatientMutex mutex_;
+  std::mutex mutex_;
+  std::condition_variable_any returned_;
+  bool is_lent_ = false;
   std::optional<Feed> feed_;
   /// An item waits here if there was no memory for its result, so that none is skipped.
   decltype(std::declval<Feed>().next()) unshown_;

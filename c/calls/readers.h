@@ -66,6 +66,7 @@ class TxnHandle final : public ReaderHandle {
   Access access() override;
   void check_cursors_may_read() const override;
   bool holds_writer() const override { return true; }
+  void interrupt() override;
 
   template <typename Body>
   auto write(const Body& body) {

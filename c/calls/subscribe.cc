@@ -141,9 +141,7 @@ wakedb_code wakedb_consumer_commit(wakedb_consumer* consumer, wakedb_txn* txn, i
       if (handle.connection() != writer.connection()) {
         refuse_argument("txn", "did not begin on the consumer's database handle");
       }
-      return [&handle, held = handle.shared_from_this()](detail::OpenWrite& write) {
-        return handle.use([&](Consumer& feed) { return feed.commit(write); });
-      };
+      return [feed = handle.lend()](detail::OpenWrite& write) { return feed->commit(write); };
     });
   });
 }

@@ -68,6 +68,12 @@ std::unique_ptr<detail::OpenWrite> TxnHandle::take() {
   return std::move(write_);
 }
 
+void TxnHandle::interrupt() {
+  Handle::interrupt();
+  const std::lock_guard lock(mutex());
+  if (write_) write_->disclaim();
+}
+
 void TxnHandle::shut() {
   std::unique_lock lock(mutex());
   const std::unique_ptr<detail::OpenWrite> write = std::move(write_);
@@ -85,8 +91,10 @@ wakedb_code TxnHandle::commit(wakedb_txn* txn, std::int64_t timeout_us, const wa
     const auto start = [&](const Handle&) {
       std::shared_ptr<detail::OpenWrite> write = handle.take();
       Committer committer = prepare(handle);
+      // Passing such a commit to another thread would double its time.
+      const Deadline limit = write->commits_at_once() ? Deadline(Clock::system(), {}) : deadline;
       handle.committing_.run(
-          handle.connection()->runners(), deadline,
+          handle.connection()->runners(), limit,
           [self = handle.shared_from_this(), &handle, write = std::move(write),
            committer = std::move(committer)] { handle.commit_ = committer(*write); });
     };

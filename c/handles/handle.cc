@@ -42,8 +42,10 @@ void Handle::close(const Deadline& deadline) {
   } else if (!shuts_slowly() && !holds_writer()) {
     finish();
   } else if (closing_.was_left_unfinished()) {
-    closing_.resume(deadline);
+    // That closing may be waiting for a transaction which this thread has begun since.
+    if (was_closed_in_write_ || !is_slow_in_own_write()) closing_.resume(deadline);
   } else {
+    was_closed_in_write_ = is_slow_in_own_write();
     closing_.run(connection_->runners(), deadline, work());
   }
 }
@@ -52,10 +54,14 @@ void Handle::finish() {
   std::unique_lock lock(shutting_, std::try_to_lock);
   if (!lock) {
     // The thread that is shutting it may be waiting for this one's transaction.
-    if (shuts_slowly() && detail::is_in_own_write(database())) return;
+    if (is_slow_in_own_write()) return;
     lock.lock();
   }
   if (!std::exchange(is_shut_, true)) shut();
+}
+
+bool Handle::is_slow_in_own_write() const {
+  return shuts_slowly() && detail::is_in_own_write(database());
 }
 
 void Handle::refuse_closed() const {

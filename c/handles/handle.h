@@ -2,6 +2,7 @@
 
 #include <wakedb/database.h>
 
+#include <atomic>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -68,6 +69,8 @@ class Handle : public Object, public std::enable_shared_from_this<Handle> {
   void forget() noexcept;
 
  private:
+  bool is_slow_in_own_write() const;
+
   const std::shared_ptr<Connection> connection_;
   const std::string_view kind_;
   Face<char> face_{{this}};
@@ -75,6 +78,7 @@ class Handle : public Object, public std::enable_shared_from_this<Handle> {
   std::optional<std::list<std::weak_ptr<Handle>>::iterator> place_in_connection_;
   std::stop_source closed_;
   Errand closing_;
+  std::atomic<bool> was_closed_in_write_ = false;
   std::mutex shutting_;
   bool is_shut_ = false;
 };

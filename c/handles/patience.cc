@@ -47,6 +47,12 @@ void Patience::limit_polls(Alarm& alarm) {
   }
 }
 
+Wait Patience::rest_for_syncs() const {
+  constexpr Duration shortest = std::chrono::seconds(1);
+  const std::optional<Duration> left = rest().timeout;
+  return {left ? std::optional(std::max(*left, shortest)) : std::nullopt, stop_};
+}
+
 void Patience::give_up() const {
   if (handle_ != nullptr) handle_->check_open();
   if (stop_.stop_requested() || interruption_.stop_requested()) {

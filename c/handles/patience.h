@@ -44,10 +44,12 @@ class Patience {
   /// Throws the reason for which it ended.
   [[noreturn]] void give_up() const;
 
-  /// Runs `body`, whose waits for other writers and openers end when this does.
+  /// Runs `body`, whose waits for other writers and openers end when this does. So do those for
+  /// another's sync, but with ErrorCode::outcome_unknown, and so not for a short timeout.
   template <typename Body>
   auto while_locking(const Body& body) const {
     const detail::LockInterruption interruption(ended_.get_token(), rest().timeout);
+    const detail::SyncInterruption sync_interruption(rest_for_syncs());
     try {
       return body();
     } catch (const Error& error) {
@@ -57,6 +59,8 @@ class Patience {
   }
 
  private:
+  Wait rest_for_syncs() const;
+
   struct End {
     void operator()() const { ended->request_stop(); }
     std::stop_source* ended;

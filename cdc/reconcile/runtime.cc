@@ -5,7 +5,6 @@
 #include <wakedb/detail/threads.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <iterator>
 #include <stdexcept>
 #include <utility>
@@ -26,12 +25,6 @@ thread_local const Runtime* runtime_of_this_thread = nullptr;
 /// Whether forget() has taken an image from it, and so perhaps a key that it affected.
 bool has_lost_images(const Batch& batch) {
   return !batch.erased_topics().empty() || std::ranges::any_of(batch, &Event::past_erased);
-}
-
-void pause(Duration time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
 }
 
 }  // namespace

@@ -11,12 +11,7 @@ namespace {
 Directory hold_gate_of(const Database& database) {
   Engine& engine = Handle::engine_of(database);
   engine.check_may_write();
-  const Location& location = engine.location();
-  Options options;
-  options.read_only = true;
-  options.file_system = &location.files;
-  options.clock = &location.clock;
-  return {location.path, options};
+  return {engine.location().path, {.read_only = true, .clock = engine.options().clock}};
 }
 
 }  // namespace

@@ -89,11 +89,10 @@ Change Transaction::change(std::size_t ordinal) const {
     throw Error(ErrorCode::invalid_argument, "the transaction has no change of that number");
   }
   const format::Change* stored = changes->Get(static_cast<std::uint32_t>(ordinal));
-  // Whoever reads this record will check the next, so fetch the like part of that meanwhile.
-  constexpr std::size_t framing_bytes = 64;
-  detail::prefetch(
-      {reinterpret_cast<const char*>(stored) + bytes.size(),
-       view_of(stored->before()).size() + view_of(stored->after()).size() + framing_bytes});
+  // Whoever reads this record will check the next, so fetch a like share of that meanwhile. The
+  // shares go in order of address, as the processor's own fetching does, and the changes do not.
+  const std::size_t share = bytes.size() / changes->size();
+  detail::prefetch({bytes.data() + bytes.size() + ordinal * share, share});
   detail::read_images(held, *stored, *owner_->catalog, change.before_, change.after_);
   change.past_erased_ = stored->fate() == format::Fate::before_erased;
 }

@@ -150,6 +150,12 @@ bool LogWriter::wants_early_sync() {
   return true;
 }
 
+bool LogWriter::has_room_for(std::uint64_t bytes) {
+  const std::lock_guard guard(tail_mutex_);
+  return tail_ && control_.synced >= tail_->start &&
+         next_place() + bytes + seal_bytes + reserved_bytes <= tail_->end;
+}
+
 void LogWriter::open_tail() {
   const Place written = control_.written;
   if (tail_ && tail_->contains(written)) return;

@@ -48,6 +48,8 @@ class LogWriter {
   /// Whether to start a sync that no commit waits for, so that the next roll has little to sync.
   /// It says so each time that the room in the segment has halved.
   bool wants_early_sync();
+  /// Whether a frame of that size could be appended without waiting for a sync.
+  bool has_room_for(std::uint64_t bytes);
 
   Reserve& reserve() { return reserve_; }
   /// Closes the segment that was last written to, if the log has gone on to another.

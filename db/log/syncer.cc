@@ -8,6 +8,14 @@
 #include "log/frame_reader.h"
 
 namespace wakedb::detail {
+namespace {
+
+Error unknown_outcome(std::string_view cause) {
+  return {ErrorCode::outcome_unknown,
+          fmt::format("the last commits may or may not be durable: {}", cause)};
+}
+
+}  // namespace
 
 bool rewrite_and_sync(Segments& segments, Place from, Place to) {
   FrameReader frames(segments, from);
@@ -36,7 +44,7 @@ Syncer::Syncer(Directory& directory, Segments& segments)
 
 void Syncer::sync_through(Place place) {
   std::unique_lock guard(mutex_);
-  round_over_.wait(guard, [&] { return !has_leader_ || control_.synced >= place; });
+  wait_for_leader(guard, place);
   std::exception_ptr failure;
   if (control_.synced < place) {
     has_leader_ = true;
@@ -45,9 +53,7 @@ void Syncer::sync_through(Place place) {
       const auto held = lock_.acquire(directory_.sync_wait());
       if (control_.synced < place) sync_written();
     } catch (const std::exception& error) {
-      failure = std::make_exception_ptr(
-          Error(ErrorCode::outcome_unknown,
-                fmt::format("the last commits may or may not be durable: {}", error.what())));
+      failure = std::make_exception_ptr(unknown_outcome(error.what()));
     }
     guard.lock();
     has_leader_ = false;
@@ -57,6 +63,16 @@ void Syncer::sync_through(Place place) {
   if (failure) std::rethrow_exception(failure);
   // Whoever synced it may have died before publishing.
   control_.publish(control_.synced);
+}
+
+void Syncer::wait_for_leader(std::unique_lock<std::mutex>& guard, Place place) {
+  const auto may_go_on = [&] { return !has_leader_ || control_.synced >= place; };
+  if (may_go_on()) return;
+  const LockWait wait(directory_.location().clock, SyncInterruption::limit());
+  if (wait.endless()) return round_over_.wait(guard, may_go_on);
+  while (!round_over_.wait_for(guard, wait.slice(), may_go_on)) {
+    if (wait.over({})) throw unknown_outcome("gave up waiting for a sync of the log");
+  }
 }
 
 void Syncer::sync_before_writing(Place place) {

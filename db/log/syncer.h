@@ -42,6 +42,8 @@ class Syncer {
   void check_tail() const;
 
  private:
+  void wait_for_leader(std::unique_lock<std::mutex>& guard, Place place);
+
   /// These need the sync lock.
   void sync_written();
   void sync_file_at(Place place);

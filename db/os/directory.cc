@@ -10,6 +10,7 @@
 #include "os/bytes.h"
 #include "os/disk_space.h"
 #include "os/mapping_watch.h"
+#include "os/platform.h"
 
 namespace wakedb::detail {
 namespace {
@@ -68,8 +69,8 @@ void renew_control_file(const Location& location, const std::string& path) {
 }  // namespace
 
 Location::Location(const std::string& directory, const Options& options)
-    : files(options.file_system != nullptr ? *options.file_system : FileSystem::system()),
-      clock(options.clock != nullptr ? *options.clock : Clock::system()),
+    : files(Platform::of(options.clock).files),
+      clock(Platform::of(options.clock).clock),
       permissions{.mode = (options.permissions & 0666U) | 0600U} {
   if (directory.empty() || directory.find('\0') != std::string::npos) {
     throw Error(ErrorCode::invalid_argument, "the database's path is empty or holds a NUL byte");

@@ -101,9 +101,9 @@ class Directory {
   LockWait lock_wait() const {
     return {location_.clock, LockInterruption::limit(lock_timeout_), &on_wait_};
   }
-  /// The same for the sync lock. Its holder is syncing the waiter's commit too, or about to, so no
-  /// timeout applies.
-  LockWait sync_wait() const { return {location_.clock, {}, &on_wait_}; }
+  /// The same for the sync lock. Its holder is syncing the waiter's commit too, or about to, so the
+  /// timeout of the options does not apply.
+  LockWait sync_wait() const { return {location_.clock, SyncInterruption::limit(), &on_wait_}; }
   LockWait no_wait() const { return {location_.clock, Wait::none()}; }
 
  private:

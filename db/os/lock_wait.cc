@@ -12,6 +12,7 @@ namespace {
 constexpr Duration asking_period = std::chrono::milliseconds(100);
 
 thread_local const LockInterruption* innermost_interruption = nullptr;
+thread_local const SyncInterruption* innermost_sync_interruption = nullptr;
 
 }  // namespace
 
@@ -46,6 +47,15 @@ Wait LockInterruption::limit(std::optional<Duration> timeout) {
   Wait wait = innermost_interruption != nullptr ? innermost_interruption->deadline_.rest() : Wait();
   if (timeout && (!wait.timeout || *timeout < *wait.timeout)) wait.timeout = timeout;
   return wait;
+}
+
+SyncInterruption::SyncInterruption(Wait limit)
+    : limit_(std::move(limit)), outer_(std::exchange(innermost_sync_interruption, this)) {}
+
+SyncInterruption::~SyncInterruption() { innermost_sync_interruption = outer_; }
+
+Wait SyncInterruption::limit() {
+  return innermost_sync_interruption != nullptr ? innermost_sync_interruption->limit_ : Wait();
 }
 
 void give_up_waiting(std::string_view what) {

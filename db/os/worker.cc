@@ -24,6 +24,12 @@ class BlockedSignals {
 
 }  // namespace
 
+void pause(Duration length, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, length, [] { return false; });
+}
+
 std::jthread start_quiet_thread(std::function<void(std::stop_token)> body) {
   const BlockedSignals blocked;
   return std::jthread(std::move(body));

@@ -296,6 +296,11 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   return end;
 }
 
+bool Engine::Writer::needs_no_sync(std::uint64_t bytes) const {
+  return engine_.buffered_ && engine_.control().sync_failed == 0 &&
+         engine_.log_.has_room_for(bytes);
+}
+
 Place Engine::Writer::start_segment() { return engine_.log_.start_segment(); }
 
 bool Engine::is_settled(Place place) const {

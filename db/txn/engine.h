@@ -102,6 +102,8 @@ class Engine {
     const State& state() const { return state_; }
     /// Logs a frame, and returns its end. The caller must then settle() or settle_later() that.
     Place append(const Payload& payload, LogWriter::Space space = LogWriter::Space::ordinary);
+    /// Whether logging and settling that many bytes would wait for no sync.
+    bool needs_no_sync(std::uint64_t bytes) const;
     /// See LogWriter::start_segment(). The caller must settle() the result.
     Place start_segment();
     std::string_view salt() { return engine_.salts_.next(); }

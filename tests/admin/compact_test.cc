@@ -6,6 +6,7 @@
 
 #include "admin/histories.h"
 #include "handle.h"
+#include "os/platform.h"
 #include "support/child.h"
 #include "support/eventually.h"
 #include "support/hooked_files.h"
@@ -142,7 +143,7 @@ TEST_F(Compact, KillAtAnyStepOfTheSwitchLeavesLiveHandlesOneFileAndOneLockFile) 
         if (moment == Moment::after_lock_file) std::filesystem::remove(tables + "-lock");
         std::raise(SIGKILL);
       };
-      compact(path, {.database = {.file_system = &files}});
+      compact(path, {.database = {.clock = detail::platform_with(files)}});
     });
     ASSERT_EQ(killed.wait(), 128 + SIGKILL);
 

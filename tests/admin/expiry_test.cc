@@ -7,6 +7,7 @@
 
 #include "admin/histories.h"
 #include "log/record.h"
+#include "os/platform.h"
 #include "support/eventually.h"
 #include "support/hooked_files.h"
 #include "support/manual_clock.h"
@@ -293,7 +294,7 @@ TEST_F(Expiry, OverdueHistoryIsSavedByAFirstWriteThatKeepsItLonger) {
   };
   const auto reopen_to = [&](const std::function<void(const Database&)>& keep_longer) {
     grow_old_while_closed();
-    keep_longer(Database::open(path, {.clock = &clock, .file_system = &slow}));
+    keep_longer(Database::open(path, {.clock = detail::platform_with(slow, &clock)}));
     db = Database::open(path, options);
     EXPECT_EQ(db.history(things::counters, "gone-by-now").size(), 2U);
   };

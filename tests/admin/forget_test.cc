@@ -8,6 +8,7 @@
 #include "history/record_edit.h"
 #include "log/frame_reader.h"
 #include "log/pack_writer.h"
+#include "os/platform.h"
 #include "support/hooked_files.h"
 #include "support/stored_bytes.h"
 
@@ -238,7 +239,7 @@ TEST_F(Forgetting, AReplicaThatFailedAtOneFinishesItBeforeTheNextRecord) {
   };
   backup(path, target);
   make_replica(target);
-  const Database replica = Database::open(target, {.file_system = &files});
+  const Database replica = Database::open(target, {.clock = detail::platform_with(files)});
   const Revision erasure = forget_both().revision.value();
   put({.project = "di", .id = 4});
   LogReader log = db.read_log(erasure - 1);

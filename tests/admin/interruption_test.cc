@@ -4,6 +4,7 @@
 
 #include "admin/histories.h"
 #include "crash/simulated_disk.h"
+#include "os/platform.h"
 #include "support/child.h"
 #include "support/hooked_files.h"
 
@@ -87,7 +88,7 @@ TEST_P(Interrupted, ByAPowerCutAtAnyPoint) {
   int count = 0;
   const auto cut = [&] { disk.cut_power(cuts / std::to_string(count++), random); };
   disk.after_each_change(cut);
-  run(root, {.database = {.file_system = &disk}});
+  run(root, {.database = {.clock = detail::platform_with(disk)}});
   const int during = count;
   for (int after = 0; after < 8; ++after) cut();
 
@@ -110,7 +111,7 @@ TEST_P(Interrupted, ByAFullDiskAtAnyWriteOrSync) {
     };
     bool finished = true;
     try {
-      run(root.path(), {.database = {.file_system = &files}});
+      run(root.path(), {.database = {.clock = detail::platform_with(files)}});
     } catch (const Error& error) {
       ASSERT_NE(error.code(), ErrorCode::damaged) << error.what();
       finished = false;

@@ -7,6 +7,7 @@
 #include "admin/histories.h"
 #include "handle.h"
 #include "os/bytes.h"
+#include "os/platform.h"
 #include "support/hooked_files.h"
 #include "support/seed.h"
 
@@ -90,8 +91,8 @@ TEST_F(Verify, SoundHistoriesPassAndAreLeftAlone) {
   write_protected.may_write_anything = false;
   std::vector<double> shares;
   verify_database(path);
-  verify_database(
-      path, {[&](double done) { shares.push_back(done); }, {.file_system = &write_protected}});
+  verify_database(path, {[&](double done) { shares.push_back(done); },
+                         {.clock = detail::platform_with(write_protected)}});
   EXPECT_TRUE(files_of(path) == before);
   EXPECT_TRUE(std::ranges::is_sorted(shares));
   EXPECT_EQ(shares.back(), 1);
@@ -116,7 +117,8 @@ TEST_F(Verify, PassesWhenAFoldTakesItsHoleOffTheFileMeanwhile) {
   files.before_read = [&](const std::string& file) {
     if (file == tables) std::filesystem::resize_file(tables, bytes);
   };
-  EXPECT_EQ(verify_database(path, {.database = {.file_system = &files}}).revision, 0U);
+  EXPECT_EQ(verify_database(path, {.database = {.clock = detail::platform_with(files)}}).revision,
+            0U);
   EXPECT_EQ(std::filesystem::file_size(tables), bytes);
 }
 

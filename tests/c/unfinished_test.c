@@ -67,6 +67,36 @@ TEST(ACommitThatNobodyWaitsForGoesOn) {
   wakedb_free(db);
 }
 
+TEST(AnUnfinishedAbortMakesWayForTheNextTransaction) {
+  wakedb_db* db = open_tasks();
+  for (int round = 0; round < 100; ++round) {
+    wakedb_txn* txn = begin_with_a_task(db);
+    const wakedb_code code = wakedb_close_within(txn, 0, NULL, NULL);
+    CHECK(code == WAKEDB_OK || code == WAKEDB_UNFINISHED);
+    wakedb_free(txn);
+  }
+  CHECK(assign(db, 1, "ana") == 1);
+  OK(wakedb_close, db);
+  wakedb_free(db);
+}
+
+TEST(AWaitForAnothersSyncEndsWithAnUnknownOutcome) {
+  wakedb_db* db = open_tasks();
+  assign(db, 1, "ana");
+  wakedb_txn* txn = begin_with_a_task(db);
+  const int held = hold_up_syncs();
+  GIVES(WAKEDB_UNFINISHED, wakedb_commit, txn, 0, NULL, NULL);
+  wakedb_txn* next = begin_write(db);
+  GIVES(WAKEDB_UNFINISHED, wakedb_close_within, next, 0, NULL);
+  GIVES(WAKEDB_OUTCOME_UNKNOWN, wakedb_drop_consumer, db, "absent", 1000000, NULL, NULL);
+  close(held);
+  OK(wakedb_commit, txn, PATIENCE, NULL, NULL);
+  OK(wakedb_close, db);
+  wakedb_free(next);
+  wakedb_free(txn);
+  wakedb_free(db);
+}
+
 TEST(ASyncStopsWaitingAtItsTimeout) {
   const wakedb_options options = {.size = sizeof options, .durability = WAKEDB_BUFFERED};
   wakedb_db* db = NULL;
@@ -81,6 +111,28 @@ TEST(ASyncStopsWaitingAtItsTimeout) {
   wakedb_free(db);
 }
 
+TEST(ABufferedCommitThatStartsANewFileCanBeLeftUnfinished) {
+  const wakedb_options options = {
+      .size = sizeof options, .durability = WAKEDB_BUFFERED, .segment_bytes = 128 << 10};
+  wakedb_db* db = NULL;
+  OK(wakedb_open, "state", tasks_schema, &options, PATIENCE, NULL, &db);
+  assign(db, 1, "ana");
+  const int held = hold_up_syncs();
+  wakedb_txn* txn = NULL;
+  wakedb_code code = WAKEDB_OK;
+  for (int count = 0; code == WAKEDB_OK && count < 100000; ++count) {
+    wakedb_free(txn);
+    txn = begin_write(db);
+    put_json(txn, "tasks", count % 2 == 0 ? "{\"id\":1}" : "{\"id\":1,\"owner\":\"bo\"}");
+    code = wakedb_commit(txn, 200000, NULL, NULL, NULL);
+  }
+  CHECK(code == WAKEDB_UNFINISHED);
+  close(held);
+  OK(wakedb_commit, txn, PATIENCE, NULL, NULL);
+  wakedb_free(txn);
+  wakedb_free(db);
+}
+
 TEST(AConsumerWhoseCommitIsUnfinishedHoldsUpNoWait) {
   wakedb_db* db = open_tasks();
   assign(db, 1, "ana");
@@ -92,15 +144,37 @@ TEST(AConsumerWhoseCommitIsUnfinishedHoldsUpNoWait) {
   wakedb_txn* txn = begin_with_a_task(db);
   const int held = hold_up_syncs();
   GIVES(WAKEDB_UNFINISHED, wakedb_consumer_commit, consumer, txn, 0, NULL, NULL);
-  // Once another transaction can begin, that commit is waiting for its sync.
-  wakedb_txn* next = begin_write(db);
+  GIVES(WAKEDB_TIMED_OUT, wakedb_consumer_next, consumer, 0, NULL, &batch);
   GIVES(WAKEDB_TIMED_OUT, wakedb_consumer_next, consumer, 1000, NULL, &batch);
+  GIVES(WAKEDB_MISUSE, wakedb_consumer_acknowledge, consumer);
+  int descriptor = -1;
+  OK(wakedb_consumer_descriptor, consumer, &descriptor);
 
   close(held);
-  wakedb_free(next);
   OK(wakedb_consumer_commit, consumer, txn, PATIENCE, NULL, NULL);
   OK(wakedb_consumer_next, consumer, PATIENCE, NULL, &batch);
   CHECK(batch->position.revision == 2);
+  wakedb_free(batch);
+  wakedb_free(txn);
+  wakedb_free(consumer);
+  wakedb_free(db);
+}
+
+TEST(ClosingAConsumerDoesNotTakeBackItsUnfinishedCommit) {
+  wakedb_db* db = open_tasks();
+  assign(db, 1, "ana");
+  wakedb_consumer* consumer = NULL;
+  const wakedb_batch* batch = NULL;
+  OK(wakedb_consumer_open, db, "counter", NULL, PATIENCE, NULL, &consumer);
+  OK(wakedb_consumer_next, consumer, PATIENCE, NULL, &batch);
+  wakedb_txn* txn = begin_with_a_task(db);
+  const int held = hold_up_syncs();
+  GIVES(WAKEDB_UNFINISHED, wakedb_consumer_commit, consumer, txn, 0, NULL, NULL);
+  GIVES(WAKEDB_UNFINISHED, wakedb_close_within, consumer, 0, NULL);
+  close(held);
+  OK(wakedb_commit, txn, PATIENCE, NULL, NULL);
+  OK(wakedb_close, consumer);
+  CHECK_GET(db, "tasks", 2, "{\"id\":2}");
   wakedb_free(batch);
   wakedb_free(txn);
   wakedb_free(consumer);

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "cdc/watched_fixture.h"
+#include "os/platform.h"
 
 namespace wakedb::testing {
 namespace {
@@ -67,7 +68,7 @@ TEST_F(Consuming, OneThatIsBehindSharesSyncsAndItsHandleSeesEachCommit) {
     syncs += std::this_thread::get_id() == own ? 1 : 0;
     call.proceed();
   };
-  db = Database::open(directory / "db", {.file_system = &counted});
+  db = Database::open(directory / "db", {.clock = detail::platform_with(counted)});
   {
     Consumer consumer = open();
     const auto copy = [](WriteTxn& txn, const Batch& batch) {

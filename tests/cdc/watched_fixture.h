@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "cdc/tracker_fixture.h"
+#include "os/platform.h"
 #include "support/hooked_files.h"
 #include "support/manual_clock.h"
 
@@ -38,8 +39,7 @@ class WatchedTest : protected Instruments, public TrackerTest {
     db.close();
     db = Database::open(directory / "db", {.durability = Durability::buffered,
                                            .segment_bytes = 64 << 10,
-                                           .clock = &clock,
-                                           .file_system = &files});
+                                           .clock = detail::platform_with(files, &clock)});
   }
 
   ConsumerStatus status(std::string_view name) const { return consumer_status(db, name).value(); }

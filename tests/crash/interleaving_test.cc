@@ -6,6 +6,7 @@
 
 #include "db/fixture.h"
 #include "os/lock_file.h"
+#include "os/platform.h"
 #include "support/child.h"
 #include "support/hooked_files.h"
 
@@ -19,7 +20,7 @@ class Interleaving : public DatabaseTest {
  protected:
   ~Interleaving() override { db.close(); }
 
-  Database open_hooked() { return Database::open(path, {.file_system = &files}); }
+  Database open_hooked() { return Database::open(path, {.clock = detail::platform_with(files)}); }
 
   void zero_in_log(std::uint64_t offset, std::uint64_t bytes) {
     std::fstream log(path + "/log/0000000000000000.log", std::ios::in | std::ios::out);
@@ -46,7 +47,7 @@ void fail(const Call&) { throw Error(ErrorCode::io, "injected"); }
 TEST_F(Interleaving, AppendThatWasUnderWayDuringAFailedSyncIsRewrittenToo) {
   HookedFiles failing;
   failing.on_sync = fail;
-  const Database other = Database::open(path, {.file_system = &failing});
+  const Database other = Database::open(path, {.clock = detail::platform_with(failing)});
   const auto sync_fails_and_is_made_good = [&] {
     EXPECT_TRUE(throws(ErrorCode::outcome_unknown, {}, [&] { other.sync(); }));
     db.sync();
@@ -120,7 +121,8 @@ TEST_F(Interleaving, CommitThatAWriteProtectedReaderSawIsKept) {
   leave_unannounced_frame();
   Child reader([&] {
     files.may_write_anything = false;
-    require(Database::open(path, {.read_only = true, .file_system = &files}).revision() == 1,
+    require(Database::open(path, {.read_only = true, .clock = detail::platform_with(files)})
+                    .revision() == 1,
             "it is hidden");
   });
   EXPECT_EQ(reader.wait(), 0);

@@ -13,6 +13,7 @@
 #include "history/expiry.h"
 #include "history/packer.h"
 #include "history/trim.h"
+#include "os/platform.h"
 #include "support/errors.h"
 #include "support/eventually.h"
 #include "support/files.h"
@@ -37,8 +38,7 @@ class PackRace : public ::testing::Test {
     return Database::create(path, ledger_schema(0, true),
                             {.durability = Durability::buffered,
                              .segment_bytes = 16 << 10,
-                             .clock = &clock,
-                             .file_system = &files});
+                             .clock = detail::platform_with(files, &clock)});
   }
 
   void write(int count, const Database::TxnFunction& function) const {

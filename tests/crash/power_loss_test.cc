@@ -8,6 +8,7 @@
 #include "crash/workload.h"
 #include "db/fixture.h"
 #include "os/control.h"
+#include "os/platform.h"
 #include "support/files.h"
 #include "support/seed.h"
 
@@ -57,7 +58,7 @@ class PowerLoss : public ::testing::Test {
     options.durability = run.durability;
     options.max_unfolded_bytes = run.failure_odds == 0 ? 64 << 10 : 1 << 20;
     if (run.files_keys) options.max_unfolded_bytes = tiny_backlog_bytes;
-    options.file_system = &disk;
+    options.clock = detail::platform_with(disk, options.clock);
     Workload workload(directory / "db", options, start.promises);
 
     std::vector<Aftermath> aftermaths;

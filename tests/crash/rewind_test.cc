@@ -11,6 +11,7 @@
 #include "crash/ledger.h"
 #include "crash/simulated_disk.h"
 #include "crash/workload.h"
+#include "os/platform.h"
 #include "support/files.h"
 #include "support/hooked_files.h"
 #include "support/seed.h"
@@ -63,7 +64,7 @@ class Rewinding : public ::testing::Test {
         states.push_back(states.back().after_power_cut(random));
       });
       Options options = ledger_options();
-      options.file_system = &disk;
+      options.clock = detail::platform_with(disk, options.clock);
       rewind_replica(directory / "db", shared.revision, directory / "saved", options);
       end = disk.state();
     }
@@ -147,7 +148,8 @@ TEST_F(Rewinding, WhoeverOpensDuringTheExchangeLocksTheDirectoryThatItUses) {
     }
     call.proceed();
   };
-  rewind_replica(directory / "db", shared.revision, directory / "saved", {.file_system = &files});
+  rewind_replica(directory / "db", shared.revision, directory / "saved",
+                 {.clock = detail::platform_with(files)});
   const Database opened = opening.get();
   EXPECT_EQ(opened.snapshot().position(), shared);
 

@@ -66,7 +66,7 @@ void Workload::open() {
                                          : Database::open(path_, ledger_schema(), options_);
   check_promises(db);
   const Database second = Database::open(path_, options_);
-  if (options_.file_system != nullptr) {
+  if (&detail::Platform::of(options_.clock).files != &detail::FileSystem::system()) {
     const Database witness = Database::open(path_, {.read_only = true});
     const std::lock_guard guard(mutex_);
     witness_ = witness;

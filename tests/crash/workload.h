@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "crash/skipping_clock.h"
+#include "os/platform.h"
 
 namespace wakedb::testing {
 
@@ -87,7 +88,7 @@ class Workload {
   Workload(std::string path, const Options& options, const Promises& promises = {})
       : path_(std::move(path)), options_(options), promises_(promises) {
     clock_.skip(promises.skipped);
-    options_.clock = &clock_;
+    options_.clock = detail::platform_with(detail::Platform::of(options.clock).files, &clock_);
   }
 
   /// Opens or creates the database unless it is open, and then checks it against the promises.

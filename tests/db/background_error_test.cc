@@ -4,6 +4,7 @@
 
 #include "db/fixture.h"
 #include "handle.h"
+#include "os/platform.h"
 #include "support/capture.h"
 #include "support/eventually.h"
 #include "support/hooked_files.h"
@@ -33,7 +34,7 @@ class BackgroundErrors : protected FailingDisk, public DatabaseTest {
   }
 
   Options listening(Options options = {}) {
-    options.file_system = &files;
+    options.clock = detail::platform_with(files, options.clock);
     options.on_error = [this](const BackgroundError& error) {
       const std::lock_guard lock(mutex);
       heard.push_back(error);

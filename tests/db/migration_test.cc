@@ -4,6 +4,7 @@
 
 #include "db/fixture.h"
 #include "orders.wakedb.h"
+#include "os/platform.h"
 #include "support/hooked_files.h"
 #include "things_v2.wakedb.h"
 
@@ -363,7 +364,7 @@ TEST_F(Migrations, IndexOfAMigrationThatFailedLeavesNoEntries) {
   {
     HookedFiles files;
     files.on_write = [](const HookedFiles::Call&) { throw Error(ErrorCode::io, "injected"); };
-    const Database failing = Database::open(path, {.file_system = &files});
+    const Database failing = Database::open(path, {.clock = detail::platform_with(files)});
     EXPECT_THROW(failing.migrate(things2::schema()), Error);
   }
   db.write({}, [](WriteTxn& txn) { txn.erase(things::tasks, "web", 1); });

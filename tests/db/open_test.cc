@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "db/fixture.h"
+#include "os/platform.h"
 #include "support/child.h"
 #include "support/hooked_files.h"
 
@@ -173,7 +174,8 @@ TEST_F(Opening, WriteProtectedSnapshotKeepsWritersOutAsLongAsItLives) {
   set_counter(db, "a", 1);
   db.close();
   std::optional snapshot =
-      Database::open(path, {.read_only = true, .file_system = &write_protected}).snapshot();
+      Database::open(path, {.read_only = true, .clock = detail::platform_with(write_protected)})
+          .snapshot();
   EXPECT_EQ(Child([&] {
               require(throws(ErrorCode::busy, {}, [&] { Database::open(path); }), "it opened");
             }).wait(),

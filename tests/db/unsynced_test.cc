@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "db/fixture.h"
+#include "os/platform.h"
 #include "support/hooked_files.h"
 
 namespace wakedb::testing {
@@ -18,7 +19,7 @@ class Unsynced : public DatabaseTest {
       if (std::this_thread::get_id() != own) throw Error(ErrorCode::io, "held back");
       call.proceed();
     };
-    reopen({.file_system = &files_, .on_error = [](const BackgroundError&) {}});
+    reopen({.clock = detail::platform_with(files_), .on_error = [](const BackgroundError&) {}});
     set_counter(db, "n", 1);
   }
 

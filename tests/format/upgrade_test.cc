@@ -12,6 +12,7 @@
 #include "crash/simulated_disk.h"
 #include "crash/workload.h"
 #include "format/story.h"
+#include "os/platform.h"
 #include "support/files.h"
 #include "support/seed.h"
 #include "support/stored_bytes.h"
@@ -151,7 +152,7 @@ TEST_F(Upgrade, APowerCutAtAnyPointLeavesTheWholeStoryInOneFormatOrTheOther) {
       }
     });
     Options simulated = small;
-    simulated.file_system = &disk;
+    simulated.clock = detail::platform_with(disk, simulated.clock);
     const Database db = Database::open(path, simulated);
     add_task(db);
     ++acknowledged;

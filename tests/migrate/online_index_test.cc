@@ -9,6 +9,7 @@
 
 #include "handle.h"
 #include "migrate/fixture.h"
+#include "os/platform.h"
 #include "support/child.h"
 #include "support/eventually.h"
 #include "support/hooked_files.h"
@@ -121,7 +122,7 @@ TEST_F(OnlineIndex, ARecordThatAKilledBuildLeftWholeHasItsIndexAfterACompaction)
       call.proceed();
       if (call.path.ends_with(".log")) ::raise(SIGKILL);
     };
-    Database::open(path, {.file_system = &files}).migrate(indexed);
+    Database::open(path, {.clock = detail::platform_with(files)}).migrate(indexed);
   });
   ASSERT_EQ(builder.wait(), 128 + SIGKILL);
   compact(path);

@@ -9,6 +9,7 @@
 
 #include "nats/failover_fixture.h"
 #include "nats/relay.h"
+#include "os/platform.h"
 #include "support/hooked_files.h"
 #include "support/manual_clock.h"
 
@@ -112,7 +113,7 @@ TEST_F(Failover, ARelayNotesItsPlaceBeforeItHasSentAsManyMessagesAsAPromotion) {
     }
     call.proceed();
   };
-  nats::relay(Database::open(database, {.clock = &clock, .file_system = &files}),
+  nats::relay(Database::open(database, {.clock = detail::platform_with(files, &clock)}),
               {.address = address(), .name = "relay-S", .replicate = true, .to = 4});
   EXPECT_GT(noted_at.back(), 100U);
   for (std::size_t at = 1; at < noted_at.size(); ++at)

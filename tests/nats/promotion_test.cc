@@ -7,6 +7,7 @@
 
 #include "nats/failover_fixture.h"
 #include "nats/record_sender.h"
+#include "os/platform.h"
 #include "support/hooked_files.h"
 
 namespace wakedb::testing {
@@ -151,10 +152,10 @@ TEST_F(Failover, APromotionFailsIfItsClaimLeavesTheStreamBeforeItIsPadded) {
     }
     call.proceed();
   };
-  EXPECT_THROW(
-      nats::promote(replica,
-                    {.address = address(), .name = "relay-S", .database = {.file_system = &files}}),
-      Error);
+  EXPECT_THROW(nats::promote(replica, {.address = address(),
+                                       .name = "relay-S",
+                                       .database = {.clock = detail::platform_with(files)}}),
+               Error);
   EXPECT_TRUE(purged);
   EXPECT_TRUE(is_replica(Database::open(replica)));
   add_tasks(1);
@@ -195,10 +196,10 @@ TEST_F(Failover, APromotionThatStallsAfterItsClaimYieldsToALaterOne) {
       promote_replica({"--force"});
     call.proceed();
   };
-  EXPECT_THROW(
-      nats::promote(stalled,
-                    {.address = address(), .name = "relay-S", .database = {.file_system = &files}}),
-      Error);
+  EXPECT_THROW(nats::promote(stalled, {.address = address(),
+                                       .name = "relay-S",
+                                       .database = {.clock = detail::platform_with(files)}}),
+               Error);
   EXPECT_TRUE(overtaken);
   EXPECT_TRUE(is_replica(Database::open(stalled)));
   EXPECT_EQ(run(wakedb_with({"consumers", stalled})).out, "");

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "nats/relay_fixture.h"
+#include "os/platform.h"
 #include "support/eventually.h"
 #include "support/hooked_files.h"
 
@@ -84,8 +85,8 @@ TEST_F(Relay, BufferedCommitIsSyncedBeforeItBecomesAMessage) {
     if (failing) throw Error(ErrorCode::io, "the disk failed");
     call.proceed();
   };
-  const Database db =
-      Database::open(database, {.durability = Durability::buffered, .file_system = &files});
+  const Database db = Database::open(
+      database, {.durability = Durability::buffered, .clock = detail::platform_with(files)});
   nats::MessageSource source(db, "p", {.done = db.snapshot().position()}, 4096);
   const auto erase_task = [](WriteTxn& txn) { txn.erase("tasks", {"web", 1}); };
   failing = true;
@@ -105,7 +106,7 @@ TEST_F(Relay, GoesOnWhileItsPositionFindsNoRoomAndStoresItLater) {
       throw Error(ErrorCode::no_space, "the disk is full");
     call.proceed();
   };
-  const Database db = Database::open(database, {.file_system = &files});
+  const Database db = Database::open(database, {.clock = detail::platform_with(files)});
   Words reports;
   std::jthread running([&](const std::stop_token& stop) {
     const auto report = [&](std::string_view line) { reports.emplace_back(line); };

@@ -101,6 +101,41 @@ def test_ctrl_c_ends_the_wait_for_a_commit_which_goes_on(db: Database) -> None:
     assert (txn.revision, txn.changes) == (2, 1)
 
 
+def test_ctrl_c_ends_the_other_calls_that_wait_for_a_sync(db: Database) -> None:
+    assign(db, 1)
+    consumer = db.consumer("c")
+    next(consumer)
+    with syncs_held_up(db):
+        consumer.acknowledge()
+        with interrupted():
+            consumer.flush()
+        with interrupted():
+            db.drop_consumer("absent")
+        with interrupted():
+            db.consumer("new")
+    consumer.flush()
+    assert db.wait_for_consumer("c", 1, timeout=0)
+
+
+def test_a_stop_that_ctrl_c_ended_can_be_repeated_inside_a_transaction(db: Database) -> None:
+    running, done = threading.Event(), threading.Event()
+
+    def be_slow(_: wakedb.Attempt) -> None:
+        running.set()
+        done.wait(PATIENCE)
+
+    reconciler = db.reconciler("r", be_slow)
+    assign(db, 1)
+    assert running.wait(PATIENCE)
+    with interrupted():
+        reconciler.stop()
+    with db.write():
+        done.set()
+        reconciler.stop()
+    reconciler.stop()
+    assert db.wait_for_consumer("r", 1, timeout=0)
+
+
 def test_ctrl_c_ends_a_stop_inside_a_transaction(db: Database) -> None:
     running, done = threading.Event(), threading.Event()
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "os/platform.h"
 #include "serve/routes.h"
 #include "serve/serve_fixture.h"
 #include "support/hooked_files.h"
@@ -31,7 +32,8 @@ class TrimRace : public ServeTest {
   }
 
   serve::Response raced(const std::string& target) {
-    site.database = Database::open(database, {.read_only = true, .file_system = &files});
+    site.database =
+        Database::open(database, {.read_only = true, .clock = detail::platform_with(files)});
     armed = true;
     serve::Response response = serve::answer(site, own_request(target));
     EXPECT_FALSE(armed) << "the trim never came";

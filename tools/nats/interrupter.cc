@@ -1,6 +1,7 @@
 #include "nats/interrupter.h"
 
 #include <pthread.h>
+#include <wakedb/detail/threads.h>
 
 #include <csignal>
 #include <utility>
@@ -18,7 +19,7 @@ Interrupter::Interrupter(std::chrono::milliseconds period, std::stop_token stop)
                           target = ::pthread_self()](const std::stop_token& ended) {
     constexpr std::chrono::milliseconds step(50);
     for (auto waited = step;; waited += step) {
-      pause(step, ended);
+      detail::pause(step, ended);
       if (ended.stop_requested()) return;
       if (waited < period && !stop.stop_requested()) continue;
       waited = {};

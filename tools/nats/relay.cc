@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <wakedb/detail/threads.h>
 #include <wakedb/failover.h>
 #include <wakedb/replica.h>
 
@@ -190,7 +191,7 @@ class Relay {
       if (superseded.epoch() != unseen_epoch) throw;
       // Messages may have gone while they were read, and a server that has only just become the
       // leader may not have them yet.
-      if (stream.replicas > 1) pause(time_before_second_look, stop_);
+      if (stream.replicas > 1) detail::pause(time_before_second_look, stop_);
       records.emplace(database_, streams.records(), streams.open(Content::records), records_);
     }
   }

@@ -1,6 +1,7 @@
 #include "nats/relay_streams.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/threads.h>
 
 #include <vector>
 
@@ -42,7 +43,7 @@ RelayStreams::RelayStreams(const RelayOptions& options, Sequence events_taken,
 std::optional<StreamInfo> RelayStreams::find(const Stream& stream) const {
   std::optional<StreamInfo> info = stream.connection.stream_info();
   if ((info ? info->last : 0) >= stream.taken) return info;
-  pause(time_before_second_look, options_.supervision.stop);
+  detail::pause(time_before_second_look, options_.supervision.stop);
   return stream.connection.stream_info();
 }
 

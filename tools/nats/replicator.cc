@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <wakedb/admin.h>
+#include <wakedb/detail/threads.h>
 #include <wakedb/limits.h>
 #include <wakedb/replica.h>
 
@@ -55,7 +56,7 @@ class Replicator {
     if (has_seen_stream_ || connection.stream_info()) return;
     const auto events = Connection(options_.address, options_.supervision.stop).stream_info();
     if (!events || events->last == 0) return;
-    pause(time_before_second_look, options_.supervision.stop);
+    detail::pause(time_before_second_look, options_.supervision.stop);
     if (connection.stream_info()) return;
     throw Error(ErrorCode::trimmed,
                 fmt::format("stream {} has events, but there is no stream {}: its relay must be of "

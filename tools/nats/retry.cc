@@ -1,11 +1,10 @@
 #include "nats/retry.h"
 
 #include <fmt/format.h>
+#include <wakedb/detail/threads.h>
 #include <wakedb/error.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 
 #include "nats/connection.h"
 
@@ -16,12 +15,6 @@ constexpr Duration shortest_pause = std::chrono::milliseconds(50);
 constexpr Duration longest_pause = std::chrono::seconds(2);
 
 }  // namespace
-
-void pause(Duration length, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, length, [] { return false; });
-}
 
 void Retry::run(const std::function<void()>& session) {
   while (!supervision_.stop.stop_requested()) {
@@ -40,7 +33,7 @@ void Retry::run(const std::function<void()>& session) {
         reported_ = outage.what();
         supervision_.report(reported_ + "; trying again");
       }
-      pause(std::clamp(lasted / 8, shortest_pause, longest_pause), supervision_.stop);
+      detail::pause(std::clamp(lasted / 8, shortest_pause, longest_pause), supervision_.stop);
     }
   }
 }

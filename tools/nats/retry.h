@@ -22,9 +22,6 @@ struct Supervision {
 /// A cluster that has just started can deny having a stream, or its messages.
 inline constexpr std::chrono::seconds time_before_second_look(1);
 
-/// Returns early at a stop request.
-void pause(Duration length, const std::stop_token& stop);
-
 /// Carries work through outages.
 class Retry {
  public:

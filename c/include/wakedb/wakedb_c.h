@@ -150,7 +150,7 @@ wakedb_code wakedb_close_within(void* handle, int64_t timeout_us, wakedb_stop* s
                                 wakedb_error** error);
 /// Frees a handle, a result or an error, and ignores NULL. It closes a handle first, except that a
 /// database stays open until the last handle that came from it is freed too. It does not wait
-/// for a commit or a close that was left unfinished.
+/// for the handle's own commit or close, if that was left unfinished.
 void wakedb_free(const void* object);
 
 /// A stop cancels every wait that it is given, from its request on. NULL if memory ran out.

@@ -12,10 +12,6 @@
 
 namespace wakedb {
 
-namespace detail {
-class FileSystem;
-}
-
 enum class Durability {
   /// A commit that returned survives power loss.
   synced,
@@ -69,9 +65,6 @@ struct Options {
 
   /// It must outlive the database. Null means the system's.
   const Clock* clock = nullptr;
-
-  /// For wakedb's own tests.
-  detail::FileSystem* file_system = nullptr;
 
   /// Is told of each failure in the background, on the thread that met it, and so perhaps on
   /// several at once. It must not use the database. Without it they are printed on standard error,

@@ -63,7 +63,7 @@ void free_handle(void* handle) {
   if (hears_signals() && c::may_wait_to_free(handle)) {
     const auto work = detail::for_another_thread([handle] { wakedb_free(handle); });
     const auto hear = [&] {
-      if (!hear_signals_until(start_beside([work](wakedb_error**) { work(); }))) throw Raised();
+      if (!hear_signals_until(start_beside(work))) throw Raised();
     };
     // Nothing can be raised from here, so Ctrl-C is reported as it is from any __del__.
     if (!succeeds(hear)) PyErr_WriteUnraisable(nullptr);
@@ -80,12 +80,8 @@ void close_or_raise(void* handle) {
   see_through([&](auto slice, auto error) { wakedb_close_within(handle, slice, nullptr, error); });
 }
 
-Outcome start_beside(std::function<void(wakedb_error**)> function) {
-  std::packaged_task<Result<wakedb_error>()> task([function = std::move(function)] {
-    wakedb_error* error = nullptr;
-    function(&error);
-    return Result<wakedb_error>(error);
-  });
+Outcome start_beside(std::function<void()> function) {
+  std::packaged_task<void()> task(std::move(function));
   Outcome outcome = task.get_future();
   std::thread(std::move(task)).detach();
   return outcome;
@@ -102,27 +98,31 @@ bool hear_signals_until(const Outcome& outcome) {
   return true;
 }
 
-Result<wakedb_error> wait_unbroken(
-    std::int64_t timeout_us,
-    const std::function<void(std::int64_t, wakedb_stop*, wakedb_error**)>& function) {
-  // Only on this thread can the library tell that the caller would be waiting for itself.
-  const std::int64_t here_us = hears_signals() ? 0 : timeout_us;
-  auto error = attempt([&](wakedb_error** out) { function(here_us, nullptr, out); });
-  if (error && error->code == WAKEDB_TIMED_OUT && timeout_us != here_us) {
+Result<wakedb_error> wait_unbroken(std::int64_t timeout_us, const Cancellable& function) {
+  Result<wakedb_error> error;
+  if (hears_signals()) {
     const std::unique_ptr<wakedb_stop, Free> stop(wakedb_stop_new());
     if (!stop) throw std::bad_alloc();
-    Outcome outcome =
-        start_beside([&](wakedb_error** out) { function(timeout_us, stop.get(), out); });
-    if (!hear_signals_until(outcome)) {
+    wakedb_error* failure = nullptr;
+    const Outcome outcome = start_beside(
+        detail::for_another_thread([&] { function(timeout_us, stop.get(), &failure); }));
+    const bool is_interrupted = !hear_signals_until(outcome);
+    if (is_interrupted) {
       const WithoutGil released;
       wakedb_stop_request(stop.get());
       outcome.wait();
-      throw Raised();
     }
-    error = outcome.get();
+    error.reset(failure);
+    if (is_interrupted) throw Raised();
+  } else {
+    error = attempt([&](wakedb_error** out) { function(timeout_us, nullptr, out); });
   }
   if (error && error->code != WAKEDB_TIMED_OUT) raise_error(*error);
   return error;
+}
+
+void run_unbroken(std::int64_t timeout_us, const Cancellable& function) {
+  if (const auto error = wait_unbroken(timeout_us, function)) raise_error(*error);
 }
 
 void call_back(const std::function<void()>& function,

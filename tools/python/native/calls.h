@@ -117,30 +117,30 @@ void see_through(const auto& function, const std::function<void()>& unfinished =
 
 void close_or_raise(void* handle);
 
-using Outcome = std::future<Result<wakedb_error>>;
+using Outcome = std::future<void>;
 
 /// Runs `function` on a thread that nobody joins.
-Outcome start_beside(std::function<void(wakedb_error**)> function);
+Outcome start_beside(std::function<void()> function);
 /// Runs Python's signal handlers until the outcome is ready. False if one of them raises first.
 bool hear_signals_until(const Outcome& outcome);
 
-/// As wait_for(), for `function(timeout_us, stop, error)` that would lose its progress each time it
-/// was repeated.
-Result<wakedb_error> wait_unbroken(
-    std::int64_t timeout_us,
-    const std::function<void(std::int64_t, wakedb_stop*, wakedb_error**)>& function);
+using Cancellable = std::function<void(std::int64_t timeout_us, wakedb_stop*, wakedb_error**)>;
 
-/// The same for `function(timeout_us, stop, handle, error)`, but it raises when the time is up too.
+/// As wait_for(), for a function that would lose its progress each time it was repeated.
+Result<wakedb_error> wait_unbroken(std::int64_t timeout_us, const Cancellable& function);
+/// The same, but it raises when the time is up too.
+void run_unbroken(std::int64_t timeout_us, const Cancellable& function);
+
+/// The same for `function(timeout_us, stop, handle, error)`.
 template <typename T>
 Object open_unbroken(std::int64_t timeout_us, const auto& function) {
   // It may have opened just as Ctrl-C came.
   std::unique_ptr<void, void (*)(void*)> opened(nullptr, free_handle);
-  const auto error = wait_unbroken(timeout_us, [&](auto limit, auto stop, auto out) {
+  run_unbroken(timeout_us, [&](auto limit, auto stop, auto out) {
     T* handle = nullptr;
     function(limit, stop, &handle, out);
     opened.reset(handle);
   });
-  if (error) raise_error(*error);
   return handle_object(opened.release());
 }
 

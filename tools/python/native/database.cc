@@ -53,34 +53,33 @@ Object close_handle(Arguments arguments) {
   return none();
 }
 
-/// Calls `function` for each handle, all at once and on other threads, which after Ctrl-C go on
-/// alone.
-void for_each_beside(Arguments handles, wakedb_code (*function)(void*, wakedb_error**)) {
+// Other threads close them, and after Ctrl-C go on alone. They work at once, since each database
+// may hold what another waits for.
+Object close_together(Arguments arguments) {
+  const auto errors = std::make_shared<std::vector<Result<wakedb_error>>>(arguments.all().size());
   std::vector<Outcome> outcomes;
-  for (PyObject* capsule : handles.all()) {
+  for (PyObject* capsule : arguments.all()) {
     void* handle = Argument(capsule).handle();
     // If this call is left early, the thread may still be using the handle, so it is never freed.
     Py_INCREF(capsule);
-    outcomes.push_back(start_beside([function, handle](auto error) { function(handle, error); }));
+    outcomes.push_back(start_beside([handle, errors, number = outcomes.size()] {
+      wakedb_error* error = nullptr;
+      wakedb_close(handle, &error);
+      (*errors)[number].reset(error);
+    }));
   }
   if (!std::ranges::all_of(outcomes, hear_signals_until)) throw Raised();
-  for (PyObject* capsule : handles.all()) Py_DECREF(capsule);
-  for (Outcome& outcome : outcomes) {
-    if (const auto error = outcome.get()) raise_error(*error);
+  for (PyObject* capsule : arguments.all()) Py_DECREF(capsule);
+  for (const auto& error : *errors) {
+    if (error) raise_error(*error);
   }
-}
-
-// Each of the databases may hold what another waits for.
-Object close_together(Arguments arguments) {
-  for_each_beside(arguments, wakedb_close);
   return none();
 }
 
-// Repeating it with short timeouts might never end, as each call also covers the latest commits.
 Object sync_database(Arguments arguments) {
-  for_each_beside(arguments, [](void* db, wakedb_error** error) {
-    return wakedb_sync(static_cast<wakedb_db*>(db), WAKEDB_FOREVER, nullptr, error);
-  });
+  auto* db = arguments[0].handle<wakedb_db>();
+  run_unbroken(WAKEDB_FOREVER,
+               [&](auto limit, auto stop, auto error) { wakedb_sync(db, limit, stop, error); });
   return none();
 }
 

@@ -181,8 +181,8 @@ Object acknowledge(Arguments arguments) {
 
 Object flush_consumer(Arguments arguments) {
   auto* consumer = arguments[0].handle<wakedb_consumer>();
-  wait_or_raise(consumer, arguments[1].timeout_us(), [&](auto slice, auto error) {
-    wakedb_consumer_flush(consumer, slice, nullptr, error);
+  run_unbroken(arguments[1].timeout_us(), [&](auto limit, auto stop, auto error) {
+    wakedb_consumer_flush(consumer, limit, stop, error);
   });
   return none();
 }
@@ -200,8 +200,8 @@ Object drop_consumer(Arguments arguments) {
   auto* db = arguments[0].handle<wakedb_db>();
   const char* name = arguments[1].c_string();
   bool found = false;
-  wait_or_raise(db, arguments[2].timeout_us(), [&](auto slice, auto error) {
-    wakedb_drop_consumer(db, name, slice, nullptr, &found, error);
+  run_unbroken(arguments[2].timeout_us(), [&](auto limit, auto stop, auto error) {
+    wakedb_drop_consumer(db, name, limit, stop, &found, error);
   });
   return object_of(found);
 }

@@ -21,6 +21,8 @@ class OpenWrite {
   void disclaim();
 
   WriteTxn& txn() const;
+  /// Whether a commit would wait for nothing, as most buffered ones do.
+  bool commits_at_once() const;
   /// Either of these is the last call, even if it throws.
   Commit commit();
   void abort();

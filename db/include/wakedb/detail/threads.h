@@ -14,6 +14,9 @@ namespace wakedb::detail {
 /// blocked signals.
 std::jthread start_quiet_thread(std::function<void(std::stop_token)> body);
 
+/// Sleeps, and returns early at a stop request.
+void pause(Duration length, const std::stop_token& stop);
+
 /// While it lives, a stop request ends this thread's waits for other writers, as a timeout would.
 /// Whoever is to join a thread needs that, if it may itself be holding the writer lock.
 class LockInterruption {
@@ -30,6 +33,23 @@ class LockInterruption {
  private:
   const Deadline deadline_;
   const LockInterruption* const outer_;
+};
+
+/// While it lives, `limit` ends each of this thread's waits for a sync that another has begun. A
+/// commit then throws ErrorCode::outcome_unknown.
+class SyncInterruption {
+ public:
+  explicit SyncInterruption(Wait limit);
+  ~SyncInterruption();
+  SyncInterruption(const SyncInterruption&) = delete;
+  SyncInterruption& operator=(const SyncInterruption&) = delete;
+
+  /// That of this thread's innermost one, or else none.
+  static Wait limit();
+
+ private:
+  const Wait limit_;
+  const SyncInterruption* const outer_;
 };
 
 }  // namespace wakedb::detail
