@@ -19,6 +19,11 @@ bool is_in_own_write(const Database& database) noexcept {
   return Handle::any_engine_of(database).is_in_own_write();
 }
 
+std::uint64_t own_open_write(const Database& database) {
+  const auto write = WriteClaim::of_this_thread(Handle::any_engine_of(database).directory());
+  return write ? write->number : 0;
+}
+
 std::function<void()> for_another_thread(std::function<void()> work) {
   return [work = std::move(work), principal = WriteClaim::Proxy::principal(),
           own_writes = OwnWrites::of_this_thread()] {

@@ -70,8 +70,9 @@ void DatabaseHandle::sync(const Deadline& deadline) {
   try {
     // Calls that are repeated while the disk hangs must not each leave a thread behind.
     syncing_.resume(deadline);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-    // That was an earlier call's failure, and this one tries again.
+  } catch (const Error&) {
+    syncing_.forget();
+    throw;
   }
   syncing_.run(connection()->runners(), deadline,
                [held = connection()] { held->database().sync(); });

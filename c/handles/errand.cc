@@ -119,6 +119,11 @@ bool Errand::was_left_unfinished() {
   return unfinished_ != nullptr;
 }
 
+void Errand::forget() {
+  const std::lock_guard lock(mutex_);
+  unfinished_ = nullptr;
+}
+
 void Errand::resume(const Deadline& deadline) {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Outcome> outcome = unfinished_;

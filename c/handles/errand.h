@@ -36,6 +36,8 @@ class Errand {
   bool was_left_unfinished();
   /// Waits in the same way for the work that run() last left unfinished, if there is any.
   void resume(const Deadline& deadline);
+  /// Makes it as if no work had been left unfinished.
+  void forget();
 
  private:
   struct Outcome;

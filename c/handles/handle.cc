@@ -43,9 +43,10 @@ void Handle::close(const Deadline& deadline) {
     finish();
   } else if (closing_.was_left_unfinished()) {
     // That closing may be waiting for a transaction which this thread has begun since.
-    if (was_closed_in_write_ || !is_slow_in_own_write()) closing_.resume(deadline);
+    const std::uint64_t write = write_in_the_way();
+    if (write == 0 || write == closed_in_write_) closing_.resume(deadline);
   } else {
-    was_closed_in_write_ = is_slow_in_own_write();
+    closed_in_write_ = write_in_the_way();
     closing_.run(connection_->runners(), deadline, work());
   }
 }
@@ -54,14 +55,14 @@ void Handle::finish() {
   std::unique_lock lock(shutting_, std::try_to_lock);
   if (!lock) {
     // The thread that is shutting it may be waiting for this one's transaction.
-    if (is_slow_in_own_write()) return;
+    if (write_in_the_way() != 0) return;
     lock.lock();
   }
   if (!std::exchange(is_shut_, true)) shut();
 }
 
-bool Handle::is_slow_in_own_write() const {
-  return shuts_slowly() && detail::is_in_own_write(database());
+std::uint64_t Handle::write_in_the_way() const {
+  return shuts_slowly() ? detail::own_open_write(database()) : 0;
 }
 
 void Handle::refuse_closed() const {

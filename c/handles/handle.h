@@ -69,7 +69,8 @@ class Handle : public Object, public std::enable_shared_from_this<Handle> {
   void forget() noexcept;
 
  private:
-  bool is_slow_in_own_write() const;
+  /// The number of this thread's transaction if closing could wait for that, or else 0.
+  std::uint64_t write_in_the_way() const;
 
   const std::shared_ptr<Connection> connection_;
   const std::string_view kind_;
@@ -78,7 +79,7 @@ class Handle : public Object, public std::enable_shared_from_this<Handle> {
   std::optional<std::list<std::weak_ptr<Handle>>::iterator> place_in_connection_;
   std::stop_source closed_;
   Errand closing_;
-  std::atomic<bool> was_closed_in_write_ = false;
+  std::atomic<std::uint64_t> closed_in_write_ = 0;
   std::mutex shutting_;
   bool is_shut_ = false;
 };

@@ -10,9 +10,11 @@
 namespace wakedb::detail {
 namespace {
 
-Error unknown_outcome(std::string_view cause) {
+constexpr std::string_view sync_holder = "a sync of the log";
+
+Error unknown_outcome(const std::exception& cause) {
   return {ErrorCode::outcome_unknown,
-          fmt::format("the last commits may or may not be durable: {}", cause)};
+          fmt::format("the last commits may or may not be durable: {}", cause.what())};
 }
 
 }  // namespace
@@ -40,20 +42,29 @@ Syncer::Syncer(Directory& directory, Segments& segments)
     : directory_(directory),
       control_(directory.control()),
       segments_(segments),
-      lock_(directory.locks(), Lock::syncer, "a sync of the log") {}
+      lock_(directory.locks(), Lock::syncer, sync_holder) {}
 
 void Syncer::sync_through(Place place) {
+  const LockWait interruption(directory_.location().clock, SyncInterruption::limit());
   std::unique_lock guard(mutex_);
-  wait_for_leader(guard, place);
+  const auto may_go_on = [&] { return !has_leader_ || control_.synced >= place; };
+  if (interruption.endless()) round_over_.wait(guard, may_go_on);
+  while (!may_go_on() && !round_over_.wait_for(guard, interruption.slice(), may_go_on)) {
+    if (interruption.over(sync_holder)) give_up_waiting(sync_holder);
+  }
   std::exception_ptr failure;
   if (control_.synced < place) {
     has_leader_ = true;
     guard.unlock();
+    bool has_lock = false;
     try {
       const auto held = lock_.acquire(directory_.sync_wait());
+      has_lock = true;
       if (control_.synced < place) sync_written();
     } catch (const std::exception& error) {
-      failure = std::make_exception_ptr(unknown_outcome(error.what()));
+      failure = !has_lock && interruption.over(sync_holder)
+                    ? std::current_exception()
+                    : std::make_exception_ptr(unknown_outcome(error));
     }
     guard.lock();
     has_leader_ = false;
@@ -65,13 +76,12 @@ void Syncer::sync_through(Place place) {
   control_.publish(control_.synced);
 }
 
-void Syncer::wait_for_leader(std::unique_lock<std::mutex>& guard, Place place) {
-  const auto may_go_on = [&] { return !has_leader_ || control_.synced >= place; };
-  if (may_go_on()) return;
-  const LockWait wait(directory_.location().clock, SyncInterruption::limit());
-  if (wait.endless()) return round_over_.wait(guard, may_go_on);
-  while (!round_over_.wait_for(guard, wait.slice(), may_go_on)) {
-    if (wait.over({})) throw unknown_outcome("gave up waiting for a sync of the log");
+void Syncer::sync_commits_through(Place place) {
+  try {
+    sync_through(place);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::outcome_unknown) throw;
+    throw unknown_outcome(error);
   }
 }
 
@@ -79,6 +89,7 @@ void Syncer::sync_before_writing(Place place) {
   try {
     sync_through(place);
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::timed_out) throw;
     throw Error(ErrorCode::io, fmt::format("nothing was written, because {}", error.what()));
   }
 }

@@ -22,9 +22,12 @@ class Syncer {
   Syncer(Directory& directory, Segments& segments);
 
   /// Returns once the log is durable and published up to `place`.
-  /// Throws ErrorCode::outcome_unknown.
+  /// Throws ErrorCode::outcome_unknown, or timed_out if a SyncInterruption ends the wait.
   void sync_through(Place place);
-  /// The same for a writer that has yet to append, whose outcome is known: throws ErrorCode::io.
+  /// The same for a writer that has appended, whose outcome is unknown in either case.
+  void sync_commits_through(Place place);
+  /// The same for a writer that has yet to append, whose outcome is known: a failure is
+  /// ErrorCode::io.
   void sync_before_writing(Place place);
   /// Durably zeroes a part of the log's last segment. The caller holds the writer lock.
   void wipe(File& tail, std::uint64_t offset, std::uint64_t bytes);
@@ -42,8 +45,6 @@ class Syncer {
   void check_tail() const;
 
  private:
-  void wait_for_leader(std::unique_lock<std::mutex>& guard, Place place);
-
   /// These need the sync lock.
   void sync_written();
   void sync_file_at(Place place);

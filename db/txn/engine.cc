@@ -317,7 +317,7 @@ void Engine::settle(Place place) {
   if (buffered_) {
     control().publish(place);
   } else {
-    syncer_.sync_through(place);
+    syncer_.sync_commits_through(place);
   }
 }
 

@@ -10,6 +10,7 @@ namespace {
 /// It is 0 until the thread first takes a claim. Unlike a thread's id, it is never used again.
 thread_local std::uint64_t claimant_number = 0;
 std::atomic<std::uint64_t> last_claimant_number = 0;
+std::atomic<std::uint64_t> last_write_number = 0;
 std::atomic<std::size_t> claim_count = 0;
 
 /// ForkGuard::hold_forks() guards it.
@@ -22,6 +23,7 @@ std::vector<const WriteClaim*>& all_claims() {
 }  // namespace
 
 WriteClaim::WriteClaim(Write write) : write_(std::move(write)) {
+  write_.number = ++last_write_number;
   const auto held = ForkGuard::hold_forks();
   all_claims().push_back(this);
   ++claim_count;

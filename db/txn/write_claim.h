@@ -16,6 +16,8 @@ class WriteClaim {
     std::shared_ptr<Engine> engine;
     /// The end of the log that it builds on.
     Place base = 0;
+    /// No other write of this process has it. The claim sets it, and it is never 0.
+    std::uint64_t number = 0;
   };
 
   explicit WriteClaim(Write write);
@@ -46,7 +48,7 @@ class WriteClaim {
   };
 
  private:
-  const Write write_;
+  Write write_;
   std::atomic<std::uint64_t> thread_ = 0;
 };
 

@@ -198,7 +198,8 @@ typedef struct wakedb_options {
 wakedb_code wakedb_open(const char* path, const char* schema_text, const wakedb_options* options,
                         int64_t timeout_us, wakedb_stop* stop, wakedb_db** db,
                         wakedb_error** error);
-/// Makes every commit so far durable. Only WAKEDB_BUFFERED needs it.
+/// Makes every commit so far durable. Only WAKEDB_BUFFERED needs it. A repeated call also covers
+/// the commits that were made meanwhile, so its timeout must allow for one whole sync.
 wakedb_code wakedb_sync(wakedb_db* db, int64_t timeout_us, wakedb_stop* stop, wakedb_error** error);
 /// Sleeps until there is a revision after `seen`.
 wakedb_code wakedb_wait_past(wakedb_db* db, uint64_t seen, int64_t timeout_us, wakedb_stop* stop,

@@ -25,6 +25,9 @@ std::uint64_t database_id_of(const Database& database);
 /// Whether this thread is in a write to the database, through any handle.
 bool is_in_own_write(const Database& database) noexcept;
 
+/// A number for the OpenWrite to the database that this thread is in, or 0 if there is none.
+std::uint64_t own_open_write(const Database& database);
+
 /// Lets another thread do `work` in this one's place. It then counts as being in this thread's
 /// OpenWrite, and what it commits is a reconciler's own if this thread's commits are.
 std::function<void()> for_another_thread(std::function<void()> work);
