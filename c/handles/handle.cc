@@ -27,7 +27,15 @@ void* Handle::publish() {
 
 void Handle::release() noexcept {
   // Whoever wants to hear of a failure closes the handle before freeing it.
-  if (!closing_.was_left_unfinished()) guarded(nullptr, [this] { close(); });
+  guarded(nullptr, [this] {
+    // A transaction that was closed with its database may still be waiting for a sync.
+    const bool goes_on_alone = closing_.was_left_unfinished() || (holds_writer() && is_closed());
+    if (!goes_on_alone) {
+      close();
+    } else if (holds_writer()) {
+      interrupt();
+    }
+  });
   forget();
 }
 

@@ -38,7 +38,9 @@ TEST(ARepeatedCommitTellsHowItEnded) {
   CHECK_GET(next, "tasks", 2, "{\"id\":2}");
   GIVES(WAKEDB_UNFINISHED, wakedb_close_within, next, 1000, NULL);
   wakedb_free(next);
-  GIVES(WAKEDB_UNFINISHED, wakedb_close_within, db, 1000, NULL);
+  next = begin_write(db);
+  GIVES(WAKEDB_UNFINISHED, wakedb_close_within, db, 50000, NULL);
+  wakedb_free(next);
   GIVES(WAKEDB_UNFINISHED, wakedb_commit, txn, 0, NULL, &committed);
 
   close(held);

@@ -6,6 +6,7 @@ import signal
 import struct
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -91,6 +92,10 @@ def test_ctrl_c_ends_the_wait_for_a_commit_which_goes_on(db: Database) -> None:
         # An abort waits for the commits that its transaction has seen.
         with interrupted(), db.write():
             raise ValueError
+        # One Ctrl-C inside the block is enough.
+        with interrupted(), db.write():
+            while True:
+                time.sleep(0.01)
         with interrupted():
             db.sync()
         with interrupted():

@@ -179,7 +179,8 @@ typedef struct wakedb_options {
   const char* schema_file;
   wakedb_names include_directories;
   const char* migration_actor;
-  /// Limits every wait for another writer, even in closing and in the background.
+  /// Limits every wait for another writer, even in closing and in the background. It does not
+  /// limit a wait for a sync: the timeout of the call does.
   int64_t lock_timeout_us;
   uint64_t max_unfolded_bytes;
   uint64_t max_unpacked_bytes;

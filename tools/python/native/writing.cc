@@ -46,7 +46,15 @@ void commit(PyObject* txn, wakedb_consumer* consumer) {
 Object end_transaction(PyObject* self, Arguments arguments) {
   const Object txn = attribute(self, "_txn");
   if (const Argument exception_type = arguments[0]; exception_type.given()) {
-    close_or_raise(Argument(attribute(txn.get(), "_handle").get()).handle());
+    const Object handle = attribute(txn.get(), "_handle");
+    void* begun = Argument(handle.get()).handle();
+    if (PyErr_GivenExceptionMatches(exception_type.get(), PyExc_KeyboardInterrupt) == 0) {
+      close_or_raise(begun);
+    } else {
+      // An abort may wait for the syncs of earlier commits, but Ctrl-C has asked for no more waits.
+      attempt(
+          [&](auto error) { wakedb_close_within(begun, signal_interval.count(), nullptr, error); });
+    }
     return none();
   }
   const Object consumer = attribute(self, "_consumer");
