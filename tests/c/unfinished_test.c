@@ -19,6 +19,17 @@ static wakedb_txn* begin_with_a_task(wakedb_db* db) {
   return txn;
 }
 
+/// Commits revision 1, and leaves its batch in hand.
+static wakedb_consumer* consumer_with_a_batch(wakedb_db* db) {
+  assign(db, 1, "ana");
+  wakedb_consumer* consumer = NULL;
+  const wakedb_batch* batch = NULL;
+  OK(wakedb_consumer_open, db, "counter", NULL, PATIENCE, NULL, &consumer);
+  OK(wakedb_consumer_next, consumer, PATIENCE, NULL, &batch);
+  wakedb_free(batch);
+  return consumer;
+}
+
 TEST(ARepeatedCommitTellsHowItEnded) {
   wakedb_db* db = open_tasks();
   assign(db, 1, "ana");
@@ -137,12 +148,8 @@ TEST(ABufferedCommitThatStartsANewFileCanBeLeftUnfinished) {
 
 TEST(AConsumerWhoseCommitIsUnfinishedHoldsUpNoWait) {
   wakedb_db* db = open_tasks();
-  assign(db, 1, "ana");
-  wakedb_consumer* consumer = NULL;
+  wakedb_consumer* consumer = consumer_with_a_batch(db);
   const wakedb_batch* batch = NULL;
-  OK(wakedb_consumer_open, db, "counter", NULL, PATIENCE, NULL, &consumer);
-  OK(wakedb_consumer_next, consumer, PATIENCE, NULL, &batch);
-  wakedb_free(batch);
   wakedb_txn* txn = begin_with_a_task(db);
   const int held = hold_up_syncs();
   GIVES(WAKEDB_UNFINISHED, wakedb_consumer_commit, consumer, txn, 0, NULL, NULL);
@@ -164,11 +171,7 @@ TEST(AConsumerWhoseCommitIsUnfinishedHoldsUpNoWait) {
 
 TEST(ClosingAConsumerDoesNotTakeBackItsUnfinishedCommit) {
   wakedb_db* db = open_tasks();
-  assign(db, 1, "ana");
-  wakedb_consumer* consumer = NULL;
-  const wakedb_batch* batch = NULL;
-  OK(wakedb_consumer_open, db, "counter", NULL, PATIENCE, NULL, &consumer);
-  OK(wakedb_consumer_next, consumer, PATIENCE, NULL, &batch);
+  wakedb_consumer* consumer = consumer_with_a_batch(db);
   wakedb_txn* txn = begin_with_a_task(db);
   const int held = hold_up_syncs();
   GIVES(WAKEDB_UNFINISHED, wakedb_consumer_commit, consumer, txn, 0, NULL, NULL);
@@ -177,7 +180,6 @@ TEST(ClosingAConsumerDoesNotTakeBackItsUnfinishedCommit) {
   OK(wakedb_commit, txn, PATIENCE, NULL, NULL);
   OK(wakedb_close, consumer);
   CHECK_GET(db, "tasks", 2, "{\"id\":2}");
-  wakedb_free(batch);
   wakedb_free(txn);
   wakedb_free(consumer);
   wakedb_free(db);
@@ -185,16 +187,11 @@ TEST(ClosingAConsumerDoesNotTakeBackItsUnfinishedCommit) {
 
 TEST(AConsumerThatIsClosedInsideAWriteDoesNotWaitForIt) {
   wakedb_db* db = open_tasks();
-  assign(db, 1, "ana");
-  wakedb_consumer* consumer = NULL;
-  const wakedb_batch* batch = NULL;
-  OK(wakedb_consumer_open, db, "counter", NULL, PATIENCE, NULL, &consumer);
-  OK(wakedb_consumer_next, consumer, PATIENCE, NULL, &batch);
+  wakedb_consumer* consumer = consumer_with_a_batch(db);
   wakedb_txn* txn = begin_with_a_task(db);
   OK(wakedb_consumer_acknowledge, consumer);
   OK(wakedb_close_within, consumer, PATIENCE, NULL);
   CHECK(commit_write(txn) == 2);
-  wakedb_free(batch);
   wakedb_free(consumer);
   wakedb_free(db);
 }
