@@ -7,6 +7,7 @@
 #include "copy/erasure.h"
 #include "handle.h"
 #include "history/time_search.h"
+#include "log/syncer.h"
 #include "migrate/create.h"
 #include "os/attempt.h"
 #include "txn/engine.h"
@@ -113,12 +114,25 @@ void complete(NewDatabase& made, const Database& database, Meter& meter) {
   meter.finish();
 }
 
+/// The copy should hold nothing that the source could still lose.
+void sync_source(BareLog& log, Place end, Options options) {
+  options.read_only = true;
+  Directory directory(log.location().path, options);
+  Segments& segments = log.segments();
+  if (directory.alone()) {
+    // It may be on read-only media. If not, whoever opens it next rewrites what was unsynced.
+    attempt(
+        [&] { segments.open(*segments.containing(end - 1), FileSystem::Access::read)->sync(); });
+  } else {
+    // Linux may tell only this sync that a write failed, and the writers must hear of it too.
+    directory.open_gate();
+    Syncer(directory, segments).sync_before_writing(end);
+  }
+}
+
 Plan replay_from_beginning(BareLog& log, Plan plan, const std::string& target,
                            const Options& options, Meter& meter) {
-  // The copy should hold nothing that the source could still lose. It may be on read-only media.
-  attempt([&] {
-    log.segments().open(*log.segments().containing(plan.end - 1), FileSystem::Access::read)->sync();
-  });
+  sync_source(log, plan.end, options);
   const auto made = NewDatabase::copy_of(log.location(), target, options);
   FrameReader frames(log.segments(), 0);
   const Frame first = frames.next(0);
