@@ -1,7 +1,7 @@
 #include "log/recovery.h"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 
 #include "log/frame_reader.h"
 #include "log/record.h"
@@ -11,6 +11,13 @@
 namespace wakedb::detail {
 namespace {
 
+constexpr std::array<char, 4096> zeros{};
+
+/// For no more bytes than `zeros` has.
+bool is_zero(std::string_view bytes) {
+  return bytes == std::string_view(zeros.data(), bytes.size());
+}
+
 /// Looks through the rest of a segment, and returns the end of what is not zero, or 0. Unsynced
 /// frames reach the disk in any order, so frames may follow zeros; each raises `synced`.
 Place scan_debris(const Segment& segment, Place from, Place& synced) {
@@ -19,13 +26,16 @@ Place scan_debris(const Segment& segment, Place from, Place& synced) {
     return 0;
   }
   Place debris_end = 0;
-  for (Place place = std::max(from, segment.first_frame()); place < segment.end; place += 8) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, segment.bytes(place, place + 8).data(), sizeof word);
-    if (word == 0) continue;
-    debris_end = place + 8;
-    if (const auto frame = frame_at(segment, place))
-      synced = std::max(synced, frame->header.synced);
+  for (Place block = std::max(from, segment.first_frame()); block < segment.end;
+       block += zeros.size()) {
+    const Place block_end = std::min(block + zeros.size(), segment.end);
+    if (is_zero(segment.bytes(block, block_end))) continue;
+    for (Place place = block; place < block_end; place += 8) {
+      if (is_zero(segment.bytes(place, place + 8))) continue;
+      debris_end = place + 8;
+      if (const auto frame = frame_at(segment, place))
+        synced = std::max(synced, frame->header.synced);
+    }
   }
   return debris_end;
 }
