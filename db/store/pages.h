@@ -127,13 +127,6 @@ class Page {
     const Node found = node(index);
     return {found.key, found.header.key_bytes};
   }
-  /// Fetches the keys of a leaf that has few all at once, which a search would wait for one by one.
-  void expect_search() const {
-    constexpr std::size_t few = 24;
-    for (std::size_t index = 0; size() <= few && index < size(); ++index) {
-      __builtin_prefetch(start_ + (offset_of(index) & (bytes_ - 1)));
-    }
-  }
   /// How many keys are less than `wanted`, in a leaf.
   std::size_t lower_bound(std::string_view wanted) const;
   std::string_view value(std::size_t index) const { return value_of(node(index), index); }

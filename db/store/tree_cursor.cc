@@ -17,9 +17,11 @@ std::optional<std::string_view> search_tree(const Pages& pages, std::string_view
   for (unsigned height = tree.depth - 1U; height > 0; --height) {
     const Page branch = pages.page(number, height);
     number = branch.child(branch.child_for(key));
+    // The two lowest levels are too large for the processor's cache. Fetching such a page whole is
+    // quicker than waiting for its header, and then for each key that the search compares.
+    if (height <= 2) prefetch(pages.unchecked(number));
   }
   const Page leaf = pages.page(number, 0);
-  leaf.expect_search();
   const std::size_t index = leaf.lower_bound(key);
   if (index < leaf.size() && compare_keys(leaf.key(index), key) == 0) {
     const std::string_view value = leaf.value(index);
