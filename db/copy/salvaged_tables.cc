@@ -23,10 +23,6 @@ bool overlap(const KeyRange& left, const KeyRange& right) {
   return left.low < right.high && right.low < left.high;
 }
 
-std::string tombstone_key(std::string_view row) {
-  return make_key(spaces::tombstones_of(space_of(row)), body_of(row));
-}
-
 /// The revision that last changed a row or deleted it, or 0.
 Revision last_change_in(const CheckpointReader& tables, std::string_view key) {
   auto entry = tables.find(key);

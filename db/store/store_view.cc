@@ -71,6 +71,10 @@ std::optional<Entry> StoreView::find_again(std::string_view key) const {
   return find_in(*this, key, key_hash, [&] { return checkpoint->find_again(key, key_hash); });
 }
 
+std::optional<Entry> StoreView::find_unfolded(std::string_view key) const {
+  return find_in(*this, key, hash(key), [] { return std::optional<Entry>(); });
+}
+
 Head StoreView::head() const {
   return place == checkpoint->head().end ? checkpoint->head()
                                          : from_bytes<Head>(find(Head::key)->data);

@@ -17,6 +17,8 @@ struct StoreView {
   std::optional<Entry> find(std::string_view key) const;
   /// The same, for a key that is likely to be read again before it is written.
   std::optional<Entry> find_again(std::string_view key) const;
+  /// The same, for a key that the checkpoint is known not to have.
+  std::optional<Entry> find_unfolded(std::string_view key) const;
   Head head() const;
 
   std::shared_ptr<const CheckpointReader> checkpoint;

@@ -27,8 +27,12 @@ std::string_view index_key(Space index, std::string_view fields, std::string_vie
   return finish_key(key);
 }
 
+std::string tombstone_key(std::string_view key) {
+  return make_key(spaces::tombstones_of(space_of(key)), body_of(key));
+}
+
 std::optional<Entry> tombstone_of(const StoreView& view, std::string_view key) {
-  return view.find(make_key(spaces::tombstones_of(space_of(key)), body_of(key)));
+  return view.find(tombstone_key(key));
 }
 
 std::optional<Entry> last_change_of(const StoreView& view, std::string_view key) {

@@ -18,6 +18,9 @@ std::string_view row_key(const StoredTable& table, const KeyRef& wanted, std::st
 std::string_view index_key(Space index, std::string_view fields, std::string_view primary_key,
                            std::string& key);
 
+/// The key under which the row with this key leaves its tombstone.
+std::string tombstone_key(std::string_view key);
+
 /// What the last delete of the row with this key left.
 std::optional<Entry> tombstone_of(const StoreView& view, std::string_view key);
 

@@ -178,12 +178,33 @@ std::optional<Entry> WriteSet::find_stored(std::string_view key) {
   return last_found_;
 }
 
+// Many a table has no tombstones, and a load would search in vain for one for each of its rows. One
+// search can show that there are none, which pays in any transaction but the smallest.
+std::optional<Entry> WriteSet::find_tombstone(std::string_view key) {
+  constexpr std::size_t few_rows = 4;
+  const StoreView& view = state().view;
+  if (rows_.size() < few_rows) return tombstone_of(view, key);
+
+  const Space space = spaces::tombstones_of(space_of(key));
+  if (!may_have_folded_tombstones_.contains(space)) {
+    const KeyRange all = KeyRange::starting_with(space);
+    // Damage there need not concern this row, so it only rules out the short cut.
+    bool may_have_some = true;
+    finds_no_damage([&] {
+      may_have_some = CheckpointCursor(*view.checkpoint, all, Direction::forward).valid();
+    });
+    may_have_folded_tombstones_.emplace(space, may_have_some);
+  }
+  return may_have_folded_tombstones_.at(space) ? tombstone_of(view, key)
+                                               : view.find_unfolded(tombstone_key(key));
+}
+
 WriteSet::RowChange WriteSet::look_up(const StoredTable& table, std::string_view key) {
   if (const auto written = row_by_key_.find(key); written != row_by_key_.end()) {
     return rows_[written->second];
   }
   const std::optional<Entry> row = find_stored(key);
-  const Entry entry = row ? *row : tombstone_of(state().view, key).value_or(Entry());
+  const Entry entry = row ? *row : find_tombstone(key).value_or(Entry());
   return {.table = &table, .before = entry, .after = entry.data, .ordered = entry.data};
 }
 

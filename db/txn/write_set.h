@@ -94,6 +94,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
  private:
   /// A row as the transaction found it. The last is remembered, as a put so often follows a get.
   std::optional<Entry> find_stored(std::string_view key);
+  std::optional<Entry> find_tombstone(std::string_view key);
   /// The row's change so far, or a new one that is not yet in `rows_`.
   RowChange look_up(const StoredTable& table, std::string_view key);
   Entry current(const RowChange& change) const;
@@ -115,6 +116,7 @@ class WriteSet final : public Source, public std::enable_shared_from_this<WriteS
   std::optional<Entry> last_found_;
   std::pmr::vector<RowChange> rows_{&memory_};
   std::pmr::unordered_map<std::string_view, std::size_t> row_by_key_{&memory_};
+  std::pmr::unordered_map<Space, bool> may_have_folded_tombstones_{&memory_};
   Settings settings_;
   std::set<std::string> touched_consumers_;
 

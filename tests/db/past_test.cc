@@ -42,6 +42,42 @@ TEST_F(Past, HistoryFollowsARowThroughDeletesUpToTheFloor) {
   EXPECT_EQ(db.history(counters, "a").size(), 1U);
 }
 
+// The first step of each round is folded, and the others are only in the log.
+TEST_F(Past, HistoryFollowsRowsThatOneLargeTransactionBringsBack) {
+  constexpr std::int64_t rows = 20;
+  const auto put_all = [](WriteTxn& txn) {
+    for (std::int64_t id = 0; id < rows; ++id) {
+      txn.put(tasks, {.project = "p", .id = id});
+      txn.put(counters, {.name = std::to_string(id)});
+    }
+  };
+  const auto erase_tasks = [](WriteTxn& txn) {
+    for (std::int64_t id = 0; id < rows; id += 2) txn.erase(tasks, "p", id);
+  };
+  const auto erase_counters = [](WriteTxn& txn) {
+    for (std::int64_t id = 0; id < rows; id += 2) txn.erase(counters, std::to_string(id));
+  };
+  const auto nothing = [](WriteTxn&) {};
+  using Steps = std::vector<std::function<void(WriteTxn&)>>;
+  int round = 0;
+  for (const Steps& steps :
+       {Steps{nothing, erase_tasks, erase_counters}, Steps{erase_tasks, erase_counters},
+        Steps{erase_counters, erase_tasks}}) {
+    SCOPED_TRACE(round);
+    db = Database::open(directory / std::to_string(round++), things::schema());
+    db.write({}, put_all);
+    db.write({}, steps.front());
+    db.fold();
+    for (std::size_t step = 1; step < steps.size(); ++step) db.write({}, steps[step]);
+    db.write({}, put_all);
+    for (std::int64_t id = 0; id < rows; ++id) {
+      const std::size_t changes = id % 2 == 0 ? 3 : 1;
+      EXPECT_EQ(db.history(tasks, "p", id).size(), changes) << id;
+      EXPECT_EQ(db.history(counters, std::to_string(id)).size(), changes) << id;
+    }
+  }
+}
+
 TEST_F(Past, SnapshotIsFoundByTimeAndRefusedOutsideWhatIsKept) {
   ManualClock clock;
   reopen({.clock = &clock});
