@@ -289,11 +289,19 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   if (buffered && engine_.log_.wants_early_sync()) engine_.background_sync_.request();
   engine_.folds_.wrote(frame_bytes(payload));
   // The next writer would have to apply the frame. That can be done while the disk is at work.
-  if (!buffered && frame_bytes(payload) >= long_frame_bytes) {
+  if (!buffered && engine_.is_worth_sending_at_once(end, frame_bytes(payload))) {
     engine_.log_.start_sync(frame_bytes(payload));
     attempt([&] { engine_.follower_.view_at(end); });
   }
   return end;
+}
+
+// If more frames join a short one before its sync, the page that they share is written twice. That
+// is unlikely if neither this frame nor the one before it found any other waiting for a sync.
+bool Engine::is_worth_sending_at_once(Place end, std::uint64_t bytes) {
+  const bool is_alone = control().synced + bytes == end;
+  const bool follows_lone_frame = std::exchange(last_frame_was_alone_, is_alone);
+  return bytes >= long_frame_bytes || (is_alone && follows_lone_frame);
 }
 
 bool Engine::Writer::needs_no_sync(std::uint64_t bytes) const {

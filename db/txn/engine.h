@@ -167,6 +167,8 @@ class Engine {
   void recover();
   static const Writer* own_writer(const Directory& directory);
   LockWait write_wait() const;
+  /// To be asked once for each frame that is appended, under the writer lock.
+  bool is_worth_sending_at_once(Place end, std::uint64_t bytes);
   std::exception_ptr finish_writing();
   void log_clean_close();
   void sync_in_background();
@@ -202,6 +204,7 @@ class Engine {
   FileReleaser releaser_;
 
   std::optional<TornTail> torn_tail_;
+  bool last_frame_was_alone_ = false;
   std::atomic<bool> has_written_ = false;
   std::atomic<bool> may_owe_an_erasure_ = true;
   std::atomic<bool> allows_any_type_ = false;

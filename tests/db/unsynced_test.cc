@@ -1,10 +1,12 @@
 #include <wakedb/admin.h>
 
+#include <atomic>
 #include <thread>
 
 #include "db/fixture.h"
 #include "os/platform.h"
 #include "support/hooked_files.h"
+#include "support/manual_clock.h"
 
 namespace wakedb::testing {
 namespace {
@@ -19,6 +21,7 @@ class Unsynced : public DatabaseTest {
       if (std::this_thread::get_id() != own) throw Error(ErrorCode::io, "held back");
       call.proceed();
     };
+    files_.on_start_sync = [this](const std::string&) { ++early_starts; };
     reopen({.clock = detail::platform_with(files_), .on_error = [](const BackgroundError&) {}});
     set_counter(db, "n", 1);
   }
@@ -34,6 +37,8 @@ class Unsynced : public DatabaseTest {
   void set_unseen(std::int64_t value) {
     commit_unseen([&](WriteTxn& txn) { txn.put(counters, {.name = "n", .value = value}); });
   }
+
+  std::atomic<int> early_starts = 0;
 
  private:
   HookedFiles files_;
@@ -92,6 +97,56 @@ TEST_F(Unsynced, TrimIsRefusedOnlyOnceTheConsumerInItsWayIsVisible) {
   commit_unseen([&](WriteTxn& txn) { txn.set_consumer_position("slow", start); });
   EXPECT_TRUE(throws(ErrorCode::conflict, {"slow"}, [&] { db.trim(1); }));
   EXPECT_EQ(db.snapshot().consumer_position("slow"), start);
+}
+
+TEST_F(Unsynced, ShortCommitIsSentToTheDiskAtOnceOnlyAmongCommitsThatSyncAlone) {
+  const auto is_sent_at_once = [&](const std::function<void()>& commit) {
+    early_starts = 0;
+    commit();
+    return early_starts == 1;
+  };
+  EXPECT_TRUE(is_sent_at_once([&] { set_counter(db, "n", 2); }));
+
+  set_unseen(3);
+  EXPECT_FALSE(is_sent_at_once([&] { set_counter(db, "n", 4); }));
+  // This one might be the first of another group.
+  EXPECT_FALSE(is_sent_at_once([&] { set_counter(db, "n", 5); }));
+  EXPECT_TRUE(is_sent_at_once([&] { set_counter(db, "n", 6); }));
+}
+
+using ReplayBesideBufferedWriter = DatabaseTest;
+
+TEST_F(ReplayBesideBufferedWriter, FailedSyncStopsTheReplayAndHasTheWriterRewriteItsCommits) {
+  // While this stands still, the writer does not sync each half second.
+  ManualClock clock;
+  HookedFiles writer_files;
+  std::atomic<int> log_writes = 0;
+  writer_files.on_write = [&](const HookedFiles::Call& call) {
+    if (call.path.starts_with(path + "/log/")) ++log_writes;
+    call.proceed();
+  };
+  reopen(
+      {.durability = Durability::buffered, .clock = detail::platform_with(writer_files, &clock)});
+
+  HookedFiles failing_files;
+  failing_files.on_sync = [&](const HookedFiles::Call& call) {
+    if (call.path.starts_with(path + "/")) throw Error(ErrorCode::io, "the disk is failing");
+    call.proceed();
+  };
+  const ReplayOptions failing{.database = {.clock = detail::platform_with(failing_files)}};
+  EXPECT_TRUE(throws(ErrorCode::io, {"the disk is failing"}, [&] {
+    // The first commit starts one background sync, which may spare one replay its own.
+    for (const int value : {1, 2}) {
+      set_counter(db, "n", value);
+      log_writes = 0;
+      wakedb::replay(path, directory / std::to_string(value), failing);
+    }
+  }));
+
+  db.sync();
+  EXPECT_GT(log_writes, 0);
+  EXPECT_EQ(wakedb::replay(path, directory / "copy"), db.revision());
+  db.close();
 }
 
 }  // namespace

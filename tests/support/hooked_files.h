@@ -28,6 +28,8 @@ class HookedFiles final : public detail::FileSystem {
   /// Runs before a file is read or mapped.
   std::function<void(const std::string& path)> before_read = [](const std::string&) {};
   std::function<void(const std::string& path)> before_directory_sync = before_read;
+  /// Runs in place of starting a sync early, which promises nothing.
+  std::function<void(const std::string& path)> on_start_sync = before_read;
   /// If false, may_write() refuses every path.
   bool may_write_anything = true;
 
@@ -77,6 +79,7 @@ class HookedFiles final : public detail::FileSystem {
     void sync() override {
       files_.on_sync({path_, 0, 0, [&] { real_->sync(); }});
     }
+    void start_sync(std::uint64_t, std::uint64_t) override { files_.on_start_sync(path_); }
     bool allocate(std::uint64_t bytes) override {
       const std::uint64_t before = size();
       bool is_done = false;
