@@ -21,10 +21,35 @@ class Cluster : public StreamTest {
  protected:
   enum class Victim { leader, relay, follower };
 
+  // About one new cluster in 25 of nats-server 2.10 leaves a server out for good, or never elects a
+  // leader. No client can do anything about that, so such a cluster is made again.
   Cluster() {
-    for (std::size_t index = 0; index < servers.size(); ++index) {
-      start_server(index);
-      urls.push_back(servers[index].url());
+    for (const NatsServer& server : servers) urls.push_back(server.url());
+    wait_until("the three servers are one cluster", [&] { return form(); });
+  }
+
+  bool form() {
+    for (std::size_t index = 0; index < servers.size(); ++index) start_server(index);
+    const auto deadline = std::chrono::steady_clock::now() + 20s;
+    while (std::chrono::steady_clock::now() < deadline) {
+      if (takes_three_replicas()) return true;
+      std::this_thread::sleep_for(50ms);
+    }
+    for (NatsServer& server : servers) {
+      server.kill();
+      std::filesystem::remove_all(server.store());
+    }
+    return false;
+  }
+
+  bool takes_three_replicas() const {
+    try {
+      const nats::Connection connection(address());
+      connection.send("$JS.API.STREAM.CREATE.probe", {}, R"({"name":"probe","num_replicas":3})", 0);
+      const auto answer = connection.receive(1s);
+      return answer && contains(answer->data(), R"("created")");
+    } catch (const nats::Outage&) {
+      return false;
     }
   }
 
@@ -112,8 +137,9 @@ class Cluster : public StreamTest {
     });
   }
 
+  /// Only the leader answers these reads. A server that was killed soon after the stream was made
+  /// may never catch up with it, so the followers are not waited for.
   void expect_each_event_once() const {
-    leader();
     Words published;
     wait_until("the stream can be read", [&] {
       try {
@@ -216,6 +242,15 @@ TEST_F(Cluster, RecordsGetAsManyCopiesAsEventsAndAGapIsReportedOnlyAfterMoreLook
   EXPECT_TRUE(contains(result.err, "lacks revision 0; trying again") &&
               contains(result.err, "has a gap"))
       << result.err;
+}
+
+TEST_F(Cluster, ARelayWaitsWhileTooFewServersCanHoldTheStream) {
+  Words words = relay({"--stream-replicas", "5"});
+  words.insert(words.begin(), {"/bin/sh", "-c", R"(exec "$@" 2>&1)", "sh"});
+  Process waiting(words);
+  std::string line;
+  while (!contains(line, "cannot create the stream")) line = waiting.read_line().value();
+  EXPECT_TRUE(line.ends_with("; trying again")) << line;
 }
 
 TEST_F(Cluster, FailoversLeaveOneHistoryWithEveryReportedCommit) {
