@@ -63,7 +63,7 @@ std::optional<CommandLine> parse_command_line(int argc, char** argv) {
       "Examples:\n"
       "  wakedb-bench --report --directory /var/tmp\n"
       "  wakedb-bench --benchmark_filter='^(write_durable_100|get)/' --directory /var/tmp\n\n"
-      "Google Benchmark's flags also apply:");
+      "Google Benchmark's flags also apply, but to a report only --benchmark_filter does:");
 
   try {
     app.parse(argc, argv);

@@ -1,3 +1,11 @@
+# By themselves, the examples are a project that uses an installed wakedb.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.25)
+  project(wakedb-examples C CXX)
+  find_package(wakedb 2.0 REQUIRED)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
+endif()
+
 add_subdirectory(hello)
 
 add_executable(wakedb-c-example c/main.c)
