@@ -88,7 +88,11 @@ class Workload {
   Workload(std::string path, const Options& options, const Promises& promises = {})
       : path_(std::move(path)), options_(options), promises_(promises) {
     clock_.skip(promises.skipped);
-    options_.clock = detail::platform_with(detail::Platform::of(options.clock).files, &clock_);
+    // Each platform that is made slows later opens a little, and a long run makes very many of
+    // these.
+    detail::FileSystem& files = detail::Platform::of(options.clock).files;
+    const bool is_real = &files == &detail::FileSystem::system();
+    options_.clock = is_real ? &clock_ : detail::platform_with(files, &clock_);
   }
 
   /// Opens or creates the database unless it is open, and then checks it against the promises.
