@@ -63,7 +63,7 @@ std::optional<CommandLine> parse_command_line(int argc, char** argv) {
       "Examples:\n"
       "  wakedb-bench --report --directory /var/tmp\n"
       "  wakedb-bench --benchmark_filter='^(write_durable_100|get)/' --directory /var/tmp\n\n"
-      "Google Benchmark's flags also apply, but to a report only --benchmark_filter does:");
+      "Google Benchmark's flags also apply, but a report takes only --benchmark_filter:");
 
   try {
     app.parse(argc, argv);
@@ -76,6 +76,11 @@ std::optional<CommandLine> parse_command_line(int argc, char** argv) {
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
+  }
+  for (const std::string& flag : app.remaining()) {
+    if (*wants_report && !flag.starts_with("--benchmark_filter")) {
+      throw UsageError("a report does not take " + flag);
+    }
   }
   if (distribution == "zipfian") settings.distribution = Distribution::zipfian;
   return CommandLine{settings, *wants_report ? std::optional(report) : std::nullopt,

@@ -46,6 +46,9 @@ endforeach()
 install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/wakedb")
 install(DIRECTORY docs examples DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/wakedb"
   PATTERN __pycache__ EXCLUDE)
+install(CODE "set(manual \"${CMAKE_INSTALL_DATADIR}/doc/wakedb\")
+  set(headers \"${CMAKE_INSTALL_INCLUDEDIR}\")")
+install(SCRIPT cmake/RelinkManual.cmake)
 
 set(linked wakedb_shared wakedb-generate)
 if(WAKEDB_BUILD_PROGRAMS)

@@ -18,3 +18,6 @@ wakedb_add_bench_run(ReportRunsAndDrawsAChart
   --report --repetitions 1 --chart "${CMAKE_CURRENT_BINARY_DIR}/report.svg")
 wakedb_add_bench_run(NamesHaveNoSuffix "--benchmark_filter=^get/wakedb$")
 wakedb_add_bench_run(LargestRowsHalfFillTheOverlay --row-size 65536 "--benchmark_filter=^get/wakedb")
+wakedb_add_bench_run(ReportRefusesAFlagThatItWouldIgnore --report --benchmark_format=json)
+set_tests_properties(Bench.ReportRefusesAFlagThatItWouldIgnore PROPERTIES
+  PASS_REGULAR_EXPRESSION "a report does not take --benchmark_format")
