@@ -24,9 +24,8 @@ std::string consumer_page(const Call& call, ConsumerStatus consumer, std::size_t
     consumer.failures.push_back(std::move(failure));
   }
   // A reconciler does not store a failure that only repeats, so a retry time can go stale.
-  std::string json = inspect::consumer_json(consumer, call.site.database.clock().now());
-  json.pop_back();
-  return json + fmt::format(R"(,"failure_count":{},"next":{}}})", all.size(), next_json(next));
+  return with_members(inspect::consumer_json(consumer, call.site.database.clock().now()),
+                      fmt::format(R"("failure_count":{},"next":{})", all.size(), next_json(next)));
 }
 
 }  // namespace

@@ -39,8 +39,8 @@ std::string change_json(const Change& change, DiffForm diff) {
     if (page.full()) break;
     page.add(field_change_json(field));
   }
-  json.pop_back();
-  return json + fmt::format(R"(,"diff":{},"diff_count":{}}})", page.json(), fields.size());
+  return with_members(json,
+                      fmt::format(R"("diff":{},"diff_count":{})", page.json(), fields.size()));
 }
 
 /// The members of a transaction, with a page of `changes` from number `place` on. It moves `place`

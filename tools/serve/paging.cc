@@ -53,6 +53,10 @@ std::optional<Cursor> Cursor::of(const program::Arguments& query) {
   return cursor;
 }
 
+std::string with_members(std::string_view object, std::string_view members) {
+  return fmt::format("{},{}}}", object.substr(0, object.rfind('}')), members);
+}
+
 std::string next_json(const std::optional<Cursor>& cursor) {
   if (!cursor) return "null";
   std::string json = fmt::format("\"{:016x}{:016x}", cursor->revision, cursor->skip);

@@ -45,6 +45,9 @@ struct Cursor {
   std::optional<std::string> key = {};
 };
 
+/// A JSON object that has members already, with these after them.
+std::string with_members(std::string_view object, std::string_view members);
+
 /// The value of a page's member "next": a string, or null at the end of the list.
 std::string next_json(const std::optional<Cursor>& cursor);
 
