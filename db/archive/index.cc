@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "archive/block.h"
+#include "os/directory.h"
 #include "os/hash.h"
 
 namespace wakedb::detail::archiving {
@@ -64,6 +65,11 @@ Unreadable::Unreadable(const std::string& name)
 std::set<std::string> Index::list() const {
   std::set<std::string> files;
   for (std::string& file : store_.list()) {
+    if (file == names::tables) {
+      throw Error(ErrorCode::invalid_argument,
+                  "that directory holds a database or a backup, and an archive needs one of its "
+                  "own. A backup opens as it is, and \"wakedb replay\" copies it up to any point");
+    }
     if (is_index_file(file) || is_data_file(file) || is_leftover(file))
       files.insert(std::move(file));
   }

@@ -21,7 +21,8 @@ class Unreadable : public Error {
 /// is written, so readers never see half a change, and whatever no index names is garbage.
 class Index {
  public:
-  /// An empty store gives no lines. Throws ErrorCode::damaged if there are files but no index.
+  /// An empty store gives no lines. Throws ErrorCode::damaged if there are files but no index, and
+  /// invalid_argument if the store holds a database.
   explicit Index(ArchiveStore& store, const Clock& clock = Clock::system())
       : store_(store), clock_(clock) {
     reload();

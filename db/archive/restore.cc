@@ -23,7 +23,9 @@ namespace {
     ranges += fmt::format("{} revisions {} to {} in line {}", ranges.empty() ? "; it has" : ",",
                           range.first, range.last, range.line);
   }
-  throw Error(ErrorCode::not_found, fmt::format("the archive has no {}{}", wanted, ranges));
+  throw Error(ErrorCode::not_found,
+              fmt::format("the archive has no {}{}{}", wanted, ranges,
+                          lines.size() > 1 ? ". The option --line chooses a line" : ""));
 }
 
 /// `sound` is what is left of the line, in each index that has it.

@@ -41,16 +41,12 @@ class BaseCopy {
     write_blank_segment(target_, Segments(target_).path_of(head_.end), Segment::first_bytes);
   }
 
-  void copy_tables(const Checkpoint& tables, bool without_expired) {
+  void copy_tables(const Checkpoint& tables) {
     BulkWriter writer(tables);
     const auto catalog = source_.catalog_at(head_.schema_revision);
     for (const StoredTable& table : catalog->tables_in_history()) {
       if (source_.horizon().has_let_go(table.space, table.dropped_at)) continue;
-      if (source_.horizon().expired_through(table.space) <= last_) {
-        copy_rows(table, writer);
-      } else if (!without_expired) {
-        refuse_expired(table);
-      }
+      if (source_.horizon().expired_through(table.space) <= last_) copy_rows(table, writer);
     }
     writer.put(Head::key, {bytes_of(head_)});
     for (const Space space : {spaces::schemas, spaces::erasures, spaces::leaps}) {
@@ -175,17 +171,6 @@ class BaseCopy {
     for_each_past_entry(borrowed, now_, base_.revision, table, copy);
   }
 
-  [[noreturn]] void refuse_expired(const StoredTable& table) const {
-    const Revision floor = source_.horizon().expired_through(table.space);
-    throw Error(
-        ErrorCode::trimmed,
-        fmt::format("table \"{}\" keeps a short history, so its rows before revision {} are "
-                    "not known: replay to that or later, or leave the table empty with "
-                    "the option --without-expired",
-                    table.definition->name, floor),
-        floor);
-  }
-
   HeldDatabase& source_;
   const State& now_;
   const Location& target_;
@@ -201,13 +186,30 @@ class BaseCopy {
 
 }  // namespace
 
-CopiedBase copy_base(HeldDatabase& source, NewDatabase& made, Revision last, bool without_expired,
+void check_tables_reach(const HeldDatabase& source, Revision last) {
+  const Revision base = std::min(last, source.sieve().reach());
+  const auto found = find_record(source.engine(), source.state(), base, no_change);
+  const auto catalog = source.catalog_at(record_in(found.frame().record).schema_revision());
+  for (const StoredTable& table : catalog->tables_in_history()) {
+    const Revision floor = source.horizon().expired_through(table.space);
+    if (floor <= last || source.horizon().has_let_go(table.space, table.dropped_at)) continue;
+    throw Error(
+        ErrorCode::trimmed,
+        fmt::format("table \"{}\" keeps a short history, so its rows before revision {} are "
+                    "not known: replay to that or later, or leave the table empty with "
+                    "the option --without-expired",
+                    table.definition->name, floor),
+        floor);
+  }
+}
+
+CopiedBase copy_base(HeldDatabase& source, NewDatabase& made, Revision last,
                      const Options& options) {
   const Location& target = made.location();
   BaseCopy copy(source, target, last);
   copy.copy_log();
   Checkpoint::create(target, target / names::tables, options);
-  copy.copy_tables(Checkpoint(target, target / names::tables, options, nullptr), without_expired);
+  copy.copy_tables(Checkpoint(target, target / names::tables, options, nullptr));
   return copy.result();
 }
 

@@ -16,10 +16,13 @@ struct CopiedBase {
   std::map<Link, bool> erased_later;
 };
 
+/// Throws ErrorCode::trimmed if a table's short history does not reach back to `last`.
+void check_tables_reach(const HeldDatabase& source, Revision last);
+
 /// Starts `made` with the source's log up to the last revision that has lost anything, or up to
 /// `last` if that comes first. The tables of that time are found by undoing all later changes.
-/// Throws ErrorCode::trimmed if a short history does not reach that far, unless `without_expired`.
-CopiedBase copy_base(HeldDatabase& source, NewDatabase& made, Revision last, bool without_expired,
+/// A table whose short history does not reach that far is left empty.
+CopiedBase copy_base(HeldDatabase& source, NewDatabase& made, Revision last,
                      const Options& options);
 
 }  // namespace wakedb::detail

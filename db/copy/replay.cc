@@ -156,12 +156,12 @@ Plan replay_from_base(const std::string& source, const std::string& target,
   }
   check_reached(head, plan.last);
   check_readable(head, plan.last);
+  if (!options.without_expired_tables) check_tables_reach(held, plan.last);
   held.engine().syncer().sync_through(head.end);
 
   const Options building = for_building(options.database);
   const auto made = NewDatabase::copy_of(held.engine().location(), target, building);
-  const CopiedBase base =
-      copy_base(held, *made, plan.last, options.without_expired_tables, building);
+  const CopiedBase base = copy_base(held, *made, plan.last, building);
   // The rows of the base were found in the live files, and its log in those that are held.
   if (last_erasure(held.engine().published_state().view) != last_erasure(held.state().view)) {
     throw Error(ErrorCode::conflict,

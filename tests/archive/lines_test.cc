@@ -14,6 +14,8 @@ TEST_F(Archive, WritesAfterARestoreStartALineAndTheOldOneStays) {
   EXPECT_EQ(verify_archive(*store), (Ranges{{1, 0, 4}, {2, 0, 5}}));
   EXPECT_EQ(digest_at(restored()), digest_of(second));
   EXPECT_EQ(digest_at(restored({.line = 1})), digest_of(db));
+  EXPECT_TRUE(throws(ErrorCode::not_found, {"0 to 4 in line 1", "--line"},
+                     [&] { restored({.to = Revision{6}}); }));
   EXPECT_TRUE(throws(ErrorCode::other_history, {"line 2"}, [&] { archive(db, *store); }));
   EXPECT_EQ(archive(db, *store, {.take_over = true}).line, 3U);
 }

@@ -108,6 +108,19 @@ TEST_F(Archive, RestoreAndVerifyOutliveAJoinOrAPrune) {
   }
 }
 
+TEST_F(Archive, ABackupOrADatabaseIsNotTakenForOne) {
+  const std::string copy = fresh();
+  backup(database, copy);
+  for (const std::string& wrong : {copy, database}) {
+    for (const auto& command :
+         {wakedb_with({"restore", wrong, fresh()}), wakedb_with({"verify", "--archive", wrong}),
+          wakedb_with({"archive", database, wrong})}) {
+      EXPECT_TRUE(failed_with(run(command), 1, {"a database or a backup", "wakedb replay"}));
+    }
+  }
+  EXPECT_TRUE(consumer_statuses(open(database)).empty());
+}
+
 TEST_F(Archive, AStreamCarriesOneBackupAndNoDamage) {
   output({"apply", "-"}, transaction(put_task(1)));
   const std::string bytes = output({"backup", "-"});

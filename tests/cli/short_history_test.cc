@@ -82,6 +82,7 @@ TEST_F(ExpiredBeats, DigestsStatsAndReplaysAllowForIt) {
   const std::string past = directory / "past";
   EXPECT_TRUE(
       failed_with(attempt({"replay", "--into", past, "--to", "3"}), 4, {"--without-expired"}));
+  EXPECT_FALSE(std::filesystem::exists(past));
   EXPECT_EQ(output({"replay", "--into", past, "--to", "3", "--without-expired"}),
             "{\"revision\":3}\n");
   database = past;
