@@ -112,6 +112,27 @@ TEST_F(Sql, WhatSqliteWouldGetWrongIsRefused) {
                      [&] { ask(R"(SELECT 1 FROM devices WHERE "verison" = 1)"); }));
 }
 
+TEST_F(Sql, TextAmongNumbersIsRightOrRefusedAlsoInARowValue) {
+  set("ana", 3, R"("serial":"03")");
+  const sql::Connection connection(db, Hide::secrets);
+  const auto ask = [&](const std::string& text) { return rows_of(connection, text); };
+  const std::string where = "SELECT id FROM devices WHERE ";
+  ask("CREATE TEMP TABLE pairs(a INTEGER, b INTEGER, UNIQUE (a, b))");
+  ask("INSERT INTO pairs VALUES (3, 3)");
+  ask("CREATE TEMP VIEW found AS " + where + "(serial, id) IN (SELECT a, b FROM pairs)");
+  for (const std::string& query :
+       {where + "(serial, id) /* both */ IN (SELECT id, id FROM devices)",
+        where + "(serial, version) IN pairs", where + "(region, id) IN pairs",
+        std::string("SELECT * FROM found")}) {
+    EXPECT_TRUE(throws(invalid, {"CAST"}, [&] { ask(query); })) << query;
+  }
+  EXPECT_EQ(ask(where + "(CAST(serial AS INTEGER), id) IN pairs"), Words{"3"});
+  EXPECT_EQ(ask(where + "(serial, id) IN (SELECT serial, id FROM devices)"), Words{"3"});
+  EXPECT_EQ(ask(where + "serial = 3 AND id IN (SELECT a FROM pairs)"), Words{});
+  EXPECT_EQ(ask("SELECT id FROM pairs CROSS JOIN devices ON a = serial WHERE abs(b) IN (3, 4)"),
+            Words{"3"});
+}
+
 TEST_F(Sql, ATimeFieldIsComparedWithAnyTime) {
   set("ana", 1, R"("seen":"2h ago")");
   set("ana", 2, R"("seen":"1970-01-01T00:00:01Z")");

@@ -52,6 +52,25 @@ bool fails(Condition condition, std::partial_ordering order) {
          (condition.op == SQLITE_INDEX_CONSTRAINT_LT || condition.op == SQLITE_INDEX_CONSTRAINT_GT);
 }
 
+/// Whether a running statement has an IN with a subquery, or may have. A table cannot tell a part
+/// of
+/// `(a, b) IN (...)` from a join, in which SQLite converts as it should, so this asks for the plan.
+bool runs_in_subquery(sqlite3* connection) {
+  std::vector<std::string> running;
+  for (sqlite3_stmt* one = nullptr; (one = sqlite3_next_stmt(connection, one)) != nullptr;) {
+    if (sqlite3_stmt_busy(one) != 0 && sqlite3_sql(one) != nullptr)
+      running.emplace_back(sqlite3_sql(one));
+  }
+  const auto stop_at_in = [](void*, int count, char** cells, char**) {
+    const std::string_view step = cells[count - 1];
+    return step.find("LIST SUBQUERY") != step.npos || step.ends_with("IN-OPERATOR") ? 1 : 0;
+  };
+  return std::ranges::any_of(running, [&](const std::string& text) {
+    const std::string explain = "EXPLAIN QUERY PLAN " + text;
+    return sqlite3_exec(connection, explain.c_str(), stop_at_in, nullptr, nullptr) != SQLITE_OK;
+  });
+}
+
 }  // namespace
 
 int natural_type(const Column& column) {
@@ -124,6 +143,25 @@ void refuse_misleading_comparison(const Column& column, sqlite3_value* given) {
         fmt::format("is compared with digits in quotes, which are only for numbers above {}; leave "
                     "the quotes out",
                     INT64_MAX));
+  }
+}
+
+void refuse_numbers_in_text(sqlite3* connection, std::span<const Column> columns, const Plan& plan,
+                            std::span<sqlite3_value*> values) {
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const Condition condition = plan.conditions[at];
+    if (condition.column < 1 || !condition.is_equality() || condition.is_constant) continue;
+    const Column& column = columns[static_cast<std::size_t>(condition.column) - 1];
+    const int type = sqlite3_value_type(values[at]);
+    if (natural_type(column) != SQLITE_TEXT || (type != SQLITE_INTEGER && type != SQLITE_FLOAT))
+      continue;
+    if (condition.is_in ||
+        (sqlite3_value_frombind(values[at]) == 0 && runs_in_subquery(connection))) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format(R"("{}" is text, and is compared with numbers in a query with IN; )"
+                              "CAST one side to the type of the other",
+                              column.name()));
+    }
   }
 }
 

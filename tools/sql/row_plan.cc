@@ -24,15 +24,6 @@ bool may_be_absent(const FieldDef& field) { return field.optional || field.kind 
 /// The store orders an enum by its number, and SQL by its name.
 bool sorts_alike(const Column& column) { return column.form() != Form::name; }
 
-/// For a virtual table, SQLite tests such an IN without converting the text, and so would miss
-/// '03'.
-void refuse_numbers_among(const Column& column, sqlite3_value* given) {
-  if (sqlite3_value_type(given) == SQLITE_BLOB) return;
-  throw Error(ErrorCode::invalid_argument,
-              '"' + column.name() +
-                  "\" is text, and its IN has numbers; CAST one side to the type of the other");
-}
-
 /// The least value above this one, if it can be said.
 std::optional<Value> successor_of(const Value& value) {
   const Value::Variant& variant = value.variant();
@@ -186,8 +177,6 @@ std::optional<Scan> RowPlanner::scan(const Snapshot& snapshot, const Plan& plan,
     }
     std::optional<Value> value =
         as_field_value(part, values[static_cast<std::size_t>(equality - conditions.begin())]);
-    if (!value && equality->is_in && natural_type(part) == SQLITE_TEXT)
-      refuse_numbers_among(part, values[static_cast<std::size_t>(equality - conditions.begin())]);
     if (!value) break;
     if (!fit_to_field(part, *value)) return std::nullopt;
     scan = std::move(scan).eq(*value);

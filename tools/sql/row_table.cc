@@ -78,6 +78,7 @@ class RowCursor final : public Cursor {
       // A table that did not exist yet was empty.
       if (detail::version_in(snapshot_->schema(), owner_.table) == nullptr) return false;
     }
+    refuse_numbers_in_text(owner_.session->connection(), owner_.columns, plan, values);
     scan_ = owner_.planner.scan(*snapshot_, plan, values);
     if (!scan_) return false;
     tests_ = RowTests(owner_.columns, plan, values);

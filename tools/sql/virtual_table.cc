@@ -144,7 +144,7 @@ std::vector<int> PlanRequest::conditions_on(int column, const char* collation) c
 
 Condition PlanRequest::condition(int number) const {
   return {info_.aConstraint[number].iColumn, info_.aConstraint[number].op,
-          sqlite3_vtab_in(&info_, number, -1) != 0};
+          sqlite3_vtab_in(&info_, number, -1) != 0, constant(number) != nullptr};
 }
 
 sqlite3_value* PlanRequest::constant(int number) const {

@@ -28,7 +28,10 @@ struct Condition {
   int column = 0;
   unsigned char op = 0;
   /// It is an equality that stands for each value of an IN in turn.
+  /// SQLite does not say so of the parts of `(a, b) IN (...)`.
   bool is_in = false;
+  /// Its value is written in the query.
+  bool is_constant = false;
 };
 
 /// How a table will be read. SQLite tests each condition again on each row, unless it is told to
