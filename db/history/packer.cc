@@ -152,7 +152,7 @@ bool pack_what_is_due(Engine& engine) {
 void pack_everything(Engine& engine, Place end, const std::function<void(Place)>& progress) {
   const auto packing = engine.packer_lock().acquire(engine.directory().lock_wait());
   FileSystem& files = engine.location().files;
-  for (const char* name : {"/pack.unfinished", "/condensed.unfinished"}) {
+  for (const char* name : {"/pack.unfinished", "/condensed.unfinished", "/segment.unfinished"}) {
     files.remove(engine.segments().directory() + name);
   }
   // One sieve for all the steps, or a floor that keeps rising would never let this end.

@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "log/frame_reader.h"
+#include "os/attempt.h"
 
 namespace wakedb::detail {
 namespace {
@@ -15,6 +16,29 @@ constexpr std::string_view sync_holder = "a sync of the log";
 Error unknown_outcome(const std::exception& cause) {
   return {ErrorCode::outcome_unknown,
           fmt::format("the last commits may or may not be durable: {}", cause.what())};
+}
+
+/// Makes the unfolded segments that were taken away again from their mappings, which have the only
+/// copy of those commits.
+void put_back_unfolded(const Directory& directory, Segments& segments) {
+  const Location& location = directory.location();
+  FileSystem& files = location.files;
+  // The directory may hold another database by now.
+  if (files.has_left(location / names::identity, directory.device_and_inode().second)) return;
+  files.create_directory(segments.directory(), location.permissions);
+  const std::string unfinished = segments.directory() + "/segment.unfinished";
+  for (Place place = directory.control().checkpoint; place <= directory.control().written;) {
+    const auto segment = segments.containing(place);
+    place = segment->end;
+    if (!files.has_left(segment->path, segment->inode)) continue;
+    files.remove(unfinished);
+    const auto file = files.create(unfinished, location.permissions);
+    file->write_bytes(0, segment->bytes(segment->start, segment->end));
+    file->sync();
+    files.replace(unfinished, segment->path);
+    files.sync_directory(segments.directory());
+    files.sync_directory(location.path);
+  }
 }
 
 }  // namespace
@@ -113,8 +137,8 @@ void Syncer::rescue() {
 void Syncer::check_tail() const {
   if (control_.tail_lost == 0) return;
   throw Error(ErrorCode::io,
-              fmt::format("the end of the log in {} was lost in a failed sync: close "
-                          "every handle, and open it again",
+              fmt::format("the end of the log in {} was lost in a failed sync, or another program "
+                          "deleted or moved its file: close every handle, and open it again",
                           directory_.location().path));
 }
 
@@ -166,6 +190,12 @@ void Syncer::sync_file_at(Place place) {
     segment_ = std::move(segment);
   }
   file_->sync();
+  // A program that tidies up or rotates logs may have taken the file, and then the sync has saved
+  // nothing. Handles go on using the file that they have open, so all must stop.
+  if (!segments_.location().files.has_left(segment_->path, segment_->inode)) return;
+  control_.tail_lost = 1;
+  attempt([&] { put_back_unfolded(directory_, segments_); });
+  check_tail();
 }
 
 }  // namespace wakedb::detail

@@ -48,7 +48,8 @@ struct Control {
   std::atomic<std::uint64_t> synced_check = 0;
   /// Set for the length of a sync. Found set, it means that a sync failed or its process died.
   std::atomic<std::uint32_t> sync_in_doubt = 0;
-  /// The kernel dropped frames that handles have already applied. All must close and reopen.
+  /// Frames that handles have already applied were dropped by the kernel, or deleted with their
+  /// file. All must close and reopen.
   std::atomic<std::uint32_t> tail_lost = 0;
   /// The last sync that ended was a failure.
   std::atomic<std::uint32_t> sync_failed = 0;

@@ -202,6 +202,13 @@ class PosixFileSystem final : public FileSystem {
             static_cast<std::uint64_t>(std::max<off_t>(found.st_size - found.st_blocks * 512, 0))};
   }
 
+  // It asks for no time, since Linux would then stamp the file anew at the next write.
+  bool has_left(const std::string& path, std::uint64_t inode) override {
+    struct statx found{};
+    if (::statx(AT_FDCWD, path.c_str(), 0, STATX_INO, &found) != 0) return errno == ENOENT;
+    return found.stx_ino != inode;
+  }
+
   bool may_write(const std::string& path) override {
     return ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0 || errno == ENOENT;
   }

@@ -93,6 +93,11 @@ class FileSystem {
   virtual void sync_directory(const std::string& path) = 0;
   virtual std::vector<std::string> list(const std::string& directory) = 0;
   virtual std::optional<FileStatus> status(const std::string& path) = 0;
+  /// Whether the path is known to lead to no file, or to another than this. It is cheap enough to
+  /// ask at each commit.
+  virtual bool has_left(const std::string& path, std::uint64_t inode) {
+    return status(path).value_or(FileStatus()).inode != inode;
+  }
   /// False if the file is there and this process may not write it.
   virtual bool may_write(const std::string& path) = 0;
 

@@ -1,3 +1,5 @@
+#include <wakedb/admin.h>
+
 #include <filesystem>
 
 #include "db/fixture.h"
@@ -101,6 +103,45 @@ TEST_F(Recovery, MissingOrCutSegmentIsDamage) {
   EXPECT_TRUE(throws(ErrorCode::damaged, {second_segment}, [&] { open(); }));
   fs::remove(second_segment);
   EXPECT_TRUE(throws(ErrorCode::damaged, {"no file"}, [&] { open(); }));
+}
+
+TEST_F(Recovery, LogFilesThatAnotherProgramTakesArePutBackAndCommitsStop) {
+  const auto each_file = [&](const std::function<void(const std::string&)>& take) {
+    const std::vector<fs::directory_entry> files(fs::directory_iterator(path + "/log"), {});
+    for (const auto& file : files) {
+      if (file.path().extension() == ".log") take(file.path());
+    }
+  };
+  const auto remove = [](const std::string& file) { fs::remove(file); };
+  const auto rotate = [](const std::string& file) {
+    fs::rename(file, file + ".1");
+    write_file(file, "");
+  };
+  set_counter(db, "large", 1, 100000);
+  for (const auto take : {+remove, +rotate}) {
+    set_counter(db, "a", 1);
+    set_counter(db, "a", 2);
+    const Revision acknowledged = db.revision();
+    each_file(take);
+    EXPECT_TRUE(throws(ErrorCode::outcome_unknown, {"deleted"}, [&] { set_counter(db, "b", 0); }));
+    EXPECT_TRUE(throws(ErrorCode::io, {"deleted"}, [&] { set_counter(db, "c", 0); }));
+    EXPECT_EQ(db.revision(), acknowledged);
+    EXPECT_TRUE(throws(ErrorCode::outcome_unknown, {"deleted"}, [&] { db.close(); }));
+
+    db = Database::open(path, things::schema());
+    EXPECT_EQ(db.revision(), acknowledged + 1);
+    EXPECT_NO_THROW(verify_database(path));
+    set_counter(db, "b", 1);
+  }
+}
+
+TEST_F(Recovery, NothingIsPutBackIntoADirectoryThatHoldsAnotherDatabase) {
+  set_counter(db, "a", 1);
+  fs::rename(path, crashed);
+  Database::create(path, things::schema()).close();
+  EXPECT_TRUE(throws(ErrorCode::outcome_unknown, {"moved"}, [&] { set_counter(db, "a", 2); }));
+  EXPECT_EQ(Database::open(path).revision(), 0U);
+  EXPECT_NO_THROW(verify_database(path));
 }
 
 TEST_F(Recovery, FlippedBitInAFoldedRowIsDamage) {
