@@ -30,9 +30,13 @@ const Schema& Transaction::schema() const { return owner_->catalog->schema(); }
 
 bool Transaction::is_migration() const { return record_in(record_).schema_change() != nullptr; }
 
+bool Transaction::is_erasure() const { return record_in(record_).erasure() != nullptr; }
+
 std::size_t Transaction::forgotten_rows() const {
   const auto* rows = record_in(record_).erasure();
-  return rows != nullptr ? rows->size() - record_in(record_).erasure_repeats() : 0;
+  // Revision 0 has no changes, and stands in where there was no row to name.
+  if (rows == nullptr || (rows->size() == 1 && rows->Get(0)->revision() == 0)) return 0;
+  return rows->size() - record_in(record_).erasure_repeats();
 }
 
 std::vector<const TableDef*> Transaction::erased_changes() const {

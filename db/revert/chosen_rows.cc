@@ -94,7 +94,7 @@ void ChosenRows::read(const Transaction& transaction) {
   if (const std::uint64_t expired = transaction.expired_transactions(); expired > 0) {
     return check_expired(transaction, revision - expired + 1);
   }
-  if (transaction.is_migration() || transaction.forgotten_rows() > 0 ||
+  if (transaction.is_migration() || transaction.is_erasure() ||
       (transaction.changes().empty() && transaction.erased_changes().empty())) {
     is_outdated_ = revision > began_at_;
     if (!std::ranges::binary_search(revisions_, revision)) return;

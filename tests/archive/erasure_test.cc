@@ -253,6 +253,7 @@ TEST_F(ArchivedErasure, TakesWhatAReconcilerNotedOfATrimmedRowFromTheDatabaseToo
   const Forgotten forgotten = forget_task(db, 7);
   EXPECT_EQ(forgotten.revision, db.revision());
   EXPECT_EQ(forgotten.rows, 0U);
+  EXPECT_TRUE(contains(output({"log", "--reverse", "--limit", "1"}), R"("forgot":0,)"));
   EXPECT_FALSE(forget_task(db, 7).revision);
   archive(db, *store);
   EXPECT_FALSE(is_stored_anywhere(database, ana));

@@ -143,7 +143,7 @@ void check_people(const Database& db) {
 
 bool check_people_entry(const Transaction& transaction) {
   const auto changes = transaction.changes();
-  if (transaction.forgotten_rows() > 0 || transaction.expired_transactions() > 0) {
+  if (transaction.is_erasure() || transaction.expired_transactions() > 0) {
     require(changes.empty(), "an erasure or a stand-in has changes");
     return true;
   }

@@ -17,7 +17,7 @@ using program::Style;
 
 std::string_view kind_of_transaction(const Transaction& transaction) {
   if (transaction.is_migration()) return "(new schema)";
-  return transaction.forgotten_rows() > 0 ? "(forget)" : transaction.type();
+  return transaction.is_erasure() ? "(forget)" : transaction.type();
 }
 
 void print_heading(Output& output, const Transaction& transaction) {
@@ -46,6 +46,8 @@ void print_erasure_and_expiry(Output& output, const LogEntry& entry) {
   };
   if (const std::size_t rows = entry.transaction.forgotten_rows(); rows > 0) {
     output.line(fmt::format("  erased the past of {}", program::counted(rows, "row")));
+  } else if (entry.transaction.is_erasure()) {
+    output.line("  erased reconcilers' old failures, and no row's past");
   }
   std::map<std::string_view, std::size_t> erased;
   for (const TableDef* table : entry.erased_changes) ++erased[table->name];

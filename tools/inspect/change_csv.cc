@@ -77,7 +77,7 @@ void write_remarks_csv(const LogEntry& entry, const LineSink& write) {
 
   for (const TableDef* table : entry.erased_changes) write_remark(table->name, "erased", {});
   if (transaction.has_expired_changes()) write_remark({}, "expired", {});
-  if (transaction.forgotten_rows() > 0) write_remark({}, "forget", {});
+  if (transaction.is_erasure()) write_remark({}, "forget", {});
   if (transaction.is_migration()) {
     write_remark({}, "migration", fmt::format("{}", fmt::join(entry.schema_changes, "; ")));
   }

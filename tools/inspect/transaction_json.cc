@@ -31,9 +31,7 @@ std::string transaction_members(const LogEntry& entry) {
   if (transaction.is_migration()) {
     out += R"(,"migration":true,)" + schema_changes_json(entry.schema_changes);
   }
-  if (const std::size_t rows = transaction.forgotten_rows(); rows > 0) {
-    out += fmt::format(R"(,"forgot":{})", rows);
-  }
+  if (transaction.is_erasure()) out += fmt::format(R"(,"forgot":{})", transaction.forgotten_rows());
   if (!entry.erased_changes.empty()) {
     out += R"(,"erased":[)";
     for (const TableDef* table : entry.erased_changes) {

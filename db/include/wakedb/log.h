@@ -68,7 +68,9 @@ class Transaction {
   /// It brought in a new schema, and changed no rows.
   bool is_migration() const;
 
-  /// How many rows' pasts it erased, if it is a forget(). Such a transaction has no changes.
+  /// It is a forget(), and has no changes.
+  bool is_erasure() const;
+  /// How many rows' pasts that erased. It is 0 if only reconcilers' old failures were left.
   std::size_t forgotten_rows() const;
 
   /// Those that have neither expired nor been erased.

@@ -80,7 +80,7 @@ function losses({ erased = [], expired }) {
 /** @param {Transaction} transaction */
 function titleOf({ schema_changes: isMigration, forgot, type }) {
   if (isMigration) return 'New schema';
-  return forgot ? 'Erasure' : type || 'Transaction';
+  return forgot !== undefined ? 'Erasure' : type || 'Transaction';
 }
 
 /** @param {Transaction} transaction */
@@ -108,8 +108,10 @@ function revertsLine(revisions) {
  */
 export function transactionFrame(transaction, ...content) {
   const { forgot } = transaction;
-  const sentences = forgot
-    ? [`Erased the past of ${counted(forgot, 'row')}.`]
+  const sentences = forgot !== undefined
+    ? [forgot
+      ? `Erased the past of ${counted(forgot, 'row')}.`
+      : "Erased reconcilers' old failures, and no row's past."]
     : transaction.schema_changes || [];
   return el('li', '', revisionLink(transaction.revision), el('article', 'card',
     heading(transaction),
