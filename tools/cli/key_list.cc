@@ -14,6 +14,7 @@
 #include "program/json_input.h"
 #include "program/json_parts.h"
 #include "program/json_string.h"
+#include "program/text_parts.h"
 #include "refuse.h"
 
 namespace wakedb::cli {
@@ -81,7 +82,7 @@ std::string key_within(const TableDef& table, std::string_view object) {
 /// The key on a line that is not blank, as an array.
 std::string key_on_line(const TableDef& table, std::string_view line) {
   if (!program::is_utf8(line)) refuse("it is not UTF-8: save the file as UTF-8 or UTF-16");
-  const std::string_view text = trimmed(line);
+  const std::string_view text = program::trimmed(line);
   const bool is_json = text[0] == '[' || text[0] == '{' || text[0] == '"';
   if (is_json && !program::is_one_json_value(text)) {
     refuse(R"(it is not one whole JSON value. Write text that begins with [, { or " as ["[a"])");
@@ -122,7 +123,8 @@ std::vector<Value> key_values(const TableDef& table, std::string_view array) {
 /// Whether a file that begins with this line holds objects, laid out otherwise than one a line.
 bool opens_json_document(std::string_view text) {
   if (text.starts_with('{')) return !text.ends_with('}');
-  return text == "[" || (text.starts_with('[') && trimmed(text.substr(1)).starts_with('{'));
+  return text == "[" ||
+         (text.starts_with('[') && program::trimmed(text.substr(1)).starts_with('{'));
 }
 
 bool names_the_key(const TableDef& table, std::string_view text) {
@@ -160,7 +162,7 @@ class KeyListReader {
   void read_lines() {
     bool is_first = true;
     while (const std::optional<std::string_view> whole = lines_.next()) {
-      const std::string_view text = trimmed(*whole);
+      const std::string_view text = program::trimmed(*whole);
       if (text.empty()) continue;
       if (is_first && opens_json_document(text)) return read_objects();
       const bool is_name = std::exchange(is_first, false) && names_the_key(table_, text);

@@ -14,6 +14,7 @@
 
 #include "program/activity_log.h"
 #include "program/text_input.h"
+#include "program/text_parts.h"
 
 namespace wakedb::program {
 namespace {
@@ -21,18 +22,6 @@ namespace {
 constexpr std::size_t max_file_bytes = std::size_t{1} << 20;
 
 [[noreturn]] void refuse(const std::string& why) { throw Error(ErrorCode::invalid_argument, why); }
-
-std::string_view trimmed(std::string_view text) {
-  // The last two are a no-break space and a byte-order mark, which come with pasted text.
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view space : {" ", "\t", "\xC2\xA0", "\xEF\xBB\xBF"}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
 
 std::string known_name(std::string_view given, const std::vector<std::string_view>& names) {
   const auto fold = [](unsigned char letter) { return letter == '_' ? '-' : std::tolower(letter); };

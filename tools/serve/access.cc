@@ -20,16 +20,10 @@ std::string without_port(const std::string& host) {
   return last != std::string::npos && host[last] == ':' ? host.substr(0, last) : host;
 }
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view space = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(space)));
-  return text.substr(0, text.find_last_not_of(space) + 1);
-}
-
 std::string_view bearer_token(const std::string& authorization) {
   constexpr std::string_view scheme = "bearer ";
   if (!program::lower_case(authorization).starts_with(scheme)) return {};
-  return trimmed(std::string_view(authorization).substr(scheme.size()));
+  return program::trimmed(std::string_view(authorization).substr(scheme.size()));
 }
 
 void check_user(const Request& request, const DatabaseFiles& files) {
@@ -71,7 +65,7 @@ void Access::check_reader(const Request& request, const DatabaseFiles& files) co
 std::string read_token(const std::string& path) {
   program::TextInput input(path, {});
   const std::string text = input.read_all(longest_token_bytes).value_or("");
-  const std::string_view token = trimmed(text);
+  const std::string_view token = program::trimmed(text);
   // Some HTTP libraries decode percent signs in headers, so a token with one may not arrive whole.
   const auto fits = [](char letter) { return letter > ' ' && letter <= '~' && letter != '%'; };
   if (token.empty() || !std::ranges::all_of(token, fits)) {

@@ -9,6 +9,7 @@
 
 #include "import/field_names.h"
 #include "program/json_parts.h"
+#include "program/text_parts.h"
 #include "refuse.h"
 
 namespace wakedb::cli {
@@ -46,7 +47,7 @@ std::string plain_bytes(const FieldDef& field, std::string_view text) {
 }
 
 std::string plain_scalar(const FieldDef& field, const CellText& cell, NumberReader& numbers) {
-  const std::string_view text = trimmed(cell.text);
+  const std::string_view text = program::trimmed(cell.text);
   if (field.kind == Kind::bytes) return plain_bytes(field, text);
   if (field.enumeration != nullptr) return plain_name(*field.enumeration, text);
   if (field.kind == Kind::boolean) return plain_bool(text);
@@ -102,7 +103,7 @@ void append_scalar_json(std::string& out, const FieldDef& field, const CellText&
 void append_cell_json(std::string& out, const FieldDef& field, const CellText& cell,
                       NumberReader& numbers) {
   if (field.json || field.vector || field.kind >= Kind::structure) {
-    const std::string_view text = trimmed(cell.text);
+    const std::string_view text = program::trimmed(cell.text);
     if (is_python_literal(text)) {
       refuse(
           "this is how Python prints a value, and JSON is needed, with double quotes and with "

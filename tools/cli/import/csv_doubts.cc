@@ -7,6 +7,7 @@
 
 #include "import/cell_value.h"
 #include "import/field_names.h"
+#include "program/text_parts.h"
 #include "refuse.h"
 
 namespace wakedb::cli {
@@ -22,7 +23,7 @@ bool looks_like_rule(const std::vector<CsvCell>& cells) {
 
 bool looks_like_row_count(const std::vector<CsvCell>& cells, std::uint64_t rows) {
   if (cells.size() != 1 || cells[0].quoted) return false;
-  const std::string_view text = trimmed(cells[0].text);
+  const std::string_view text = program::trimmed(cells[0].text);
   if (!text.starts_with('(') || !text.ends_with(')')) return false;
   std::uint64_t count = 0;
   const auto [end, error] = std::from_chars(text.data() + 1, text.data() + text.size(), count);

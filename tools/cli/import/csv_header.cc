@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "import/field_names.h"
+#include "program/text_parts.h"
 #include "refuse.h"
 
 namespace wakedb::cli {
@@ -18,7 +19,7 @@ constexpr std::size_t most_title_lines = 100;
 // Of the columns with no name, --column can mean only the first.
 bool has_name(const std::vector<CsvCell>& header, std::size_t position,
               const FileOptions& options) {
-  return !trimmed(header[position].text).empty() ||
+  return !program::trimmed(header[position].text).empty() ||
          (position == 0 && renamed_to("", options) != nullptr);
 }
 

@@ -12,6 +12,7 @@
 #include "program/csv.h"
 #include "program/json_parts.h"
 #include "program/quantities.h"
+#include "program/text_parts.h"
 #include "refuse.h"
 
 namespace wakedb::cli {
@@ -19,7 +20,7 @@ namespace {
 
 constexpr std::size_t header_search_bytes = std::size_t{256} << 10;
 
-bool is_blank(const CsvCell& cell) { return trimmed(cell.text).empty(); }
+bool is_blank(const CsvCell& cell) { return program::trimmed(cell.text).empty(); }
 
 bool is_null_marker(std::string_view text, const FileOptions& options) {
   return std::ranges::find(options.nulls, text) != options.nulls.end();
@@ -55,7 +56,7 @@ CsvRows::CsvRows(const CsvReader::Source& source, const TableDef& table, FileOpt
   const auto is_quoted = [&](const CsvColumn& column) { return header_[column.position].quoted; };
   const auto is_padded = [&](const CsvColumn& column) {
     const std::string& name = header_[column.position].text;
-    return column.position == 0 || trimmed(name) != name;
+    return column.position == 0 || program::trimmed(name) != name;
   };
   header_is_quoted_ = std::ranges::all_of(columns_, is_quoted);
   is_own_export_ = std::ranges::all_of(header_, [this](const CsvCell& cell) {
@@ -212,7 +213,8 @@ void CsvRows::check_shape() {
     }
     if (is_named || at >= cells_.size() || is_blank(cells_[at])) continue;
     if (in_header && is_skipped("", options_)) continue;
-    if (at == 0 && trimmed(cells_[0].text).find_first_not_of("0123456789") == std::string::npos) {
+    if (at == 0 &&
+        program::trimmed(cells_[0].text).find_first_not_of("0123456789") == std::string::npos) {
       has_row_numbers_ = true;
       continue;
     }
@@ -236,7 +238,7 @@ std::optional<std::string_view> CsvRows::text_of(const CsvColumn& column) const 
   const CsvCell& cell = cells_[column.position];
   const FieldDef& field = column.field.leaf();
   const bool keeps_spaces = is_plain_text(field) && (cell.quoted || !cells_are_padded_);
-  const std::string_view text = keeps_spaces ? cell.text : trimmed(cell.text);
+  const std::string_view text = keeps_spaces ? cell.text : program::trimmed(cell.text);
   // Only in text do quotes make a value of what would otherwise be absent.
   const bool is_quoted_text =
       cell.quoted && (is_plain_text(field) || (field.kind == Kind::bytes && !field.vector));

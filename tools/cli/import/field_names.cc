@@ -6,6 +6,7 @@
 #include <array>
 
 #include "program/terminal_text.h"
+#include "program/text_parts.h"
 #include "refuse.h"
 
 namespace wakedb::cli {
@@ -42,21 +43,9 @@ FieldPath path_named(const ObjectDef& start, std::string_view name, const std::s
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::array<std::string_view, 6> spaces{" ", "\t", "\r", "\n", "\u00A0", "\u202F"};
-  for (std::size_t size = std::string_view::npos; size != text.size();) {
-    size = text.size();
-    for (const std::string_view space : spaces) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
-
 std::string folded(std::string_view name) {
   std::string result;
-  for (name = trimmed(name); !name.empty(); name.remove_prefix(1)) {
+  for (name = program::trimmed(name); !name.empty(); name.remove_prefix(1)) {
     const char c = name[0];
     if (name.starts_with("\u00A0")) {
       name.remove_prefix(1);
@@ -83,7 +72,7 @@ bool is_skipped(std::string_view name, const FileOptions& options) {
 const std::string* renamed_to(std::string_view name, const FileOptions& options) {
   const std::string* alike = nullptr;
   for (const FileOptions::Renaming& renaming : options.renamed_columns) {
-    if (renaming.name == trimmed(name)) return &renaming.field;
+    if (renaming.name == program::trimmed(name)) return &renaming.field;
     if (folded(renaming.name) == folded(name)) alike = &renaming.field;
   }
   return alike;
@@ -110,7 +99,7 @@ std::vector<const FieldDef*> fields_named(const ObjectDef& object, std::string_v
   std::vector<const FieldDef*> fields;
   const std::string wanted = folded(name);
   for (const FieldDef& field : object.fields) {
-    if (field.name == trimmed(name)) return {&field};
+    if (field.name == program::trimmed(name)) return {&field};
     if (folded(field.name) == wanted) fields.push_back(&field);
   }
   if (!fields.empty()) return fields;
@@ -123,7 +112,7 @@ std::vector<const FieldDef*> fields_named(const ObjectDef& object, std::string_v
 
 std::optional<FieldPath> field_for(std::string_view name, const NameScope& scope,
                                    const FileOptions& options) {
-  const std::string whole_name = scope.file_path + std::string(trimmed(name));
+  const std::string whole_name = scope.file_path + std::string(program::trimmed(name));
   const std::string* target = renamed_to(whole_name, options);
   if (target == nullptr && is_skipped(whole_name, options)) return std::nullopt;
   if (target == nullptr) {

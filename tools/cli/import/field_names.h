@@ -11,9 +11,6 @@
 
 namespace wakedb::cli {
 
-/// Without the spaces, tabs, line breaks and no-break spaces around it.
-std::string_view trimmed(std::string_view text);
-
 /// In lower case, and without spaces, underscores and hyphens: for matching names as people type.
 std::string folded(std::string_view name);
 
