@@ -1,7 +1,10 @@
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <exception>
 #include <iostream>
+#include <ranges>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -65,14 +68,32 @@ void iterate(benchmark::State& state, const Benchmark& benchmark, const Settings
   }
 }
 
+/// Google Benchmark takes the columns of its CSV from the first run, and aborts at any other
+/// counter.
+class CsvColumns {
+ public:
+  void check(benchmark::UserCounters& counters) {
+    const auto names = std::views::keys(counters);
+    if (first_.empty()) first_.assign(names.begin(), names.end());
+    if (std::ranges::includes(first_, names)) return;
+    counters.clear();
+    throw std::runtime_error("CSV has no columns for its counters: use json, or run it alone");
+  }
+
+ private:
+  std::vector<std::string> first_;
+};
+
 /// A run that fails gives no figure, and the others go on. False if any did, or none matched.
-bool run_each(const Settings& settings, const Workspace& workspace) {
+bool run_each(const Settings& settings, const Workspace& workspace, bool writes_csv) {
   for (const auto& [name, value] : context_of(settings)) benchmark::AddCustomContext(name, value);
   bool failed = false;
+  CsvColumns columns;
   for (const Benchmark& benchmark : all_benchmarks(settings)) {
     benchmark::RegisterBenchmark(benchmark.name.c_str(), [&, benchmark](benchmark::State& state) {
       try {
         iterate(state, benchmark, settings, workspace);
+        if (writes_csv) columns.check(state.counters);
       } catch (const std::exception& error) {
         failed = true;
         state.SkipWithError(error.what());
@@ -104,7 +125,9 @@ int run(int argc, char** argv) {
   }
   catch_interrupts();
   const Workspace workspace(settings.directory);
-  if (!command_line->report) return run_each(settings, workspace) ? 0 : 1;
+  const bool writes_csv = std::ranges::any_of(
+      command_line->rest, [](const std::string& flag) { return flag.ends_with("format=csv"); });
+  if (!command_line->report) return run_each(settings, workspace, writes_csv) ? 0 : 1;
 
   const auto measure_once = [&](const Benchmark& one) { return measure(one, settings, workspace); };
   const bool complete =

@@ -21,3 +21,7 @@ wakedb_add_bench_run(LargestRowsHalfFillTheOverlay --row-size 65536 "--benchmark
 wakedb_add_bench_run(ReportRefusesAFlagThatItWouldIgnore --report --benchmark_format=json)
 set_tests_properties(Bench.ReportRefusesAFlagThatItWouldIgnore PROPERTIES
   PASS_REGULAR_EXPRESSION "a report does not take --benchmark_format")
+wakedb_add_bench_run(CsvNamesAWorkloadThatDoesNotFitItsColumns
+  --benchmark_format=csv "--benchmark_filter=^(write_durable_100|get)/wakedb")
+set_tests_properties(Bench.CsvNamesAWorkloadThatDoesNotFitItsColumns PROPERTIES
+  PASS_REGULAR_EXPRESSION "get/wakedb.*CSV has no columns")
