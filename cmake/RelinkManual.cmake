@@ -3,7 +3,7 @@
 # not installed become plain text.
 
 foreach(directory manual headers)
-  cmake_path(ABSOLUTE_PATH ${directory} BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+  cmake_path(ABSOLUTE_PATH ${directory} BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}/" NORMALIZE)
 endforeach()
 cmake_path(RELATIVE_PATH headers BASE_DIRECTORY "${manual}/docs")
 

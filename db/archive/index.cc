@@ -64,14 +64,16 @@ Unreadable::Unreadable(const std::string& name)
 
 std::set<std::string> Index::list() const {
   std::set<std::string> files;
+  bool has_tables = false;
   for (std::string& file : store_.list()) {
-    if (file == names::tables) {
-      throw Error(ErrorCode::invalid_argument,
-                  "that directory holds a database or a backup, and an archive needs one of its "
-                  "own. A backup opens as it is, and \"wakedb replay\" copies it up to any point");
-    }
+    if (file == names::tables) has_tables = true;
     if (is_index_file(file) || is_data_file(file) || is_leftover(file))
       files.insert(std::move(file));
+  }
+  if (has_tables && files.empty()) {
+    throw Error(ErrorCode::invalid_argument,
+                "that directory holds a database or a backup, and an archive needs one of its "
+                "own. A backup opens as it is, and \"wakedb replay\" copies it up to any point");
   }
   return files;
 }

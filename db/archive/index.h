@@ -22,7 +22,7 @@ class Unreadable : public Error {
 class Index {
  public:
   /// An empty store gives no lines. Throws ErrorCode::damaged if there are files but no index, and
-  /// invalid_argument if the store holds a database.
+  /// invalid_argument if the store holds a database instead.
   explicit Index(ArchiveStore& store, const Clock& clock = Clock::system())
       : store_(store), clock_(clock) {
     reload();
