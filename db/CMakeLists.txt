@@ -73,6 +73,7 @@ wakedb_add_layer(wakedb_db
   log/segment.cc
   log/spare_segment.cc
   log/syncer.cc
+  log/taken_segments.cc
   migrate/create.cc
   migrate/index_build.cc
   migrate/migrate.cc

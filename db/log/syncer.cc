@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "log/frame_reader.h"
+#include "log/taken_segments.h"
 #include "os/attempt.h"
 
 namespace wakedb::detail {
@@ -16,29 +17,6 @@ constexpr std::string_view sync_holder = "a sync of the log";
 Error unknown_outcome(const std::exception& cause) {
   return {ErrorCode::outcome_unknown,
           fmt::format("the last commits may or may not be durable: {}", cause.what())};
-}
-
-/// Makes the unfolded segments that were taken away again from their mappings, which have the only
-/// copy of those commits.
-void put_back_unfolded(const Directory& directory, Segments& segments) {
-  const Location& location = directory.location();
-  FileSystem& files = location.files;
-  // The directory may hold another database by now.
-  if (files.has_left(location / names::identity, directory.device_and_inode().second)) return;
-  files.create_directory(segments.directory(), location.permissions);
-  const std::string unfinished = segments.directory() + "/segment.unfinished";
-  for (Place place = directory.control().checkpoint; place <= directory.control().written;) {
-    const auto segment = segments.containing(place);
-    place = segment->end;
-    if (!files.has_left(segment->path, segment->inode)) continue;
-    files.remove(unfinished);
-    const auto file = files.create(unfinished, location.permissions);
-    file->write_bytes(0, segment->bytes(segment->start, segment->end));
-    file->sync();
-    files.replace(unfinished, segment->path);
-    files.sync_directory(segments.directory());
-    files.sync_directory(location.path);
-  }
 }
 
 }  // namespace
@@ -190,11 +168,24 @@ void Syncer::sync_file_at(Place place) {
     segment_ = std::move(segment);
   }
   file_->sync();
-  // A program that tidies up or rotates logs may have taken the file, and then the sync has saved
-  // nothing. Handles go on using the file that they have open, so all must stop.
-  if (!segments_.location().files.has_left(segment_->path, segment_->inode)) return;
+  if (was_taken(directory_, *segment_)) give_up_taken_files();
+}
+
+void Syncer::check_last_file() {
+  // A database that was deleted whole is not wanted any more.
+  if (!is_in_place(directory_)) return;
+  attempt([this] {
+    if (!was_taken(directory_, *segments_.containing(control_.written))) return;
+    const auto held = lock_.acquire(directory_.sync_wait());
+    give_up_taken_files();
+  });
+  check_tail();
+}
+
+// Handles go on using the files that they have open, so all must stop even if those are put back.
+void Syncer::give_up_taken_files() {
   control_.tail_lost = 1;
-  attempt([&] { put_back_unfolded(directory_, segments_); });
+  attempt([this] { put_back_unfolded(directory_, segments_); });
   check_tail();
 }
 

@@ -43,11 +43,15 @@ class Syncer {
 
   /// Throws if frames were lost that this handle may have built on.
   void check_tail() const;
+  /// The same, once it has looked whether another program has taken the last segment, as each sync
+  /// does. This is for a handle that is closing, and may have the only copy.
+  void check_last_file();
 
  private:
   /// These need the sync lock.
   void sync_written();
   void sync_file_at(Place place);
+  void give_up_taken_files();
 
   Directory& directory_;
   Control& control_;

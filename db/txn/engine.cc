@@ -188,6 +188,7 @@ std::exception_ptr Engine::finish_writing() {
     try {
       syncer_.sync_through(control().written);
       attempt([this] { log_clean_close(); });
+      syncer_.check_last_file();
     } catch (const Error&) {
       failure = std::current_exception();
     }

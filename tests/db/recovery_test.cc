@@ -135,6 +135,24 @@ TEST_F(Recovery, LogFilesThatAnotherProgramTakesArePutBackAndCommitsStop) {
   }
 }
 
+TEST_F(Recovery, AWriterThatClosesWithNothingToSyncPutsThemBackToo) {
+  set_counter(db, "a", 1);
+  set_counter(Database::open(path, things::schema()), "a", 2);
+  fs::remove_all(path + "/log");
+  EXPECT_TRUE(throws(ErrorCode::io, {"deleted"}, [&] { db.close(); }));
+  EXPECT_EQ(Database::open(path).revision(), 2U);
+}
+
+TEST_F(Recovery, ACopyInThePlaceOfALogFileIsNotOverwritten) {
+  set_counter(db, "a", 1);
+  const std::string segment = path + "/log/0000000000000000.log";
+  fs::copy_file(segment, crashed);
+  fs::rename(crashed, segment);
+  const std::string copy = read_file(segment);
+  EXPECT_TRUE(throws(ErrorCode::outcome_unknown, {"moved"}, [&] { set_counter(db, "a", 2); }));
+  EXPECT_TRUE(read_file(segment) == copy);
+}
+
 TEST_F(Recovery, NothingIsPutBackIntoADirectoryThatHoldsAnotherDatabase) {
   set_counter(db, "a", 1);
   fs::rename(path, crashed);
