@@ -146,25 +146,6 @@ void refuse_misleading_comparison(const Column& column, sqlite3_value* given) {
   }
 }
 
-void refuse_numbers_in_text(sqlite3* connection, std::span<const Column> columns, const Plan& plan,
-                            std::span<sqlite3_value*> values) {
-  for (std::size_t at = 0; at < values.size(); ++at) {
-    const Condition condition = plan.conditions[at];
-    if (condition.column < 1 || !condition.is_equality() || condition.is_constant) continue;
-    const Column& column = columns[static_cast<std::size_t>(condition.column) - 1];
-    const int type = sqlite3_value_type(values[at]);
-    if (natural_type(column) != SQLITE_TEXT || (type != SQLITE_INTEGER && type != SQLITE_FLOAT))
-      continue;
-    if (condition.is_in ||
-        (sqlite3_value_frombind(values[at]) == 0 && runs_in_subquery(connection))) {
-      throw Error(ErrorCode::invalid_argument,
-                  fmt::format(R"("{}" is text, and is compared with numbers in a query with IN; )"
-                              "CAST one side to the type of the other",
-                              column.name()));
-    }
-  }
-}
-
 void take_tests(PlanRequest& request, std::span<const Column> columns) {
   sqlite3_index_info& info = request.info();
   for (int number = 0; number < info.nConstraint; ++number) {
@@ -184,6 +165,26 @@ void take_tests(PlanRequest& request, std::span<const Column> columns) {
     const bool is_decided = column.form() != Form::real && column.form() != Form::name &&
                             request.has_constant(number, natural_type(column));
     info.aConstraintUsage[number].omit = is_decided ? 1 : 0;
+  }
+}
+
+void InGuard::check(const Plan& plan, std::span<sqlite3_value*> values) {
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const Condition condition = plan.conditions[at];
+    if (condition.column < 1 || !condition.is_equality() || condition.is_constant) continue;
+    const Column& column = columns_[static_cast<std::size_t>(condition.column) - 1];
+    const int type = sqlite3_value_type(values[at]);
+    const bool is_number = type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+    if (natural_type(column) != SQLITE_TEXT || !is_number) continue;
+    if (!condition.is_in) {
+      if (is_known_to_join_ || sqlite3_value_frombind(values[at]) != 0) continue;
+      is_known_to_join_ = !runs_in_subquery(connection_);
+      if (is_known_to_join_) continue;
+    }
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format(R"("{}" is text, and is compared with numbers in a query with IN; )"
+                            "CAST one side to the type of the other",
+                            column.name()));
   }
 }
 

@@ -24,13 +24,24 @@ bool fit_to_field(const Column& column, Value& value);
 /// Throws ErrorCode::invalid_argument if SQLite's answer would not be the one that is surely meant.
 void refuse_misleading_comparison(const Column& column, sqlite3_value* given);
 
-/// Throws ErrorCode::invalid_argument if an IN compares a text column with a number. For a virtual
-/// table, SQLite tests that without converting the text, and so would miss '03' among 3 and 4.
-void refuse_numbers_in_text(sqlite3* connection, std::span<const Column> columns, const Plan& plan,
-                            std::span<sqlite3_value*> values);
-
 /// Has the cursor given every simple comparison, for a RowTests. `columns` begin with number 1.
 void take_tests(PlanRequest& request, std::span<const Column> columns);
+
+/// Refuses an IN that compares a text column with numbers. For a virtual table, SQLite tests that
+/// without converting the text, and so would miss '03' among 3 and 4. Each cursor has its own.
+class InGuard {
+ public:
+  InGuard(sqlite3* connection, std::span<const Column> columns)
+      : connection_(connection), columns_(columns) {}
+
+  /// Throws ErrorCode::invalid_argument.
+  void check(const Plan& plan, std::span<sqlite3_value*> values);
+
+ private:
+  sqlite3* connection_;
+  std::span<const Column> columns_;
+  bool is_known_to_join_ = false;
+};
 
 /// Passes over rows before SQLite sees them, which takes much less time than handing them over.
 class RowTests {

@@ -78,7 +78,7 @@ class RowCursor final : public Cursor {
       // A table that did not exist yet was empty.
       if (detail::version_in(snapshot_->schema(), owner_.table) == nullptr) return false;
     }
-    refuse_numbers_in_text(owner_.session->connection(), owner_.columns, plan, values);
+    in_guard_.check(plan, values);
     scan_ = owner_.planner.scan(*snapshot_, plan, values);
     if (!scan_) return false;
     tests_ = RowTests(owner_.columns, plan, values);
@@ -128,6 +128,7 @@ class RowCursor final : public Cursor {
   std::shared_ptr<const Snapshot> snapshot_;
   std::optional<Scan> scan_;
   Scan::iterator rows_;
+  InGuard in_guard_{owner_.session->connection(), owner_.columns};
   RowTests tests_;
   std::string scratch_;
 };
