@@ -47,7 +47,7 @@ void print_erasure_and_expiry(Output& output, const LogEntry& entry) {
   if (const std::size_t rows = entry.transaction.forgotten_rows(); rows > 0) {
     output.line(fmt::format("  erased the past of {}", program::counted(rows, "row")));
   } else if (entry.transaction.is_erasure()) {
-    output.line("  erased reconcilers' old failures, and no row's past");
+    output.line("  erased only old failures of reconcilers");
   }
   std::map<std::string_view, std::size_t> erased;
   for (const TableDef* table : entry.erased_changes) ++erased[table->name];

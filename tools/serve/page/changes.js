@@ -111,7 +111,7 @@ export function transactionFrame(transaction, ...content) {
   const sentences = forgot !== undefined
     ? [forgot
       ? `Erased the past of ${counted(forgot, 'row')}.`
-      : "Erased reconcilers' old failures, and no row's past."]
+      : 'Erased only old failures of reconcilers.']
     : transaction.schema_changes || [];
   return el('li', '', revisionLink(transaction.revision), el('article', 'card',
     heading(transaction),
