@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "cli/cli_fixture.h"
 
 namespace wakedb::testing {
