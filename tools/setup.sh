@@ -15,6 +15,7 @@ test_packages+=(libcurl4-openssl-dev chromium chromium-driver btrfs-progs sqlite
 python_packages=(python3-dev python3-pytest python3-pip python3-venv)
 deb_packages=(dpkg-dev file)
 # clang-tidy is three times as fast from version 22, which skips system headers.
+# Debian 12 has that version in its security archive.
 lint_packages=(clang-format-19 clang-22 clang-tidy-22 shellcheck git eslint node-typescript)
 lint_packages+=(mypy)
 sanitizer_packages=(clang-19 lld-19 libclang-rt-19-dev llvm-19 libgtest-dev)
