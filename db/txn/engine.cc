@@ -187,7 +187,7 @@ std::exception_ptr Engine::finish_writing() {
   if (has_written_) {
     try {
       syncer_.sync_through(control().written);
-      attempt([this] { log_clean_close(); });
+      log_clean_close();
       syncer_.check_last_file();
     } catch (const Error&) {
       failure = std::current_exception();
@@ -198,14 +198,20 @@ std::exception_ptr Engine::finish_writing() {
 }
 
 void Engine::log_clean_close() {
-  Place end = 0;
-  {
-    // If another handle is writing, its frames give the same evidence.
-    Writer writer(*this, directory_.no_wait(), true);
-    if (control().close_end == control().written) return;
-    end = writer.append({.kind = FrameKind::close}, LogWriter::Space::reserved);
-  }
-  syncer_.sync_through(end);
+  Place before = 0;
+  attempt([&] {
+    Place end = 0;
+    {
+      // If another handle is writing, its frames give the same evidence.
+      Writer writer(*this, directory_.no_wait(), true);
+      before = control().written;
+      if (control().close_end == before) return;
+      end = writer.append({.kind = FrameKind::close}, LogWriter::Space::reserved);
+    }
+    syncer_.sync_through(end);
+  });
+  // The mark may be lost, but not a commit that a failed append left and this writer has kept.
+  syncer_.sync_through(before);
 }
 
 void Engine::sync_in_background() {
@@ -261,6 +267,9 @@ Engine::Writer::Writer(Engine& engine, const LockWait& wait, bool closing)
   if (!closing) engine.check_open();
   engine.syncer_.check_tail();
   engine.log_.mend_tail();
+  // A writer that failed or was killed has left a frame. This one will publish it, so must sync it.
+  if (engine.buffered_ && engine.control().published < engine.control().written)
+    engine.note_write();
   state_ = engine.state_at(engine.control().written);
   innermost_writer = this;
 }
@@ -281,12 +290,7 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   }
   const Place end = engine_.log_.append(payload, space);
   if (buffered) engine_.control().publish(end);
-  if (!engine_.has_written_.exchange(true)) {
-    engine_.folds_.start();
-    engine_.housekeeper_.request();
-    engine_.packer_.start();
-    if (buffered) engine_.background_sync_.request();
-  }
+  engine_.note_write();
   if (buffered && engine_.log_.wants_early_sync()) engine_.background_sync_.request();
   engine_.folds_.wrote(frame_bytes(payload));
   // The next writer would have to apply the frame. That can be done while the disk is at work.
@@ -295,6 +299,14 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
     attempt([&] { engine_.follower_.view_at(end); });
   }
   return end;
+}
+
+void Engine::note_write() {
+  if (has_written_.exchange(true)) return;
+  folds_.start();
+  housekeeper_.request();
+  packer_.start();
+  if (buffered_) background_sync_.request();
 }
 
 // If more frames join a short one before its sync, the page that they share is written twice. That

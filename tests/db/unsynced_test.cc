@@ -149,5 +149,61 @@ TEST_F(ReplayBesideBufferedWriter, FailedSyncStopsTheReplayAndHasTheWriterRewrit
   db.close();
 }
 
+/// A buffered commit was written whole, but its write failed and it could not be wiped. Whoever
+/// takes the writer lock next keeps it.
+class CommitInDoubt : public DatabaseTest {
+ protected:
+  CommitInDoubt() {
+    files_.on_write = [this](const HookedFiles::Call& call) {
+      const bool is_log = call.path.ends_with(".log");
+      if (!is_log || !fail_writes_ || ++failed_writes_ == 1) call.proceed();
+      if (is_log && fail_writes_) throw Error(ErrorCode::io, "the disk failed");
+    };
+    files_.on_sync = [this](const HookedFiles::Call& call) {
+      if (fail_syncs) throw Error(ErrorCode::io, "the disk failed");
+      call.proceed();
+    };
+    reopen(options);
+    set_counter(db, "n", 1);
+  }
+
+  void TearDown() override {
+    fail_syncs = false;
+    db.close();
+  }
+
+  void leave_one() {
+    db.sync();
+    fail_writes_ = true;
+    EXPECT_TRUE(throws(ErrorCode::outcome_unknown, {}, [&] { set_counter(db, "n", 2); }));
+    fail_writes_ = false;
+    fail_syncs = true;
+  }
+
+ private:
+  HookedFiles files_;
+  std::atomic<bool> fail_writes_ = false;
+  std::atomic<int> failed_writes_ = 0;
+
+ protected:
+  std::atomic<bool> fail_syncs = false;
+  const Options options{.durability = Durability::buffered,
+                        .clock = detail::platform_with(files_),
+                        .on_error = [](const BackgroundError&) {}};
+};
+
+TEST_F(CommitInDoubt, ACloseThatKeepsItFailsIfItCannotSyncIt) {
+  leave_one();
+  EXPECT_TRUE(throws(ErrorCode::outcome_unknown, {"failed"}, [&] { db.close(); }));
+}
+
+TEST_F(CommitInDoubt, AHandleThatShowsItMustSyncItThoughItWroteNothing) {
+  const Database other = Database::open(path, options);
+  leave_one();
+  other.write({}, [](WriteTxn&) {});
+  ASSERT_EQ(other.revision(), 2U);
+  EXPECT_TRUE(throws(ErrorCode::outcome_unknown, {"failed"}, [&] { other.close(); }));
+}
+
 }  // namespace
 }  // namespace wakedb::testing
