@@ -175,9 +175,13 @@ void Syncer::check_last_file() {
   // A database that was deleted whole is not wanted any more.
   if (!is_in_place(directory_)) return;
   attempt([this] {
-    if (!was_taken(directory_, *segments_.containing(control_.written))) return;
+    const auto is_taken = [this] {
+      return was_taken(directory_, *segments_.containing(control_.synced));
+    };
+    if (!is_taken()) return;
+    // Without the lock, the log may have gone on, and that segment may have been packed.
     const auto held = lock_.acquire(directory_.sync_wait());
-    give_up_taken_files();
+    if (is_taken()) give_up_taken_files();
   });
   check_tail();
 }

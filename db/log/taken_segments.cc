@@ -8,7 +8,6 @@ bool is_in_place(const Directory& directory) {
 }
 
 bool was_taken(const Directory& directory, const Segment& segment) {
-  // In this order, since the checkpoint passes a segment before that is removed.
   return directory.location().files.has_left(segment.path, segment.inode) &&
          segment.end > directory.control().checkpoint;
 }
@@ -22,13 +21,12 @@ void put_back_unfolded(const Directory& directory, Segments& segments) {
   for (Place place = directory.control().checkpoint; place <= directory.control().written;) {
     const auto segment = segments.containing(place);
     place = segment->end;
-    const std::string_view content = segment->bytes(segment->start, segment->end);
-    // A whole copy in its place may have been appended to by a handle that opened later.
-    const bool is_there = files.status(segment->path).value_or(FileStatus()).size == content.size();
+    // A rotation leaves an empty file. Any other may be a copy that a later handle has appended to.
+    const bool is_there = files.status(segment->path).value_or(FileStatus()).size > 0;
     if (is_there || !was_taken(directory, *segment)) continue;
     files.remove(unfinished);
     const auto file = files.create(unfinished, location.permissions);
-    file->write_bytes(0, content);
+    file->write_bytes(0, segment->bytes(segment->start, segment->end));
     file->sync();
     files.replace(unfinished, segment->path);
     files.sync_directory(segments.directory());

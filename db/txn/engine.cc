@@ -85,6 +85,9 @@ Engine::Engine(const std::string& path, const Options& options, const Chores& ch
     // A buffered writer that died may have published more than is durable.
     if (!buffered_) syncer_.sync_through(control().published);
     if (directory_.alone() && control().dirty_end > control().written) const Writer cuts_it(*this);
+    // Even if this handle never writes, it shows what a writer that dies or fails has left
+    // unsynced.
+    if (buffered_) background_sync_.start();
   }
   // History grows old whether or not anything is written.
   housekeeper_.start();
@@ -184,14 +187,14 @@ std::exception_ptr Engine::finish_writing() {
   log_.stop();
   background_sync_.stop();
   std::exception_ptr failure;
-  if (has_written_) {
-    try {
-      syncer_.sync_through(control().written);
+  try {
+    if (has_written_ || buffered_) syncer_.sync_through(control().written);
+    if (has_written_) {
       log_clean_close();
       syncer_.check_last_file();
-    } catch (const Error&) {
-      failure = std::current_exception();
     }
+  } catch (const Error&) {
+    failure = std::current_exception();
   }
   folds_.finish();
   return failure;
@@ -267,9 +270,6 @@ Engine::Writer::Writer(Engine& engine, const LockWait& wait, bool closing)
   if (!closing) engine.check_open();
   engine.syncer_.check_tail();
   engine.log_.mend_tail();
-  // A writer that failed or was killed has left a frame. This one will publish it, so must sync it.
-  if (engine.buffered_ && engine.control().published < engine.control().written)
-    engine.note_write();
   state_ = engine.state_at(engine.control().written);
   innermost_writer = this;
 }
@@ -290,7 +290,12 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
   }
   const Place end = engine_.log_.append(payload, space);
   if (buffered) engine_.control().publish(end);
-  engine_.note_write();
+  if (!engine_.has_written_.exchange(true)) {
+    engine_.folds_.start();
+    engine_.housekeeper_.request();
+    engine_.packer_.start();
+    if (buffered) engine_.background_sync_.request();
+  }
   if (buffered && engine_.log_.wants_early_sync()) engine_.background_sync_.request();
   engine_.folds_.wrote(frame_bytes(payload));
   // The next writer would have to apply the frame. That can be done while the disk is at work.
@@ -299,14 +304,6 @@ Place Engine::Writer::append(const Payload& payload, LogWriter::Space space) {
     attempt([&] { engine_.follower_.view_at(end); });
   }
   return end;
-}
-
-void Engine::note_write() {
-  if (has_written_.exchange(true)) return;
-  folds_.start();
-  housekeeper_.request();
-  packer_.start();
-  if (buffered_) background_sync_.request();
 }
 
 // If more frames join a short one before its sync, the page that they share is written twice. That

@@ -167,8 +167,6 @@ class Engine {
   void recover();
   static const Writer* own_writer(const Directory& directory);
   LockWait write_wait() const;
-  /// From the first call on, this handle syncs, folds and packs in the background, and at close.
-  void note_write();
   /// To be asked once for each frame that is appended, under the writer lock.
   bool is_worth_sending_at_once(Place end, std::uint64_t bytes);
   std::exception_ptr finish_writing();

@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "db/fixture.h"
+#include "handle.h"
 #include "os/platform.h"
+#include "support/eventually.h"
 #include "support/hooked_files.h"
 #include "support/manual_clock.h"
 
@@ -203,6 +205,15 @@ TEST_F(CommitInDoubt, AHandleThatShowsItMustSyncItThoughItWroteNothing) {
   other.write({}, [](WriteTxn&) {});
   ASSERT_EQ(other.revision(), 2U);
   EXPECT_TRUE(throws(ErrorCode::outcome_unknown, {"failed"}, [&] { other.close(); }));
+}
+
+TEST_F(CommitInDoubt, AHandleThatHasOnlyReadSyncsWhatAnotherCouldNot) {
+  const Database other = Database::open(path, {.durability = Durability::buffered});
+  db.sync();
+  set_counter(db, "n", 2);
+  fail_syncs = true;
+  const detail::Control& control = detail::Handle::engine_of(other).control();
+  EXPECT_TRUE(eventually([&] { return control.synced == control.written; }));
 }
 
 }  // namespace
