@@ -4,6 +4,7 @@
 
 #include "cdc/tracker_fixture.h"
 #include "support/child.h"
+#include "support/eventually.h"
 
 namespace wakedb::testing {
 namespace {
@@ -84,9 +85,13 @@ TEST_F(Subscribing, ASnapshotComesInBoundedBatchesAndIsThenReleased) {
     for (int id = 0; id < 3000; ++id) txn.put(tasks, {.project = "web", .id = id});
   });
   db.fold();
-  const std::size_t open_before = db.stats().open_snapshots;
+  // Work in the background takes one for a moment, now and then.
+  const auto settles_at = [&](std::size_t count) {
+    return eventually([&] { return db.stats().open_snapshots == count; });
+  };
+  ASSERT_TRUE(settles_at(0));
   Subscription feed = subscribe(db, {.start = Start::snapshot()});
-  EXPECT_EQ(db.stats().open_snapshots, open_before + 1);
+  EXPECT_TRUE(settles_at(1));
 
   std::vector<Batch> kept;
   std::int64_t next_id = 0;
@@ -99,7 +104,7 @@ TEST_F(Subscribing, ASnapshotComesInBoundedBatchesAndIsThenReleased) {
     for (const Event& event : batch) ASSERT_EQ(event.after(tasks).value().id(), next_id++);
   }
   EXPECT_EQ(next_id, 3000);
-  EXPECT_EQ(db.stats().open_snapshots, open_before);
+  EXPECT_TRUE(settles_at(0));
 }
 
 TEST_F(Subscribing, LargeRowsMakeSmallSnapshotBatches) {
