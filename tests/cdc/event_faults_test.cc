@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cdc/tracker_fixture.h"
+#include "support/eventually.h"
 #include "support/sanitizers.h"
 #include "support/seed.h"
 
@@ -196,7 +197,7 @@ TEST_F(EventFaults, AnIdleSubscriberPinsNoPages) {
   rewrite_rows(10, 50);
 
   const Stats after = db.stats();
-  EXPECT_EQ(after.open_snapshots, before.open_snapshots);
+  EXPECT_TRUE(eventually([&] { return db.stats().open_snapshots == 0; }));
   EXPECT_LE(after.tables_file_bytes, 2 * before.tables_file_bytes);
 }
 

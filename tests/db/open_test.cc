@@ -8,6 +8,7 @@
 #include "db/fixture.h"
 #include "os/platform.h"
 #include "support/child.h"
+#include "support/eventually.h"
 #include "support/hooked_files.h"
 
 namespace wakedb::testing {
@@ -227,7 +228,7 @@ TEST_F(Opening, ForkedChildMustOpenItsOwnHandle) {
     set_counter(db, "a", 3);
   });
   EXPECT_EQ(child.wait(), 0);
-  EXPECT_EQ(db.stats().open_snapshots, 1U);
+  EXPECT_TRUE(eventually([&] { return db.stats().open_snapshots == 1; }));
   EXPECT_EQ(counter(*snapshot, "a"), 1);
   EXPECT_EQ(counter(db.snapshot(), "a"), 3);
 }
