@@ -18,7 +18,7 @@ deb_packages=(dpkg-dev file)
 # Debian 12 has that version in its security archive.
 lint_packages=(clang-format-19 clang-22 clang-tidy-22 shellcheck git eslint node-typescript)
 lint_packages+=(mypy)
-sanitizer_packages=(clang-19 lld-19 libclang-rt-19-dev llvm-19 libgtest-dev)
+sanitizer_packages=(clang-19 lld-19 libclang-rt-19-dev llvm-19)
 
 # For systems without apt: how to tell that what a package holds is there, by a program or a header.
 # A package that is not listed has a program of its own name.
